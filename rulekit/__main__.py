@@ -1,0 +1,3 @@
+from rulekit.cli.main import main
+
+main()

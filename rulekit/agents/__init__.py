@@ -1,0 +1,1 @@
+"""Acting in a world: executing plans and exploring."""

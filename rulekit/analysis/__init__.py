@@ -1,0 +1,1 @@
+"""Questions about a model: scores, explanations, differences and reports."""

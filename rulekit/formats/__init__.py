@@ -1,0 +1,1 @@
+"""Text in and out: rules, PDDL, NID, recordings and tasks."""

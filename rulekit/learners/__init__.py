@@ -1,0 +1,1 @@
+"""Learners. They see states, actions and next states, and know no world by name."""

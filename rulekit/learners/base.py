@@ -1,0 +1,60 @@
+"""The small protocol behind every learner."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from rulekit.logic.nodes import commented
+from rulekit.logic.rules import Rule
+from rulekit.runtime.inference import SchemaWatcher
+from rulekit.runtime.model import Model
+from rulekit.runtime.plain import ActionLike, StateLike, as_action, as_state
+from rulekit.runtime.prediction import Prediction
+from rulekit.runtime.transition import Transition
+
+
+class Learner(ABC):
+    """Watches transitions, and can predict or state its rules at any time."""
+
+    batch_size: ClassVar[int | None] = None
+    """For a learner that cannot judge itself online: how many transitions to draw from a world."""
+
+    def __init__(self) -> None:
+        self._watcher = SchemaWatcher()
+        self.revision = 0
+        """Goes up whenever the conditions of the rules change, but not when only probabilities do."""
+
+    def observe(
+        self, state: StateLike, action: ActionLike, next_state: StateLike, terminal: bool = False
+    ) -> None:
+        """Learn from one step. States and actions may be plain data, as in a recording."""
+        self.update(Transition(as_state(state), as_action(action), as_state(next_state), terminal))
+
+    def update(self, transition: Transition) -> bool | None:
+        """Learn from one transition, and tell whether it was foreseen; None if the learner cannot say."""
+        self._watcher.see(transition)
+        return self._learn(transition)
+
+    def predict(self, state: StateLike, action: ActionLike) -> Prediction:
+        """The distribution of the next state. An action that was never seen changes nothing."""
+        return self.model().evaluator.predict(as_state(state), as_action(action))
+
+    @abstractmethod
+    def _learn(self, transition: Transition) -> bool | None:
+        """As `update`, for a transition that agrees with `self._watcher.schema()`."""
+
+    @abstractmethod
+    def model(self) -> Model:
+        """The rules so far."""
+
+    def progress(self) -> dict[str, int]:
+        """Counts to show while learning, such as the number of candidates."""
+        return {}
+
+    def remarks(self) -> list[str]:
+        """What a user should know of the model, a sentence each: where it falls short, and why."""
+        return []
+
+
+def with_evidence(rule: Rule, fired: int, right: int) -> Rule:
+    """The rule under a comment that says how often it fired, and how often an outcome of it followed."""
+    return commented(rule, f"fired {fired:,} {'time' if fired == 1 else 'times'}, right {right:,}")

@@ -1,0 +1,31 @@
+"""Sizes past which input is refused. All are far above real use; docs/formats.md lists them."""
+
+NESTING = 100
+"""Brackets and operators inside one another, in any file."""
+
+MODEL_BYTES = 8 * 2**20
+"""A rule file, or a PDDL or NID domain."""
+
+TEXT_BYTES = 64 * 2**20
+"""Any other file that is read whole: a task, a PDDL problem, a trajectory."""
+
+LINE_BYTES = 32 * 2**20
+"""One line of a streamed file: a recording or a log."""
+
+STREAM_BYTES = 64 * 2**30
+"""A streamed file, once decompressed."""
+
+INTEGER = 2**31 - 1
+"""The size of an integer in a rule, an attribute or an action."""
+
+VECTOR_SIZE = 1_000
+"""The components of a vector."""
+
+FORMULA_NODES = 100_000
+"""One formula, once its definitions are written out."""
+
+NORMAL_FORM_CLAUSES = 10_000
+"""The alternatives of a formula in disjunctive normal form."""
+
+JOINT_OUTCOMES = 100_000
+"""The joint outcomes of random rules that touch the same attribute or fact in one step."""

@@ -1,0 +1,1 @@
+"""What a model says: its schema, formulas and rules, and the passes over them."""

@@ -1,0 +1,1 @@
+"""Search for plans and policies in a model."""

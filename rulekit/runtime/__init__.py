@@ -1,0 +1,1 @@
+"""What a model does: states, the evaluator and next-state distributions."""

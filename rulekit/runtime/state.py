@@ -1,0 +1,237 @@
+"""Immutable states: objects grouped by class, and facts grouped by relation.
+
+A next state shares with its predecessor every group that did not change, along with that group's hash and
+indexes. A step therefore costs what it changes, and `old is new` tells that a group is untouched.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from rulekit.logic.types import Value, ValueType, type_of_value
+
+Id = int | str
+Fact = tuple[Id, ...]
+"""A relation's name and then its arguments: `("on", "a", "b")`."""
+Row = tuple[Id, ...]
+"""The arguments of a fact."""
+Column = tuple[str, int | None]
+"""An attribute, or one component of it."""
+Shape = frozenset[tuple[str, ValueType]]
+"""The names and types of an object's attributes."""
+
+
+class Object:
+    """A thing with an id, a class and attributes. Never change one: `updated` gives a new one."""
+
+    __slots__ = ("_hash", "_shape", "attributes", "cls", "id")
+
+    def __init__(self, id: Id, cls: str, attributes: Mapping[str, Value] | None = None) -> None:
+        self.id = id
+        self.cls = cls
+        self.attributes: Mapping[str, Value] = attributes or {}
+        self._hash: int | None = None
+        self._shape: Shape | None = None
+
+    def __getitem__(self, attribute: str) -> Any:
+        return self.attributes[attribute]
+
+    def updated(self, **attributes: Value) -> Object:
+        return Object(self.id, self.cls, {**self.attributes, **attributes})
+
+    @property
+    def shape(self) -> Shape:
+        if self._shape is None:
+            self._shape = frozenset((name, type_of_value(value)) for name, value in self.attributes.items())
+        return self._shape
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, Object)
+            and self.id == other.id
+            and self.cls == other.cls
+            and self.attributes == other.attributes
+        )
+
+    def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash((self.id, frozenset(self.attributes.items())))
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Object, (self.id, self.cls, self.attributes)  # A hash is only good in its own process.
+
+    def __repr__(self) -> str:
+        return f"Object({self.id!r}, {self.cls!r}, {dict(self.attributes)!r})"
+
+
+class Group:
+    """The objects of one class, with indexes that are built when first asked for."""
+
+    __slots__ = ("_hash", "_indexes", "by_id")
+
+    def __init__(self, by_id: Mapping[Id, Object]) -> None:
+        self.by_id = by_id
+        self._hash: int | None = None
+        self._indexes: dict[tuple[Column, ...], dict[Any, list[Object]]] = {}
+
+    def index(self, columns: tuple[Column, ...]) -> Mapping[Any, list[Object]]:
+        """The objects by their values in these columns. The key is a tuple unless there is one column."""
+        index = self._indexes.get(columns)
+        if index is None:
+            index = {}
+            for thing in self.by_id.values():
+                values = thing.attributes
+                key = [values[name] if part is None else thing[name][part] for name, part in columns]
+                index.setdefault(tuple(key) if len(key) > 1 else key[0], []).append(thing)
+            self._indexes[columns] = index
+        return index
+
+    def __iter__(self) -> Iterator[Object]:
+        return iter(self.by_id.values())
+
+    def __len__(self) -> int:
+        return len(self.by_id)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Group) and self.by_id == other.by_id)
+
+    def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash(frozenset(self.by_id.values()))
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Group, (self.by_id,)
+
+
+class Table:
+    """The facts of one relation, in a repeatable order, with indexes that are built when first asked for."""
+
+    __slots__ = ("_hash", "_indexes", "rows")
+
+    def __init__(self, rows: Iterable[Row] = ()) -> None:
+        self.rows = dict.fromkeys(rows).keys()
+        self._hash: int | None = None
+        self._indexes: dict[tuple[int, ...], dict[Row, list[Row]]] = {}
+
+    def index(self, places: tuple[int, ...]) -> Mapping[Row, list[Row]]:
+        """The rows by their arguments in these places."""
+        index = self._indexes.get(places)
+        if index is None:
+            index = {}
+            for row in self.rows:
+                index.setdefault(tuple([row[place] for place in places]), []).append(row)
+            self._indexes[places] = index
+        return index
+
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Table) and self.rows == other.rows)
+
+    def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash(frozenset(self.rows))
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Table, (list(self.rows),)
+
+
+NO_OBJECTS, NO_FACTS = Group({}), Table()
+
+
+class State:
+    """Objects and the facts about them. Equality ignores the order of both. No group or table is empty."""
+
+    __slots__ = ("_hash", "groups", "tables")
+
+    def __init__(self, groups: Mapping[str, Group], tables: Mapping[str, Table]) -> None:
+        self.groups = groups
+        self.tables = tables
+        self._hash: int | None = None
+
+    @staticmethod
+    def of(objects: Iterable[Object], facts: Iterable[Fact] = ()) -> State:
+        return State({}, {}).updated(objects, add=facts)
+
+    @property
+    def objects(self) -> list[Object]:
+        return [thing for group in self.groups.values() for thing in group]
+
+    @property
+    def facts(self) -> list[Fact]:
+        return [(relation, *row) for relation, table in self.tables.items() for row in table]
+
+    def group(self, cls: str) -> Group:
+        """The objects of exactly this class."""
+        return self.groups.get(cls, NO_OBJECTS)
+
+    def table(self, relation: str) -> Table:
+        return self.tables.get(relation, NO_FACTS)
+
+    def find(self, id: Id) -> Object | None:
+        for group in self.groups.values():
+            if id in group.by_id:
+                return group.by_id[id]
+        return None
+
+    def updated(
+        self,
+        objects: Iterable[Object] = (),
+        *,
+        add: Iterable[Fact] = (),
+        remove: Iterable[Fact] = (),
+        delete: Iterable[Object] = (),
+    ) -> State:
+        """The state with objects replaced or added, facts removed and then added, and objects deleted."""
+        groups = dict(self.groups)
+        members: dict[str, dict[Id, Object]] = {}
+        for thing in objects:
+            if thing.cls not in members:
+                members[thing.cls] = dict(self.group(thing.cls).by_id)
+            members[thing.cls][thing.id] = thing
+        for cls, by_id in members.items():
+            groups[cls] = Group(by_id)
+        state = State(groups, self._tables_with(add, remove) if add or remove else self.tables)
+        return state._without({thing.id for thing in delete}) if delete else state
+
+    def _tables_with(self, add: Iterable[Fact], remove: Iterable[Fact]) -> dict[str, Table]:
+        edits: dict[str, dict[Row, bool]] = {}
+        for holds, facts in ((False, remove), (True, add)):
+            for fact in facts:
+                edits.setdefault(str(fact[0]), {})[fact[1:]] = holds
+        tables = dict(self.tables)
+        for relation, edit in edits.items():
+            tables[relation] = Table(row for row in (*self.table(relation), *edit) if edit.get(row, True))
+        return {relation: table for relation, table in tables.items() if table}
+
+    def _without(self, ids: set[Id]) -> State:
+        groups = dict(self.groups)
+        for cls, group in self.groups.items():
+            if any(id in group.by_id for id in ids):
+                groups[cls] = Group({thing.id: thing for thing in group if thing.id not in ids})
+        dangling = [fact for fact in self.facts if not ids.isdisjoint(fact[1:])]
+        return State({cls: group for cls, group in groups.items() if group}, self._tables_with((), dangling))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, State) and self.groups == other.groups and self.tables == other.tables
+
+    def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash((frozenset(self.groups.items()), frozenset(self.tables.items())))
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return State, (self.groups, self.tables)
+
+    def __repr__(self) -> str:
+        counts = [f"{len(group)} {cls}" for cls, group in self.groups.items()]
+        counts += [f"{len(table)} {relation}(...)" for relation, table in self.tables.items()]
+        return f"<State: {', '.join(counts) or 'empty'}>"

@@ -1,0 +1,68 @@
+"""Actions, the transitions that learners see, and the tasks that planners get."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from rulekit.errors import Span
+from rulekit.logic.formulas import Expr
+from rulekit.logic.types import Value
+from rulekit.runtime.state import Object, State
+
+
+class Action(NamedTuple):
+    """An action as taken. An argument is an object's id, or a value where the parameter holds one."""
+
+    name: str
+    arguments: tuple[Value, ...] = ()
+
+    def __str__(self) -> str:
+        return " ".join([self.name, *(_word(argument) for argument in self.arguments)])
+
+
+def _word(argument: Value) -> str:
+    match argument:
+        case bool():
+            return str(argument).lower()
+        case tuple():
+            return f"[{','.join(map(str, argument))}]"
+    return str(argument)
+
+
+Chances = Sequence[Sequence[tuple[float, State]]]
+"""A true next-state distribution, as independent parts.
+
+Each part lists its alternatives: a probability, and the next state if that part alone were to happen.
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Transition:
+    """One step of a world. `terminal` says that the episode ended in `next`; a time limit is no ending."""
+
+    state: State
+    action: Action
+    next: State
+    terminal: bool = False
+    truth: Chances | None = field(default=None, compare=False, repr=False, kw_only=True)
+    """The distribution that `next` was drawn from, where it is known. It is for scores, never for learners."""
+    span: Span | None = field(default=None, compare=False, repr=False, kw_only=True)
+    """Where it was recorded."""
+
+    def changed_objects(self) -> Iterator[tuple[Object, Object | None]]:
+        """Each object that changed, before and after; None after a deletion."""
+        for cls, group in self.state.groups.items():
+            if (later := self.next.group(cls)) is not group:
+                for before in group:
+                    after = later.by_id.get(before.id)
+                    if after is not before and after != before:
+                        yield before, after
+
+
+@dataclass(frozen=True)
+class Task:
+    """A start state, and a type-checked goal if there is one."""
+
+    state: State
+    goal: Expr | None = None
+    name: str = "task"

@@ -1,0 +1,45 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # Test workers share the cores.
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.register_profile("fuzz", settings.get_profile("quick"), derandomize=False, max_examples=5000)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run the command in a scratch folder, and insist on its exit status and on no traceback."""
+
+    def run(*arguments, status=0, input=None):
+        done = subprocess.run(
+            [sys.executable, "-m", "rulekit", *map(str, arguments)],
+            cwd=tmp_path,
+            input=input,
+            capture_output=True,
+            encoding="utf-8",
+            env={**os.environ, "COLUMNS": "120", "PYTHONUTF8": "1"},
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    return run
