@@ -1,0 +1,82 @@
+"""The worlds by name, and the text that names one: `doors:size=12,colors=1` or `gym:Taxi-v4`."""
+
+from contextlib import suppress
+from dataclasses import fields
+from typing import Any
+
+from rulekit.errors import RulekitError, choices, require_extra
+from rulekit.worlds.base import World
+from rulekit.worlds.complex import Complex
+from rulekit.worlds.doors import Doors
+from rulekit.worlds.fish import Fish
+from rulekit.worlds.lights import Lights
+from rulekit.worlds.paths import Paths
+from rulekit.worlds.walls import Moves, Players, Walls
+
+WORLDS: dict[str, type[World]] = {
+    world.name: world for world in (Walls, Doors, Lights, Fish, Moves, Players, Paths, Complex)
+}
+
+Setting = bool | int | float | str
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
+
+
+def names_a_world(spec: str) -> bool:
+    """Whether the text starts as a world's does, whatever its parameters."""
+    name, colon, _ = spec.partition(":")
+    return name.strip().lower() in WORLDS or (name.strip().lower(), colon) == ("gym", ":")
+
+
+def make_world(spec: str) -> World:
+    """The world that `NAME`, `NAME:KEY=VALUE,...`, `gym:ID` or `gym:ID:KEY=VALUE,...` stands for."""
+    name, _, rest = (part.strip() for part in spec.partition(":"))
+    if name.lower() == "gym":
+        return _gym_world(rest)
+    world: Any = WORLDS.get(name.lower())
+    if world is None:
+        raise RulekitError(f"there is no world `{name}`{choices([*WORLDS, 'gym:ENV_ID'])}")
+    defaults = {field.name: field.default for field in fields(world)}
+    settings = {}
+    for key, text in _settings(rest).items():
+        if key.lower() not in defaults:
+            raise RulekitError(f"{world.name} has no parameter `{key}`{choices(defaults)}")
+        kind, value = type(defaults[key.lower()]), _value(text)
+        if kind in _KINDS and type(value) is not kind and (kind, type(value)) != (float, int):
+            raise RulekitError(f"{world.name}: `{key}` must be {_KINDS[kind]}, not `{text}`")
+        settings[key.lower()] = text if kind is str else value
+    made: World = world(**settings)
+    return made
+
+
+def _gym_world(text: str) -> World:
+    require_extra("gym", "gymnasium", purpose="a `gym:` world")
+    from rulekit.worlds.gym import GymWorld
+
+    head, _, tail = text.rpartition(":")  # An id may hold a colon of its own, after a module's name.
+    id, settings = (head, _settings(tail)) if "=" in tail else (text, {})
+    if not id:
+        raise RulekitError("`gym:` needs the id of an environment, as in `gym:FrozenLake-v1`")
+    return GymWorld(id, settings={key: _value(value) for key, value in settings.items()})
+
+
+def _settings(text: str) -> dict[str, str]:
+    settings: dict[str, str] = {}
+    for setting in filter(str.strip, text.split(",")):
+        key, _, value = (part.strip() for part in setting.partition("="))
+        if not (key and value):
+            raise RulekitError(
+                f"`{setting.strip()}` is no parameter: write NAME=VALUE, as in `walls:size=12`"
+            )
+        if key.lower() in map(str.lower, settings):
+            raise RulekitError(f"the parameter `{key}` is given twice")
+        settings[key] = value
+    return settings
+
+
+def _value(text: str) -> Setting:
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(text)
+    return text
