@@ -1,0 +1,1 @@
+"""The learner that chooses the rules which describe its observations most briefly."""
