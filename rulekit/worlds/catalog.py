@@ -6,15 +6,18 @@ from typing import Any
 
 from rulekit.errors import RulekitError, choices, require_extra
 from rulekit.worlds.base import World
+from rulekit.worlds.belts import Belts
 from rulekit.worlds.complex import Complex
 from rulekit.worlds.doors import Doors
 from rulekit.worlds.fish import Fish
+from rulekit.worlds.incline import Incline, InclineAgent
 from rulekit.worlds.lights import Lights
 from rulekit.worlds.paths import Paths
 from rulekit.worlds.walls import Moves, Players, Walls
 
 WORLDS: dict[str, type[World]] = {
-    world.name: world for world in (Walls, Doors, Lights, Fish, Moves, Players, Paths, Complex)
+    world.name: world
+    for world in (Walls, Doors, Lights, Fish, Moves, Players, Paths, Complex, Incline, InclineAgent, Belts)
 }
 
 Setting = bool | int | float | str
