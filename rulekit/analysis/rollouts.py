@@ -1,0 +1,83 @@
+"""Compound error: how far a predictor drifts from the truth when it is fed its own predictions."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate
+from typing import Protocol
+
+from rulekit.errors import RulekitError
+from rulekit.runtime.prediction import Prediction
+from rulekit.runtime.state import State
+from rulekit.runtime.transition import Action, Transition
+
+Episode = Sequence[Transition]
+"""Transitions of which each starts where the one before ended."""
+
+
+class Predictor(Protocol):
+    """A model, a learner or a baseline."""
+
+    def predict(self, state: State, action: Action, /) -> Prediction: ...
+
+
+@dataclass(frozen=True)
+class RolloutError:
+    compound: list[float]
+    """After each step: the mean share of objects that are wrong, summed over the steps so far."""
+    exact: float
+    """The share of the rollouts in which every state is right."""
+
+
+def episodes(transitions: Iterable[Transition], length: int) -> Iterator[Episode]:
+    """The transitions cut into episodes: where the state jumps, after an ending, and at this length."""
+    episode: list[Transition] = []
+    for transition in transitions:
+        if episode and (
+            len(episode) == length or episode[-1].terminal or episode[-1].next != transition.state
+        ):
+            yield episode
+            episode = []
+        episode.append(transition)
+    if episode:
+        yield episode
+
+
+def rollout(predictor: Predictor, episode: Episode) -> list[State]:
+    """The likeliest state after each of the episode's actions, from its first state alone."""
+    return _follow(_stepper(predictor), episode)
+
+
+def rollout_error(predictor: Predictor, truths: Iterable[Episode]) -> RolloutError:
+    step = _stepper(predictor)
+    shares: dict[int, list[float]] = {}
+    exact = []
+    for episode in truths:
+        pairs = list(zip(_follow(step, episode), (transition.next for transition in episode)))
+        exact.append(all(predicted == true for predicted, true in pairs))
+        for time, (predicted, true) in enumerate(pairs):
+            shares.setdefault(time, []).append(_share_wrong(predicted, true))
+    if not exact:
+        raise RulekitError("there is no episode to roll out")
+    means = (sum(wrong) / len(wrong) for wrong in shares.values())
+    return RolloutError(list(accumulate(means)), sum(exact) / len(exact))
+
+
+def _stepper(predictor: Predictor) -> Callable[[State, Action], State]:
+    @cache  # Rollouts come to rest, and meet one another.
+    def step(state: State, action: Action) -> State:
+        return predictor.predict(state, action).most_likely()
+
+    return step
+
+
+def _follow(step: Callable[[State, Action], State], episode: Episode) -> list[State]:
+    states = [episode[0].state]
+    for transition in episode:
+        states.append(step(states[-1], transition.action))
+    return states[1:]
+
+
+def _share_wrong(predicted: State, true: State) -> float:
+    ids = {thing.id for state in (predicted, true) for thing in state.objects}
+    return sum(predicted.find(id) != true.find(id) for id in ids) / max(1, len(ids))

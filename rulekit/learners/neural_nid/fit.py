@@ -1,0 +1,55 @@
+"""A trained network, with all that is needed to predict with it, show it and distil it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from rulekit.errors import warn
+from rulekit.learners.neural_nid.distilling import Distilled, distil
+from rulekit.learners.neural_nid.layout import plus
+from rulekit.learners.neural_nid.network import Network
+from rulekit.learners.neural_nid.situations import Examples, Level, Sample
+from rulekit.learners.neural_nid.training import one_thread
+from rulekit.logic.schema import Schema
+from rulekit.runtime.plain import ActionLike, StateLike, as_action, as_state
+from rulekit.runtime.prediction import Prediction
+
+Curve = list[tuple[int, float]]
+"""Steps of training, and the mean cross entropy since the point before."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    network: Network
+    untied: Network
+    """The same restart as training left it."""
+    examples: Examples
+    schema: Schema
+    curve: Curve
+    seed: int
+
+    @cached_property
+    def distilled(self) -> Distilled:
+        with one_thread():
+            return distil(self.network, self.examples, self.schema, self.seed)
+
+    def predict(self, state: StateLike, action: ActionLike) -> Prediction:
+        """Each object steps on its own. Actions and kinds of object that training never showed do nothing."""
+        layout, state, name = self.network.layout, as_state(state), as_action(action).name
+        placed = layout.placed(state)
+        if strangers := [t for cls in layout.traits for t in state.group(cls) if layout.kind_of(t) is None]:
+            warn(
+                f"the network does not see {strangers[0].cls} {strangers[0].id}: training showed none like it"
+            )
+        if not placed or name not in layout.actions:
+            return Prediction.of_chances(state, [])
+        sample = Sample.of(layout, [Level.of(layout, state, name)])
+        chances = self.network.chances(sample.situations)[0, sample.members[0]].double()
+        parts = [
+            [
+                (chance, state.updated([layout.moved(thing, plus(layout.cell_of(thing), offset))]))
+                for chance, offset in zip((row / row.sum()).tolist(), layout.offsets)
+                if chance
+            ]
+            for (thing, _), row in zip(placed, chances)
+        ]
+        return Prediction.of_chances(state, parts)

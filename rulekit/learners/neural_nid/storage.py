@@ -1,0 +1,85 @@
+"""A trained network as a safetensors file: weights, the distinct training situations and a JSON header."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save as as_bytes
+from torch import Tensor
+
+from rulekit.errors import RulekitError, Span
+from rulekit.formats.files import write_file
+from rulekit.formats.rules import parse_model
+from rulekit.learners.neural_nid.fit import Curve, Fit
+from rulekit.learners.neural_nid.layout import Layout
+from rulekit.learners.neural_nid.network import Network
+from rulekit.learners.neural_nid.settings import Settings
+from rulekit.learners.neural_nid.situations import Examples, Situations
+from rulekit.runtime.model import Model
+
+_KEY = "rulekit"
+
+
+@dataclass(frozen=True)
+class _Header:
+    version: Literal[1]
+    schema: str
+    layout: Layout
+    settings: Settings
+    curve: Curve
+    seed: int
+
+
+def save(fit: Fit, path: Path) -> None:
+    network, examples = fit.network, fit.examples
+    header = _Header(1, str(Model(fit.schema)), network.layout, network.settings, fit.curve, fit.seed)
+    parts = {
+        "network": network.state_dict(),
+        "untied": fit.untied.state_dict(),
+        "situations": examples.situations._asdict(),
+        "levels": {"members": examples.members, "steps": examples.steps},
+    }
+    tensors = {
+        f"{part}.{name}": tensor.clone() for part, held in parts.items() for name, tensor in held.items()
+    }
+    write_file(path, as_bytes(tensors, {_KEY: msgspec.json.encode(header).decode()}))
+
+
+def load(path: Path) -> Fit:
+    try:
+        with safe_open(path, framework="pt") as file:
+            text, tensors = (file.metadata() or {}).get(_KEY), file.get_tensors()
+    except OSError:
+        raise RulekitError("cannot read this file", Span(str(path))) from None
+    except SafetensorError as error:
+        raise RulekitError(f"this is no whole safetensors file: {error}", Span(str(path))) from None
+    if text is None:
+        raise RulekitError("this safetensors file holds no network that rulekit saved", Span(str(path)))
+    try:
+        return _fit(msgspec.json.decode(text, type=_Header), tensors, path)
+    except (msgspec.DecodeError, RuntimeError, LookupError, TypeError, ValueError) as error:
+        reason = " ".join(str(error).split())[:200]
+        raise RulekitError(
+            f"this network is damaged, or of a later version: {reason}", Span(str(path))
+        ) from None
+
+
+def _fit(header: _Header, tensors: dict[str, Tensor], path: Path) -> Fit:
+    def part(name: str) -> dict[str, Tensor]:
+        return {
+            key.partition(".")[2]: tensor for key, tensor in tensors.items() if key.startswith(f"{name}.")
+        }
+
+    def network(name: str) -> Network:
+        made = Network(header.layout, header.settings, torch.Generator())
+        made.load_state_dict(part(name))
+        return made.requires_grad_(False)
+
+    examples = Examples(Situations(**part("situations")), **part("levels"))
+    schema = parse_model(header.schema, str(path)).schema
+    fit = Fit(network("network"), network("untied"), examples, schema, header.curve, header.seed)
+    fit.network.chances(examples.situations).mul(examples.counts())  # Fails now if the parts do not agree.
+    return fit
