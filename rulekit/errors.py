@@ -56,8 +56,10 @@ class RulekitWarning(UserWarning):
     """Input that was accepted, but may not mean what its author thinks."""
 
 
-def warn(message: str, span: Span | None = None) -> None:
-    warnings.warn(f"{span}: {message}" if span else message, RulekitWarning, stacklevel=2)
+def warn(message: str, span: Span | None = None, label: str = "warning") -> None:
+    warnings.warn(
+        f"{span}: {label}: {message}" if span else f"{label}: {message}", RulekitWarning, stacklevel=2
+    )
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
@@ -73,6 +75,11 @@ def choices(known: Iterable[str]) -> str:
     names = list(known)
     more = ", ..." if len(names) > _MOST_CHOICES else ""
     return f"; choose from {', '.join(names[:_MOST_CHOICES])}{more}" if names else ""
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    """`1 rule`, `1,200 rules`."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def require_extra(extra: str, *modules: str, purpose: str) -> None:

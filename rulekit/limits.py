@@ -3,7 +3,7 @@
 NESTING = 100
 """Brackets and operators inside one another, in any file."""
 
-MODEL_BYTES = 8 * 2**20
+MODEL_BYTES = 4 * 2**20
 """A rule file, or a PDDL or NID domain."""
 
 TEXT_BYTES = 64 * 2**20
@@ -14,6 +14,9 @@ LINE_BYTES = 32 * 2**20
 
 STREAM_BYTES = 64 * 2**30
 """A streamed file, once decompressed."""
+
+UNSORTED_LOG_ROWS = 2_000_000
+"""A CSV log whose rows are out of order, and so are sorted in memory. One in order is streamed."""
 
 INTEGER = 2**31 - 1
 """The size of an integer in a rule, an attribute or an action."""

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+from rulekit.errors import counted
 from rulekit.logic.nodes import commented
 from rulekit.logic.rules import Rule
 from rulekit.runtime.inference import SchemaWatcher
@@ -57,4 +58,4 @@ class Learner(ABC):
 
 def with_evidence(rule: Rule, fired: int, right: int) -> Rule:
     """The rule under a comment that says how often it fired, and how often an outcome of it followed."""
-    return commented(rule, f"fired {fired:,} {'time' if fired == 1 else 'times'}, right {right:,}")
+    return commented(rule, f"fired {counted(fired, 'time')}, right {right:,}")

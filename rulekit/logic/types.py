@@ -1,6 +1,6 @@
 """Values and their types."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 Value = int | bool | str | tuple[int, ...]
 """What an attribute holds. A vector has two components or more."""
@@ -31,6 +31,8 @@ class Objects:
     """
 
     classes: tuple[str, ...] = ()
+    implied: bool = field(default=False, compare=False, repr=False, kw_only=True)
+    """Whether the set was written `object`."""
 
 
 ValueType = Int | Bool | Symbol

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from rulekit.logic.types import Value, ValueType, type_of_value
+from rulekit.logic.types import Value
 
 Id = int | str
 Fact = tuple[Id, ...]
@@ -18,8 +18,8 @@ Row = tuple[Id, ...]
 """The arguments of a fact."""
 Column = tuple[str, int | None]
 """An attribute, or one component of it."""
-Shape = frozenset[tuple[str, ValueType]]
-"""The names and types of an object's attributes."""
+Shape = frozenset[tuple[str, int | type]]
+"""The names of an object's attributes, each with its vector's size or its value's Python type."""
 
 
 class Object:
@@ -43,7 +43,9 @@ class Object:
     @property
     def shape(self) -> Shape:
         if self._shape is None:
-            self._shape = frozenset((name, type_of_value(value)) for name, value in self.attributes.items())
+            self._shape = frozenset(
+                [(name, len(v) if type(v) is tuple else type(v)) for name, v in self.attributes.items()]
+            )
         return self._shape
 
     def __eq__(self, other: object) -> bool:
@@ -69,12 +71,19 @@ class Object:
 class Group:
     """The objects of one class, with indexes that are built when first asked for."""
 
-    __slots__ = ("_hash", "_indexes", "by_id")
+    __slots__ = ("_hash", "_indexes", "_shapes", "by_id")
 
     def __init__(self, by_id: Mapping[Id, Object]) -> None:
         self.by_id = by_id
         self._hash: int | None = None
+        self._shapes: set[Shape] | None = None
         self._indexes: dict[tuple[Column, ...], dict[Any, list[Object]]] = {}
+
+    @property
+    def shapes(self) -> set[Shape]:
+        if self._shapes is None:
+            self._shapes = {thing._shape or thing.shape for thing in self.by_id.values()}
+        return self._shapes
 
     def index(self, columns: tuple[Column, ...]) -> Mapping[Any, list[Object]]:
         """The objects by their values in these columns. The key is a tuple unless there is one column."""
@@ -235,3 +244,8 @@ class State:
         counts = [f"{len(group)} {cls}" for cls, group in self.groups.items()]
         counts += [f"{len(table)} {relation}(...)" for relation, table in self.tables.items()]
         return f"<State: {', '.join(counts) or 'empty'}>"
+
+    def _repr_html_(self) -> str:
+        from rulekit.runtime.display import state_html
+
+        return state_html(self)

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from itertools import count
 from random import Random
 from typing import ClassVar
 
@@ -41,6 +40,13 @@ class World(ABC):
     """How many random steps `transitions` takes in each level."""
     method: ClassVar[str] = "mdl"
     """The learner that suits it."""
+    explores: ClassVar[bool] = False
+    """Whether learning explores it by default, since random play would miss what matters."""
+
+    @property
+    def batch_size(self) -> int | None:
+        """How many transitions a learner that trains in one batch should draw, if not its own default."""
+        return None
 
     @abstractmethod
     def start(self, seed: int) -> Episode:
@@ -49,7 +55,7 @@ class World(ABC):
     def transitions(self, seed: int = 0) -> Iterator[Transition]:
         """Endless random play."""
         rng = Random(seed)
-        for _ in count():
+        while True:
             episode = self.start(rng.getrandbits(31))
             for _ in range(self.steps):
                 yield episode.step(rng.choice(episode.actions()))

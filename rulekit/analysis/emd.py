@@ -1,0 +1,64 @@
+"""The exact earth mover's distance between two next-state distributions."""
+
+from itertools import product
+from math import prod
+from typing import Any
+
+from rulekit import limits
+from rulekit.errors import RulekitError
+from rulekit.runtime.changes import Slot, difference, read
+from rulekit.runtime.prediction import Factor, Prediction, connected
+
+Support = list[tuple[float, tuple[Any, ...]]]
+"""Probabilities, each with a value for every slot of a block."""
+
+
+def emd(first: Prediction, second: Prediction) -> float:
+    """The distance under QORA's ground metric: the sum of absolute differences over all attributes.
+
+    A symbol, a fact or an object's presence that differs counts 1, and noise is left out. The metric is a sum over
+    slots, so the distance is a sum over the blocks of slots that both distributions draw independently.
+    """
+    apart = {**difference(first.base, second.base), **difference(second.base, first.base)}
+    factors = [(side, factor) for side in (first, second) for factor in side.factors]
+    total = 0.0
+    for block in connected(factors, lambda entry: _slots(entry[1])):
+        slots = [*dict.fromkeys(slot for _, factor in block for slot in _slots(factor))]
+        supports = (
+            _support(side, [f for owner, f in block if owner is side], slots) for side in (first, second)
+        )
+        total += 0 if first is second else _transport(*supports)
+        for slot in slots:
+            apart.pop(slot, None)
+    return total + sum(_gap(read(first.base, slot), read(second.base, slot)) for slot in apart)
+
+
+def _slots(factor: Factor) -> list[Slot]:
+    return [slot for _, writes in factor for slot in writes]
+
+
+def _support(prediction: Prediction, factors: list[Factor], slots: list[Slot]) -> Support:
+    if prod(map(len, factors)) ** 2 > 100 * limits.JOINT_OUTCOMES:
+        raise RulekitError("too many outcomes depend on one another for an exact earth mover's distance")
+    support = []
+    for alternatives in product(*factors):
+        writes = {slot: value for _, part in alternatives for slot, value in part.items()}
+        values = tuple(writes.get(slot, read(prediction.base, slot)) for slot in slots)
+        support.append((prod(p for p, _ in alternatives), values))
+    return support
+
+
+def _gap(one: Any, other: Any) -> int:
+    return abs(one - other) if isinstance(one, int) and isinstance(other, int) else int(one != other)
+
+
+def _transport(source: Support, target: Support) -> float:
+    costs = [[float(sum(map(_gap, here, there))) for _, there in target] for _, here in source]
+    if len(source) == 1 or len(target) == 1:
+        return sum(p * q * cost for (p, _), row in zip(source, costs) for (q, _), cost in zip(target, row))
+    import numpy
+    import ot  # Slow to import, since it brings torch along when that is installed.
+
+    masses = (numpy.array([p for p, _ in support]) for support in (source, target))
+    # POT stops at its iteration limit with a bound instead of the distance, so put that limit out of reach.
+    return float(ot.emd2(*(mass / mass.sum() for mass in masses), numpy.array(costs), numItermax=2**31 - 1))

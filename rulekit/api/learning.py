@@ -1,0 +1,136 @@
+"""Running a learner over a source until its rules are stable."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any
+
+from rulekit.api.sources import ModelLike, Source, SourceLike, load, open_source
+from rulekit.errors import RulekitError, choices
+from rulekit.learners.base import Learner
+from rulekit.runtime.model import Model
+from rulekit.runtime.transition import Transition
+
+METHOD_OPTIONS = {
+    "qora": ("alpha",),
+    "mdl": ("signature",),
+    "neural-nid": ("preset", "device", "position", "kinds"),
+}
+QUIET_STRETCH = 1_000
+MOST_STEPS = 200_000
+"""The cap on observations of a world, for rules that never become stable."""
+
+
+def make_learner(method: str, seed: int = 0, **options: Any) -> Learner:
+    if method not in METHOD_OPTIONS:
+        raise RulekitError(f"there is no method `{method}`{choices(METHOD_OPTIONS)}")
+    for name in options:
+        if name not in METHOD_OPTIONS[method]:
+            owners = [other for other, names in METHOD_OPTIONS.items() if name in names]
+            hint = f"; it belongs to {owners[0]}" if owners else choices(METHOD_OPTIONS[method])
+            raise RulekitError(f"{method} has no option `{name}`{hint}")
+    if method == "qora":
+        from rulekit.learners.qora import Qora
+
+        return Qora(**options)
+    if method == "mdl":
+        from rulekit.learners.mdl import Mdl
+
+        return Mdl(**options)
+    from rulekit.learners.neural_nid import NeuralNid
+
+    return NeuralNid(seed=seed, **options)
+
+
+@dataclass
+class Training:
+    """A learner on its way through a source."""
+
+    method: str
+    learner: Learner
+    source: Source
+    steps: int | None = None
+    observations: int = 0
+    last_error: int = 0
+    """The number of the last observation that the learner did not foresee."""
+    last_revision: int = 0
+    """The number of the observation after which the conditions of its rules last changed."""
+    recent: deque[bool] = field(default_factory=lambda: deque(maxlen=200))
+
+    @staticmethod
+    def start(
+        source: SourceLike,
+        method: str | None = None,
+        steps: int | None = None,
+        seed: int = 0,
+        explore: bool | None = None,
+        grid: float | None = None,
+        signature: ModelLike | None = None,
+        **options: Any,
+    ) -> "Training":
+        if signature is not None:
+            options["signature"] = load(signature)
+        opened = open_source(source, options.get("signature"), seed, grid)
+        world = opened.world
+        method = method or (world.method if world and signature is None else "mdl")
+        learner = make_learner(method, seed, **options)
+        if explore and not world:
+            raise RulekitError("only a world can be explored; a recording is as it was played")
+        if world and learner.batch_size:
+            steps = steps or world.batch_size or learner.batch_size
+        elif world and (world.explores if explore is None else explore):
+            from rulekit.agents.exploring import explore as exploring
+
+            opened = replace(opened, transitions=exploring(world, learner, seed))
+        return Training(method, learner, opened, steps)
+
+    @property
+    def recent_error(self) -> float | None:
+        return self.recent.count(False) / len(self.recent) if self.recent else None
+
+    @property
+    def stable(self) -> bool:
+        """No error in the last 1,000 observations nor the last third; under chance, no change of conditions."""
+        chancy = self.source.world and self.source.world.stochastic
+        quiet = self.observations - (self.last_revision if chancy else self.last_error)
+        return quiet >= max(QUIET_STRETCH, self.observations / 3)
+
+    def run(self, after_each: Callable[[], None] = lambda: None) -> None:
+        """Feed the learner: a recording whole, a world until the rules are stable, or either for `steps`."""
+        for transition in self._transitions():
+            revision = self.learner.revision
+            foreseen = self.learner.update(transition)
+            self.observations += 1
+            if foreseen is not None:
+                self.recent.append(foreseen)
+            if not foreseen:
+                self.last_error = self.observations
+            if self.learner.revision != revision:
+                self.last_revision = self.observations
+            after_each()
+        if not self.observations:
+            raise RulekitError("there is no transition to learn from")
+
+    def _transitions(self) -> Iterator[Transition]:
+        if self.steps is not None or not self.source.world:
+            yield from islice(self.source.transitions, self.steps)
+            return
+        for transition in islice(self.source.transitions, MOST_STEPS):
+            yield transition
+            if self.stable:
+                return
+
+
+def learn(
+    source: SourceLike, method: str | None = None, *, steps: int | None = None, seed: int = 0, **options: Any
+) -> Model:
+    """Learn rules from a world, from recordings, or from any iterable of transitions.
+
+    `method` is `qora`, `mdl` or `neural-nid`, by default the one that suits the source. `steps` is the most
+    transitions to use. The other options are those of `rulekit learn`: `explore`, `grid`, `signature`, `alpha`,
+    `preset`, `device`, `position` and `kinds`.
+    """
+    training = Training.start(source, method, steps, seed, **options)
+    training.run()
+    return training.learner.model()

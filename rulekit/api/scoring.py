@@ -1,0 +1,35 @@
+"""Scoring a model on a source, and recording a world."""
+
+from rulekit.analysis.scores import Scores, score
+from rulekit.api.sources import ModelLike, SourceLike, load, open_source, open_world
+from rulekit.errors import RulekitError
+from rulekit.formats.files import PathLike, kind_of
+from rulekit.worlds.base import World
+
+WORLD_STEPS = 3_000
+"""How many transitions of a world are scored or recorded by default."""
+
+
+def evaluate(
+    model: ModelLike,
+    source: SourceLike,
+    *,
+    steps: int | None = None,
+    seed: int = 1,
+    grid: float | None = None,
+) -> Scores:
+    """Score a model on recordings, or on fresh play in a world: the default seed is not the one of `learn`."""
+    model = load(model)
+    scores = score(model, open_source(source, model, seed, grid).first(steps, WORLD_STEPS))
+    if not scores.transitions:
+        raise RulekitError("there is no transition to score")
+    return scores
+
+
+def record(world: World | str, path: PathLike, *, steps: int = WORLD_STEPS, seed: int = 0) -> None:
+    """Write random play in a world as JSON Lines, compressed if the name ends in .gz or .xz."""
+    from rulekit.formats.recordings import write_recording
+
+    if kind_of(path) in (".csv", ".tsv", ".rules", ".pddl"):
+        raise RulekitError(f"a recording is JSON Lines, so name it .jsonl, not {kind_of(path)}")
+    write_recording(path, open_source(open_world(world), seed=seed).first(steps, WORLD_STEPS))

@@ -1,0 +1,249 @@
+"""What a MODEL, a SOURCE and a TASK name."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from rulekit import limits
+from rulekit.errors import RulekitError, Span, choices, counted, warn
+from rulekit.formats.files import PathLike, first_words, kind_of, read_text, stem_of
+from rulekit.logic.formulas import Expr
+from rulekit.runtime.fitting import Fitter
+from rulekit.runtime.model import Model
+from rulekit.runtime.plain import StateLike, as_action, as_state
+from rulekit.runtime.state import State
+from rulekit.runtime.transition import Task, Transition
+from rulekit.worlds.base import World
+from rulekit.worlds.catalog import WORLDS, make_world, names_a_world
+
+ModelLike = Model | PathLike
+SourceLike = World | PathLike | Iterable[Any]
+"""A world or its name, a recording, several recordings, or transitions: `(state, action, next)` or mappings."""
+TaskLike = Task | World | PathLike | StateLike
+
+_TABLES = (".csv", ".tsv", ".tab")
+
+
+def load(path: ModelLike) -> Model:
+    """The model in a rule file, a PDDL or PPDDL domain, or a NID rules.dat with symbols.dat beside it."""
+    if isinstance(path, Model):
+        return path
+    start, kind = first_words(path), kind_of(path)
+    if kind != ".rules" and (kind in (".pddl", ".ppddl") or start.startswith("(")):
+        from rulekit.formats.pddl import read_domain
+
+        return read_domain(path)
+    if kind != ".rules" and (kind == ".dat" or start.upper().startswith("ACTION:")):
+        from rulekit.formats.nid import read_nid
+
+        return read_nid(path)
+    if start.startswith(("{", "[")) or kind in _TABLES:
+        raise RulekitError(
+            "this is data, not a model; `rulekit learn` makes a model from data", Span(str(path), 1)
+        )
+    from rulekit.formats.rules import parse_model
+
+    return parse_model(read_text(path, limits.MODEL_BYTES), str(path))
+
+
+def open_world(world: World | str) -> World:
+    """The world of a name such as `doors:size=12` or `gym:Taxi-v4`."""
+    return world if isinstance(world, World) else make_world(world)
+
+
+def _world_named(name: object) -> World | None:
+    """The world that is meant, if one is. A file of the same name comes first."""
+    if isinstance(name, World):
+        return name
+    if not isinstance(name, str) or Path(name[:255]).is_file():
+        return None
+    if names_a_world(name) or ":" in name[2:]:
+        return make_world(name)
+    if name.isidentifier() and not Path(name[:255]).exists():
+        raise RulekitError(f"there is no file or world `{name}`{choices([*WORLDS, 'gym:ENV_ID'])}")
+    return None
+
+
+@dataclass(frozen=True)
+class Source:
+    """Transitions, read as they are needed. Those of a world never end."""
+
+    name: str
+    transitions: Iterator[Transition]
+    world: World | None = None
+
+    def first(self, steps: int | None, default: int) -> Iterator[Transition]:
+        """The first `steps` transitions; without a number, `default` of a world and all of a recording."""
+        return islice(self.transitions, default if steps is None and self.world else steps)
+
+
+def open_source(
+    source: SourceLike, model: Model | None = None, seed: int = 0, grid: float | None = None
+) -> Source:
+    """`model` gives the types for PDDL trajectories, and `grid` the step to which other numbers are rounded."""
+    items = iter([source] if isinstance(source, str | os.PathLike | World) else source)
+    first = next(items, None)
+    if not isinstance(first, str | os.PathLike | World):
+        given = chain([] if first is None else [first], items)
+        return Source("model", _without_newcomers(_as_transition(item, grid) for item in given))
+    names = [first, *items]
+    worlds = [world for name in names if (world := _world_named(name))]
+    if worlds and len(names) > 1:
+        raise RulekitError("give one world, or else recordings only")
+    if worlds:
+        return Source(worlds[0].name, _without_newcomers(worlds[0].transitions(seed)), worlds[0])
+    from rulekit.analysis.audit import audited
+
+    paths = [path for name in names for path in _files(Path(name))]
+    recorded = chain.from_iterable(_read(path, model, grid) for path in paths)
+    name = stem_of(paths[0]) if len(paths) == 1 else (model and model.domain) or "model"
+    return Source(name, _without_newcomers(audited(recorded)))
+
+
+def _files(path: Path) -> list[Path]:
+    """A folder stands for the files in it."""
+    files = sorted(p for p in path.glob("[!.]*") if p.is_file()) if path.is_dir() else [path]
+    if not files:
+        raise RulekitError("this folder has no files", Span(str(path)))
+    return files
+
+
+def _read(path: Path, model: Model | None, grid: float | None) -> Iterator[Transition]:
+    start, kind = first_words(path), kind_of(path)
+    if start.startswith("rulekit ") or kind == ".rules":
+        raise RulekitError("this is a model, where a recording or a world is needed", Span(str(path), 1))
+    if kind not in _TABLES and start.startswith("("):
+        from rulekit.formats.pddl import read_trajectory
+
+        transitions = read_trajectory(path, model)
+    elif kind in (".json", ".jsonl", ".ndjson") or (kind not in _TABLES and start.startswith(("{", "["))):
+        from rulekit.formats.recordings import read_recording
+
+        transitions = read_recording(path, grid)
+    else:
+        from rulekit.formats.logs import read_log
+
+        transitions = read_log(path, grid)
+    if (first := next(transitions, None)) is None:
+        warn("this file has no transition", Span(str(path), 1))
+    else:
+        yield first
+        yield from transitions
+
+
+def _as_transition(item: Any, grid: float | None) -> Transition:
+    match item:
+        case Transition():
+            return item
+        case {"state": state, "action": action, "next": after}:
+            ended = bool(item.get("terminal"))
+        case [state, action, after, *rest] if len(rest) <= 1:
+            ended = any(rest)
+        case _:
+            raise RulekitError(
+                'a transition is (state, action, next) or {"state": ..., "action": ..., "next": ...}'
+            )
+    return Transition(as_state(state, grid), as_action(action), as_state(after, grid), ended)
+
+
+def _without_newcomers(transitions: Iterable[Transition]) -> Iterator[Transition]:
+    """No rule can make an object appear, so those that do are left out of the state that they appear in."""
+    count = 0
+    try:
+        for transition in transitions:
+            state, after = transition.state, transition.next
+            new = [
+                group.by_id[id]
+                for cls, group in after.groups.items()
+                if group is not (old := state.group(cls))
+                for id in group.by_id.keys() - old.by_id.keys()
+            ]
+            count += len(new)
+            yield replace(transition, next=after.updated(delete=new)) if new else transition
+    finally:
+        if count:
+            warn(
+                f"{counted(count, 'object')} appeared during a step; rules cannot say so, and they are ignored there"
+            )
+
+
+@dataclass(frozen=True)
+class OpenTask:
+    """A task with the model in the task's spelling of names."""
+
+    model: Model
+    task: Task
+    world: World | None = None
+    plain: Any = None
+    """The state as it was written, if that was plain data."""
+
+
+def open_task(
+    task: TaskLike, model: Model, goal: str | Expr | None = None, seed: int = 0, need_goal: bool = True
+) -> OpenTask:
+    """A JSON task, a PDDL problem, a drawn level, a world's level of this seed, or a state. `goal` overrides its own.
+
+    Without `need_goal`, the task's own goal is left unread, so that it need not fit the model.
+    """
+    world, plain, place = _world_named(task), None, None
+    text, span = None, None
+    if world:
+        episode = world.start(seed)
+        found, text, span = (
+            Task(episode.state, None, world.name),
+            episode.goal(),
+            Span(f"the goal of {world.name}"),
+        )
+    elif isinstance(task, Task):
+        found = task
+    elif isinstance(task, str | os.PathLike):
+        place = Span(str(task), 1)
+        found, plain, text, span = _read_task(task, model, place)
+    else:
+        plain, text = (
+            (task["state"], task.get("goal"))
+            if isinstance(task, Mapping) and "state" in task
+            else (task, None)
+        )
+        found = Task(as_state(plain))
+    try:
+        model = Fitter(model).fit(found.state)
+    except RulekitError as error:
+        raise error.at(place) from None
+    if isinstance(goal, str):
+        found = replace(found, goal=_goal(goal, model, found.state, Span("--goal")))
+    elif goal is not None:
+        found = replace(found, goal=goal)
+    elif text is not None and need_goal:
+        found = replace(found, goal=_goal(text, model, found.state, span))
+    return OpenTask(model, found, world, None if isinstance(plain, State) else plain)
+
+
+def _read_task(path: PathLike, model: Model, place: Span) -> tuple[Task, Any, str | None, Span | None]:
+    start, kind = first_words(path), kind_of(path)
+    if kind == ".rules" or start.startswith("rulekit 1"):
+        raise RulekitError("this is a model, where a task is needed", place)
+    if kind in (".pddl", ".ppddl") or start.lower().replace(" ", "").startswith("(define"):
+        from rulekit.formats.pddl import read_problem
+
+        return read_problem(path, model), None, None, None
+    if kind in (".json", ".jsonl") or start.startswith("{"):
+        from rulekit.formats.tasks import read_task_data
+
+        plain, goal, span = read_task_data(path)
+        try:
+            return Task(as_state(plain), None, stem_of(path)), plain, goal, span
+        except RulekitError as error:
+            raise error.at(place) from None
+    from rulekit.formats.levels import read_level
+
+    return read_level(path, model), None, None, None
+
+
+def _goal(text: str, model: Model, state: State, span: Span | None) -> Expr:
+    from rulekit.formats.rules import parse_condition
+
+    return parse_condition(text, model, span=span, state=state)

@@ -1,0 +1,67 @@
+"""`rulekit learn`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from rulekit.cli.options import Grid, Json, Seed, SourcesArgument, Steps
+
+
+def learn(
+    sources: SourcesArgument,
+    method: Annotated[
+        str | None, Option(help="qora, mdl or neural-nid; by default what suits the source.")
+    ] = None,
+    steps: Steps = None,
+    seed: Seed = 0,
+    output: Annotated[
+        Path | None, Option("-o", "--output", help="The rule file; by default NAME.rules.")
+    ] = None,
+    explore: Annotated[
+        bool | None, Option(help="Plan towards what is untested; the default for gym: worlds.")
+    ] = None,
+    grid: Grid = None,
+    signature: Annotated[
+        Path | None, Option(metavar="MODEL", help="mdl: take types, predicates and actions from this domain.")
+    ] = None,
+    alpha: Annotated[float | None, Option(help="qora: the significance of its intervals (0.01).")] = None,
+    preset: Annotated[str | None, Option(help="neural-nid: reliable (the default) or paper.")] = None,
+    device: Annotated[str | None, Option(help="neural-nid: the torch device (cpu).")] = None,
+    position: Annotated[
+        str | None, Option(metavar="ATTRIBUTE", help="neural-nid: the attribute that is a position.")
+    ] = None,
+    kind: Annotated[
+        list[str] | None,
+        Option(metavar="ATTRIBUTE", help="neural-nid: an attribute that tells objects apart."),
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(help="neural-nid: draw embeddings, learning curve and a rollout to this image.")
+    ] = None,
+    save_network: Annotated[Path | None, Option(help="neural-nid: save the network as safetensors.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Learn rules from a world or from recordings, print them and write them to a file."""
+    from rulekit.api.learning import Training
+    from rulekit.cli import console, training_view
+    from rulekit.errors import RulekitError
+    from rulekit.formats.files import write_file
+
+    given = {"alpha": alpha, "preset": preset, "device": device, "position": position, "kinds": kind or None}
+    options = {name: value for name, value in given.items() if value is not None}
+    training = Training.start(sources, method, steps, seed, explore, grid, signature, **options)
+    if (plot or save_network) and training.method != "neural-nid":
+        raise RulekitError("--plot and --save-network need --method neural-nid")
+    output = output or training_view.default_output(training)
+    model, interrupted = training_view.train(training)
+    if not as_json:
+        console.out.print(console.rules_text(str(model)))
+    write_file(output, str(model))
+    if plot or save_network:
+        training_view.write_network(training, plot, save_network)
+    if as_json:
+        console.print_json(training_view.summary(training, model, output))
+    training_view.print_summary(training, model, output, sources, interrupted)
+    if interrupted:
+        raise typer.Exit(130)

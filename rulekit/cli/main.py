@@ -1,0 +1,75 @@
+"""The `rulekit` command: its subcommands, and how errors, warnings and Ctrl-C end up."""
+
+import sys
+import warnings
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+
+from rulekit.errors import RulekitError, RulekitWarning
+
+app = typer.Typer(
+    help="Learn a world's rules as text that you can read, edit, export and plan with. Try: rulekit learn walls",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+for name, home in {
+    "learn": "learn.learn",
+    "eval": "scoring.evaluate",
+    "predict": "scoring.predict",
+    "plan": "plan.plan",
+    "run": "run.run",
+    "export": "files.export",
+    "import": "files.import_",
+    "check": "check.check",
+    "fmt": "files.fmt",
+    "explain": "explain.explain",
+    "diff": "diff.diff",
+    "play": "play.play",
+    "report": "report.report",
+    "worlds": "worlds.worlds",
+    "record": "worlds.record",
+    "bench": "bench.bench",
+}.items():
+    module, function = home.split(".")
+    try:
+        app.command(name)(getattr(import_module(f"rulekit.cli.{module}"), function))
+    except Exception:  # TEMPORARY
+        if name in sys.argv[1:2]:
+            raise
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"rulekit {version('rulekit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def _print_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(message, file=sys.stderr)
+
+
+def main() -> None:
+    warnings.showwarning = _print_warning
+    warnings.simplefilter("ignore")
+    warnings.simplefilter("default", RulekitWarning)
+    try:
+        app(prog_name="rulekit")
+    except RulekitError as error:
+        print(error if error.span else f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,121 @@
+"""Parsing with one of the Lark grammars, with errors that point into the file."""
+
+from collections.abc import Callable
+from functools import cache, cached_property
+from importlib.resources import files
+from typing import Any, TypeVar
+
+from lark import Lark, Token, Transformer, Tree, UnexpectedCharacters, UnexpectedToken
+from lark.exceptions import VisitError
+from lark.lexer import PatternStr
+from lark.tree import Meta
+
+from rulekit import limits
+from rulekit.errors import RulekitError, Span
+
+R = TypeVar("R")
+
+_MOST_EXPECTED = 7
+_STACK_PER_LEVEL = 6
+
+
+class Source:
+    """The text of a file under the name by which messages know it."""
+
+    def __init__(self, text: str, file: str) -> None:
+        self.text = text
+        self.file = file
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def span(self, place: Token | Meta) -> Span:
+        """Where a token or a tree starts, and how much of that line it takes."""
+        line, column = getattr(place, "line", None) or 1, getattr(place, "column", None) or 1
+        text = self.lines[line - 1]
+        end = getattr(place, "end_column", None) if getattr(place, "end_line", None) == line else None
+        return Span(self.file, line, column, (end or len(text) + 1) - column, text)
+
+
+@cache
+def grammar(name: str, *starts: str, lexer: str = "basic") -> Lark:
+    """The LALR parser of grammars/NAME.lark."""
+    text = files("rulekit.grammars").joinpath(f"{name}.lark").read_text(encoding="utf-8")
+    return Lark(text, parser="lalr", lexer=lexer, start=[*starts] or "start", propagate_positions=True)
+
+
+def parse(
+    parser: Lark,
+    source: Source,
+    start: str = "start",
+    advice: Callable[[Token, set[str]], str] = lambda token, expected: "",
+) -> Tree[Token]:
+    """The parse tree, of bounded depth. `advice` may say more about an unexpected token than what was expected."""
+    interactive = parser.parse_interactive(source.text, start)
+    stack, last = interactive.parser_state.state_stack, None
+    try:
+        for last in interactive.iter_parse():
+            if len(stack) > _STACK_PER_LEVEL * limits.NESTING:
+                raise _too_deep(source.span(last))
+        tree: Tree[Token] = interactive.feed_eof(last)
+    except UnexpectedCharacters as error:
+        span = Span(source.file, error.line, error.column, 1, source.lines[error.line - 1])
+        problem = "is never closed" if error.char in '"`' else "has no meaning here"
+        raise RulekitError(f"the character {error.char!r} {problem}", span) from None
+    except UnexpectedToken as error:
+        token, expected = error.token, set(error.expected)
+        found = "end of the text" if token.type == "$END" else f"`{token[:40]}`"
+        message = f"unexpected {found}; {advice(token, expected) or _expectation(parser, expected)}"
+        raise RulekitError(message, source.span(token)) from None
+    _check_depth(tree, source)
+    return tree
+
+
+def transform(tree: Tree[Token], builder: Transformer[Token, R]) -> R:
+    """What the builder makes of the tree, with its errors as it raised them."""
+    try:
+        return builder.transform(tree)
+    except VisitError as error:
+        raise error.orig_exc from None
+
+
+def integer(text: str, span: Span) -> int:
+    if (
+        len(text.lstrip("+-0")) > len(str(limits.INTEGER))
+        or len(text) > 40
+        or abs(int(text)) > limits.INTEGER
+    ):
+        raise RulekitError(f"integers go up to {limits.INTEGER:,}", span)
+    return int(text)
+
+
+def _expectation(parser: Lark, expected: set[str]) -> str:
+    patterns = {terminal.name: terminal.pattern for terminal in parser.terminals}
+    words = sorted(
+        f"`{pattern.value}`" if isinstance(pattern := patterns.get(name), PatternStr) else _described(name)
+        for name in expected
+    )
+    words = [*dict.fromkeys(words)]
+    if len(words) > _MOST_EXPECTED:
+        return "something is missing or misspelled just before it"
+    return "expected " + " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _described(terminal: str) -> str:
+    special = {"$END": "the end", "QUOTED": "a name", "INT": "a number", "DECIMAL": "a number"}
+    word = terminal.strip("_").replace("_", " ").lower()
+    return special.get(terminal, f"{'an' if word[0] in 'aeiou' else 'a'} {word}")
+
+
+def _check_depth(tree: Tree[Token], source: Source) -> None:
+    waiting: list[tuple[Any, int]] = [(tree, 0)]
+    while waiting:
+        node, depth = waiting.pop()
+        if depth > limits.NESTING:
+            raise _too_deep(source.span(node.meta))
+        waiting += [(child, depth + 1) for child in node.children if isinstance(child, Tree)]
+
+
+def _too_deep(span: Span) -> RulekitError:
+    return RulekitError(f"this is nested over {limits.NESTING} deep", span)

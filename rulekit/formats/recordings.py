@@ -1,0 +1,143 @@
+"""Recordings in JSON Lines: a transition a line, or a state a line."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from rulekit.errors import RulekitError, Span
+from rulekit.formats.files import PathLike, read_lines, write_file
+from rulekit.runtime.plain import (
+    as_action,
+    as_object,
+    as_value,
+    checked_facts,
+    distinct_ids,
+    plain_action,
+    plain_state,
+)
+from rulekit.runtime.state import Group, Id, Object, State, Table
+from rulekit.runtime.transition import Chances, Transition
+
+_REMEMBERED_OBJECTS = 200_000
+
+
+class _Relational(msgspec.Struct):
+    objects: list[msgspec.Raw]
+    facts: list[Any] = []
+
+
+class _Line(msgspec.Struct):
+    state: list[msgspec.Raw] | _Relational
+    action: Any = None
+    next: list[msgspec.Raw] | _Relational | None = None
+    terminal: bool | None = None
+    episode: Any = None
+    marginals: Any = None
+
+
+class _States:
+    """Decodes states. An object whose text was seen before is not decoded again, and equal groups are shared."""
+
+    def __init__(self, grid: float | None) -> None:
+        self._grid = grid
+        self._objects: dict[bytes, Object] = {}
+        self._texts: list[msgspec.Raw] | _Relational = []
+        self._last = State({}, {})
+
+    def decode(self, data: list[msgspec.Raw] | _Relational) -> State:
+        if data != self._texts:
+            self._last, self._texts = self._decode(data), data
+        return self._last
+
+    def _decode(self, data: list[msgspec.Raw] | _Relational) -> State:
+        texts, facts = (data, []) if isinstance(data, list) else (data.objects, data.facts)
+        known = self._objects.get
+        things = [known(text) or self._new_object(text) for text in map(bytes, texts)]
+        members: dict[str, dict[Id, Object]] = {thing.cls: {} for thing in things}
+        for thing in things:
+            members[thing.cls][thing.id] = thing
+        if len(ids := set().union(*members.values())) < len(things):
+            distinct_ids(things)
+        groups = {
+            cls: old if (old := self._last.group(cls)).by_id == by_id else Group(by_id)
+            for cls, by_id in members.items()
+        }
+        tables: dict[str, Table] = {}
+        if facts:
+            for relation, table in State.of((), checked_facts(facts, ids)).tables.items():
+                tables[relation] = old_table if (old_table := self._last.table(relation)) == table else table
+        return State(groups, tables)
+
+    def _new_object(self, text: bytes) -> Object:
+        if len(self._objects) > _REMEMBERED_OBJECTS:
+            self._objects.clear()
+        thing = self._objects[text] = as_object(msgspec.json.decode(text), self._grid)
+        return thing
+
+
+def read_recording(path: PathLike, grid: float | None = None) -> Iterator[Transition]:
+    """The transitions of a file. A line without `next` leads to the following line of the same `episode`."""
+    decoder, states = msgspec.json.Decoder(_Line, strict=False), _States(grid)
+    unfinished: tuple[Any, Transition] | None = None
+    for number, text in read_lines(path):
+        if text.isspace():
+            continue
+        span = Span(str(path), number)
+        try:
+            line = decoder.decode(text)
+            state = states.decode(line.state)
+            if line.next is not None:
+                if line.action is None:
+                    raise RulekitError('a transition needs an "action"')
+                action, after = as_action(line.action), states.decode(line.next)
+                truth = _truth(line.marginals, state) if line.marginals else None
+                yield Transition(state, action, after, bool(line.terminal), truth=truth, span=span)
+                continue
+            if unfinished and unfinished[0] == line.episode:
+                yield replace(unfinished[1], next=state, terminal=bool(line.terminal))
+            ends = line.terminal or line.action in (None, "")
+            unfinished = (
+                None if ends else (line.episode, Transition(state, as_action(line.action), state, span=span))
+            )
+        except msgspec.ValidationError as error:
+            message = f'a line is {{"state": [...], "action": ..., "next": [...]}}, in lower case: {error}'
+            raise RulekitError(message, span) from None
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise RulekitError(f"a recording has one JSON object on each line: {error}", span) from None
+        except RulekitError as error:
+            raise error.at(span) from None
+
+
+def _truth(marginals: Any, state: State) -> Chances | None:
+    """`{id: [[value, probability], ...]}`: how the only attribute of each of these objects is drawn."""
+    things = {str(thing.id): thing for thing in state.objects if len(thing.attributes) == 1}
+    try:
+        return [
+            [
+                (
+                    float(p),
+                    state.updated(
+                        [things[id].updated(**dict.fromkeys(things[id].attributes, as_value(v, id)))]
+                    ),
+                )
+                for v, p in values
+            ]
+            for id, values in marginals.items()
+        ]
+    except (AttributeError, KeyError, TypeError, ValueError, RulekitError):
+        return None  # Some other tool's key of the same name, which is ignored like any other.
+
+
+def write_recording(path: PathLike, transitions: Iterable[Transition]) -> None:
+    write_file(path, map(_line, transitions))
+
+
+def _line(transition: Transition) -> str:
+    record = {
+        "state": plain_state(transition.state),
+        "action": plain_action(transition.action),
+        "next": plain_state(transition.next),
+    }
+    return msgspec.json.encode(record | ({"terminal": True} if transition.terminal else {})).decode() + "\n"

@@ -1,0 +1,131 @@
+"""What formulas read, what effects write, and which definitions depend on which."""
+
+from collections.abc import Iterator, Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import Literal, NamedTuple
+
+from rulekit.logic.formulas import Atom, Attr, Call, Expr, Index, Named, Var, Variable
+from rulekit.logic.nodes import Node, children, walk
+from rulekit.logic.rules import Assign, Definition, Delete, Rule, SetFact, Theory
+from rulekit.logic.types import Objects
+
+Scope = Mapping[str, Variable]
+
+
+class Feature(NamedTuple):
+    """A part of a state: an attribute of a class, a relation, or which objects of a class exist."""
+
+    kind: Literal["attribute", "relation", "objects"]
+    name: str
+    """The relation, or the object's own class (never a parent that stands for it)."""
+    attribute: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name}.{self.attribute}" if self.attribute else self.name
+
+
+def calls(node: Node) -> list[str]:
+    """The definitions that the node calls itself."""
+    return [*dict.fromkeys(part.definition for part in walk(node) if isinstance(part, Call))]
+
+
+def definition_groups(theory: Theory) -> list[tuple[Definition, ...]]:
+    """The definitions in groups that call one another, each after those that it needs."""
+    named = theory.definition_named
+    needs = {name: [callee for callee in calls(named[name]) if callee in named] for name in named}
+    try:
+        return [(named[name],) for name in TopologicalSorter(needs).static_order()]
+    except CycleError:
+        import networkx  # Slow to import, and only recursion needs it.
+
+        groups = networkx.condensation(networkx.DiGraph(needs).reverse())
+        members = (groups.nodes[group]["members"] for group in networkx.topological_sort(groups))
+        return [tuple(named[name] for name in sorted(names)) for names in members]
+
+
+def recursive_definitions(theory: Theory) -> dict[str, tuple[Definition, ...]]:
+    """Each recursive definition's name, with the group that is solved together with it."""
+    groups = [
+        group for group in definition_groups(theory) if len(group) > 1 or group[0].name in calls(group[0])
+    ]
+    return {definition.name: group for group in groups for definition in group}
+
+
+def rule_arguments(rule: Rule, theory: Theory) -> tuple[Variable, ...]:
+    """The rule's names for its actions' arguments, each ranging over all that its actions allow."""
+    arguments: dict[str, Variable] = {}
+    for trigger in rule.triggers:
+        for name, parameter in zip(trigger.arguments, theory.schema.action_named[trigger.action].parameters):
+            if name in arguments and parameter.classes:
+                classes = dict.fromkeys((*arguments[name].classes, *parameter.classes))
+                arguments[name] = Variable(name, Objects(tuple(classes)))
+            else:
+                arguments[name] = Variable(name, parameter.type)
+    return tuple(arguments.values())
+
+
+def scoped(node: Node, theory: Theory, scope: Scope | None = None) -> Iterator[tuple[Node, Scope]]:
+    """The node and all below it, each with the variables that it can see."""
+    yield node, (scope := scope or {})
+    introduced = (
+        *(rule_arguments(node, theory) if isinstance(node, Rule) else ()),
+        *getattr(node, "parameters", ()),
+        *getattr(node, "variables", ()),
+    )
+    if introduced:
+        scope = {**scope, **{variable.name: variable for variable in introduced}}
+    for child in children(node):
+        yield from scoped(child, theory, scope)
+
+
+def reads(node: Node, theory: Theory, scope: Scope | None = None) -> set[Feature]:
+    """The features on which a formula, rule or action depends, through definitions too.
+
+    What an effect writes counts as read, since the old value decides whether anything changes.
+    """
+    found: set[Feature] = set()
+    visited: set[str] = set()
+    waiting: list[tuple[Node, Scope | None]] = [(node, scope)]
+    while waiting:
+        top, outer = waiting.pop()
+        for part, seen in scoped(top, theory, outer):
+            match part:
+                case Attr(owner, name):
+                    found.update(Feature("attribute", cls, name) for cls in _classes(owner, theory, seen))
+                case Atom(relation):
+                    found.add(Feature("relation", relation))
+                    places = theory.schema.relation_named[relation].places
+                    classes = theory.schema.with_subclasses(cls for place in places for cls in place.classes)
+                    found.update(Feature("objects", cls) for cls in classes)
+                case Variable():
+                    found.update(
+                        Feature("objects", cls) for cls in theory.schema.with_subclasses(part.classes)
+                    )
+                case Call(name) if name not in visited:
+                    visited.add(name)
+                    waiting.append((theory.definition_named[name], None))
+    return found
+
+
+def writes(node: Node, theory: Theory, scope: Scope | None = None) -> set[Feature]:
+    """The features that the effects in a rule, an effect or a whole theory may change."""
+    found: set[Feature] = set()
+    for part, seen in scoped(node, theory, scope):
+        match part:
+            case Assign(_, Attr(owner, name) | Index(Attr(owner, name))):
+                found.update(Feature("attribute", cls, name) for cls in _classes(owner, theory, seen))
+            case SetFact(Atom(relation)):
+                found.add(Feature("relation", relation))
+            case Delete(target):
+                found.update(Feature("objects", cls) for cls in _classes(target, theory, seen))
+    return found
+
+
+def _classes(term: Expr, theory: Theory, scope: Scope) -> tuple[str, ...]:
+    schema = theory.schema
+    match term:
+        case Var(name) if name in scope:
+            return schema.with_subclasses(scope[name].classes)
+        case Named(name) if name in schema.object_named:
+            return (schema.object_named[name].cls,)
+    return tuple(schema.class_named)

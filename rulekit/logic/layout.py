@@ -1,0 +1,158 @@
+"""The standard layout of a rule file: statements, their line breaks and their comments."""
+
+import heapq
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from rulekit.logic.formulas import TRUE, And, Expr, Or
+from rulekit.logic.implied import with_safe_spelling
+from rulekit.logic.nodes import Node
+from rulekit.logic.printer import AND, NOT, OR, listed, operand, show, show_name, show_probability, show_type
+from rulekit.logic.rules import Definition, Ending, Outcome, Rule, Theory
+from rulekit.logic.schema import ActionType, Class, NamedObject, Relation
+
+VERSION = 1
+WIDTH = 90
+
+
+def show_block(node: Node) -> str:
+    """A statement with its comments, or a whole theory."""
+    if isinstance(node, Theory):
+        return "\n\n".join("\n".join(block) for block in _blocks(with_safe_spelling(node)) if block) + "\n"
+    return "\n".join(_statement(node))
+
+
+def parts_of(condition: Expr) -> tuple[Expr, ...]:
+    """The pieces of a statement's condition that may each have a line, and so comments."""
+    return condition.parts if isinstance(condition, And | Or) else (condition,)
+
+
+def _blocks(theory: Theory) -> Iterator[list[str]]:
+    schema = theory.schema
+    domain = [] if theory.domain is None else _line(schema, f"domain {show_name(theory.domain)}")
+    yield _line(theory, f"rulekit {VERSION}") + domain
+    yield [
+        line for node in (*schema.classes, *schema.relations, *schema.objects) for line in _statement(node)
+    ]
+    yield [line for actions in _action_lines(schema.actions) for line in _actions(actions)]
+    # Authors may put a definition beside the rules that use it.
+    for node in heapq.merge(theory.definitions, theory.rules, theory.endings, key=_line_number):
+        yield _statement(node)
+    yield _comments(theory.below, "")
+
+
+def _line_number(node: Node) -> int:
+    return node.span.line if node.span else 0
+
+
+def _statement(node: Node) -> list[str]:
+    match node:
+        case Class():
+            return _class(node)
+        case Relation(name, places):
+            return _line(node, f"relation {show_name(name)}({', '.join(map(show_type, places))})")
+        case NamedObject(name, cls):
+            return _line(node, f"object {show_name(name)}: {show_name(cls)}")
+        case ActionType():
+            return _actions([node])
+        case Definition(name, parameters, body):
+            return _headed(node, f"define {show_name(name)}({listed(parameters)}) =", "", body)
+        case Ending(condition):
+            return _headed(node, "ends when", "", condition)
+        case Rule(triggers, variables, context, outcomes):
+            head = f"rule {listed(triggers) or '*'}" + (f" for {listed(variables)}" if variables else "")
+            bare = context == TRUE and not _has_comments([context])
+            return _line(node, head) + ([] if bare else _condition("if ", context)) + _outcomes(outcomes)
+    raise TypeError(f"{type(node).__name__} is not a statement")
+
+
+def _class(cls: Class) -> list[str]:
+    head = f"class {show_name(cls.name)}"
+    tail = f" extends {show_name(cls.parent)}" if cls.parent else ""
+    line = f"{head}({listed(cls.attributes)}){tail}" if cls.attributes else head + tail
+    if not cls.attributes or (len(line) <= WIDTH and not _has_comments(cls.attributes)):
+        return _line(cls, line)
+    ends = [","] * (len(cls.attributes) - 1) + [")" + tail]
+    rows = (_line(attribute, show(attribute) + end, "  ") for attribute, end in zip(cls.attributes, ends))
+    return _line(cls, head + "(") + [line for row in rows for line in row]
+
+
+def _action_lines(actions: Sequence[ActionType]) -> Iterator[list[ActionType]]:
+    """The actions that share a line: those written on one, as far as they fit."""
+    for _, run in groupby(actions, _line_number):
+        line: list[ActionType] = []
+        for action in run:
+            too_long = len("action " + ", ".join(map(_signature, [*line, action]))) > WIDTH
+            if line and (
+                too_long or _has_comments([action]) or not line[-1].requires == action.requires == TRUE
+            ):
+                yield line
+                line = []
+            line.append(action)
+        yield line
+
+
+def _signature(action: ActionType) -> str:
+    return show_name(action.name) + (f"({listed(action.parameters)})" if action.parameters else "")
+
+
+def _actions(actions: list[ActionType]) -> list[str]:
+    first, head = actions[0], "action " + ", ".join(map(_signature, actions))
+    if first.requires == TRUE and not _has_comments([first.requires]):
+        return _line(first, head)
+    return _headed(first, head, "requires ", first.requires)
+
+
+def _headed(node: Node, head: str, keyword: str, condition: Expr) -> list[str]:
+    """A statement that ends in a condition: on one line if it fits."""
+    line = f"{head} {keyword}{show(condition)}"
+    if len(line) <= WIDTH - 10 and not _has_comments(parts_of(condition)):
+        return _line(node, line)
+    return _line(node, head) + _condition(keyword, condition)
+
+
+def _condition(keyword: str, condition: Expr) -> list[str]:
+    parts = parts_of(condition)
+    if len(keyword + show(condition)) + 2 <= WIDTH - 10 and not _has_comments(parts):
+        return [f"  {keyword}{show(condition)}"]
+    word, tightness = {And: ("and ", NOT), Or: ("or ", AND)}.get(type(condition), ("", OR))
+    texts = ((word if n else keyword) + operand(part, tightness) for n, part in enumerate(parts))
+    return [line for part, text in zip(parts, texts) for line in _line(part, text, "  ")]
+
+
+def _outcomes(outcomes: Sequence[Outcome]) -> list[str]:
+    lines = []
+    for n, outcome in enumerate(outcomes):
+        lead = "   | " if n else "then "
+        if len(outcomes) > 1 or outcome.probability != 1:
+            lead += f"{outcome.spelling or show_probability(outcome.probability)}: "
+        first, *rest = _wrapped(
+            [show(effect) for effect in outcome.effects] or [show(outcome)], len(lead) + 2
+        )
+        lines += _line(outcome, lead + first, "  ") + [" " * (len(lead) + 2) + line for line in rest]
+    return lines
+
+
+def _wrapped(items: list[str], indent: int) -> list[str]:
+    lines = [items[0]]
+    for item in items[1:]:
+        # After a `when`, a comma on the same line would read as part of its condition.
+        if indent + len(lines[-1]) + len(item) + 3 > WIDTH or " when " in lines[-1] + item:
+            lines[-1] += ","
+            lines.append(item)
+        else:
+            lines[-1] += f", {item}"
+    return lines
+
+
+def _has_comments(nodes: Sequence[Node]) -> bool:
+    return any(node.above or node.beside for node in nodes)
+
+
+def _comments(texts: Sequence[str], indent: str) -> list[str]:
+    return [f"{indent}#{text}".rstrip() if text else "" for text in texts]
+
+
+def _line(node: Node, text: str, indent: str = "") -> list[str]:
+    beside = "".join(f"  #{comment}".rstrip() for comment in node.beside)
+    return [*_comments(node.above, indent), indent + text + beside]

@@ -1,0 +1,59 @@
+"""Other spellings of a theory's names."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, Literal
+
+from rulekit.logic.formulas import Atom, Attr, Named, Variable
+from rulekit.logic.nodes import N, Node, rewrite
+from rulekit.logic.rules import Trigger
+from rulekit.logic.schema import ActionType, Attribute, Class, NamedObject, Relation
+from rulekit.logic.types import Objects
+
+Kind = Literal["class", "attribute", "relation", "object", "action"]
+
+
+def loosely(name: str) -> str:
+    """What is left of a name without its case, `-` and `_`, which PDDL and NID files do not keep."""
+    return name.casefold().replace("-", "").replace("_", "")
+
+
+def loose_match(name: str, known: Iterable[str]) -> str | None:
+    """The known name that is `name`, or else the only one that is loosely so."""
+    matches = [candidate for candidate in dict.fromkeys(known) if loosely(candidate) == loosely(name)]
+    return name if name in matches else matches[0] if len(matches) == 1 else None
+
+
+def renamed(node: N, kind: Kind, names: Mapping[str, str]) -> N:
+    """A theory or a formula with new names for some of its classes, or of its attributes, and so on."""
+
+    def new(name: str) -> str:
+        return names.get(name, name)
+
+    def retyped(type: Objects) -> Objects:
+        return replace(type, classes=tuple(map(new, type.classes)))
+
+    def rename(node: Node) -> Any:
+        match kind, node:
+            case "class", Class() as cls:
+                return replace(cls, name=new(cls.name), parent=cls.parent and new(cls.parent))
+            case "class", Variable(_, Objects() as type) as variable:
+                return replace(variable, type=retyped(type))
+            case "class", Relation() as relation:
+                return replace(relation, places=tuple(map(retyped, relation.places)))
+            case "class", NamedObject() as thing:
+                return replace(thing, cls=new(thing.cls))
+            case "relation", Atom() as atom:
+                return replace(atom, relation=new(atom.relation))
+            case "action", Trigger() as trigger:
+                return replace(trigger, action=new(trigger.action))
+            case (
+                ("attribute", (Attribute() | Attr()) as named)
+                | ("object", (NamedObject() | Named()) as named)
+                | ("relation", Relation() as named)
+                | ("action", ActionType() as named)
+            ):
+                return replace(named, name=new(named.name))
+        return node
+
+    return rewrite(node, rename)

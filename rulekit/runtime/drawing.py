@@ -1,0 +1,200 @@
+"""A state as a picture that any medium can show: a grid of two-character glyphs, or else a list."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import cycle
+
+from rulekit.logic.printer import show_value
+from rulekit.logic.schema import Schema
+from rulekit.logic.types import INT, Int, ValueType, type_of_value
+from rulekit.runtime.changes import FactSlot, difference
+from rulekit.runtime.state import Object, State
+from rulekit.runtime.transition import Action, Transition
+
+Cell = tuple[int, int]
+
+_PLACE_NAMES = ("position", "pos", "at", "location", "cell", "xy", "x")
+_WIDEST = 130
+_MOST_NOTES = 40
+_ARROWS = {(1, 0): "→", (-1, 0): "←", (0, 1): "↓", (0, -1): "↑"}
+_GREY = "#808a94"
+_PALETTE = ("#e8590c", "#1c7ed6", "#2f9e44", "#ae3ec9", "#d9a400", "#0ca6a6", "#e64980", "#7950f2")
+_NAMED_COLOURS = {
+    **{"orange": "#e8590c", "blue": "#1c7ed6", "green": "#2f9e44", "purple": "#ae3ec9"},
+    **{"yellow": "#d9a400", "red": "#e03131", "grey": _GREY, "gray": _GREY},
+}
+
+
+@dataclass(frozen=True)
+class Glyph:
+    text: str
+    """Two characters, which make a square in a terminal."""
+    colour: str = _GREY
+    label: str = ""
+
+
+SOLID = "██"
+EMPTY = Glyph("· ")
+
+
+@dataclass(frozen=True)
+class Drawing:
+    rows: list[list[Glyph]]
+    """Empty if the state has no grid, or one too large to show."""
+    legend: list[Glyph]
+    notes: list[str]
+    """The objects that are not on the grid, and the facts."""
+    origin: Cell = (0, 0)
+
+    def __str__(self) -> str:
+        grid = ["".join(glyph.text for glyph in row).rstrip() for row in self.rows]
+        return "\n".join([*grid, *(f"{glyph.text} {glyph.label}" for glyph in self.legend), *self.notes])
+
+
+def position_attribute(source: State | Schema) -> str | None:
+    """The attribute that says where things are: one that is named so, or else the commonest pair of integers."""
+    fields: Iterable[tuple[str, ValueType]]
+    if isinstance(source, Schema):
+        fields = (field for cls in source.class_named for field in source.attributes(cls).items())
+    else:
+        samples = (next(iter(group)) for group in source.groups.values())
+        fields = (
+            (name, type_of_value(value)) for thing in samples for name, value in thing.attributes.items()
+        )
+    counts = Counter(
+        name for name, type in fields if type == Int(2) or (type == INT and name.lower() in _PLACE_NAMES)
+    )
+    return max(counts, key=lambda name: (name.lower() in _PLACE_NAMES, counts[name]), default=None)
+
+
+def cell_of(thing: Object, position: str | None) -> Cell | None:
+    match thing.attributes.get(position or ""):
+        case (int(x), int(y)):
+            return x, y
+        case int(x):
+            return x, 0
+    return None
+
+
+def draw(state: State, trail: Sequence[State] = (), beside: Sequence[State] = ()) -> Drawing:
+    """The state, with the path that its objects take through the later states of `trail`.
+
+    States that are drawn `beside` one another get the same frame and the same colours.
+    """
+    position = position_attribute(state)
+    everything = [thing for other in (*beside, state) for thing in other.objects]
+    path = _path(state, trail, position)
+    cells = [*path, *filter(None, (cell_of(thing, position) for thing in everything))]
+    xs, ys = (range(min(axis), max(axis) + 1) for axis in zip(*cells or [(0, 0)]))
+    if not cells or max(len(xs), len(ys)) > _WIDEST:
+        return Drawing([], [], _notes(state.objects, state))
+    glyphs = _glyphs(everything, position)
+    placed = [(cell, glyphs[thing]) for thing in state.objects if (cell := cell_of(thing, position))]
+    crowd = Counter(glyph.text[0] for _, glyph in placed)
+    placed.sort(key=lambda entry: (-crowd[entry[1].text[0]], _mobility(entry[1])))  # The rarer lie on top.
+    grid = dict(placed)
+    for cell, mark in path.items():
+        under = grid.get(cell)
+        grid[cell] = (
+            mark if not under or under.text == SOLID else Glyph(under.text[0] + mark.text[0], under.colour)
+        )
+    legend = sorted({glyph for _, glyph in placed}, key=lambda glyph: glyph.label)
+    elsewhere = [thing for thing in state.objects if not cell_of(thing, position)]
+    rows = [[grid.get((x, y), EMPTY) for x in xs] for y in ys]
+    return Drawing(rows, legend[:_MOST_NOTES], _notes(elsewhere, state), (xs[0], ys[0]))
+
+
+def _mobility(glyph: Glyph) -> bool:
+    return glyph.label.lower().startswith(("player", "agent", "robot", "taxi"))
+
+
+def _glyphs(things: list[Object], position: str | None) -> dict[Object, Glyph]:
+    """Objects that differ only in where they are look alike. The plainest, commonest class is a solid block."""
+    labels = {thing: describe(thing, position) for thing in things}
+    plain = Counter(thing.cls for thing in labels if len(thing.attributes) == 1)
+    solid = next((cls for cls, count in plain.most_common(1) if count >= 8), None)
+    solid = "wall" if "wall" in plain else solid
+    letters: dict[str, str] = {}
+    for cls in sorted({thing.cls for thing in things} - {solid}):
+        usable = (
+            c for c in (*cls[0].upper(), cls[0].lower(), *cls[1:].upper()) if c.isascii() and c.isalnum()
+        )
+        letters[cls] = next((letter for letter in usable if letter not in letters.values()), "?")
+    palette, colours, looks = cycle(_PALETTE), dict[object, str](), dict[str, Glyph]()
+    for thing, label in sorted(labels.items(), key=lambda entry: entry[1]):
+        if thing.cls == solid:
+            looks[label] = Glyph(SOLID, _GREY, label)
+        elif label not in looks:
+            values = {name.lower(): value for name, value in thing.attributes.items() if name != position}
+            paint = values.get("color", values.get("colour", thing.cls))
+            if paint not in colours:
+                colours[paint] = _NAMED_COLOURS.get(str(paint)) or next(palette)
+            looks[label] = Glyph(letters[thing.cls] + _mark(values.values()), colours[paint], label)
+    return {thing: looks[label] for thing, label in labels.items()}
+
+
+def _mark(values: Iterable[object]) -> str:
+    """One character that tells objects of a class apart without colour: a heading, a digit, a flag, an initial."""
+    marks = dict[type, str]()
+    for value in values:
+        match value:
+            case (int(x), int(y)) if (x, y) in _ARROWS:
+                marks.setdefault(tuple, _ARROWS[x, y])
+            case bool():
+                marks.setdefault(bool, "+" if value else " ")
+            case int() if 0 <= value <= 9:
+                marks.setdefault(int, str(value))
+            case str() if value[:1].isascii() and value[:1].isalnum():
+                marks.setdefault(str, value[0].lower())
+    return next((marks[kind] for kind in (tuple, int, bool, str) if kind in marks), " ")
+
+
+def _path(state: State, trail: Sequence[State], position: str | None) -> dict[Cell, Glyph]:
+    """An arrow on each cell that an object leaves, and a dot where it ends."""
+    marks: dict[Cell, Glyph] = {}
+    for before, after in zip([state, *trail], trail):
+        for cls, group in after.groups.items():
+            for thing in () if group is before.group(cls) else group:
+                old = before.group(cls).by_id.get(thing.id)
+                start, end = old and cell_of(old, position), cell_of(thing, position)
+                if start and end and (arrow := _ARROWS.get((end[0] - start[0], end[1] - start[1]))):
+                    marks[start], marks[end] = Glyph(arrow + " ", _PALETTE[2]), Glyph("● ", _PALETTE[2])
+    return marks
+
+
+def describe(thing: Object, leave_out: str | None = None, with_id: bool = False) -> str:
+    """`door color=1`, or with its id, `door 7 position=(2, 3) color=1`."""
+    values = (f"{name}={show_value(value)}" for name, value in thing.attributes.items() if name != leave_out)
+    return " ".join([thing.cls, *([str(thing.id)] if with_id else []), *values])
+
+
+def _notes(things: list[Object], state: State) -> list[str]:
+    notes = [describe(thing, with_id=True) for thing in things if thing.attributes]
+    for relation, table in state.tables.items():
+        notes.append(" ".join(f"{relation}({', '.join(map(str, row))})" for row in table))
+    return (
+        notes
+        if len(notes) <= _MOST_NOTES
+        else [*notes[:_MOST_NOTES], f"and {len(notes) - _MOST_NOTES:,} more"]
+    )
+
+
+def describe_changes(before: State, after: State) -> list[str]:
+    """What differs, a line each: `player 0: position (1, 1) → (2, 1)`, `not on(a, b)`."""
+    lines = []
+    for old, new in Transition(before, Action(""), after).changed_objects():
+        changes = (
+            ["deleted"]
+            if new is None
+            else [
+                f"{name} {show_value(value)} → {show_value(new[name])}"
+                for name, value in old.attributes.items()
+                if value != new.attributes.get(name, value)
+            ]
+        )
+        lines.append(f"{old.cls} {old.id}: {', '.join(changes)}")
+    for slot, holds in difference(before, after).items():
+        if isinstance(slot, FactSlot):
+            lines.append(f"{'' if holds else 'not '}{slot.relation}({', '.join(map(str, slot.row))})")
+    return lines

@@ -1,0 +1,143 @@
+"""Where outside data meets a model: names are matched, types checked, and what is undeclared pointed out."""
+
+import contextlib
+import json
+import shlex
+from collections.abc import Iterable
+from typing import Any, Generic
+
+from rulekit.errors import RulekitError, choices, counted, warn
+from rulekit.logic.formulas import Variable
+from rulekit.logic.implied import T
+from rulekit.logic.printer import show_type, show_value
+from rulekit.logic.renaming import Kind, loose_match, renamed
+from rulekit.logic.schema import ActionType, Schema
+from rulekit.logic.types import BOOL, SYMBOL, Objects, Value, type_of_value
+from rulekit.runtime.inference import ShapeWatcher
+from rulekit.runtime.plain import ActionLike, as_action, as_value
+from rulekit.runtime.state import Object, State
+from rulekit.runtime.transition import Action
+
+
+class Fitter(Generic[T]):
+    """Keeps a model in the spelling of the data that it meets, and checks each new kind of object once."""
+
+    def __init__(self, model: T) -> None:
+        self.model = model
+        self._shapes = ShapeWatcher()
+        self._met: set[tuple[Kind, str]] = set()
+
+    def fit(self, state: State, action: Action | None = None) -> T:
+        """The model, able to read this state and action. It is the same object unless a name was respelled."""
+        for thing in self._shapes.novel(state):
+            self._fit_object(thing, state)
+        for relation in state.tables:
+            if ("relation", relation) not in self._met:
+                self._fit_relation(relation, state)
+        for named in self.model.schema.objects:
+            if not state.find(named.name):
+                ids = (thing.id for thing in state.objects if isinstance(thing.id, str))
+                if id := loose_match(named.name, ids):
+                    self.model = renamed(self.model, "object", {named.name: id})
+        if action:
+            self._fit_action(action)
+        return self.model
+
+    def _meet(self, kind: Kind, name: str, declared: Iterable[str], rivals: Iterable[str] = ()) -> None:
+        """Give the data's spelling to the declared name that matches it, unless the data also has that name."""
+        if (kind, name) not in self._met:
+            self._met.add((kind, name))
+            match = loose_match(name, declared)
+            if match and (kind, match) not in self._met and match not in rivals:
+                self.model = renamed(self.model, kind, {match: name})
+
+    def _fit_object(self, thing: Object, state: State) -> None:
+        self._meet("class", thing.cls, self.model.schema.class_named, state.groups)
+        if thing.cls not in self.model.schema.class_named:
+            warn(f"the model has no class `{thing.cls}`, so its objects pass through unseen")
+            return
+        for name in thing.attributes:
+            self._meet("attribute", name, self.model.schema.attributes(thing.cls), thing.attributes)
+        declared = self.model.schema.attributes(thing.cls)
+        for name, type in declared.items():
+            if name not in thing.attributes:
+                raise RulekitError(f"{thing.cls} {thing.id} has no `{name}`, which the model declares")
+            if type_of_value(thing[name]) != type and not (type == BOOL and thing[name] in (0, 1)):
+                found = f"`{name}` of {thing.cls} {thing.id} is {show_value(thing[name])}"
+                raise RulekitError(f"{found}, but the model declares it {show_type(type)}")
+        for name in thing.attributes:
+            if name not in declared:
+                warn(f"the model has no attribute `{thing.cls}.{name}`, so it passes through unseen")
+
+    def _fit_relation(self, name: str, state: State) -> None:
+        self._meet("relation", name, self.model.schema.relation_named, state.tables)
+        if relation := self.model.schema.relation_named.get(name):
+            for row in state.table(name):
+                if len(row) != len(relation.places):
+                    self._met.remove(("relation", name))
+                    raise RulekitError(
+                        f"`{name}` takes {counted(len(relation.places), 'argument')}, not {len(row)}"
+                    )
+        else:
+            warn(f"the model has no relation `{name}`, so its facts pass through unseen")
+
+    def _fit_action(self, action: Action) -> None:
+        first = ("action", action.name) not in self._met
+        self._meet("action", action.name, self.model.schema.action_named)
+        if declared := self.model.schema.action_named.get(action.name):
+            _check_arity(declared, len(action.arguments))
+            for value, parameter in zip(action.arguments, declared.parameters):
+                if not isinstance(parameter.type, Objects):
+                    _check_value(value, parameter)
+        elif first:
+            warn(f"the model has no action `{action.name}`, so it changes nothing")
+
+
+def resolve_action(action: ActionLike, schema: Schema, state: State) -> Action:
+    """A declared action with arguments that fit it, from an action as a person types it: `put b`."""
+    if isinstance(action, str) and action not in schema.action_named:
+        try:
+            name, *arguments = shlex.split(action) or [""]
+        except ValueError as error:
+            raise RulekitError(f"cannot read the action {action!r}: {str(error).lower()}") from None
+        action = Action(name, tuple(arguments))
+    name, given = Action(action) if isinstance(action, str) else as_action(action)
+    declared = schema.action_named.get(name) or schema.action_named.get(
+        loose_match(name, schema.action_named) or ""
+    )
+    if declared is None:
+        raise RulekitError(f"the model has no action `{name}`{choices(schema.action_named)}")
+    _check_arity(declared, len(given))
+    return Action(
+        declared.name, tuple([_argument(a, p, schema, state) for a, p in zip(given, declared.parameters)])
+    )
+
+
+def _argument(given: Any, parameter: Variable, schema: Schema, state: State) -> Value:
+    if not isinstance(parameter.type, Objects):
+        if isinstance(given, str) and parameter.type != SYMBOL:
+            with contextlib.suppress(ValueError):
+                given = as_value(json.loads(given.replace("(", "[").replace(")", "]")), f"`{parameter.name}`")
+        return _check_value(given, parameter)
+    classes = schema.with_subclasses(parameter.classes)
+    if (thing := state.find(given)) and thing.cls in classes:
+        return thing.id
+    ids = {str(thing.id): thing.id for cls in classes for thing in state.group(cls)}
+    if match := loose_match(str(given), ids):
+        return ids[match]
+    raise RulekitError(f"the state has no {show_type(parameter.type)} `{given}`{choices(ids)}")
+
+
+def _check_arity(action: ActionType, count: int) -> None:
+    if count != len(action.parameters):
+        raise RulekitError(
+            f"`{action.name}` takes {counted(len(action.parameters), 'argument')}, not {count}"
+        )
+
+
+def _check_value(value: Value, parameter: Variable) -> Value:
+    if type_of_value(value) != parameter.type:
+        raise RulekitError(
+            f"`{parameter.name}` is {show_type(parameter.type)}, and {show_value(value)} is not"
+        )
+    return value

@@ -1,0 +1,194 @@
+"""Finding the bindings of variables that meet a condition, by look-ups in indexes wherever a test allows one."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any, Protocol
+
+from rulekit.logic.formulas import Atom, Attr, Call, Compare, Const, Expr, Index, Not, Var, Variable
+from rulekit.logic.linear import solve_for, summands
+from rulekit.logic.schema import Schema
+from rulekit.logic.substitution import free_variables
+from rulekit.runtime.state import NO_OBJECTS, Column, Row, State, Table
+
+Env = dict[str, Any]
+"""The objects and values of the variables in scope."""
+Code = Callable[[State, Env], Any]
+Classes = dict[str, tuple[str, ...]]
+"""Each variable still to be bound, with every class that its object may have."""
+
+
+class Compiles(Protocol):
+    schema: Schema
+
+    def code(self, expr: Expr) -> Code: ...
+
+    def all_true(self, tests: Sequence[Code]) -> Code: ...
+
+    def table(self, application: Atom | Call) -> Callable[[State], Table]: ...
+
+
+@dataclass(frozen=True)
+class _Source:
+    """A way to bind some variables."""
+
+    binds: tuple[str, ...]
+    settles: tuple[Expr, ...]
+    """The tests that hold for every binding it makes."""
+    anchors: int
+    """How many known objects or computed values narrow it down."""
+    size: Callable[[State], int]
+    loop: Callable[[Code], Code]
+
+
+def join(variables: Sequence[Variable], tests: Sequence[Expr], then: Code, compiler: Compiles) -> Code:
+    """Code that runs `then` for each binding that passes all tests, until it returns true, and tells if it did."""
+    free = {test: free_variables(test) for test in tests}
+
+    def plan(unbound: Classes, tests: list[Expr]) -> Code:
+        ready = [compiler.code(test) for test in tests if free[test].isdisjoint(unbound)]
+        waiting = [test for test in tests if not free[test].isdisjoint(unbound)]
+
+        def starting_with(source: _Source) -> Code:
+            later = {name: classes for name, classes in unbound.items() if name not in source.binds}
+            return source.loop(plan(later, [test for test in waiting if test not in source.settles]))
+
+        if not unbound:
+            return compiler.all_true([*ready, then])
+        sources = [*_sources(unbound, waiting, compiler)]
+        best = max(sources, key=lambda source: source.anchors)
+        if best.anchors or len(sources) == 1:
+            return compiler.all_true([*ready, starting_with(best)])
+        return compiler.all_true([*ready, _smallest_first(sources, starting_with)])
+
+    return plan({v.name: compiler.schema.with_subclasses(v.classes) for v in variables}, [*free])
+
+
+def _smallest_first(sources: list[_Source], starting_with: Callable[[_Source], Code]) -> Code:
+    """With nothing to look up by, start from the source that is smallest in the state at hand."""
+    planned = cache(lambda n: starting_with(sources[n]))
+
+    def run(state: State, env: Env) -> Any:
+        sizes = [source.size(state) for source in sources]
+        return planned(sizes.index(min(sizes)))(state, env)
+
+    return run
+
+
+def _sources(unbound: Classes, tests: list[Expr], compiler: Compiles) -> Iterator[_Source]:
+    for test in tests:
+        if isinstance(test, Atom | Call):
+            yield _rows(test, unbound, compiler)
+        elif isinstance(test, Compare) and test.op == "=":
+            for one, other in ((test.left, test.right), (test.right, test.left)):
+                if isinstance(one, Var) and one.name in unbound and free_variables(other).isdisjoint(unbound):
+                    yield _same_object(one.name, unbound[one.name], compiler.code(other), test)
+    for name in unbound:
+        yield _objects(name, unbound, tests, compiler)
+
+
+def _same_object(name: str, classes: tuple[str, ...], other: Code, test: Expr) -> _Source:
+    def loop(rest: Code) -> Code:
+        def run(state: State, env: Env) -> Any:
+            env[name] = thing = other(state, env)
+            return thing.cls in classes and rest(state, env)
+
+        return run
+
+    return _Source((name,), (test,), 1000, lambda state: 1, loop)
+
+
+def _objects(name: str, unbound: Classes, tests: list[Expr], compiler: Compiles) -> _Source:
+    """The objects of a variable's classes, narrowed by every test that gives one of their attributes a value."""
+    classes = unbound[name]
+    keys: dict[Column, tuple[Expr, Expr]] = {}
+    for test in tests:
+        if found := _key(name, test, unbound):
+            keys.setdefault(found[0], (found[1], test))
+    columns = tuple(keys)
+
+    def scan(rest: Code) -> Code:
+        def run(state: State, env: Env) -> bool:
+            for cls in classes:
+                for env[name] in state.groups.get(cls, NO_OBJECTS).by_id.values():
+                    if rest(state, env):
+                        return True
+            return False
+
+        return run
+
+    def look_up(rest: Code) -> Code:
+        values = [compiler.code(value) for value, _ in keys.values()]
+        key_of = values[0] if len(values) == 1 else lambda state, env: tuple([v(state, env) for v in values])
+
+        def run(state: State, env: Env) -> bool:
+            key = key_of(state, env)
+            for cls in classes:
+                if cls in state.groups:
+                    for env[name] in state.groups[cls].index(columns).get(key, ()):
+                        if rest(state, env):
+                            return True
+            return False
+
+        return run
+
+    anchors = sum(
+        not isinstance(value, Const) or isinstance(value.value, tuple) for value, _ in keys.values()
+    )
+    settled = tuple(test for _, test in keys.values())
+    return _Source((name,), settled, anchors, partial(_population, classes), look_up if keys else scan)
+
+
+def _population(classes: tuple[str, ...], state: State) -> int:
+    return sum([len(state.group(cls).by_id) for cls in classes])
+
+
+def _key(name: str, test: Expr, unbound: Classes) -> tuple[Column, Expr] | None:
+    """The column of `name` that a test fixes, and the term for its value."""
+    match test:
+        case Attr(Var(owner), attribute) | Not(Attr(Var(owner), attribute)) if owner == name:
+            return (attribute, None), Const(isinstance(test, Attr))
+        case Compare("=", left, right):
+            for _, term in summands(left) + summands(right):
+                field, part = (term.vector, term.index) if isinstance(term, Index) else (term, None)
+                if isinstance(field, Attr) and field.owner == Var(name):
+                    value = solve_for(term, test)
+                    if value and free_variables(value).isdisjoint(unbound):
+                        return (field.name, part), value
+    return None
+
+
+def _rows(test: Atom | Call, unbound: Classes, compiler: Compiles) -> _Source:
+    """The facts of a relation that agree with the arguments that are known."""
+    table = compiler.table(test)
+    open_places = {
+        n: a.name for n, a in enumerate(test.arguments) if isinstance(a, Var) and a.name in unbound
+    }
+    known = tuple(n for n in range(len(test.arguments)) if n not in open_places)
+    names = tuple(dict.fromkeys(open_places.values()))
+    targets = [(place, name, unbound[name]) for place, name in open_places.items()]
+
+    def bind(row: Row, state: State, env: Env) -> bool:
+        for place, name, classes in targets:
+            for cls in classes:
+                if thing := state.groups.get(cls, NO_OBJECTS).by_id.get(row[place]):
+                    env[name] = thing
+                    break
+            else:
+                return False
+        return len(names) == len(targets) or all(env[name].id == row[place] for place, name, _ in targets)
+
+    def loop(rest: Code) -> Code:
+        arguments = [compiler.code(test.arguments[place]) for place in known]
+
+        def run(state: State, env: Env) -> bool:
+            facts = table(state)
+            key = tuple([argument(state, env).id for argument in arguments])
+            for row in facts.index(known).get(key, ()) if known else facts.rows:
+                if bind(row, state, env) and rest(state, env):
+                    return True
+            return False
+
+        return run
+
+    return _Source(names, (test,), len(known), lambda state: len(table(state)), loop)

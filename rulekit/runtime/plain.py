@@ -1,0 +1,142 @@
+"""States and actions as plain data, in the shapes that recordings and tasks use."""
+
+import math
+import reprlib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rulekit import limits
+from rulekit.errors import RulekitError
+from rulekit.logic.types import Value
+from rulekit.runtime.state import Fact, Id, Object, State
+from rulekit.runtime.transition import Action
+
+StateLike = State | Sequence[Mapping[str, Any] | Object] | Mapping[str, Any]
+"""A state, a list of objects such as `{"id": 0, "class": "agent", "pos": [3, 2]}`, or `{"objects", "facts"}`."""
+ActionLike = Action | str | int | Sequence[Any]
+"""An action, its name, or a list of its name and arguments."""
+
+
+def as_state(data: StateLike, grid: float | None = None) -> State:
+    """`grid` is the size of a step to which numbers that are not whole are rounded."""
+    if isinstance(data, State):
+        return data
+    objects, facts = (
+        (data.get("objects"), data.get("facts") or ()) if isinstance(data, Mapping) else (data, ())
+    )
+    if not isinstance(objects, list | tuple) or not isinstance(facts, list | tuple | set):
+        raise RulekitError('a state is a list of objects, or {"objects": [...], "facts": [...]}')
+    things = [as_object(thing, grid) for thing in objects]
+    return State.of(things, checked_facts(facts, distinct_ids(things)))
+
+
+def as_object(data: Any, grid: float | None = None) -> Object:
+    if isinstance(data, Object):
+        return data
+    if not isinstance(data, Mapping) or "id" not in data or "class" not in data:
+        raise RulekitError(f'an object needs an "id" and a "class", and {reprlib.repr(data)} lacks one')
+    id = as_id(data["id"])
+    attributes = {}
+    for name, value in data.items():
+        if name not in ("id", "class") and value is not None:
+            attributes[as_name(name, "an attribute")] = as_value(value, f"`{name}` of object {id}", grid)
+    return Object(id, as_name(data["class"], "a class"), attributes)
+
+
+def as_id(data: Any) -> Id:
+    id = data if isinstance(data, str) else as_value(data, "an id")
+    if isinstance(id, bool | tuple):
+        raise RulekitError(f"an id is an integer or a string, not {reprlib.repr(data)}")
+    return id
+
+
+def as_name(data: Any, what: str) -> str:
+    if not (isinstance(data, str) and data and data.isprintable()):
+        raise RulekitError(f"the name of {what} must be printable text, not {reprlib.repr(data)}")
+    return data
+
+
+def as_value(data: Any, what: str, grid: float | None = None) -> Value:
+    """An attribute's value. A list of one integer is that integer, and a whole float is an integer."""
+    if hasattr(data, "tolist"):  # NumPy's numbers and arrays
+        data = data.tolist()
+    if isinstance(data, bool | str):
+        return data
+    if not isinstance(data, list | tuple):
+        return _integer(data, what, grid)
+    if not 1 <= len(data) <= limits.VECTOR_SIZE:
+        raise RulekitError(f"{what} has {len(data):,} components; a vector has 1 to {limits.VECTOR_SIZE:,}")
+    vector = tuple(_integer(part.item() if hasattr(part, "item") else part, what, grid) for part in data)
+    return vector if len(vector) > 1 else vector[0]
+
+
+def _integer(data: Any, what: str, grid: float | None) -> int:
+    if isinstance(data, bool) or not isinstance(data, int | float):
+        raise RulekitError(
+            f"{what} holds {reprlib.repr(data)}; a value is an integer, a list of them, a boolean or text"
+        )
+    if isinstance(data, float) and not math.isfinite(data):
+        raise RulekitError(f"{what} is {data}, which is not a number")
+    number = data / grid if grid and isinstance(data, float) else data
+    if abs(number) > limits.INTEGER:
+        raise RulekitError(f"{what} is too large; integers go up to {limits.INTEGER:,}")
+    if not grid and number != int(number):
+        raise RulekitError(f"{what} is {data}, not a whole number; --grid SIZE rounds to steps of that size")
+    return round(number)
+
+
+def distinct_ids(objects: Iterable[Object]) -> set[Id]:
+    ids: set[Id] = set()
+    for thing in objects:
+        if thing.id in ids:
+            raise RulekitError(f"two objects of one state have the id {thing.id!r}")
+        ids.add(thing.id)
+    return ids
+
+
+def checked_facts(facts: Iterable[Any], ids: set[Id]) -> list[Fact]:
+    checked = []
+    for fact in facts:
+        if not (isinstance(fact, list | tuple) and fact):
+            raise RulekitError(f'a fact is a list such as ["on", "a", "b"], not {reprlib.repr(fact)}')
+        for argument in fact[1:]:
+            if not isinstance(argument, int | str) or argument not in ids:
+                raise RulekitError(
+                    f"the fact {reprlib.repr(fact)} is about {reprlib.repr(argument)}, which is no object's id"
+                )
+        checked.append((as_name(fact[0], "a relation"), *fact[1:]))
+    return checked
+
+
+def as_action(data: ActionLike) -> Action:
+    if isinstance(data, Action):
+        return data
+    if hasattr(data, "tolist"):
+        data = data.tolist()
+    name, *arguments = data if isinstance(data, list | tuple) and data else [data]
+    name = str(name) if type(name) is int else as_name(name, "an action")
+    return Action(name, tuple(as_value(argument, f"an argument of `{name}`") for argument in arguments))
+
+
+def plain_state(state: State, like: Any = None) -> Any:
+    """The state as JSON data, in the shape of the plain state `like`: its order of objects, its lists of one."""
+    given = like.get("objects") if isinstance(like, Mapping) else like
+    models = {data["id"]: data for data in given or ()}
+    rank = {id: n for n, id in enumerate(models)}
+    things = sorted(state.objects, key=lambda thing: rank.get(thing.id, len(rank)))
+    objects = [plain_object(thing, models.get(thing.id)) for thing in things]
+    if state.tables or isinstance(like, Mapping):
+        return {"objects": objects, "facts": [list(fact) for fact in state.facts]}
+    return objects
+
+
+def plain_object(thing: Object, like: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    data: dict[str, Any] = {"id": thing.id, "class": thing.cls}
+    for name, value in thing.attributes.items():
+        boxed = like is not None and isinstance(like.get(name), list)
+        data[name] = list(value) if isinstance(value, tuple) else [value] if boxed else value
+    return data
+
+
+def plain_action(action: Action) -> Any:
+    return [action.name, *action.arguments] if action.arguments else action.name
