@@ -1,0 +1,104 @@
+"""Signs, in recorded transitions, of a hidden attribute or a slip in the logging."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from rulekit.errors import Span, warn
+from rulekit.runtime.state import Fact, Object, State
+from rulekit.runtime.transition import Transition
+
+_MOST_SITUATIONS = 200_000
+"""How many pairs of state and action are remembered. Later ones are still compared with those."""
+
+_SHUFFLED_SHARE = 0.1
+"""Objects may truly trade places now and then. In more of the steps than this, their ids are to blame."""
+
+_ADVICE = {
+    "class": "An id should stand for one object, whose class is fixed; make what changes an attribute",
+    "renamed": "An object should keep its id from step to step, or it counts as deleted",
+    "shuffled": "An object should keep its id from step to step, whatever order it is listed in",
+    "results": "Unless the world is random, an attribute is missing from the states or the log has a slip",
+}
+
+
+def audited(transitions: Iterable[Transition]) -> Iterator[Transition]:
+    """Pass the transitions on. When they end, or the reader stops, warn once of each kind of trouble."""
+    audit = _Audit()
+    try:
+        for transition in transitions:
+            audit.see(transition)
+            yield transition
+    except GeneratorExit:
+        pass
+    audit.report()
+
+
+class _Audit:
+    def __init__(self) -> None:
+        self._steps = 0
+        self._counts: Counter[str] = Counter()
+        self._examples: dict[str, tuple[str, Span | None]] = {}
+        self._results: dict[int, tuple[int, Span | None]] = {}
+        self._code = lru_cache(2**14)(_code)
+
+    def see(self, transition: Transition) -> None:
+        self._steps += 1
+        changes = list(transition.changed_objects())
+        for kind, example in (
+            _identity_trouble(transition, changes) | self._other_result(transition)
+        ).items():
+            self._counts[kind] += 1
+            self._examples.setdefault(kind, (example, transition.span))
+
+    def report(self) -> None:
+        for kind, (example, span) in self._examples.items():
+            count = self._counts[kind]
+            if kind != "shuffled" or count > _SHUFFLED_SHARE * self._steps:
+                warn(f"{example} ({count:,} of {self._steps:,} steps are like this). {_ADVICE[kind]}", span)
+
+    def _other_result(self, transition: Transition) -> dict[str, str]:
+        situation = self._digest(transition.state) + hash(repr(transition.action))
+        result = self._digest(transition.next) + transition.terminal
+        if situation not in self._results and len(self._results) < _MOST_SITUATIONS:
+            self._results[situation] = result, transition.span
+        earlier, span = self._results.get(situation, (result, None))
+        if earlier == result:
+            return {}
+        where = f"at {span}" if span else "before"
+        return {"results": f"`{transition.action}` in the same state had another result {where}"}
+
+    def _digest(self, state: State) -> int:
+        return sum(map(self._code, [*state.objects, *state.facts]))
+
+
+def _code(item: Object | Fact) -> int:
+    """A hash by way of text, since Python's own gives -1 and -2 the same."""
+    return hash(
+        repr((item.id, item.cls, sorted(item.attributes.items())) if isinstance(item, Object) else item)
+    )
+
+
+def _identity_trouble(transition: Transition, changes: list[tuple[Object, Object | None]]) -> dict[str, str]:
+    trouble: dict[str, str] = {}
+    for gone in (before for before, after in changes if after is None):
+        if successor := transition.next.find(gone.id):
+            trouble.setdefault(
+                "class", f"object {gone.id} changes its class from {gone.cls} to {successor.cls}"
+            )
+    for cls, gone in {before.cls: before for before, after in changes if after is None}.items():
+        for new in transition.next.group(cls):
+            if not (transition.state.find(new.id) or transition.next.find(gone.id)):
+                trouble.setdefault("renamed", f"{cls} {gone.id} vanishes as {cls} {new.id} appears")
+                break
+    kept = [(before, after) for before, after in changes if after is not None]
+    for cls, count in Counter(before.cls for before, _ in kept).items():
+        if count > 1:
+            befores, afters = zip(*(pair for pair in kept if pair[0].cls == cls))
+            if _looks(befores) == _looks(afters):
+                trouble.setdefault("shuffled", f"{count} objects of class {cls} only trade ids")
+    return trouble
+
+
+def _looks(objects: Iterable[Object]) -> Counter[object]:
+    return Counter(frozenset(thing.attributes.items()) for thing in objects)
