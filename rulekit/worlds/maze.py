@@ -15,7 +15,7 @@ _RING = [(0, -1), (1, -1), (1, 0), (1, 1), (0, 1), (-1, 1), (-1, 0), (-1, -1)]
 
 
 class Maze(NamedTuple):
-    """Walls and the cells that they leave free. Ids under 100, or under the number of cells, are left unused."""
+    """Walls and the cells that they leave free. The walls' ids leave the low numbers to other objects."""
 
     walls: Group
     free: list[Cell]

@@ -1,0 +1,129 @@
+"""A Gymnasium environment, played as a world."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
+
+from rulekit.errors import RulekitError, choices, require_extra
+from rulekit.runtime.state import State
+from rulekit.runtime.transition import Action, Transition
+from rulekit.worlds.base import Episode, World
+from rulekit.worlds.gym.adapter import Adapter
+from rulekit.worlds.gym.minigrid import MiniGrid
+from rulekit.worlds.gym.own import Objects, Own, variables
+from rulekit.worlds.gym.toy_text import CliffWalking, FrozenLake, Taxi
+
+Env = gymnasium.Env[Any, Any]
+
+_TOY_TEXT: dict[type, Callable[[Env], Adapter]] = {
+    TaxiEnv: Taxi,
+    FrozenLakeEnv: FrozenLake,
+    CliffWalkingEnv: CliffWalking,
+}
+
+
+class GymWorld(World):
+    """A Gymnasium environment with discrete actions, given itself or by its id and `settings`.
+
+    MiniGrid, Taxi, FrozenLake and CliffWalking need nothing more. For another, `objects` turns an observation
+    into objects, `actions` names the actions in order, and `goal` is a condition in the rule language, or a
+    function from a level to one. An episode succeeds if it terminates with a positive reward, unless its
+    last `info` has `is_success`. The environment plays one episode at a time.
+    """
+
+    steps = 200
+    explores = True
+
+    def __init__(
+        self,
+        env: Env | str,
+        objects: Objects | None = None,
+        goal: str | Callable[[State], str] | None = None,
+        *,
+        actions: Sequence[str] | None = None,
+        stochastic: bool | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.env = _make(env, settings or {}) if isinstance(env, str) else env
+        self.name = self.env.spec.id if self.env.spec else type(self.env.unwrapped).__name__
+        space = self.env.action_space
+        if not isinstance(space, gymnasium.spaces.Discrete):
+            raise RulekitError(f"{self.name} has the actions {space}, and rules need `Discrete` ones")
+        self._adapter = _adapter(self.env.unwrapped, objects, int(space.n))
+        names = actions or self._adapter.actions
+        if actions and not len(set(actions)) == len(actions) == space.n:
+            raise RulekitError(
+                f"{self.name} has {space.n} actions, so `actions` needs {space.n} different names"
+            )
+        self._numbers = {Action(name): number for number, name in enumerate(names, int(space.start))}
+        self._goal = goal or self._adapter.goal
+        self._playing: Episode | None = None
+        self.stochastic = self._adapter.stochastic if stochastic is None else stochastic
+
+    def start(self, seed: int) -> Episode:
+        observation, _ = self.env.reset(seed=seed % 2**64)
+        try:
+            self._playing = _GymEpisode(self, self._adapter.first_state(observation))
+        except RulekitError as error:
+            raise RulekitError(f"{self.name}: {error}") from None
+        return self._playing
+
+
+class _GymEpisode(Episode):
+    def __init__(self, world: GymWorld, level: State) -> None:
+        self._world = world
+        self._goal = world._goal if isinstance(world._goal, str) else world._goal(level)
+        self.state = level
+        self.succeeded = False
+
+    def actions(self) -> Sequence[Action]:
+        return list(self._world._numbers)
+
+    def step(self, action: Action) -> Transition:
+        world, adapter, before = self._world, self._world._adapter, self.state
+        if self.over or world._playing is not self:
+            raise RulekitError(f"this episode of {world.name} is over; start another")
+        if action not in world._numbers:
+            raise RulekitError(f"{world.name} has no action `{action}`{choices(map(str, world._numbers))}")
+        truth = adapter.chances(world._numbers[action])
+        observation, reward, terminated, truncated, info = world.env.step(world._numbers[action])
+        self.state = _sharing(before, adapter.state(observation))
+        self.over = bool(terminated or truncated)
+        self.succeeded = bool(info.get("is_success", terminated and adapter.won(float(reward))))
+        return Transition(before, action, self.state, bool(terminated), truth=truth)
+
+    def goal(self) -> str | None:
+        return self._goal
+
+
+def _make(id: str, settings: Mapping[str, Any]) -> Env:
+    if id.lower().startswith(("minigrid", "babyai")):
+        require_extra("gym", "minigrid", purpose=id)
+        import minigrid  # noqa: F401  (It registers its environments.)
+    try:
+        return gymnasium.make(id, **settings)
+    except Exception as error:  # An environment may refuse its settings with an exception of any kind.
+        given = "".join(f", {key}={value}" for key, value in settings.items())
+        reason = str(error).partition(" was raised from the environment creator")[0]
+        raise RulekitError(f"Gymnasium cannot make {id}{given}: {type(error).__name__}: {reason}") from None
+
+
+def _adapter(env: Env, objects: Objects | None, action_count: int) -> Adapter:
+    if callable(objects := objects or getattr(env, "objects", None)):
+        return Own(env, objects, action_count)
+    for cls in type(env).__mro__:
+        if cls in _TOY_TEXT:
+            return _TOY_TEXT[cls](env)
+        if cls.__module__ == "minigrid.minigrid_env":  # By name, to spare the others a slow import.
+            return MiniGrid(env)
+    return Own(env, variables, action_count)
+
+
+def _sharing(before: State, after: State) -> State:
+    """`after`, with the groups of `before` where they are equal, so that their indexes are built once."""
+    groups = {
+        cls: before.group(cls) if before.group(cls) == group else group for cls, group in after.groups.items()
+    }
+    return State(groups, after.tables)
