@@ -7,6 +7,7 @@ from typing import Any
 from rulekit.errors import RulekitError, choices, require_extra
 from rulekit.worlds.base import World
 from rulekit.worlds.belts import Belts
+from rulekit.worlds.blocks import Blocks
 from rulekit.worlds.complex import Complex
 from rulekit.worlds.doors import Doors
 from rulekit.worlds.fish import Fish
@@ -17,7 +18,20 @@ from rulekit.worlds.walls import Moves, Players, Walls
 
 WORLDS: dict[str, type[World]] = {
     world.name: world
-    for world in (Walls, Doors, Lights, Fish, Moves, Players, Paths, Complex, Incline, InclineAgent, Belts)
+    for world in (
+        Walls,
+        Doors,
+        Lights,
+        Fish,
+        Moves,
+        Players,
+        Paths,
+        Complex,
+        Incline,
+        InclineAgent,
+        Belts,
+        Blocks,
+    )
 }
 
 Setting = bool | int | float | str
