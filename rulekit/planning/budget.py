@@ -1,0 +1,35 @@
+"""How much time and how many states a search may spend."""
+
+import time
+
+
+class LimitReached(Exception):
+    """A search stopped early, so it says nothing about whether a plan exists."""
+
+
+class Budget:
+    """The clock starts when the budget is made."""
+
+    def __init__(self, seconds: float, states: int) -> None:
+        self.seconds = seconds
+        self.states = states
+        self.searched = 0
+        """The distinct states that the search has met."""
+        self._deadline = time.monotonic() + seconds
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def check_time(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise self.out_of_time()
+
+    def out_of_time(self) -> LimitReached:
+        return LimitReached(f"the time limit of {self.seconds:g} s was reached")
+
+    def count_states(self, count: int = 1) -> None:
+        if self.searched + count > self.states:
+            raise LimitReached(f"the limit of {self.states:,} states was reached")
+        self.searched += count
+        self.check_time()

@@ -1,0 +1,136 @@
+"""From a task to a `Plan`: the easy answers first, then the search that suits the model."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from rulekit.errors import counted
+from rulekit.logic.dependencies import reads
+from rulekit.logic.formulas import Expr, conjuncts
+from rulekit.logic.printer import show
+from rulekit.logic.simplify import nnf
+from rulekit.logic.substitution import expand
+from rulekit.planning import search
+from rulekit.planning.budget import Budget, LimitReached
+from rulekit.planning.options import Options
+from rulekit.planning.packing import Node
+from rulekit.planning.relaxed.graph import Graph
+from rulekit.planning.relaxed.grounding import ground
+from rulekit.planning.relaxed.heuristic import Heuristic
+from rulekit.planning.relevance import optimistic
+from rulekit.planning.result import Plan
+from rulekit.planning.sampling import sampled_policy
+from rulekit.planning.space import Space
+from rulekit.runtime.model import Model
+from rulekit.runtime.state import State
+from rulekit.runtime.transition import Action
+
+_EXACT_OUTCOMES = 200_000
+"""How many outcomes an exact policy may be built from. A tenth of it for the greedy search."""
+
+
+def solve(
+    model: Model, start: State, goal: Expr, options: Options, avoid: Iterable[tuple[State, Action]] = ()
+) -> Plan:
+    """Plan for a checked goal, without the steps in `avoid`."""
+    budget = Budget(options.time_limit, options.max_states)
+    space = Space(model, start, goal, avoid)
+    try:
+        plan = _at_a_glance(space) or _searched(space, options, budget)
+    except _Unsolvable as proof:
+        plan = Plan("unsolvable", reason=str(proof))
+    except LimitReached as limit:
+        plan = Plan("limit", reason=str(limit))
+    return replace(plan, states=plan.states or (start,), goal=show(goal), searched=budget.searched)
+
+
+class _Unsolvable(Exception):
+    """There is no plan, and this is why."""
+
+
+def _at_a_glance(space: Space) -> Plan | None:
+    if space.is_goal(space.first):
+        return _plan_of([], space, optimal=True)
+    if space.evaluator.ended(space.first):
+        raise _Unsolvable("the start is a final state, since `ends when` holds there")
+    for part in conjuncts(space.goal):
+        hope = optimistic(nnf(expand(part, space.whole)), space.changing, space.whole)
+        if not space.evaluator.compile(hope)(space.first):
+            fixed = _unchanged(hope, space)
+            raise _Unsolvable(f"`{show(part)}` is false, and no rule changes {fixed or 'that'}")
+    return None
+
+
+def _searched(space: Space, options: Options, budget: Budget) -> Plan:
+    optimal = options.search == "optimal"
+    if options.engine == "fast-downward":
+        from rulekit.planning.downward import fast_downward
+
+        if (actions := fast_downward(space, optimal, budget)) is None:
+            raise _Unsolvable("Fast Downward has searched all that can be reached")
+        return _plan_of(actions, space, optimal)
+    if space.model.stochastic:
+        return _policy(space, options, budget)
+    if not optimal:
+        actions = search.greedy(space, _heuristic(ground(space, budget), space), budget)
+    else:
+        if all(feature.kind == "relation" for feature in space.changing):
+            graph = ground(space, budget)
+            _heuristic(graph, space)
+            space.only = graph.relevant_actions() if graph.exact else None
+        actions = search.breadth_first(space, budget)
+    if actions is None:
+        raise _exhausted(space, budget)
+    return _plan_of(actions, space, optimal and not space.open_parameters)
+
+
+def _policy(space: Space, options: Options, budget: Budget) -> Plan:
+    from rulekit.planning.policies import Process  # SciPy is slow to import.
+
+    most = max(_EXACT_OUTCOMES, options.max_states // 5)
+    process = Process(space)
+    if not process.explore(most if options.search == "optimal" else most // 10, budget):
+        return sampled_policy(space, _heuristic(ground(space, budget), space), budget, options.seed)
+    if plan := process.best_policy(budget):
+        return plan
+    raise _exhausted(space, budget)
+
+
+def _heuristic(graph: Graph, space: Space) -> Heuristic:
+    heuristic = Heuristic(graph)
+    if graph.exact and (lost := heuristic.out_of_reach(space.first)):
+        raise _Unsolvable(f"no sequence of actions makes `{show(lost[0])}` true")
+    return heuristic
+
+
+def _exhausted(space: Space, budget: Budget) -> Exception:
+    searched = (
+        f"none of the {counted(budget.searched, 'state')} that matter and can be reached meets the goal"
+    )
+    if fixed := _unchanged(space.goal, space):
+        searched += f"; note that no rule changes {fixed}"
+    for action, parameter in space.open_parameters:
+        tried = f"`{parameter.name}` of `{action.name}` only took the values in the states, the rules and the goal"
+        return LimitReached(f"{searched}, but {tried}")
+    return _Unsolvable(searched)
+
+
+def _unchanged(condition: Expr, space: Space) -> str:
+    """The attributes and relations of a condition that stay as they are."""
+    fixed = sorted(reads(condition, space.whole) - space.changing)
+    return " or ".join(f"`{feature}`" for feature in fixed if feature.kind != "objects")
+
+
+def _plan_of(actions: Sequence[Action], space: Space, optimal: bool) -> Plan:
+    nodes: list[Node] = [space.start]
+    for action in actions:
+        nodes.append(space.step(nodes[-1], action) or nodes[-1])
+    policy: dict[Node | None, Action] = dict(zip(nodes, actions))
+    return Plan(
+        "solved",
+        tuple(actions),
+        space.replayed(actions, nodes[1:]),
+        optimal=optimal,
+        success_probability=1.0,
+        expected_steps=float(len(actions)),
+        _policy=lambda state: policy.get(space.node(state)),
+    )

@@ -1,0 +1,100 @@
+"""Rules taken apart into operators: one for each action, outcome and condition under which effects happen."""
+
+from collections.abc import Container, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from rulekit.logic.formulas import Attr, Compare, Const, Exists, Expr, Named, Var, Variable, all_of
+from rulekit.logic.nodes import Node, rewrite
+from rulekit.logic.rules import Effect, ForEach, Rule, Theory, When
+from rulekit.logic.schema import ActionType
+from rulekit.logic.simplify import nnf, simplify
+from rulekit.logic.substitution import expand, rename_apart, substitute
+
+IDENTITY = "`identity"
+"""An attribute that every version of an object has in common. No model can have one of this name."""
+
+FAILURE_COST = 100
+"""How many more steps are worth taking to avoid a certain failure, where the best policy is out of reach."""
+
+
+class Operator(NamedTuple):
+    action: str
+    parameters: tuple[str, ...]
+    variables: tuple[Variable, ...]
+    """The parameters, and all others that the condition and the effects use."""
+    condition: Expr
+    effects: tuple[Effect, ...]
+    cost: float
+    """The expected number of tries, and more for the risk of noise in each."""
+
+
+def operators(theory: Theory, changing_classes: Container[str]) -> Iterator[Operator]:
+    for action in theory.schema.actions:
+        for rule in theory.rules:
+            if rule.trigger(action.name):
+                yield from _operators(action, rule, theory, changing_classes)
+
+
+def _operators(
+    action: ActionType, rule: Rule, theory: Theory, changing: Container[str]
+) -> Iterator[Operator]:
+    trigger = rule.trigger(action.name)
+    names = (trigger and trigger.arguments) or tuple(f"`{parameter.name}" for parameter in action.parameters)
+    parameters = tuple(Variable(name, parameter.type) for name, parameter in zip(names, action.parameters))
+    requires = substitute(action.requires, {p.name: Var(name) for name, p in zip(names, action.parameters)})
+    rule = rename_apart(rule, set(names))
+    risk = sum(chance for chance, outcome in rule.chances if outcome.noise)
+    for chance, outcome in rule.chances:
+        groups: dict[tuple[tuple[Variable, ...], Expr], list[Effect]] = {}
+        for variables, condition, effect in _flattened(outcome.effects):
+            groups.setdefault((variables, condition), []).append(effect)
+        for (variables, condition), effects in groups.items():
+            whole = When(ForEach((), tuple(effects)), all_of([requires, rule.context, condition]))
+            named, identities, whole = _without_names(expand(whole, theory), theory, changing)
+            variables = (*parameters, *rule.variables, *variables, *named)
+            condition = _normal(all_of([*identities, whole.condition]), variables)
+            cost = float((1 + risk * FAILURE_COST) / chance)
+            yield Operator(action.name, names, variables, condition, whole.effect.effects, cost)
+
+
+def _flattened(effects: Sequence[Effect]) -> Iterator[tuple[tuple[Variable, ...], Expr, Effect]]:
+    """Each plain effect, with the variables of the `forall`s and the condition of the `when`s around it."""
+    for effect in effects:
+        match effect:
+            case When(inner, guard):
+                yield from (
+                    (vs, all_of([guard, condition]), plain) for vs, condition, plain in _flattened([inner])
+                )
+            case ForEach(variables, inside):
+                yield from ((variables + vs, condition, plain) for vs, condition, plain in _flattened(inside))
+            case _:
+                yield (), all_of([]), effect
+
+
+def prepared(condition: Expr, theory: Theory, changing_classes: Container[str]) -> Expr:
+    """A goal or an ending in the form that operators have their conditions in."""
+    named, identities, condition = _without_names(expand(condition, theory), theory, changing_classes)
+    return _normal(Exists(named, all_of([*identities, condition])) if named else condition, ())
+
+
+def _normal(condition: Expr, variables: Sequence[Variable]) -> Expr:
+    return rename_apart(nnf(simplify(condition)), {variable.name for variable in variables})
+
+
+def _without_names(
+    node: Node, theory: Theory, changing: Container[str]
+) -> tuple[tuple[Variable, ...], list[Expr], Any]:
+    """A name stands for one version of an object, so a variable over all its versions takes the name's place."""
+    variables: dict[str, Variable] = {}
+
+    def change(part: Node) -> Node:
+        match part:
+            case Attr(Named(name), attribute) if (cls := theory.schema.object_named[name].cls) in changing:
+                return Attr(Var(variables.setdefault(name, Variable.of(f"``{name}", cls)).name), attribute)
+        return part
+
+    node = rewrite(node, change)
+    tests: list[Expr] = [
+        Compare("=", Attr(Var(v.name), IDENTITY), Const(name)) for name, v in variables.items()
+    ]
+    return tuple(variables.values()), tests, node

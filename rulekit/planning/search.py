@@ -1,0 +1,127 @@
+"""Searches of a deterministic space. Each gives a path to the goal, or None once it has proved that none exists."""
+
+from collections import deque
+from collections.abc import Iterator
+from heapq import heappop, heappush
+from itertools import count
+
+from rulekit.planning.budget import Budget
+from rulekit.planning.packing import Node
+from rulekit.planning.relaxed.heuristic import Estimate, Heuristic
+from rulekit.planning.space import Space
+from rulekit.runtime.transition import Action
+
+Parents = dict[Node, tuple[Node, Action] | None]
+
+_BOOST = 1_000
+"""How many turns in a row the preferred steps get after progress."""
+
+
+def breadth_first(space: Space, budget: Budget) -> list[Action] | None:
+    """A path of fewest steps."""
+    parents: Parents = {space.start: None}
+    frontier = deque([space.start])
+    budget.count_states()
+    while frontier:
+        node = frontier.popleft()
+        budget.check_time()
+        for action, child, state in space.steps(node):
+            if child not in parents:
+                parents[child] = node, action
+                if space.is_goal(state):
+                    return _path(parents, child)
+                budget.count_states()
+                frontier.append(child)
+    return None
+
+
+def greedy(space: Space, heuristic: Heuristic, budget: Budget) -> list[Action] | None:
+    """Some path, by best-first search on the length of a relaxed plan.
+
+    A step waits under its parent's estimate, so a state is only estimated when its turn comes. The steps
+    that the relaxed plan suggests also wait in a queue of their own, led by the state where following that
+    plan for as long as it works comes to rest.
+    """
+    parents: Parents = {space.start: None}
+    expanded: set[Node] = set()
+    queues = _Queues(space.start)
+    budget.count_states()
+
+    def reach(node: Node, action: Action, child: Node) -> None:
+        if child not in parents:
+            parents[child] = node, action
+            budget.count_states()
+
+    for node in queues:
+        if node in expanded:
+            continue
+        expanded.add(node)
+        budget.check_time()
+        estimate = heuristic.estimate(space.state(node))
+        if estimate.hopeless:
+            continue
+        queues.note(estimate.steps)
+        suggested = estimate.actions
+        for action, child, state in space.steps(node):
+            reach(node, action, child)
+            if space.is_goal(state):
+                return _path(parents, child)
+            if child not in expanded:
+                queues.push(child, estimate.steps, preferred=action in suggested)
+        last = node
+        for action, child in _follow(estimate, node, space):
+            reach(last, action, child)
+            if space.is_goal(space.state(last := child)):
+                return _path(parents, child)
+            queues.push(child, estimate.steps, preferred=False)
+        queues.push(last, estimate.steps - 0.5, preferred=True)
+    return None
+
+
+def _follow(estimate: Estimate, node: Node, space: Space) -> Iterator[tuple[Action, Node]]:
+    """Take the earliest step of the relaxed plan whose needs are met, for as long as there is one."""
+    waiting = list(estimate.plan)
+    state = space.state(node)
+    while step := next((step for step in waiting if step.is_ready(state)), None):
+        waiting.remove(step)
+        if (child := space.step(node, step.action)) is not None:
+            yield step.action, child
+            node, state = child, space.state(child)
+
+
+class _Queues:
+    """All waiting nodes, and the preferred ones again, taken in turn. Ties go to the oldest."""
+
+    def __init__(self, start: Node) -> None:
+        self._all: list[tuple[float, int, Node]] = [(0, 0, start)]
+        self._preferred: list[tuple[float, int, Node]] = []
+        self._clock = count(1)
+        self._best = float("inf")
+        self._credit = 0
+
+    def push(self, node: Node, priority: float, preferred: bool) -> None:
+        entry = priority, next(self._clock), node
+        heappush(self._all, entry)
+        if preferred:
+            heappush(self._preferred, entry)
+
+    def note(self, estimate: float) -> None:
+        if estimate < self._best:
+            self._best, self._credit = estimate, _BOOST
+
+    def __iter__(self) -> Iterator[Node]:
+        while self._all:
+            if self._preferred and self._credit > 0:
+                self._credit -= 1
+                yield heappop(self._preferred)[2]
+            else:
+                self._credit = max(self._credit, 1)
+                yield heappop(self._all)[2]
+
+
+def _path(parents: Parents, node: Node) -> list[Action]:
+    actions = []
+    while (link := parents[node]) is not None:
+        node, action = link
+        actions.append(action)
+    return actions[::-1]
