@@ -1,0 +1,28 @@
+"""A model as a Gymnasium environment."""
+
+from typing import TYPE_CHECKING
+
+from rulekit.api.sources import ModelLike, TaskLike, load, open_task
+from rulekit.errors import require_extra
+
+if TYPE_CHECKING:
+    from rulekit.agents.environment import ModelEnv
+
+
+def environment(
+    model: ModelLike,
+    task: TaskLike,
+    goal: str | None = None,
+    *,
+    seed: int = 0,
+    render_mode: str | None = None,
+) -> "ModelEnv":
+    """A Gymnasium environment that plays the task by the model's rules, and pays 1 on reaching the goal.
+
+    `goal` overrides the task's own. If the task is a world, `seed` picks the level. It needs the `gym` extra.
+    """
+    require_extra("gym", "gymnasium", purpose="a Gymnasium environment")
+    from rulekit.agents.environment import ModelEnv
+
+    opened = open_task(task, load(model), goal, seed)
+    return ModelEnv(opened.model, opened.task, render_mode)

@@ -1,0 +1,94 @@
+from collections import Counter
+from copy import deepcopy
+from random import Random
+
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+import rulekit
+from rulekit.errors import RulekitError
+from rulekit.formats.rules import parse_model
+from rulekit.worlds.catalog import make_world
+
+CAVE = """
+rulekit 1
+class miner(at: int, mood: symbol)
+class gem(at: int)
+relation knows(miner, gem)
+action walk, gamble
+action take(g: gem) requires exists m: miner (m.at = g.at)
+rule walk for m: miner then m.at += 1, forall g: gem (knows(m, g) when g.at = m.at + 1)
+rule take(g) for m: miner then delete g, m.mood := "rich"
+rule gamble then 3/4: nothing | 1/4: noise
+ends when exists m: miner (m.at = 2)
+"""
+LEVEL = [{"id": "ann", "class": "miner", "at": 0, "mood": "poor"}, {"id": "ruby", "class": "gem", "at": 1}]
+
+
+@pytest.fixture
+def cave():
+    return rulekit.environment(parse_model(CAVE, "cave.rules"), LEVEL, 'exists m: miner (m.mood = "rich")')
+
+
+def step(env, action):
+    observation, *rest = env.step([*map(str, env.actions)].index(action))
+    return dict(zip(env.columns, observation.tolist())), *rest
+
+
+@pytest.mark.filterwarnings("error", "ignore:.*not having a spec")
+@pytest.mark.parametrize("name", ["doors", "fish"])
+def test_it_passes_gymnasiums_check(examples, name):
+    check_env(rulekit.environment(examples / f"{name}.rules", name, render_mode="ansi"))
+
+
+def test_so_does_one_with_facts_arguments_and_noise(cave):
+    check_env(cave, skip_render_check=True)
+
+
+def test_it_moves_as_the_simulator_does(examples):
+    env, rng = rulekit.environment(examples / "doors.rules", "doors", "false", seed=4), Random(0)
+    episode = make_world("doors").start(4)
+    env.reset()
+    for _ in range(200):
+        seen = episode.step(rng.choice(episode.actions()))
+        observation, reward, *_ = step(env, seen.action.name)
+        player = seen.next.find(0)
+        assert (env.state, [*observation.values()], reward) == (
+            seen.next,
+            [*player["position"], player["color"]],
+            0,
+        )
+
+
+def test_the_goal_pays_and_terminates(cave):
+    assert cave.reset()[1]["action_mask"].tolist() == [1, 1, 0]
+    observation, reward, terminated, _, info = step(cave, "walk")
+    assert observation == {
+        "gem ruby exists": 1,
+        "miner ann.at": 1,
+        "miner ann.mood": 0,
+        "knows(ann, ruby)": 1,
+    }
+    assert (reward, terminated, info["action_mask"].tolist()) == (0, False, [1, 1, 1])
+    observation, reward, terminated, truncated, _ = step(cave, "take ruby")
+    assert ([*observation.values()], reward, terminated, truncated) == ([0, 1, 1, 0], 1, True, False)
+
+
+def test_an_ending_and_noise_terminate_without_pay(cave):
+    cave.reset(seed=0)
+    assert [step(cave, "walk")[1:3] for _ in range(2)] == [(0, False), (0, True)]
+    cave.reset()
+    results = Counter(step(cave, "gamble")[1:3] for _ in range(1000))
+    assert results == pytest.approx({(0, False): 750, (0, True): 250}, abs=50)
+
+
+def test_a_copy_plays_on_its_own(cave):
+    cave.reset()
+    copy = deepcopy(cave)
+    assert step(copy, "walk")[0]["miner ann.at"] == 1
+    assert cave.state.find("ann")["at"] == 0
+
+
+def test_an_action_out_of_range_is_refused(cave):
+    with pytest.raises(RulekitError, match="from 0 to 2"):
+        cave.step(-1)
