@@ -8,10 +8,11 @@ little, so it is tried again. When a level has nothing coarse to offer, `enough`
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from functools import lru_cache
+from itertools import chain, islice
 from random import Random
 
-from rulekit.agents.situations import Feature, Observer, Situation, roles
+from rulekit.agents.situations import REMEMBERED_STATES, Feature, Observer, Situation, roles
 from rulekit.learners.base import Learner
 from rulekit.logic.schema import Schema
 from rulekit.runtime.model import Model
@@ -19,6 +20,7 @@ from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action, Transition
 from rulekit.worlds.base import Episode, World
 
+Step = tuple[State, Action]
 Route = dict[State, Action]
 """The action to take in each state along the way. The last one is the trial."""
 
@@ -39,25 +41,51 @@ _DOUBTFUL = 0.25
 
 def explore(world: World, learner: Learner, seed: int = 0) -> Iterator[Transition]:
     """Endless directed play. The consumer gives each transition to `learner` before asking for the next."""
-    if learner.batch_size is not None:  # It has no rules to plan with until it has all its data.
-        yield from world.transitions(seed)
-    explorer = _Explorer(learner, Random(seed))
+    rng = Random(seed)
+    explorer = _Explorer(learner, rng)
     while True:
-        yield from islice(explorer.play(world.start(explorer.rng.getrandbits(31))), _LEVEL_STEPS)
+        yield from islice(explorer.play(world.start(rng.getrandbits(31))), _LEVEL_STEPS)
+
+
+class _Beliefs:
+    """What one revision of the rules says of a step. A rule keeps its entry in `numbers` while it lasts."""
+
+    def __init__(self, model: Model, numbers: dict[Feature, int]) -> None:
+        self._evaluator = model.evaluator
+        self._number_of = {}
+        for rule in model.rules:
+            meaning = rule.context, frozenset(outcome.effects for outcome in rule.outcomes)
+            self._number_of[id(rule)] = numbers.setdefault(meaning, len(numbers))
+        self.uses = lru_cache(8 * REMEMBERED_STATES)(self._uses)
+        self.successors = lru_cache(8 * REMEMBERED_STATES)(self._successors)
+
+    def foresee(self, seen: Transition) -> bool:
+        likely = self._evaluator.predict(seen.state, seen.action).probability(seen.next) >= _UNFORESEEN
+        return likely and self._evaluator.ended(seen.next) == seen.terminal
+
+    def _uses(self, state: State, action: Action) -> list[Feature]:
+        """The rules that an action fires, and the roles of its arguments."""
+        fired = self._evaluator.firings(state, action)
+        return [*(self._number_of[id(firing.rule)] for firing in fired), *roles(state, action)]
+
+    def _successors(self, state: State, action: Action) -> list[State]:
+        """Where else an action may lead without ending the episode."""
+        outcomes = islice(self._evaluator.predict(state, action).outcomes(), _OUTCOMES)
+        others = [after for _, after in outcomes if after is not None and after is not state]
+        return [after for after in others if not self._evaluator.ended(after)]
 
 
 class _Explorer:
     def __init__(self, learner: Learner, rng: Random) -> None:
-        self.rng = rng
-        self._learner = learner
+        self._learner, self._rng = learner, rng
+        self._revision = learner.revision
+        self._rule_numbers: dict[Feature, int] = {}
+        self._beliefs = _Beliefs(Model(Schema()), self._rule_numbers)
+        self._surprises: dict[Step, list[State]] = {}
+        """Where the steps of this level led that the rules got wrong. That beats what they say."""
         self._observer = Observer()
         self._tried: dict[str, dict[Feature, float]] = defaultdict(lambda: defaultdict(float))
         self._enough = 1.0
-        self._model = Model(Schema())
-        self._revision = learner.revision
-        self._rule_numbers: dict[Feature, int] = {}
-        self._number_of: dict[int, int] = {}
-        self._surprises: dict[tuple[State, Action], Transition] = {}
 
     def play(self, episode: Episode) -> Iterator[Transition]:
         self._observer.see_level(episode.state)
@@ -65,57 +93,40 @@ class _Explorer:
         detail, idle, busy = 0, 0, False
         route: Route = {}
         while not episode.over and idle < _IDLE_STEPS and (actions := episode.actions()):
-            if self._refresh():
+            if self._revision != self._learner.revision:
+                self._revision = self._learner.revision
+                self._beliefs = _Beliefs(self._learner.model(), self._rule_numbers)
                 detail, route = 0, {}
             while detail <= _FINEST and route.get(episode.state) not in actions:
                 route = self._route(episode.state, actions, detail)
                 detail += not route
             busy |= detail < _FINEST
             idle += detail >= _FINEST
-            planned = route.pop(episode.state, None)
-            transition = episode.step(
-                planned if planned and self.rng.random() > _WHIM else self.rng.choice(actions)
-            )
+            action = route.pop(episode.state, None)
+            if action is None or self._rng.random() < _WHIM:
+                action = self._rng.choice(actions)
+            transition = episode.step(action)
             self._count(transition)
             yield transition
         self._enough += 0.02 if busy else 1  # A trial that is out of reach must not hold the others back.
 
-    def _refresh(self) -> bool:
-        """Take up the learner's rules if they have changed. A rule that stayed keeps its number."""
-        if self._revision == self._learner.revision:
-            return False
-        self._model, self._revision = self._learner.model(), self._learner.revision
-        self._number_of = {}
-        for rule in self._model.rules:
-            meaning = rule.context, frozenset(outcome.effects for outcome in rule.outcomes)
-            self._number_of[id(rule)] = self._rule_numbers.setdefault(meaning, len(self._rule_numbers))
-        return True
-
-    def _count(self, transition: Transition) -> None:
-        state, action, evaluator = transition.state, transition.action, self._model.evaluator
-        likely = evaluator.predict(state, action).probability(transition.next) >= _UNFORESEEN
-        foreseen = likely and evaluator.ended(transition.next) == transition.terminal
-        if not foreseen:
-            self._surprises[state, action] = transition
-        self._observer.see(transition)
-        situation = self._observer.situation(state)
-        features = [feature for detail in range(_FINEST + 1) for feature in situation.features(detail)]
-        for feature in {*features, *self._uses(state, action)}:
-            self._tried[action.name][feature] += 1 if foreseen else _DOUBTFUL
-
-    def _uses(self, state: State, action: Action) -> list[Feature]:
-        """The rules that an action fires, and the roles of its arguments."""
-        fired = self._model.evaluator.firings(state, action)
-        return [*(self._number_of[id(firing.rule)] for firing in fired), *roles(state, action)]
+    def _count(self, seen: Transition) -> None:
+        if not (foreseen := self._beliefs.foresee(seen)):
+            self._surprises[seen.state, seen.action] = [] if seen.terminal else [seen.next]
+        self._observer.see(seen)
+        features = map(self._observer.situation(seen.state).features, range(_FINEST + 1))
+        for feature in {*chain(*features), *self._beliefs.uses(seen.state, seen.action)}:
+            self._tried[seen.action.name][feature] += 1 if foreseen else _DOUBTFUL
 
     def _route(self, start: State, actions: Sequence[Action], detail: int) -> Route:
         """Breadth-first search for a trial that is wanted; an empty route if there is none within reach.
 
         As in width-based planning, it only goes on from a state that has a mark which no earlier one had.
         """
-        came_from: dict[State, tuple[State, Action] | None] = {start: None}
+        came_from: dict[State, Step | None] = {start: None}
         frontier = deque([start])
         marks: set[Feature] = set()
+        actions = self._rng.sample(actions, len(actions))
         edges = 0
         while frontier and edges < _SEARCH_EDGES:
             state = frontier.popleft()
@@ -124,40 +135,32 @@ class _Explorer:
                 continue
             marks |= own
             features = situation.features(detail)
-            if wanted := [action for action in actions if self._wanted(state, action, features)]:
-                return _traced(came_from, (state, self.rng.choice(wanted)))
-            for action in self.rng.sample(actions, len(actions)):
-                edges += 1
-                for after in self._successors(state, action):
+            for action in actions:
+                if self._wanted(action, chain(features, self._beliefs.uses(state, action))):
+                    return _traced(came_from, (state, action))
+                for after in self._surprises.get((state, action), self._beliefs.successors(state, action)):
                     if after not in came_from:
                         came_from[after] = state, action
                         frontier.append(after)
+            edges += len(actions)
         return {}
 
-    def _wanted(self, state: State, action: Action, features: list[Feature]) -> bool:
-        tried = self._tried[action.name]
-        return any(
-            tried.get(feature, 0) < int(self._enough) for feature in (*features, *self._uses(state, action))
+    def _wanted(self, action: Action, features: Iterator[Feature]) -> bool:
+        return min(map(self._tried[action.name].__getitem__, features), default=self._enough) < int(
+            self._enough
         )
-
-    def _successors(self, state: State, action: Action) -> list[State]:
-        """Where an action may lead without ending the episode. What this level showed beats the rules."""
-        if seen := self._surprises.get((state, action)):
-            return [] if seen.terminal else [seen.next]
-        evaluator = self._model.evaluator
-        outcomes = islice(evaluator.predict(state, action).outcomes(), _OUTCOMES)
-        return [after for _, after in outcomes if after is not None and not evaluator.ended(after)]
 
 
 def _marks(state: State, situation: Situation) -> set[Feature]:
-    features = (sum(map(len, state.groups.values())), *situation.contacts, *situation.places, *state.facts)
+    population = sum(map(len, state.groups.values()))
+    features = (population, *situation.contacts, *situation.places, *state.facts)
     return {(feature, situation.traits) for feature in features}
 
 
-def _traced(came_from: dict[State, tuple[State, Action] | None], last: tuple[State, Action]) -> Route:
+def _traced(came_from: dict[State, Step | None], step: Step | None) -> Route:
     route: Route = {}
-    step: tuple[State, Action] | None = last
     while step is not None:
-        route[step[0]] = step[1]
-        step = came_from[step[0]]
+        state, action = step
+        route[state] = action
+        step = came_from[state]
     return route

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
+from functools import lru_cache
 from itertools import islice, product
 from operator import add
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from rulekit.runtime.transition import Action, Transition
 Feature = Hashable
 Field = tuple[str, str]
 """A class and one of its attributes."""
+
+REMEMBERED_STATES = 2_000
 
 _FEW = 6
 """An attribute with more values than this is a place or a count, not a trait."""
@@ -43,6 +46,7 @@ class Observer:
     def __init__(self) -> None:
         self._changing: dict[Field, None] = {}
         self._values: dict[Field, set[Value]] = defaultdict(set)
+        self.situation = lru_cache(REMEMBERED_STATES)(self._situation)
 
     def see_level(self, state: State) -> None:
         for thing in state.objects:
@@ -52,10 +56,12 @@ class Observer:
         for before, after in transition.changed_objects():
             if after is not None:
                 self._see_values(after)
-                changed = (name for name, value in after.attributes.items() if value != before[name])
-                self._changing |= dict.fromkeys((after.cls, name) for name in changed)
+                for name, value in after.attributes.items():
+                    if value != before[name] and (after.cls, name) not in self._changing:
+                        self._changing[after.cls, name] = None
+                        self.situation.cache_clear()
 
-    def situation(self, state: State) -> Situation:
+    def _situation(self, state: State) -> Situation:
         traits, contacts, places = set[Feature](), set[Feature](), set[Feature]()
         for cls, name in self._changing:
             sharers = [other for other in state.groups if (other, name) in self._values]
@@ -83,8 +89,9 @@ class Observer:
 
     def _see_values(self, thing: Object) -> None:
         for name, value in thing.attributes.items():
-            if self._few(thing.cls, name):
+            if self._few(thing.cls, name) and value not in self._values[thing.cls, name]:
                 self._values[thing.cls, name].add(value)
+                self.situation.cache_clear()
 
     def _few(self, cls: str, name: str) -> bool:
         return len(self._values.get((cls, name), ())) <= _FEW

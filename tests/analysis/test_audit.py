@@ -41,7 +41,7 @@ def test_a_deletion_and_states_with_equal_hashes_draw_none():
 )
 def test_unsteady_identities_are_pointed_out_once(after, message):
     (warning,) = said([step([(0, "cat", 1), (1, "cat", 2)], after, line) for line in (4, 9)])
-    assert warning.startswith(f"log.csv:4: {message} (2 of 2 steps")
+    assert warning.startswith(f"log.csv:4: warning: {message} (2 of 2 steps")
 
 
 def test_a_rare_trade_of_places_is_believed():
@@ -53,7 +53,7 @@ def test_a_rare_trade_of_places_is_believed():
 def test_two_results_of_one_situation_name_both_lines(x, terminal):
     start = [(0, "cat", 1)]
     (warning,) = said([step(start, [(0, "cat", 2)], 2), step(start, [(0, "cat", x)], 8, terminal)])
-    assert warning.startswith("log.csv:8: `go` in the same state had another result at log.csv:2")
+    assert warning.startswith("log.csv:8: warning: `go` in the same state had another result at log.csv:2")
 
 
 def test_a_reader_that_stops_early_is_warned_too():

@@ -127,7 +127,7 @@ def test_the_grid_rounds_only_attributes_with_fractions(read):
 
 
 def test_no_transition_spans_a_gap(read):
-    with pytest.warns(UserWarning, match=r"log.csv:3: left out this step.*\(1 such"):
+    with pytest.warns(UserWarning, match=r"log.csv:3: warning: left out this step.*\(1 such"):
         steps = read("step,action,n\n0,up,0\n1,up,1\n3,up,3\n4,,4\n")
     assert [values(seen) for seen in steps] == [[{"n": 0}, {"n": 1}], [{"n": 3}, {"n": 4}]]
 
