@@ -1,0 +1,7 @@
+"""PDDL and PPDDL, in both directions."""
+
+from rulekit.formats.pddl.reading.domain import read_domain
+from rulekit.formats.pddl.reading.problem import read_problem
+from rulekit.formats.pddl.reading.trajectory import read_trajectory
+
+__all__ = ["read_domain", "read_problem", "read_trajectory"]

@@ -1,0 +1,186 @@
+"""How a model's names are spelled in PDDL, and the comments that keep the original spelling."""
+
+import json
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import count
+
+from rulekit.errors import Span
+from rulekit.formats.pddl import reserved
+from rulekit.formats.pddl.layout import WIDTH, Comment
+from rulekit.logic.formulas import Attr, Const, Expr, Index
+from rulekit.logic.nodes import walk
+from rulekit.logic.rules import Theory
+from rulekit.logic.schema import Schema
+from rulekit.logic.types import BOOL, INT, SYMBOL, Int, Objects, ValueType
+
+_KEYWORDS = re.compile(
+    "and|or|not|imply|exists|forall|when|either|oneof|probabilistic|define|domain|problem|object|number"
+    "|assign|increase|decrease|scale-up|scale-down|minimize|maximize|total-cost|total-time"
+)
+_LEGAL = re.compile(r"(?!rk-)[a-z][a-z0-9_-]*")
+_NAMES_LINE = re.compile(r"^[ \t]*;+ *names:(.*)$", re.MULTILINE | re.IGNORECASE)
+_NAMES_ENTRY = re.compile(
+    r'(?<![\w-])([\w-]+) *= *("(?:[^"\\\x00-\x1f]|\\["\\bfnrt]|\\u(?!d[89a-f])[0-9a-f]{4}|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})*")'
+)
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One component of an attribute: what a predicate such as `player-position-0` stands for."""
+
+    cls: str
+    """The class that declares the attribute."""
+    attribute: str
+    index: int | None
+    type: ValueType
+
+    def of(self, owner: Expr, span: Span | None = None) -> Attr | Index:
+        whole = Attr(owner, self.attribute, span=span)
+        return whole if self.index is None else Index(whole, self.index, span=span)
+
+    def __str__(self) -> str:
+        return self.attribute if self.index is None else f"{self.attribute}[{self.index}]"
+
+
+def slots_of(schema: Schema, cls: str) -> list[Slot]:
+    """The slots that an object of the class has, the inherited ones first."""
+    found = []
+    for owner in reversed(schema.lineage(cls)):
+        for attribute in schema.class_named[owner].attributes:
+            if isinstance(attribute.type, Int) and attribute.type.size > 1:
+                found += [Slot(owner, attribute.name, index, INT) for index in range(attribute.type.size)]
+            else:
+                found.append(Slot(owner, attribute.name, None, attribute.type))
+    return found
+
+
+def is_legal(name: str) -> bool:
+    return bool(_LEGAL.fullmatch(name)) and not _KEYWORDS.fullmatch(name)
+
+
+def legal(name: str) -> str:
+    """The nearest name that every PDDL tool takes: lower-case ASCII, a letter first, and no keyword."""
+    plain = unicodedata.normalize("NFKD", name.casefold()).encode("ascii", "ignore").decode()
+    word = re.sub(r"[^a-z0-9_-]+", "_", plain).strip("_-")
+    word = re.sub(r"^rk-", "rk_", word if word[:1].isalpha() else f"x{word}")
+    return word if is_legal(word) else f"{word}_"
+
+
+def legal_part(name: str) -> str:
+    """The name as a part of a longer one, whose parts are joined by `-`."""
+    return name if name.isascii() and name.isalnum() and name.islower() else legal(name).replace("-", "_")
+
+
+class Spelling:
+    """The PDDL name of everything in a model. No two are equal, save where an imported domain had it so."""
+
+    def __init__(self, model: Theory, numeric: bool) -> None:
+        schema = model.schema
+        self.originals: dict[str, str] = {}
+        """The model's name for each PDDL name that differs from it."""
+        own = [s for cls in schema.class_named for s in slots_of(schema, cls) if s.cls == cls]
+        symbols = sorted({n.value for n in walk(model) if isinstance(n, Const) and isinstance(n.value, str)})
+        self.value_types = _value_types(model, own, numeric, bool(symbols))
+        """The `rk-` types that the domain declares."""
+
+        # Legal names are settled first, so that no other name can take their place.
+        self._taken: set[str] = set()
+        kinds = [
+            [("type", name) for name in schema.class_named],
+            [("predicate", name) for name in (*schema.relation_named, *model.definition_named)],
+            [*(("object", name) for name in schema.object_named), *(("symbol", name) for name in symbols)],
+            [("action", name) for name in schema.action_named],
+        ]
+        lookalikes = tuple(f"{legal(cls)}-" for cls in schema.class_named if self.value_types)
+        spelled: dict[tuple[str, str], str] = {}
+        for kind in kinds:
+            used = set() if model.domain else set(self._taken)
+            for key in kind:
+                what, name = key
+                misleads = what == "predicate" and name.startswith(lookalikes)
+                if is_legal(name) and self._is_free(name, used) and not misleads:
+                    spelled[key] = name
+                    used.add(name)
+            self._taken |= used
+        for what, name in (key for kind in kinds for key in kind if key not in spelled):
+            spelled[what, name] = self.claim(legal_part(name) if what == "predicate" else name, name)
+
+        self.types, self.predicates, self.objects, self.symbols, self.actions = (
+            {name: spelled[what, name] for kind in kinds for what, name in kind if what == wanted}
+            for wanted in ("type", "predicate", "object", "symbol", "action")
+        )
+        roots = [cls for cls in schema.classes if cls.parent is None]
+        if [cls.name for cls in roots] == [reserved.ROOT_CLASS] and not self.value_types:
+            plain = all(numeric and slot.index is None for slot in own if slot.cls == reserved.ROOT_CLASS)
+            self.types |= {reserved.ROOT_CLASS: "object"} if plain else {}
+        self.slots = self._spell_slots(own, numeric)
+
+    def claim(self, wanted: str, original: str | None = None) -> str:
+        """A free, legal name near the wanted one. The files will say that it stands for `original`."""
+        base = legal(wanted)
+        candidates = (base if n == 1 else f"{base}_{n}" for n in count(1))
+        name = next(candidate for candidate in candidates if self._is_free(candidate, self._taken))
+        self._taken.add(name)
+        if original is not None and original != name:
+            self.originals[name] = original
+        return name
+
+    def _is_free(self, name: str, taken: set[str]) -> bool:
+        return name not in taken and not (
+            reserved.INT in self.value_types and reserved.NUMBER.fullmatch(name)
+        )
+
+    def _spell_slots(self, slots: list[Slot], numeric: bool) -> dict[Slot, str]:
+        """`class-attribute-index`. A numeric fluent that only one class has keeps its bare name."""
+        owners = Counter(slot.attribute for slot in slots if slot.type == INT and slot.index is None)
+        stems: dict[tuple[str, str], str] = {}
+        for slot in slots:
+            if (slot.cls, slot.attribute) in stems:
+                continue
+            fluent = numeric and slot.type == INT and slot.index is None
+            prefix = f"{self.types[slot.cls]}-"
+            if fluent and (owners[slot.attribute] == 1 or prefix == "object-"):
+                stem = self.claim(slot.attribute, slot.attribute)
+            else:
+                stem = self.claim(prefix + legal_part(slot.attribute))
+                if stem != prefix + slot.attribute:
+                    self.originals[stem] = slot.attribute
+            stems[slot.cls, slot.attribute] = stem
+        spelled = {s: stems[s.cls, s.attribute] + ("" if s.index is None else f"-{s.index}") for s in slots}
+        self._taken.update(spelled.values())
+        return spelled
+
+
+def _value_types(model: Theory, slots: list[Slot], numeric: bool, has_symbols: bool) -> list[str]:
+    passed = [p.type for action in model.schema.actions for p in action.parameters]
+    passed = [INT if isinstance(kind, Int) else kind for kind in passed if not isinstance(kind, Objects)]
+    held = {slot.type for slot in slots}
+    needed = {
+        reserved.INT: INT in passed or (INT in held and not numeric),
+        reserved.SYMBOL: SYMBOL in passed or SYMBOL in held or has_symbols,
+    }
+    # Only in a domain with an `rk-` type is `(door-open ?d)` read as an attribute.
+    needed[reserved.BOOL] = BOOL in passed or (BOOL in held and not any(needed.values()))
+    return [name for name, wanted in needed.items() if wanted]
+
+
+def names_comment(originals: Mapping[str, str]) -> list[Comment]:
+    """Lines such as `; names: move_left = "MOVE_LEFT"`."""
+    lines: list[str] = []
+    for name, original in originals.items():
+        entry = f"{name} = {json.dumps(original, ensure_ascii=not original.isprintable())}"
+        if lines and len(lines[-1]) + len(entry) < WIDTH - 4:
+            lines[-1] += f", {entry}"
+        else:
+            lines.append(f"names: {entry}")
+    return [Comment("\n".join(lines))] if lines else []
+
+
+def read_names(text: str) -> dict[str, str]:
+    """What the `; names:` comments of a file say."""
+    entries = _NAMES_ENTRY.findall(" ".join(_NAMES_LINE.findall(text)))
+    return {name.lower(): json.loads(said) for name, said in entries}

@@ -1,0 +1,1 @@
+"""PDDL and PPDDL text as models, tasks and transitions."""

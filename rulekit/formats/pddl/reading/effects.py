@@ -1,0 +1,148 @@
+"""A PDDL effect as a flat list of changes and random draws, each with its own variables and condition."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from rulekit import limits
+from rulekit.formats.pddl import reserved
+from rulekit.formats.pddl.reading.formulas import Formulas, Scope, is_number
+from rulekit.formats.pddl.reading.signature import check_arity
+from rulekit.formats.pddl.reading.syntax import Form, Item, Word, error, head
+from rulekit.logic.formulas import TRUE, Atom, Attr, Compare, Const, Expr, Index, Neg, Variable, all_of
+from rulekit.logic.nodes import Node
+from rulekit.logic.rules import Assign, Delete, SetFact
+
+COSTS = ("total-cost", "reward")
+
+
+@dataclass(frozen=True)
+class Forget(Node):
+    """`(not (player-color ?p ?old))`: the half of an assignment that takes the old value away."""
+
+    target: Attr | Index
+
+
+@dataclass(frozen=True)
+class Noise(Node):
+    """`(rk-noise)`."""
+
+
+@dataclass(frozen=True)
+class Change(Node):
+    """One effect, for each binding of the variables under which the condition holds.
+
+    An assignment with `+=` is PDDL's `increase`, which adds up with others.
+    """
+
+    effect: Assign | SetFact | Delete | Forget | Noise
+    variables: tuple[Variable, ...] = ()
+    condition: Expr = TRUE
+
+
+@dataclass(frozen=True)
+class Branch(Node):
+    probability: Fraction
+    changes: tuple[Change, ...]
+
+
+@dataclass(frozen=True)
+class Draw(Node):
+    """One branch, for each binding of the variables under which the condition holds."""
+
+    branches: tuple[Branch, ...]
+    variables: tuple[Variable, ...] = ()
+    condition: Expr = TRUE
+
+
+def flattened(form: Item, scope: Scope, formulas: Formulas) -> list[Change | Draw]:
+    match form:
+        case Word():
+            raise error(f"expected an effect in parentheses, not `{form}`", form)
+        case [] | [reserved.OVERFLOW] | [reserved.REACHED, _]:
+            return []
+        case ["and", *parts]:
+            return [found for part in parts for found in flattened(part, scope, formulas)]
+        case ["forall", written, body]:
+            formulas.needs.setdefault(":conditional-effects", form)
+            variables, inner = formulas.variables(written, scope)
+            return [replace(e, variables=variables + e.variables) for e in flattened(body, inner, formulas)]
+        case ["when", written, body]:
+            formulas.needs.setdefault(":conditional-effects", form)
+            condition = formulas.condition(written, scope)
+            found = flattened(body, scope, formulas)
+            return [replace(e, condition=all_of([condition, e.condition])) for e in found]
+        case ["probabilistic", *pairs]:
+            formulas.needs.setdefault(":probabilistic-effects", form)
+            return [Draw(_branches(form, pairs, scope, formulas), span=form.span)]
+        case ["increase" | "decrease", cost, _] if cost in COSTS or head(cost) in COSTS:
+            formulas.costs.append(form)
+            return []
+        case ["assign" | "increase" | "decrease" as op, Form() as fluent, amount]:
+            target, value = formulas.number(fluent, scope), formulas.number(amount, scope)
+            if not isinstance(target, Attr | Index):
+                raise error(f"`{op}` needs a function such as `(fuel ?t)` here", fluent)
+            value = Neg(value) if op == "decrease" else value
+            effect = Assign(":=" if op == "assign" else "+=", target, value, span=form.span)
+            return [Change(effect, span=form.span)]
+        case ["not", Form() as atom] if atom:
+            return [Change(_literal(atom, False, scope, formulas), span=form.span)]
+    return [Change(_literal(form, True, scope, formulas), span=form.span)]
+
+
+def _literal(
+    form: Form, holds: bool, scope: Scope, formulas: Formulas
+) -> Assign | SetFact | Delete | Forget | Noise:
+    word, span = head(form), form.span
+    if word == reserved.NOISE and holds:
+        check_arity(form, 0)
+        return Noise(span=span)
+    if word == reserved.DELETED and holds:
+        return Delete(
+            *formulas.arguments(form, (formulas.signature.types.exact["object"],), scope), span=span
+        )
+    if word in ("and", "or", "=") or word.startswith(reserved.PREFIX):
+        raise error(f"`{word}` cannot be {'an' if holds else 'negated in an'} effect", form)
+    match formulas.atom(form, scope):
+        case Atom() as atom:
+            return SetFact(atom, holds, span=span)
+        case Attr() as target:
+            return Assign(":=", target, Const(holds), span=span)
+        case Compare(_, Attr() | Index() as target, value):
+            return Assign(":=", target, value, span=span) if holds else Forget(target, span=span)
+    raise error(f"`{word}` is a derived predicate, so no effect can set it", form)
+
+
+def _branches(form: Form, pairs: list[Item], scope: Scope, formulas: Formulas) -> tuple[Branch, ...]:
+    if not pairs or len(pairs) % 2:
+        raise error("`probabilistic` takes pairs of a probability and an effect", form)
+    branches: list[Branch] = []
+    for written, body in zip(pairs[::2], pairs[1::2]):
+        if not isinstance(written, Word) or not is_number(written) or not 0 <= Fraction(written) <= 1:
+            raise error("expected a probability, such as 0.25 or 1/4", written)
+        branches += _multiplied(Fraction(written), flattened(body, scope, formulas), form)
+    rest = 1 - sum(branch.probability for branch in branches)
+    if rest < -Fraction(1, 100):
+        raise error(f"these probabilities sum to {float(1 - rest):g}, which is more than 1", form)
+    return (*branches, Branch(Fraction(rest), ())) if rest > 0 else tuple(branches)
+
+
+def _multiplied(probability: Fraction, effects: list[Change | Draw], form: Form) -> list[Branch]:
+    """A branch that holds further draws, as one branch for each way in which they can fall."""
+    branches = [Branch(probability, tuple(e for e in effects if isinstance(e, Change)))]
+    for draw in (effect for effect in effects if isinstance(effect, Draw)):
+        if draw.variables:
+            raise error("a draw for each object, inside a branch of another draw, is not supported", form)
+        if len(branches) * len(draw.branches) > limits.NORMAL_FORM_CLAUSES:
+            raise error(f"this effect has more than {limits.NORMAL_FORM_CLAUSES:,} outcomes", form)
+        branches = [
+            Branch(
+                outer.probability * inner.probability,
+                outer.changes
+                + tuple(replace(c, condition=all_of([draw.condition, c.condition])) for c in inner.changes),
+            )
+            for outer in branches
+            for inner in draw.branches
+        ]
+    return branches

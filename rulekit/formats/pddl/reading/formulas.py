@@ -1,0 +1,247 @@
+"""PDDL conditions and terms as expressions. Values are still variables here; `values.py` removes those."""
+
+import re
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import reduce
+
+from rulekit import limits
+from rulekit.formats.pddl import reserved
+from rulekit.formats.pddl.names import Slot
+from rulekit.formats.pddl.reading.signature import Signature, check_arity, places_of, wrong_type
+from rulekit.formats.pddl.reading.syntax import Form, Item, Word, error, head, typed_list
+from rulekit.logic.formulas import (
+    FALSE,
+    TRUE,
+    Add,
+    Atom,
+    Call,
+    Compare,
+    Comparison,
+    Const,
+    Exists,
+    Expr,
+    Forall,
+    Named,
+    Neg,
+    Not,
+    Sub,
+    Var,
+    Variable,
+    all_of,
+    any_of,
+)
+from rulekit.logic.types import BOOL, INT, Objects, Type, type_of_value
+
+Scope = Mapping[str, Variable]
+"""The variables in force, by their PDDL names."""
+
+UNSUPPORTED = {
+    "preference": "preferences",
+    "oneof": "non-deterministic effects without probabilities (`oneof`)",
+    "scale-up": "`scale-up` effects",
+    "scale-down": "`scale-down` effects",
+    "/": "divisions",
+    "unknown": "unknown facts",
+}
+
+_COMPARISONS: dict[str, Comparison] = {"=": "=", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
+_FLAGS = (reserved.NEVER, reserved.OVERFLOW, reserved.NOISE)
+_NUMBER = re.compile(r"-?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})(e-?\d\d?)?|\d{1,30}/0*[1-9]\d{0,30}")
+_LARGEST_FACTOR = 20
+
+
+class Formulas:
+    """Reads formulas against a signature, and notes the requirements that they need."""
+
+    def __init__(self, signature: Signature) -> None:
+        self.signature = signature
+        self.needs: dict[str, Item] = {}
+        """Each requirement, with its first use."""
+        self.costs: list[Form] = []
+        """The effects on action costs, which a model leaves out."""
+        self._reserved = {
+            *signature.class_of,
+            *(
+                p.name
+                for p in signature.predicates.exact.values()
+                if not isinstance(p, Slot) and not p.places
+            ),
+        }
+
+    def variables(self, written: Item, scope: Scope) -> tuple[tuple[Variable, ...], Scope]:
+        """The variables of `(?x ?y - block)`, under names that hide nothing, and the scope that has them."""
+        if not isinstance(written, Form):
+            raise error("expected variables in parentheses, such as `(?x - block)`", written)
+        taken = self._reserved | {variable.name for variable in scope.values()}
+        added: dict[str, Variable] = {}
+        for word, kind in typed_list(written, variables=True):
+            if word in added:
+                raise error(f"the variable `{word}` is declared twice", word)
+            name = word[1:].replace("-", "_")
+            while name in taken:
+                name += "_"
+            taken.add(name)
+            added[word] = Variable(name, self.signature.type(kind), span=word.span)
+        hidden = {f"hidden {old.name}": old for word, old in scope.items() if word in added}
+        return tuple(added.values()), {**scope, **hidden, **added}
+
+    def condition(self, form: Item, scope: Scope) -> Expr:
+        match form:
+            case Word():
+                raise error(f"expected a condition in parentheses, not `{form}`", form)
+            case []:
+                return TRUE
+            case ["and", *parts]:
+                return all_of(self.condition(part, scope) for part in parts)
+            case ["or", *parts]:
+                self.needs.setdefault(":disjunctive-preconditions", form)
+                return any_of(self.condition(part, scope) for part in parts)
+            case ["imply", premise, conclusion]:
+                self.needs.setdefault(":disjunctive-preconditions", form)
+                return any_of([Not(self.condition(premise, scope)), self.condition(conclusion, scope)])
+            case ["not", body]:
+                if head(body) != "=":
+                    self.needs.setdefault(":negative-preconditions", form)
+                return Not(self.condition(body, scope), span=form.span)
+            case ["exists", written, body]:
+                self.needs.setdefault(":existential-preconditions", form)
+                variables, inner = self.variables(written, scope)
+                meaning = self.condition(body, inner)
+                return Exists(variables, meaning, span=form.span) if variables else meaning
+            case ["forall", written, body]:
+                self.needs.setdefault(":universal-preconditions", form)
+                variables, inner = self.variables(written, scope)
+                meaning = self.condition(body, inner)
+                return Forall(variables, meaning, span=form.span) if variables else meaning
+            case ["=", Word() as left, Word() as right] if not (is_number(left) or is_number(right)):
+                self.needs.setdefault(":equality", form)
+                first, kind = self.term(left, scope)
+                second, other = self.term(right, scope)
+                if type(kind) is not type(other):
+                    raise wrong_type(right, other, form, kind)
+                return Compare("=", first, second, span=form.span)
+            case [Word() as op, left, right] if op in _COMPARISONS:
+                sides = self.number(left, scope), self.number(right, scope)
+                return Compare(_COMPARISONS[op], *sides, span=form.span)
+        return self._reserved_atom(form, scope) or self.atom(form, scope)
+
+    def atom(self, form: Form, scope: Scope) -> Expr:
+        """A fact, the use of a definition, or the test of an attribute."""
+        word = form[0]
+        if not isinstance(word, Word):
+            raise error("expected a predicate or `and` here", word)
+        if self.signature.predicates.get(word) is None:
+            refuse_keyword(word, form)
+        predicate = self.signature.predicates[word]
+        arguments = self.arguments(form, places_of(predicate), scope)
+        if not isinstance(predicate, Slot):
+            return (Call if predicate.derived else Atom)(predicate.name, arguments, span=form.span)
+        held = predicate.of(arguments[0], form.span)
+        return held if predicate.type == BOOL else Compare("=", held, arguments[1], span=form.span)
+
+    def _reserved_atom(self, form: Form, scope: Scope) -> Expr | None:
+        word, span = head(form), form.span
+        if not word.startswith(reserved.PREFIX) or self.signature.predicates.get(word):
+            return None
+        if step := reserved.PLUS.fullmatch(word):
+            a, b = self.arguments(form, (INT, INT), scope)
+            return Compare("=", b, Add(a, Const(int(step[1]))), span=span)
+        if word == reserved.SUM:
+            a, b, c = self.arguments(form, (INT, INT, INT), scope)
+            return Compare("=", c, Add(a, b), span=span)
+        if word == reserved.LESS:
+            a, b = self.arguments(form, (INT, INT), scope)
+            return Compare("<", a, b, span=span)
+        # A model's state has no deleted objects and no overflow, and these flags are never set in it.
+        return FALSE if word in (*_FLAGS, reserved.ENDLESS, reserved.DELETED, reserved.REACHED) else None
+
+    def arguments(self, form: Form, places: tuple[Type, ...], scope: Scope) -> tuple[Expr, ...]:
+        check_arity(form, len(places))
+        arguments = []
+        for word, wanted in zip(form[1:], places):
+            if not isinstance(word, Word):
+                raise error(f"an argument of `{form[0]}` must be a variable or an object", word)
+            term, kind = self.term(word, scope)
+            if not self.signature.overlap(kind, wanted):
+                raise wrong_type(word, kind, form, wanted)
+            arguments.append(term)
+        return tuple(arguments)
+
+    def term(self, word: Word, scope: Scope) -> tuple[Expr, Type]:
+        if word.startswith("?"):
+            if word not in scope:
+                raise error(f"the variable `{word}` is not declared here", word)
+            return Var(scope[word].name, span=word.span), scope[word].type
+        if self.signature.objects.get(word) is None and (value := reserved.value_of(word)) is not None:
+            return Const(value, span=word.span), INT
+        known = self.signature.objects[word]
+        if isinstance(known, Named):
+            return Named(known.name, span=word.span), Objects((self.signature.class_of[known.name],))
+        return known, type_of_value(known.value)
+
+    def number(self, item: Item, scope: Scope) -> Expr:
+        self.needs.setdefault(":numeric-fluents", item)
+        match item:
+            case Word() if is_number(item):
+                return Const(integer(item), span=item.span)
+            case ["-", term]:
+                return Neg(self.number(term, scope))
+            case ["-", left, right]:
+                return Sub(self.number(left, scope), self.number(right, scope))
+            case ["+", *terms] if terms:
+                return _total([self.number(term, scope) for term in terms])
+            case ["*", Word() as factor, term] | ["*", term, Word() as factor] if is_number(factor):
+                if abs(times := integer(factor)) <= _LARGEST_FACTOR and "*" not in _words(term):
+                    product = _total([self.number(term, scope)] * abs(times) or [Const(0)])
+                    return Neg(product) if times < 0 else product
+            case [reserved.VALUE, *_]:
+                return self.arguments(item, (INT,), scope)[0]
+            case [Word() as name, *_] if name != "*":
+                return self.fluent(item, name, scope)
+        if head(item) == "*":
+            raise error(
+                f"products are not supported, except by one whole number up to {_LARGEST_FACTOR}", item
+            )
+        raise error("expected a number or a function such as `(fuel ?t)`", item)
+
+    def fluent(self, form: Form, name: Word, scope: Scope) -> Expr:
+        if name in self.signature.other_functions:
+            raise error(f"only functions of one object are supported, and `{name}` is not one", form)
+        if self.signature.functions.get(name) is None:
+            refuse_keyword(name, form)
+        slot = self.signature.functions[name]
+        return slot.of(self.arguments(form, (Objects((slot.cls,)),), scope)[0], form.span)
+
+
+def refuse_keyword(word: Word, form: Form) -> None:
+    """Explain a form whose head is part of PDDL, rather than call it an undeclared predicate."""
+    if word in UNSUPPORTED:
+        raise error(f"{UNSUPPORTED[word]} are not supported", form)
+    if word in ("not", "imply", "exists", "forall", "when", "increase", "decrease", "assign", *_COMPARISONS):
+        raise error(f"this `{word}` is out of place, or has the wrong number of parts", form)
+
+
+def is_number(item: Item) -> bool:
+    return isinstance(item, Word) and bool(_NUMBER.fullmatch(item))
+
+
+def integer(item: Item) -> int:
+    if not isinstance(item, Word) or not is_number(item):
+        raise error("expected a number", item)
+    if (value := Fraction(item)).denominator != 1:
+        raise error(f"only whole numbers are supported, not {item}", item)
+    if abs(value) > limits.INTEGER:
+        raise error(f"{item} is past the limit of {limits.INTEGER:,} on integers", item)
+    return int(value)
+
+
+def _total(terms: list[Expr]) -> Expr:
+    """The sum, as a balanced tree so that a long one is not deep."""
+    if len(terms) <= 4:
+        return reduce(Add, terms)
+    return Add(_total(terms[: len(terms) // 2]), _total(terms[len(terms) // 2 :]))
+
+
+def _words(item: Item) -> set[str]:
+    return {item} if isinstance(item, Word) else {word for part in item for word in _words(part)}

@@ -1,0 +1,118 @@
+"""PDDL's increments add up, and rulekit's do not. This turns them into assignments that never overlap."""
+
+from dataclasses import dataclass, replace
+
+from rulekit.errors import RulekitError
+from rulekit.formats.pddl.reading.effects import Change
+from rulekit.formats.pddl.reading.tidy import Tidier
+from rulekit.logic.formulas import (
+    FALSE,
+    Add,
+    Attr,
+    Compare,
+    Const,
+    Expr,
+    Index,
+    Named,
+    Not,
+    Sum,
+    Var,
+    Variable,
+    all_of,
+    conjuncts,
+)
+from rulekit.logic.rules import Assign
+from rulekit.logic.simplify import simplify
+from rulekit.logic.substitution import substitute
+from rulekit.logic.types import Objects
+
+_MOST_CASES = 64
+
+
+@dataclass(frozen=True)
+class _Increment:
+    """Adds to one object, or to each object of a class, under a condition."""
+
+    step: Assign
+    owner: Expr
+    each: tuple[Variable, ...]
+    condition: Expr
+
+
+def as_assignments(changes: list[Change], tidier: Tidier, given: Expr) -> list[Change]:
+    """The changes with `:=` in place of `+=`, in states where `given` holds."""
+    result: list[Change] = []
+    cases: dict[Expr, list[_Increment]] = {}
+    for change in changes:
+        if not (isinstance(step := change.effect, Assign) and step.op == "+="):
+            result.append(change)
+            continue
+        field = step.target.vector if isinstance(step.target, Index) else step.target
+        assert isinstance(field, Attr)
+        each = tuple(v for v in change.variables if Var(v.name) == field.owner)
+        if spare := tuple(v for v in change.variables if v not in each):
+            new = _Increment(
+                replace(step, value=Sum(spare, step.value, change.condition)), field.owner, each, all_of([])
+            )
+        else:
+            new = _Increment(step, field.owner, each, change.condition)
+        slot = Index(Const(field.name), step.target.index if isinstance(step.target, Index) else 0)
+        cases[slot] = _added(cases.get(slot, []), new, tidier, given)
+    for case in (case for group in cases.values() for case in group):
+        assignment = replace(case.step, op=":=", value=Add(case.step.target, case.step.value))
+        result.append(
+            Change(
+                assignment, case.each, tidier.within(case.each).condition(case.condition), span=case.step.span
+            )
+        )
+    return result
+
+
+def _added(cases: list[_Increment], new: _Increment, tidier: Tidier, given: Expr) -> list[_Increment]:
+    """Cases that exclude one another, with one more increment among them."""
+    result, alone = [], new
+    for old in cases:
+        also, amount = _applied(new, old, tidier)
+        if _is_impossible(all_of([given, old.condition, also])):
+            result.append(old)
+            continue
+        total = replace(old.step, value=Add(old.step.value, amount))
+        result.append(replace(old, step=total, condition=all_of([old.condition, also])))
+        result.append(replace(old, condition=all_of([old.condition, Not(also)])))
+        alone = replace(alone, condition=all_of([alone.condition, Not(_applied(old, new, tidier)[0])]))
+    result = [case for case in (*result, alone) if not _is_impossible(case.condition)]
+    if len(result) > _MOST_CASES:
+        raise RulekitError(
+            f"the increments of this action can overlap in over {_MOST_CASES} ways", new.step.span
+        )
+    return result
+
+
+def _applied(increment: _Increment, other: _Increment, tidier: Tidier) -> tuple[Expr, Expr]:
+    """When the increment adds to the object that the other adds to, and how much."""
+    kinds = [tidier.within(case.each).type_of(case.owner) for case in (increment, other)]
+    ours, theirs = (set(tidier.schema.with_subclasses(k.classes)) for k in kinds if isinstance(k, Objects))
+    if ours.isdisjoint(theirs):
+        return FALSE, Const(0)
+    if not increment.each:
+        same = Compare("=", *sorted((increment.owner, other.owner), key=repr))
+        return all_of([same, increment.condition]), increment.step.value
+    if not theirs <= ours:
+        message = "increments of one function over a type and over its parent type are not supported"
+        raise RulekitError(message, increment.step.span)
+    there = {increment.each[0].name: other.owner}
+    return substitute(increment.condition, there), substitute(increment.step.value, there)
+
+
+def _is_impossible(condition: Expr) -> bool:
+    parts = conjuncts(simplify(condition))
+    values: dict[Expr, Expr] = {}
+    for part in parts:
+        match part:
+            case Compare("=", Named(), Named()):
+                return True
+            case Compare("=", left, Const() as value) if values.setdefault(left, value) != value:
+                return True
+            case Compare("=", left, right) if Compare("!=", right, left) in parts:
+                return True
+    return FALSE in parts

@@ -1,0 +1,77 @@
+"""A PDDL problem as a task for a model."""
+
+from rulekit.errors import warn
+from rulekit.formats.files import PathLike
+from rulekit.formats.pddl import reserved
+from rulekit.formats.pddl.names import legal
+from rulekit.formats.pddl.reading.declarations import declare_objects
+from rulekit.formats.pddl.reading.facts import Held, Stored, ground, objects_of
+from rulekit.formats.pddl.reading.formulas import Formulas
+from rulekit.formats.pddl.reading.signature import Signature, wrong_type
+from rulekit.formats.pddl.reading.syntax import (
+    Document,
+    Form,
+    Item,
+    Word,
+    error,
+    head,
+    read_document,
+    typed_list,
+)
+from rulekit.formats.pddl.reading.tidy import Tidier
+from rulekit.logic.checking import checked_condition
+from rulekit.logic.formulas import Expr
+from rulekit.logic.rules import Theory
+from rulekit.logic.types import Objects
+from rulekit.runtime.state import State
+from rulekit.runtime.transition import Task
+
+_SECTIONS = (":domain", ":requirements", ":objects", ":init", ":goal", ":metric", ":goal-reward", ":length")
+
+
+def read_problem(path: PathLike, model: Theory) -> Task:
+    """The start state and the goal of a problem, written for the model's domain or for an export of it."""
+    problem = read_document(path, "problem", _SECTIONS)
+    for name in problem.items(":domain"):
+        if model.domain and name not in (model.domain.lower(), legal(model.domain)):
+            warn(f"this problem is for another domain than `{model.domain}`", name.span)
+    signature = Signature.of(model)
+    if [*model.schema.class_named] == [reserved.ROOT_CLASS]:  # Learned from traces, which tell no types.
+        for _, kind in typed_list(problem.items(":objects")):
+            signature.types.add(str(kind), Objects((reserved.ROOT_CLASS,)))
+    places = declare_objects(signature, problem, ":objects")
+
+    def identify(word: Word, wanted: Objects, form: Form) -> str:
+        id, kind = signature.object(word)
+        if not signature.within(kind, wanted):
+            raise wrong_type(word, kind, form, wanted)
+        return id
+
+    listed = problem.items(":init")
+    if len(listed) == 1 and isinstance(listed[0], Form) and head(listed[0]) == "and":
+        listed = [*listed[0][1:]]
+    costs = bool(problem.forms(":metric")) or any(_function(item) == "total-cost" for item in listed)
+    facts = [
+        ground(item, signature, identify)
+        for item in listed
+        if not (costs and _function(item) and signature.functions.get(_function(item)) is None)
+    ]
+    classes = {id: cls for id, cls in signature.class_of.items() if cls in model.schema.class_named}
+    stored = (fact for fact in facts if isinstance(fact, Stored))
+    objects = objects_of(classes, stored, model.schema, lambda id: places.get(id, problem.name).span)
+    state = State.of(objects, [(fact.relation, *fact.row) for fact in facts if isinstance(fact, Held)])
+    return Task(state, _goal(problem, signature, model), problem.original(problem.name))
+
+
+def _function(item: Item) -> str:
+    """The name in `(= (name ...) value)`."""
+    return head(item[1]) if isinstance(item, Form) and head(item) == "=" and len(item) == 3 else ""
+
+
+def _goal(problem: Document, signature: Signature, model: Theory) -> Expr | None:
+    if not (written := problem.items(":goal")):
+        return None
+    if len(written) > 1:
+        raise error("a goal is one condition: join these with `(and ...)`", written[1])
+    goal = Tidier(model.schema, signature.class_of).condition(Formulas(signature).condition(written[0], {}))
+    return checked_condition(goal, model, objects=signature.class_of)

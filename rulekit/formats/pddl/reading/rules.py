@@ -1,0 +1,174 @@
+"""The changes and draws of an action, gathered into rules."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from rulekit.errors import RulekitError, warn
+from rulekit.formats.pddl.reading.effects import Branch, Change, Draw, Forget, Noise
+from rulekit.formats.pddl.reading.increments import as_assignments
+from rulekit.formats.pddl.reading.tidy import Tidier, joined
+from rulekit.formats.pddl.reading.values import solved, without_values
+from rulekit.formats.pddl.reading.vectors import whole_assignments
+from rulekit.logic.formulas import FALSE, TRUE, Attr, Const, Expr, Index, Variable, all_of, conjuncts
+from rulekit.logic.nodes import Node
+from rulekit.logic.printer import show
+from rulekit.logic.rules import Assign, Delete, Effect, ForEach, Outcome, Rule, SetFact, Trigger, When
+from rulekit.logic.schema import ActionType
+from rulekit.logic.simplify import nnf
+from rulekit.logic.substitution import free_variables
+from rulekit.logic.types import Int
+
+Guard = tuple[tuple[Variable, ...], frozenset[Expr]]
+
+
+def rules_of(action: ActionType, effects: Sequence[Change | Draw], tidier: Tidier) -> list[Rule]:
+    """One rule for each draw, and one for the certain changes that share their variables and condition."""
+    triggers = (Trigger(action.name, tuple(p.name for p in action.parameters), span=action.span),)
+    changes = _readable([e for e in effects if isinstance(e, Change)], tidier, action.requires)
+    rules = [
+        Rule(triggers, first.variables, first.condition, (_outcome(group, tidier),), span=first.span)
+        for first, group in _by_guard(changes)
+    ]
+    for draw in (e for e in effects if isinstance(e, Draw)):
+        for case in solved(replace(draw, condition=without_values(draw.condition)), None):
+            rules.append(
+                replace(_drawn(case, tidier.within(case.variables), action.requires), triggers=triggers)
+            )
+    _check_increments(effects)
+    return joined([rule for rule in rules if rule.context != FALSE], tidier.union)
+
+
+def _readable(changes: Sequence[Change], tidier: Tidier, given: Expr) -> list[Change]:
+    """The changes over objects only, with tidy conditions, and each assignment in one piece."""
+    cases = [
+        replace(case, condition=tidier.within(case.variables).condition(case.condition))
+        for change in changes
+        for case in solved(replace(change, condition=without_values(change.condition)), _target(change))
+    ]
+    cases = [case for case in cases if case.condition != FALSE]
+    _check_halves(changes, cases)
+    cases = as_assignments([case for case in cases if not isinstance(case.effect, Forget)], tidier, given)
+    return joined(cases, lambda first, second: _truth(first, second, tidier))
+
+
+def _target(change: Change) -> Expr | None:
+    return change.effect.target if isinstance(change.effect, Assign | Forget) else None
+
+
+def _guard(change: Change) -> Guard:
+    return change.variables, frozenset(conjuncts(change.condition))
+
+
+def _by_guard(changes: Sequence[Change]) -> Iterator[tuple[Change, list[Change]]]:
+    groups: dict[Guard, list[Change]] = {}
+    for change in changes:
+        groups.setdefault(_guard(change), []).append(change)
+    return ((group[0], group) for group in groups.values())
+
+
+def _check_halves(written: Sequence[Change], cases: Sequence[Change]) -> None:
+    """An attribute has one value, so taking the old one away only makes sense beside giving a new one."""
+    given = {_target(change) for change in written if isinstance(change.effect, Assign)}
+    for case in cases:
+        if isinstance(case.effect, Forget) and case.effect.target not in given:
+            message = f"this takes the value of `{show(case.effect.target)}` away, but gives it no new one"
+            raise RulekitError(message, case.span)
+    # The two halves need the same `when`. They have it in the text, or else once values are solved for.
+    whole = {(_target(c), _guard(c)) for c in (*written, *cases) if isinstance(c.effect, Assign)}
+    halves = [change for change in written if isinstance(change.effect, Forget)]
+    for half in halves:
+        forms = [half, *(case for case in cases if case.effect.span == half.effect.span)]
+        if not any((_target(form), _guard(form)) in whole for form in forms):
+            warn(
+                "the new value is given under another condition than this, and only that one counts",
+                half.span,
+            )
+
+
+def _check_increments(effects: Sequence[Change | Draw]) -> None:
+    """Increments add up within an outcome. Across draws they would have to, and cannot."""
+    seen: set[str] = set()
+    certain = [e for e in effects if isinstance(e, Change)]
+    drawn = [[c for b in e.branches for c in b.changes] for e in effects if isinstance(e, Draw)]
+    for group in (certain, *drawn):
+        steps = {
+            show(c.effect.target): c for c in group if isinstance(c.effect, Assign) and c.effect.op == "+="
+        }
+        if twice := next((change for target, change in steps.items() if target in seen), None):
+            raise RulekitError("increments of one function in separate draws are not supported", twice.span)
+        seen.update(steps)
+
+
+def _truth(first: Change, second: Change, tidier: Tidier) -> Change | None:
+    """`a := true when c` and `a := false when not c` are `a := c`. Where both happen, true wins."""
+    match first.effect, second.effect:
+        case Assign(_, target, Const(bool(one))) as effect, Assign(_, other, Const(bool(two))):
+            if target != other or one == two or first.variables != second.variables:
+                return None
+        case _:
+            return None
+    yes, no = (conjuncts(change.condition) for change in ((first, second) if one else (second, first)))
+    value, opposite = all_of(p for p in yes if p not in no), all_of(p for p in no if p not in yes)
+    inner = tidier.within(first.variables)
+    if value != TRUE or opposite != TRUE:
+        denied = {inner.condition(nnf(opposite, False)), inner.condition(nnf(value))}
+        if len(denied) > 1:
+            return None
+    return replace(first, effect=replace(effect, value=value), condition=all_of(p for p in yes if p in no))
+
+
+def _outcome(changes: Sequence[Change], tidier: Tidier) -> Outcome:
+    if any(isinstance(change.effect, Noise) for change in changes):
+        return Outcome(noise=True)
+    return Outcome(tuple(_effects(changes, tidier)))
+
+
+def _effects(changes: Sequence[Change], tidier: Tidier) -> list[Effect]:
+    """The effects of changes that share their guard."""
+    inner = tidier.within(changes[0].variables)
+
+    def counts(effect: Node) -> bool:
+        target = effect.target if isinstance(effect, Assign) else None
+        return isinstance(target, Index) or (
+            isinstance(target, Attr) and isinstance(inner.type_of(target), Int)
+        )
+
+    effects = [c.effect for c in changes if isinstance(c.effect, Assign | SetFact | Delete)]
+    numbers = [effect for effect in effects if isinstance(effect, Assign) and counts(effect)]
+    others = [effect for effect in effects if not counts(effect)]
+    first = next((place for place, effect in enumerate(effects) if counts(effect)), 0)
+    return [*dict.fromkeys([*others[:first], *whole_assignments(numbers, inner.size_of), *others[first:]])]
+
+
+def _drawn(draw: Draw, tidier: Tidier, given: Expr) -> Rule:
+    """What every change of every branch asks for is the rule's context."""
+    branches = [replace(b, changes=tuple(_readable(b.changes, tidier, given))) for b in draw.branches]
+    asked = [
+        [
+            part
+            for part in conjuncts(c.condition)
+            if free_variables(part).isdisjoint(v.name for v in c.variables)
+        ]
+        for branch in branches
+        for c in branch.changes
+    ]
+    shared = [part for part in asked[0] if all(part in parts for parts in asked)] if asked else []
+    outcomes = tuple(_branch(branch, shared, tidier) for branch in branches)
+    return Rule(
+        (), draw.variables, tidier.condition(all_of([draw.condition, *shared])), outcomes, span=draw.span
+    )
+
+
+def _branch(branch: Branch, shared: Sequence[Expr], tidier: Tidier) -> Outcome:
+    effects: list[Effect] = []
+    for first, group in _by_guard(branch.changes):
+        condition = all_of(part for part in conjuncts(first.condition) if part not in shared)
+        if any(isinstance(change.effect, Noise) for change in group):
+            if first.variables or condition != TRUE:
+                raise RulekitError(
+                    "`(rk-noise)` cannot have a condition that the other branches lack", first.span
+                )
+            return Outcome((), branch.probability, noise=True)
+        guarded = [e if condition == TRUE else When(e, condition) for e in _effects(group, tidier)]
+        effects += [ForEach(first.variables, tuple(guarded))] if first.variables else guarded
+    return Outcome(tuple(effects), branch.probability)

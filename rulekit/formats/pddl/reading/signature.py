@@ -1,0 +1,158 @@
+"""What the words of a PDDL file stand for."""
+
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from rulekit.errors import RulekitError, counted, suggest
+from rulekit.formats.pddl import reserved
+from rulekit.formats.pddl.names import Slot, Spelling
+from rulekit.formats.pddl.reading.syntax import Form, Item, Word, error
+from rulekit.logic.formulas import Const, Named
+from rulekit.logic.renaming import loosely
+from rulekit.logic.rules import Theory
+from rulekit.logic.schema import ActionType, Schema
+from rulekit.logic.types import BOOL, INT, SYMBOL, Objects, Type, Value
+
+T = TypeVar("T")
+
+VALUE_TYPES: dict[str, Type] = {reserved.INT: INT, reserved.SYMBOL: SYMBOL, reserved.BOOL: BOOL}
+
+
+@dataclass(frozen=True)
+class Predicate:
+    """A relation, or else a definition, by its name in the model."""
+
+    name: str
+    places: tuple[Type, ...]
+    derived: bool = False
+
+
+class Words(Generic[T]):
+    """The declared words of one kind. A loose one is also found in another case, or with other `-` and `_`."""
+
+    def __init__(self, kind: str) -> None:
+        self.kind = kind
+        self.exact: dict[str, T] = {}
+        self._loose: dict[str, T] = {}
+
+    def add(self, word: str, meaning: T, *aliases: str) -> None:
+        self.exact.setdefault(word, meaning)
+        for alias in aliases:
+            self._loose.setdefault(loosely(alias), meaning)
+
+    def get(self, word: str) -> T | None:
+        return self.exact[word] if word in self.exact else self._loose.get(loosely(word))
+
+    def __getitem__(self, word: Word) -> T:
+        if (meaning := self.get(word)) is None:
+            raise error(f"the {self.kind} `{word}` is not declared{suggest(word, self.exact)}", word)
+        return meaning
+
+
+@dataclass
+class Signature:
+    schema: Schema
+    types: Words[Type] = field(default_factory=lambda: Words("type"))
+    predicates: Words[Predicate | Slot] = field(default_factory=lambda: Words("predicate"))
+    functions: Words[Slot] = field(default_factory=lambda: Words("function"))
+    objects: Words[Named | Const] = field(default_factory=lambda: Words("object"))
+    actions: Words[ActionType] = field(default_factory=lambda: Words("action"))
+    class_of: dict[str, str] = field(default_factory=dict)
+    """The class of each object, by its name in the model."""
+    other_functions: set[str] = field(default_factory=set)
+    """Functions that are not about one object. Only action costs may use them."""
+
+    @staticmethod
+    def of(model: Theory) -> "Signature":
+        """The words that an export of the model uses, in any encoding."""
+        schema, tables, numeric = model.schema, Spelling(model, False), Spelling(model, True)
+        signature = Signature(schema, class_of={named.name: named.cls for named in schema.objects})
+        for word, kind in VALUE_TYPES.items():
+            signature.types.add(word, kind)
+        for spelling in (tables, numeric):
+            for name, word in spelling.types.items():
+                signature.types.add(word, Objects((name,)), name)
+            for relation in schema.relations:
+                name = relation.name
+                signature.predicates.add(spelling.predicates[name], Predicate(name, relation.places), name)
+            for definition in model.definitions:
+                name, places = definition.name, tuple(p.type for p in definition.parameters)
+                signature.predicates.add(spelling.predicates[name], Predicate(name, places, True), name)
+            for slot, word in spelling.slots.items():
+                aliases = (word, f"{word}-0") if slot.index is None else (word,)
+                signature.predicates.add(word, slot, *aliases)
+                if slot.type == INT:
+                    signature.functions.add(word, slot, *aliases)
+            for name, word in spelling.objects.items():
+                signature.objects.add(word, Named(name), name)
+            for name, word in spelling.symbols.items():
+                signature.objects.add(word, Const(name))
+            for name, word in spelling.actions.items():
+                signature.actions.add(word, schema.action_named[name], name)
+        signature.types.add("object", Objects(schema.topmost(schema.class_named)))
+        return signature
+
+    def type(self, written: Item) -> Type:
+        match written:
+            case Word():
+                return self.types[written]
+            case ["either", *options] if options:
+                kinds = [self.type(option) for option in options]
+                if all(isinstance(kind, Objects) for kind in kinds):
+                    classes = (cls for kind in kinds if isinstance(kind, Objects) for cls in kind.classes)
+                    return Objects(self.schema.topmost(classes))
+        raise error("expected a type, or `(either TYPE...)`", written)
+
+    def value(self, word: Word, kind: Type) -> Value:
+        """The integer, truth value or symbol that an object stands for."""
+        if kind == SYMBOL:
+            known = self.objects.get(word)
+            return known.value if isinstance(known, Const) and isinstance(known.value, str) else str(word)
+        truths = {name: truth for truth, name in reserved.TRUTH.items()}
+        value = truths.get(word) if kind == BOOL else reserved.value_of(word)
+        if value is None:
+            wanted = "`rk-true` or `rk-false`" if kind == BOOL else "an integer such as `n3` or `m1`"
+            raise error(f"expected {wanted}, not `{word}`", word)
+        return value
+
+    def object(self, word: Word) -> tuple[str, Objects]:
+        """The id and the class of a declared object."""
+        known = self.objects[word]
+        if not isinstance(known, Named):
+            raise error(f"expected an object, but `{word}` is a value", word)
+        return known.name, Objects((self.class_of[known.name],))
+
+    def within(self, kind: Objects, wanted: Objects) -> bool:
+        known = self.schema.class_named
+        return all(
+            c in known and not set(wanted.classes).isdisjoint(self.schema.lineage(c)) for c in kind.classes
+        )
+
+    def overlap(self, first: Type, second: Type) -> bool:
+        """Whether something can be of both types."""
+        if isinstance(first, Objects) and isinstance(second, Objects):
+            below = self.schema.with_subclasses
+            return first == second or not set(below(first.classes)).isdisjoint(below(second.classes))
+        return first == second
+
+
+def places_of(predicate: Predicate | Slot) -> tuple[Type, ...]:
+    if isinstance(predicate, Predicate):
+        return predicate.places
+    owner = Objects((predicate.cls,))
+    return (owner,) if predicate.type == BOOL else (owner, predicate.type)
+
+
+def check_arity(form: Form, wanted: int) -> None:
+    if len(form) - 1 != wanted:
+        raise error(f"`{form[0]}` takes {counted(wanted, 'argument')}, not {len(form) - 1}", form)
+
+
+def wrong_type(word: Word, found: Type, form: Form, wanted: Type) -> RulekitError:
+    return error(f"`{word}` is of type {_shown(found)}, but `{form[0]}` needs {_shown(wanted)} here", word)
+
+
+def _shown(kind: Type) -> str:
+    if isinstance(kind, Objects):
+        return " or ".join(kind.classes)
+    return next((word for word, known in VALUE_TYPES.items() if known == kind), reserved.INT)

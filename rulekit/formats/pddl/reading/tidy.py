@@ -1,0 +1,192 @@
+"""Conditions as a person would write them in a rule file."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from rulekit.formats.pddl.linear import Linear
+from rulekit.formats.pddl.reading.values import without_values
+from rulekit.formats.pddl.reading.vectors import whole_comparisons
+from rulekit.logic.formulas import (
+    And,
+    Attr,
+    Compare,
+    Comparison,
+    Const,
+    Exists,
+    Expr,
+    Forall,
+    In,
+    Named,
+    Not,
+    Or,
+    Var,
+    Variable,
+    all_of,
+    any_of,
+    conjuncts,
+    disjuncts,
+)
+from rulekit.logic.nodes import Node, walk
+from rulekit.logic.printer import show
+from rulekit.logic.rules import Rule
+from rulekit.logic.schema import Schema
+from rulekit.logic.simplify import negate, nnf, simplify
+from rulekit.logic.substitution import free_variables
+from rulekit.logic.types import INT, Int, Objects, Type
+
+Bound = TypeVar("Bound", bound=Node)
+
+_MIRRORED: dict[Comparison, Comparison] = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+@dataclass(frozen=True)
+class Tidier:
+    schema: Schema
+    class_of: Mapping[str, str]
+    """The class of each named object."""
+    scope: tuple[Variable, ...] = ()
+
+    def within(self, variables: Sequence[Variable]) -> Tidier:
+        return replace(self, scope=(*self.scope, *variables))
+
+    def condition(self, condition: Expr) -> Expr:
+        tidy: Expr = simplify(self._tidied(simplify(without_values(condition))))
+        return tidy
+
+    def type_of(self, term: Expr) -> Type:
+        match term:
+            case Var(name):
+                return next(variable.type for variable in reversed(self.scope) if variable.name == name)
+            case Named(name):
+                return Objects((self.class_of[name],))
+            case Attr(owner, name) if isinstance(kind := self.type_of(owner), Objects):
+                return self.schema.attributes(kind.classes[0]).get(name, INT)
+        return INT
+
+    def size_of(self, term: Expr) -> int:
+        return kind.size if isinstance(kind := self.type_of(term), Int) else 1
+
+    def _tidied(self, condition: Expr) -> Expr:
+        match condition:
+            case Compare():
+                return self._comparison(condition)
+            case Not(body):
+                return negate(self._tidied(body))
+            case And():
+                parts = _paired(conjuncts(all_of(map(self._tidied, condition.parts))), "<=", "=")
+                return all_of(self._unions(whole_comparisons(parts, "=", self.size_of), negated=True))
+            case Or():
+                parts = _paired(disjuncts(any_of(map(self._tidied, condition.parts))), "<", "!=")
+                return any_of(_memberships(self._unions(whole_comparisons(parts, "!=", self.size_of))))
+            case Forall(variables, body) if _is_denial(body):
+                return Not(self._tidied(Exists(variables, nnf(body, False), span=condition.span)))
+            case Exists(variables, body) | Forall(variables, body):
+                return replace(condition, body=self.within(variables)._tidied(body))
+        return condition
+
+    def _comparison(self, comparison: Compare) -> Expr:
+        """With the innermost variable's attribute alone on the left."""
+        if isinstance(self.type_of(comparison.left), Objects):
+            return comparison
+        difference = Linear.of(comparison.left) - Linear.of(comparison.right)
+        depth = {variable.name: place for place, variable in enumerate(self.scope)}
+
+        def rank(term: Expr) -> tuple[bool, int, str]:
+            innermost = max((depth[name] for name in free_variables(term)), default=-1)
+            return isinstance(term, Const | Var), -innermost, show(term)
+
+        ordered = sorted(difference.terms, key=rank)
+        difference = Linear({term: difference.terms[term] for term in ordered}, difference.constant)
+        if not ordered:
+            return replace(comparison, left=Const(difference.constant), right=Const(0))
+        subject, op = ordered[0], comparison.op
+        if difference.terms[subject] < 0:
+            difference, op = -difference, _MIRRORED[op]
+        left, right = Linear({subject: difference.terms[subject]}), -difference.without(subject)
+        alone = right.constant == 0 and [*right.terms.values()] == [1]  # Perhaps a symbol, which is no sum.
+        return Compare(op, left.expr, next(iter(right.terms)) if alone else right.expr, span=comparison.span)
+
+    def _unions(self, parts: Sequence[Expr], negated: bool = False) -> list[Expr]:
+        """`exists o: wall (c) or exists o: key (c)` is `exists o: wall | key (c)`, and likewise its opposite."""
+
+        def join(first: Expr, second: Expr) -> Expr | None:
+            match first, second:
+                case Exists(), Exists() if not negated:
+                    return self.union(first, second)
+                case Forall(), Forall() if negated:
+                    return self.union(first, second)
+                case Not(Exists() as one), Not(Exists() as other) if negated:
+                    return Not(both) if (both := self.union(one, other)) else None
+            return None
+
+        return joined(parts, join)
+
+    def union(self, first: Exists | Forall | Rule, second: Exists | Forall | Rule) -> Any:
+        """One node for two that differ only in the classes of one variable, or None."""
+        ours, theirs = first.variables, second.variables
+        different = [(one, other) for one, other in zip(ours, theirs) if one != other]
+        if len(ours) != len(theirs) or len(different) != 1 or replace(second, variables=ours) != first:
+            return None
+        ((one, other),) = different
+        below = self.schema.with_subclasses
+        if one.name != other.name or not set(below(one.classes)).isdisjoint(below(other.classes)):
+            return None
+        classes = self.schema.topmost(one.classes + other.classes)
+        for node in walk(first):
+            if isinstance(node, Attr) and node.owner == Var(one.name):
+                if len({self.schema.attributes(cls).get(node.name) for cls in classes}) > 1:
+                    return None
+        return replace(first, variables=tuple(Variable.of(v.name, *classes) if v is one else v for v in ours))
+
+
+def joined(items: Sequence[Bound], join: Callable[[Bound, Bound], Bound | None]) -> list[Bound]:
+    """The items, with each that `join` can add to an earlier one added to it."""
+    result: list[Bound] = []
+    for item in items:
+        for place, earlier in enumerate(result):
+            if (both := join(earlier, item)) is not None:
+                result[place] = both
+                break
+        else:
+            result.append(item)
+    return joined(result, join) if len(result) < len(items) else result
+
+
+def _paired(parts: Sequence[Expr], op: Comparison, both: Comparison) -> list[Expr]:
+    """`a < b or a > b` is `a != b`, and `a <= b and a >= b` is `a = b`."""
+    present = set(parts)
+    merged = (
+        replace(part, op=both)
+        if isinstance(part, Compare)
+        and part.op in (op, _MIRRORED[op])
+        and replace(part, op=_MIRRORED[part.op]) in present
+        else part
+        for part in parts
+    )
+    return [*dict.fromkeys(merged)]
+
+
+def _is_denial(body: Expr) -> bool:
+    """Whether the body reads better as its opposite, as `w.at != p.at` does."""
+    return any(isinstance(part, Compare) and part.op != "=" for part in disjuncts(body)) or (
+        isinstance(body, Not) and isinstance(body.body, Exists)
+    )
+
+
+def _memberships(parts: Sequence[Expr]) -> list[Expr]:
+    """`t = "a" or t = "b"` is `t in {"a", "b"}`."""
+    options: dict[Expr, list[Expr]] = {}
+    for part in parts:
+        if isinstance(part, Compare) and part.op == "=" and isinstance(part.right, Const):
+            options.setdefault(part.left, []).append(part.right)
+    return [
+        *dict.fromkeys(
+            In(part.left, tuple(options[part.left]))
+            if isinstance(part, Compare) and part.op == "=" and part.right in options.get(part.left, ())
+            else part
+            for part in parts
+        )
+    ]

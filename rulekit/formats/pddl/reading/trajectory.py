@@ -1,0 +1,188 @@
+"""PDDL trajectories: states and actions in turn, with no list of objects."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lark import Token, Tree
+
+from rulekit.errors import RulekitError, Span
+from rulekit.formats.files import PathLike
+from rulekit.formats.parsing import Source
+from rulekit.formats.pddl import reserved
+from rulekit.formats.pddl.reading.facts import Held, Stored, ground, objects_of, plain_words, vector
+from rulekit.formats.pddl.reading.signature import Predicate, Signature, check_arity, wrong_type
+from rulekit.formats.pddl.reading.syntax import (
+    Form,
+    Item,
+    Word,
+    error,
+    fact_of,
+    form_of,
+    head,
+    items_of,
+    read_records,
+    typed_list,
+)
+from rulekit.logic.formulas import Named
+from rulekit.logic.rules import Theory
+from rulekit.logic.schema import Class, Schema
+from rulekit.logic.types import INT, Int, Objects, Value
+from rulekit.runtime.state import Row, State, Table
+from rulekit.runtime.transition import Action, Transition
+
+_ROOT = Objects((reserved.ROOT_CLASS,))
+
+Facts = list[Held | Stored | None]
+
+
+def read_trajectory(path: PathLike, model: Theory | None = None) -> Iterator[Transition]:
+    """The steps of `(:trajectory (:state FACT...) (:action (NAME ARGUMENT...)) (:state FACT...) ...)`.
+
+    The objects are all that the file mentions. With a model, each has the most specific class that its uses
+    imply; without one, all are of one class.
+    """
+    source, record = read_records(path)
+    reader = _Reader(source, model)
+    states: list[tuple[Span, Facts]] = []
+    actions: list[tuple[Span, Action]] = []
+    for place, step in enumerate(record.children[1:]):
+        if not isinstance(step, Tree):
+            if place == 0 and step.lower() in (":trajectory", ":observation", "trajectory"):
+                continue
+            raise RulekitError(
+                "expected a trajectory of `(:state ...)` and `(:action ...)`", source.span(step)
+            )
+        span, kind = source.span(step.meta), step.children[1:2]
+        keyword = kind[0].lower() if kind and isinstance(kind[0], Token) else ""
+        if keyword == ":objects":
+            reader.declare(form_of(step, source))
+        elif keyword in (":state", ":init") and len(states) == len(actions):
+            states.append((span, reader.facts(step)))
+        elif keyword in (":action", "operator:") and len(states) > len(actions):
+            actions.append((span, reader.action(form_of(step, source))))
+        else:
+            raise RulekitError(
+                f"expected `({':action' if len(states) > len(actions) else ':state'} ...)`", span
+            )
+    if actions and len(actions) == len(states):
+        raise RulekitError("the state after this action is missing", actions[-1][0])
+
+    classes, schema = reader.classes(), reader.signature.schema
+    attributes = any(cls.attributes for cls in schema.classes)
+    state = State({}, {})
+    for place, (span, facts) in enumerate(states):
+        before, groups = state, state.groups
+        if attributes or not place:
+            stored = (fact for fact in facts if isinstance(fact, Stored))
+            groups = State.of(
+                objects_of(classes, stored, schema, dict.fromkeys(classes, span).__getitem__)
+            ).groups
+        state = State(groups, _tables(facts, before))
+        if place:
+            yield Transition(before, actions[place - 1][1], state, span=actions[place - 1][0])
+
+
+def _tables(facts: Facts, before: State) -> dict[str, Table]:
+    """The facts by relation, sharing each table that did not change."""
+    rows: dict[str, dict[Row, None]] = {}
+    for fact in facts:
+        if isinstance(fact, Held):
+            rows.setdefault(fact.relation, {})[fact.row] = None
+    return {
+        relation: old if (old := before.table(relation)).rows == found.keys() else Table(found)
+        for relation, found in rows.items()
+    }
+
+
+class _Reader:
+    """Reads each distinct fact once, and narrows the classes of its objects as it goes."""
+
+    def __init__(self, source: Source, model: Theory | None) -> None:
+        self._source = source
+        self._open = model is None
+        self.signature = Signature.of(model or Theory(Schema((Class(reserved.ROOT_CLASS),))))
+        self._known: dict[str, Held | Stored | None] = {}
+        self._below: dict[Objects, tuple[str, ...]] = {}
+        self._possible = {id: (cls,) for id, cls in self.signature.class_of.items()}
+
+    def classes(self) -> dict[str, str]:
+        topmost = {
+            options: self.signature.schema.topmost(options) for options in set(self._possible.values())
+        }
+        return {id: (*topmost[options], reserved.ROOT_CLASS)[0] for id, options in self._possible.items()}
+
+    def declare(self, form: Form) -> None:
+        for word, written in typed_list(form[1:]):
+            kind = _ROOT if self._open else self.signature.type(written)
+            if isinstance(kind, Objects):
+                self._identify(word, kind, form)
+
+    def facts(self, state: Tree[Token]) -> Facts:
+        facts: Facts = []
+        for part in state.children[2:]:
+            if isinstance(part, Token) and part.type == "FACTS":
+                facts += self._run(part)
+            else:
+                facts += map(self._fact, items_of(part, self._source))
+        return facts
+
+    def _run(self, run: Token) -> Facts:
+        texts, known, span = run.split(")")[:-1], self._known, self._source.span(run)
+        for place, text in enumerate(texts):
+            if text not in known:
+                try:
+                    known[text] = self._fact(fact_of(text, span))
+                except RulekitError as mistake:
+                    raise RulekitError(mistake.message, self._span_in(run, texts, place)) from None
+        return [known[text] for text in texts]
+
+    def _span_in(self, run: Token, texts: list[str], place: int) -> Span:
+        start = (run.start_pos or 0) + len(")".join(texts[: place + 1])) - len(texts[place].lstrip())
+        text = self._source.text
+        line, column = text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start)
+        width = len(texts[place].lstrip()) + 1
+        return replace(
+            self._source.span(run), line=line, column=column, width=width, text=self._source.lines[line - 1]
+        )
+
+    def _fact(self, item: Item) -> Held | Stored | None:
+        if self._open and (name := head(item)) == "=":
+            raise error("numeric fluents need a domain that declares them: give one as the signature", item)
+        if self._open and name and name != "not":
+            self.signature.predicates.add(name, Predicate(str(name), (_ROOT,) * (len(item) - 1)))
+        return ground(item, self.signature, self._identify)
+
+    def action(self, step: Form) -> Action:
+        match step:
+            case [_, [Word() as name, *_] as form] if isinstance(form, Form):
+                words = plain_words(form)
+            case _:
+                raise error("expected one action, such as `(:action (stack a b))`", step)
+        if (action := self.signature.actions.get(name)) is None:
+            anything = self.signature.types.exact["object"]
+            assert isinstance(anything, Objects)
+            return Action(str(name), tuple(self._identify(word, anything, form) for word in words))
+        check_arity(form, sum(p.type.size if isinstance(p.type, Int) else 1 for p in action.parameters))
+        remaining = iter(words)
+        arguments: list[Value] = []
+        for kind in (parameter.type for parameter in action.parameters):
+            if isinstance(kind, Objects):
+                arguments.append(self._identify(next(remaining), kind, form))
+            elif isinstance(kind, Int) and kind.size > 1:
+                arguments.append(vector(self.signature.value(next(remaining), INT) for _ in range(kind.size)))
+            else:
+                arguments.append(self.signature.value(next(remaining), kind))
+        return Action(action.name, tuple(arguments))
+
+    def _identify(self, word: Word, wanted: Objects, form: Form) -> str:
+        known = self.signature.objects.get(word)
+        id = known.name if isinstance(known, Named) else str(word)
+        if wanted not in self._below:
+            self._below[wanted] = self.signature.schema.with_subclasses(wanted.classes)
+        allowed = self._below[wanted]
+        so_far = self._possible.setdefault(id, allowed)
+        if so_far is not allowed:
+            if not (narrowed := tuple(cls for cls in so_far if cls in allowed)):
+                raise wrong_type(word, Objects(self.signature.schema.topmost(so_far)), form, wanted)
+            self._possible[id] = narrowed
+        return id

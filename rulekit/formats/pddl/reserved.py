@@ -1,0 +1,54 @@
+"""The names that start with `rk-`. Each has a fixed meaning, so that a domain can be read without a problem."""
+
+import re
+
+PREFIX = "rk-"
+
+INT = "rk-int"
+"""The type of the objects `n0`, `n1`, and `m1` for -1."""
+SYMBOL = "rk-symbol"
+BOOL = "rk-bool"
+"""The type of `rk-true` and `rk-false`."""
+TRUTH = {True: "rk-true", False: "rk-false"}
+
+PLUS = re.compile(r"rk-plus(\d{1,10})")
+"""`(rk-plus3 ?a ?b)`: b = a + 3."""
+SUM = "rk-sum"
+"""`(rk-sum ?a ?b ?c)`: c = a + b."""
+LESS = "rk-less"
+VALUE = "rk-value"
+"""The function that gives the number of an `rk-int` object, where attributes are numeric fluents."""
+
+REACHED = "rk-reached"
+"""Marks each integer that an effect has stored. The goal forbids those at the edge of the tables."""
+OVERFLOW = "rk-overflow"
+"""A flag for the same purpose, which is read but never written."""
+NOISE = "rk-noise"
+"""Set by a `noise` outcome. The goal forbids it."""
+DELETED = "rk-deleted"
+NEVER = "rk-never"
+"""False, in a form that STRIPS planners read."""
+ENDLESS = "rk-endless"
+"""False. `(imply ENDING (rk-endless))` in every precondition is `ends when ENDING`."""
+
+ROOT_CLASS = "anything"
+"""What PDDL's type `object` is called in a model."""
+
+NAMELESS = "model"
+"""The name of the domain of a model that has none."""
+
+NUMBER = re.compile(r"([nm])(\d{1,10})")
+
+
+def plus(step: int) -> str:
+    return f"rk-plus{step}"
+
+
+def number(value: int) -> str:
+    return f"m{-value}" if value < 0 else f"n{value}"
+
+
+def value_of(word: str) -> int | None:
+    """The integer that an object such as `n3` stands for."""
+    found = NUMBER.fullmatch(word)
+    return (-1 if found[1] == "m" else 1) * int(found[2]) if found else None

@@ -1,0 +1,1 @@
+"""Models and tasks as PDDL and PPDDL text."""
