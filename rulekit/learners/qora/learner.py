@@ -103,13 +103,11 @@ class Qora(Learner):
                 "random there, or it takes more observations, or a test that only the `mdl` method has."
             )
         if self._deleted:
-            remarks.append(
-                f"Objects were deleted ({', '.join(f'{n:,} {cls}' for cls, n in sorted(self._deleted.items()))})"
-                ", which qora cannot model; the `mdl` method can."
-            )
+            counts = ", ".join(f"{count:,} {cls}" for cls, count in sorted(self._deleted.items()))
+            remarks.append(f"Objects were deleted ({counts}), which qora cannot model; the `mdl` method can.")
         if self._endings:
             remarks.append(
-                f"Episodes ended ({self._endings:,} in all), but qora cannot learn when; the `mdl` method can."
+                f"qora cannot learn when an episode ends, as {self._endings:,} did; the `mdl` method can."
             )
         if self._watcher.schema().relations:
             remarks.append(

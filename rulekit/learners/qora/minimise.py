@@ -43,7 +43,7 @@ Clause = dict[Test, bool]
 
 @dataclass(frozen=True)
 class Cover:
-    """The clauses of which one holds for each of a pool's values, and none for any other value in the table."""
+    """Clauses of which one holds for each of a pool's values, and none for the table's other values."""
 
     pool: Pool
     clauses: list[Clause]
@@ -95,7 +95,7 @@ class _Rows:
         return shares
 
     def leaves(self, rows: int, path: Clause) -> Iterator[tuple[Pool, Clause]]:
-        """The leaves of a tree that always asks the test with the purest answers, and the plainest of equals."""
+        """The leaves of a tree that asks the test with the purest answers, and the plainest of equals."""
         if len(pools := self.shares(rows)) < 2:
             yield from ((pool, path) for pool in pools)
             return
@@ -123,7 +123,7 @@ def _true_tests(condition: Condition, case: Case) -> Iterator[Test]:
 
 
 def _shorten(clause: Clause, rows: _Rows, pool: Pool, rivals: list[Clause]) -> None:
-    """Drop each test without which the clause still takes only its pool's rows, and contradicts its rivals."""
+    """Drop each test without which the clause still takes only its pool's rows and excludes its rivals."""
     for test in sorted(clause, key=Test.rank, reverse=True):
         shorter = {other: truth for other, truth in clause.items() if other != test}
         pure = rows.shares(rows.meeting(shorter)).keys() == {pool}

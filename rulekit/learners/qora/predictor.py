@@ -93,7 +93,7 @@ class Predictor:
         return self._pool_of(self.best.evaluate(state, target))
 
     def covers(self) -> list[Cover]:
-        """The table as short formulas that exclude one another, one for each pool in which anything changes."""
+        """The table as short formulas that exclude one another: one for each pool with any change."""
         if self._covers is None:
             self._covers = minimise(self.best, self.table)
         return self._covers
@@ -112,7 +112,7 @@ class Predictor:
         return self._pools[case]
 
     def _lead(self, best: Condition, table: Table, hypotheses: list[Condition]) -> None:
-        """Make a condition the best. All other counts were conditional on the last best, and so start again."""
+        """Make a condition the best. The other counts were conditional on the last best, and start again."""
         self.best, self.table = best, table
         self.revision += 1
         self._pools: dict[Case, Pool] | None = None
@@ -132,14 +132,14 @@ class Predictor:
             self._promoted += 1
 
     def _promote(self) -> None:
-        """Scoring visits every counter, so it is done each time that the observations have grown by an eighth."""
+        """Scoring visits every counter, so its pauses grow with the number of observations."""
         baseline = self._working.baseline
-        self._promote_at = baseline.total + 1 + baseline.total // 8
 
         def beats_baseline(score: float) -> bool:
             return lower_bound(score, baseline.total, self._z) > baseline.score
 
         if beats_baseline(1.0):
+            self._promote_at = baseline.total + 4 + baseline.total // 8
             scores = self._working.scores()
             enough = {score for score in set(scores.values()) if beats_baseline(score)}
             good = [predicate for predicate, score in scores.items() if score in enough]

@@ -100,7 +100,7 @@ class Pool:
 
 
 def lower_bound(score: float, count: int, z: float) -> float:
-    """The lower end of Wilson's interval, `z` standard deviations wide, for a score from `count` observations."""
+    """The lower end of Wilson's interval for a score from `count` observations, at `z` deviations."""
     if not count:
         return 0.0
     hits = min(score, 1.0) * count

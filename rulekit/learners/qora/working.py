@@ -13,7 +13,7 @@ from rulekit.learners.qora.tables import Change, Table
 from rulekit.runtime.state import Object, State
 
 Split = frozenset[tuple[Truths, bool]]
-"""How a true predicate refines a value: the truths of its holders, and whether all such objects are holders."""
+"""How a true predicate refines a value: its holders' truths, and whether all objects with those hold it."""
 
 
 class WorkingList:
