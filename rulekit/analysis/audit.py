@@ -18,6 +18,7 @@ _ADVICE = {
     "class": "An id should stand for one object, whose class is fixed; make what changes an attribute",
     "renamed": "An object should keep its id from step to step, or it counts as deleted",
     "shuffled": "An object should keep its id from step to step, whatever order it is listed in",
+    "spelling": "They count as two; if they are one, spell it one way",
     "results": "Unless the world is random, an attribute is missing from the states or the log has a slip",
 }
 
@@ -40,14 +41,15 @@ class _Audit:
         self._counts: Counter[str] = Counter()
         self._examples: dict[str, tuple[str, Span | None]] = {}
         self._results: dict[int, tuple[int, Span | None]] = {}
+        self._spellings: dict[tuple[str, str], str] = {}
         self._code = lru_cache(2**14)(_code)
 
     def see(self, transition: Transition) -> None:
         self._steps += 1
-        changes = list(transition.changed_objects())
-        for kind, example in (
-            _identity_trouble(transition, changes) | self._other_result(transition)
-        ).items():
+        trouble = (
+            _identity_trouble(transition) | self._other_spelling(transition) | self._other_result(transition)
+        )
+        for kind, example in trouble.items():
             self._counts[kind] += 1
             self._examples.setdefault(kind, (example, transition.span))
 
@@ -56,6 +58,13 @@ class _Audit:
             count = self._counts[kind]
             if kind != "shuffled" or count > _SHUFFLED_SHARE * self._steps:
                 warn(f"{example} ({count:,} of {self._steps:,} steps are like this). {_ADVICE[kind]}", span)
+
+    def _other_spelling(self, transition: Transition) -> dict[str, str]:
+        names = [("actions", transition.action.name), *(("classes", cls) for cls in transition.state.groups)]
+        for kind, name in names:
+            if (first := self._spellings.setdefault((kind, name.casefold()), name)) != name:
+                return {"spelling": f"the {kind} `{first}` and `{name}` differ only in letter case"}
+        return {}
 
     def _other_result(self, transition: Transition) -> dict[str, str]:
         situation = self._digest(transition.state) + hash(repr(transition.action))
@@ -79,7 +88,8 @@ def _code(item: Object | Fact) -> int:
     )
 
 
-def _identity_trouble(transition: Transition, changes: list[tuple[Object, Object | None]]) -> dict[str, str]:
+def _identity_trouble(transition: Transition) -> dict[str, str]:
+    changes = list(transition.changed_objects())
     trouble: dict[str, str] = {}
     for gone in (before for before, after in changes if after is None):
         if successor := transition.next.find(gone.id):

@@ -44,6 +44,11 @@ def test_unsteady_identities_are_pointed_out_once(after, message):
     assert warning.startswith(f"log.csv:4: warning: {message} (2 of 2 steps")
 
 
+def test_two_spellings_are_pointed_out():
+    (warning,) = said([step([(0, cls, 1)], [(0, cls, 2)]) for cls in ("cat", "Cat")])
+    assert "the classes `cat` and `Cat` differ only in letter case" in warning
+
+
 def test_a_rare_trade_of_places_is_believed():
     still = [step([(0, "cat", n)], [(0, "cat", n)]) for n in range(20)]
     assert said([*still, step([(0, "cat", 1), (1, "cat", 2)], [(0, "cat", 2), (1, "cat", 1)])]) == []

@@ -107,6 +107,11 @@ def test_a_plain_table_is_one_object(read):
     assert (second.action, second.terminal, values(second)[0]["level"]) == (Action("3"), False, 5)
 
 
+@pytest.mark.parametrize("action", ["push 7 box [1, -2]", "push(7, box, (1, -2))"])
+def test_an_action_has_arguments(read, action):
+    assert read(f"action;n\n{action};1\n;2\n")[0].action == Action("push", (7, "box", (1, -2)))
+
+
 def test_columns_make_vectors(read):
     row = "1,2,3,4,5,6,7,8,9,axe,rope\n"
     (seen,) = read(f"action,x,y,z,dir_x,dir_y,v_1,v_0,hp_1,hp_2,bag_0,bag_1\ngo,{row},{row}")
@@ -132,6 +137,11 @@ def test_no_transition_spans_a_gap(read):
     assert [values(seen) for seen in steps] == [[{"n": 0}, {"n": 1}], [{"n": 3}, {"n": 4}]]
 
 
+def test_a_row_that_strays_from_its_episode_is_pointed_out(read):
+    with pytest.warns(UserWarning, match="log.csv:5: warning: left out this step"):
+        read(LOG.replace("0,1,,1", "#REF!,1,,1"))
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -145,6 +155,7 @@ def test_no_transition_spans_a_gap(read):
         ("3,2,1", '3,2,"1,000"', "log.csv:2: column `color`: .* thousands or decimals"),
         ("3,2,1", "3,2,(1, 2)", "log.csv:2: .* a vector needs quotes"),
         ("3,2,1", '3,2,"(1, a)"', "is no vector"),
+        ("3,2,1", "3,2,(1)", "may be negative or not"),
         ("3,2,1", "3,2,1e12", "past the largest integer"),
         ("3,2,1", "3,2,1e9999", "too large"),
         ("2,2,1", "2,2,red", "log.csv:4: `color` holds `red` for this player, but holds `1` .* line 2"),

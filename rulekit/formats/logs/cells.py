@@ -1,6 +1,7 @@
 """The value in one cell, however a spreadsheet or a library spelled it."""
 
 import re
+import unicodedata
 from decimal import Decimal
 from math import floor
 
@@ -15,6 +16,7 @@ _EMPTY = {"", "nan", "na", "n/a", "#n/a", "<na>", "null"}
 _TRUTHS = {"true": True, "false": False}
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,4})?", re.ASCII | re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
+_ACCOUNTING = re.compile(r"\(\d[\d.]*\)")
 _NUMPY = re.compile(r"np\.\w+\(([^()]*)\)")  # How NumPy prints the numbers in a tuple.
 
 
@@ -24,6 +26,8 @@ def parse_cell(text: str, separator: str) -> Cell:
         return None
     if word in _TRUTHS:
         return _TRUTHS[word]
+    if _ACCOUNTING.fullmatch(text):
+        raise RulekitError(f"{quoted(text)} may be negative or not; write it without brackets")
     if text[0] + text[-1] in ("()", "[]"):
         parts = [_number(part) for part in re.findall(r"[^\s,;]+", _NUMPY.sub(r"\1", text[1:-1]))]
         numbers = tuple(part for part in parts if part is not None)
@@ -39,7 +43,7 @@ def parse_cell(text: str, separator: str) -> Cell:
 
 
 def _number(text: str) -> Number | None:
-    text = text.replace("\N{MINUS SIGN}", "-")
+    text = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
     if not _NUMBER.fullmatch(text):
         return None
     number = Decimal(text.replace(",", "."))

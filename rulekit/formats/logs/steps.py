@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice, pairwise
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,16 +45,27 @@ def read_log(path: PathLike, grid: float | None = None) -> Iterator[Transition]:
             "`--grid` changed nothing: it rounds the columns that have fractions, and none has",
             Span(str(path)),
         )
-    broken, first_break = 0, None
-    for before, after in pairwise(_frames(rows, log)):
-        if before.episode != after.episode or before.terminal:
-            continue
-        if before.action and after.step - before.step == stride:
-            yield Transition(before.state, _action(before), after.state, after.terminal, span=before.span)
-        elif before.action or "episode" in log.header.roles:  # Without episodes, no action marks an end.
-            broken, first_break = broken + 1, first_break or before.span
-    if broken:
-        warn(f"left out this step, which has no action or no next step ({broken:,} such in all)", first_break)
+    yield from _transitions(_frames(rows, log), stride, "episode" in log.header.roles)
+
+
+def _transitions(frames: Iterable[_Frame], stride: float | None, has_episodes: bool) -> Iterator[Transition]:
+    """Join each step to the next. In a log without episodes, a step without an action marks an end."""
+    strays: list[Span] = []
+    for episode in map(itemgetter(1), groupby(frames, attrgetter("episode"))):
+        before = first = next(episode)
+        for after in episode:
+            if before.action and not before.terminal and after.step - before.step == stride:
+                yield Transition(before.state, _action(before), after.state, after.terminal, span=before.span)
+            elif not before.terminal and (before.action or has_episodes):
+                strays.append(before.span)
+            before = after
+        if before is first and not first.terminal:
+            strays.append(first.span)
+    if strays:
+        warn(
+            f"left out this step, which has no action or no next step ({len(strays):,} such in all)",
+            strays[0],
+        )
 
 
 def _stride(rows: Iterable[Row]) -> float | None:
