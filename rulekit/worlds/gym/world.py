@@ -1,6 +1,8 @@
 """A Gymnasium environment, played as a world."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stdout
 from typing import Any
 
 import gymnasium
@@ -25,12 +27,13 @@ _TOY_TEXT: dict[type, Callable[[Env], Adapter]] = {
 
 
 class GymWorld(World):
-    """A Gymnasium environment with discrete actions, given itself or by its id and `settings`.
+    """A Gymnasium environment with discrete actions, seen as objects.
 
-    MiniGrid, Taxi, FrozenLake and CliffWalking need nothing more. For another, `objects` turns an observation
-    into objects, `actions` names the actions in order, and `goal` is a condition in the rule language, or a
-    function from a level to one. An episode succeeds if it terminates with a positive reward, unless its
-    last `info` has `is_success`. The environment plays one episode at a time.
+    `env` is the environment, or its id with `settings` to make it from. MiniGrid, Taxi, FrozenLake and
+    CliffWalking need nothing more. For another, `objects` turns an observation into objects, `actions` names
+    the actions in order, `goal` is a condition in the rule language or a function from a level to one, and
+    `stochastic` says that it is random. An episode succeeds if it terminates with a positive reward, unless
+    its `info` has `is_success`. The environment plays one episode at a time.
     """
 
     steps = 200
@@ -63,10 +66,11 @@ class GymWorld(World):
         self.stochastic = self._adapter.stochastic if stochastic is None else stochastic
 
     def start(self, seed: int) -> Episode:
-        observation, _ = self.env.reset(seed=seed % 2**64)
         try:
+            with redirect_stdout(sys.stderr):  # Some level generators chatter, and stdout is for results.
+                observation, _ = self.env.reset(seed=seed % 2**64)
             self._playing = _GymEpisode(self, self._adapter.first_state(observation))
-        except RulekitError as error:
+        except (RulekitError, gymnasium.error.Error) as error:
             raise RulekitError(f"{self.name}: {error}") from None
         return self._playing
 
