@@ -81,7 +81,9 @@ def _draw_embeddings(axes: Axes, fit: Fit) -> None:
     for index, behaviour in enumerate(behaviours):
         chosen = [n for n, own in enumerate(embeddings.behaviours) if own == behaviour]
         marker, fills = _MARKERS[index % len(_MARKERS)], [colors[embeddings.kinds[n]] for n in chosen]
-        axes.scatter(*points[chosen].T, c=fills, marker=marker, alpha=0.7, edgecolors="none")
+        axes.scatter(
+            points[chosen, 0], points[chosen, 1], c=fills, marker=marker, alpha=0.7, edgecolors="none"
+        )
     if len(colors) <= _MOST_LABELS:
         swatches = [axes.scatter([], [], color=color) for color in colors.values()]
         axes.legend(swatches, [f" {kind}" for kind in colors])  # A label that starts with _ would be hidden.
@@ -99,8 +101,9 @@ def _draw_paths(axes: Axes, layout: Layout, states: Sequence[State], title: str)
     """A line for each object: on a line of cells against time, and otherwise seen from above."""
     colors, across = _colors(layout), layout.axes[0]
     for thing, kind in layout.placed(states[0]):
+        nudge = 0.5 * ((kind + 0.5) / len(colors) - 0.5)  # Objects in one cell stay apart.
         cells = [layout.cell_of(found) for state in states if (found := state.find(thing.id))]
-        xs, ys = zip(*((*cell, time)[:2] for time, cell in enumerate(cells)))
+        xs, ys = zip(*((x + nudge, *others, time)[:2] for time, (x, *others) in enumerate(cells)))
         axes.plot(xs, ys, color=colors[kind], marker=".", alpha=0.8)
         axes.plot(xs[0], ys[0], color=colors[kind], marker="o", markersize=10, alpha=0.8)
     flat = len(layout.axes) == 1

@@ -71,16 +71,16 @@ class Search:
         return not bad & self._firm and bad.bit_count() <= STRAY_SHARE * rows.bit_count()
 
     def _widest(self, start: int, wanted: int, good: int) -> tuple[Test, ...]:
-        """Beam search for the pure conjunction that holds the most wanted rows; of equals, the shortest."""
+        """Beam search for the pure conjunction that has the most wanted rows; then shortest, then widest."""
         best: tuple[Test, ...] = ()
         most = 0
         level: dict[int, tuple[Test, ...]] = {start: ()}
         while level:
             promise = {}
-            for rows, tests in level.items():
+            for rows in sorted(level, key=int.bit_count, reverse=True):
                 gain = (rows & wanted).bit_count()
                 if gain > most and self._pure(rows, good):
-                    best, most = tests, gain
+                    best, most = level[rows], gain
                 elif gain > most:
                     promise[rows] = gain**2 / (gain + (rows & ~good).bit_count())
             beam = sorted(promise, key=promise.__getitem__, reverse=True)[:BEAM]

@@ -5,6 +5,7 @@ The recording supplies levels to ask about, and the evidence in comments. Its ou
 
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import compress
 from random import Random
 
 import numpy as np
@@ -53,9 +54,11 @@ def distil(network: Network, examples: Examples, schema: Schema, seed: int) -> D
         own = np.flatnonzero(classes == cls)
         rows = own[np.unique(table[own], axis=0, return_index=True)[1]]
         search = Search(table[rows], vocabulary.tests(cls), firm=rows < len(examples))
+        ever_near = asked.nearby.numpy()[own].any(axis=(0, 1))
+        company = frozenset(kind.cls for kind in compress(layout.kinds, ever_near))
         for box, outcomes in _describe(search, labels[rows], odds, vocabulary):
             seen = counts[(inside(table, box) & (classes == cls))[: len(examples)]].sum(axis=0)
-            drafts.append(Draft(cls, box, outcomes, int(seen.sum()), int(seen[list(outcomes)].sum())))
+            drafts.append(Draft(cls, box, outcomes, int(seen.sum()), int(seen[[*outcomes]].sum()), company))
 
     def by_network(sample: Sample) -> torch.Tensor:
         return network.chances(sample.situations)[0].argmax(dim=1)[sample.members]
@@ -88,7 +91,7 @@ def _describe(
 
 
 def _classes(vocabulary: Vocabulary, situations: Situations) -> NDArray[np.str_]:
-    return np.array([kind.cls for kind in vocabulary.layout.kinds])[situations.kind.numpy()]
+    return np.array([vocabulary.layout.kinds[kind].cls for kind in situations.kind.tolist()])
 
 
 def _labels(

@@ -26,6 +26,8 @@ class Fit:
     schema: Schema
     curve: Curve
     seed: int
+    rivals: int = 0
+    """How many restarts fitted the data as well with other clusters."""
 
     @cached_property
     def distilled(self) -> Distilled:

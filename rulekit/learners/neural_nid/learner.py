@@ -18,7 +18,7 @@ from rulekit.learners.neural_nid.settings import PRESETS, Settings
 from rulekit.learners.neural_nid.situations import Examples
 from rulekit.learners.neural_nid.summary import summarise
 from rulekit.learners.neural_nid.training import Training, one_thread
-from rulekit.learners.neural_nid.tying import choose
+from rulekit.learners.neural_nid.tying import choose, refit
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import ActionLike, StateLike
 from rulekit.runtime.prediction import Prediction
@@ -63,24 +63,32 @@ class NeuralNid(Learner):
     def fit(self) -> Fit:
         """The trained network. After an interruption, the next call makes do with the training so far."""
         if self._fit is None:
-            schema = self._watcher.schema()
             with one_thread():
-                if self._training is None:
-                    layout = find_layout(schema, self.transitions, self._position, self._kinds)
-                    if any(transition.terminal for transition in self.transitions):
-                        warn("neural-nid does not learn when episodes end; --method mdl does")
-                    generator = torch.Generator().manual_seed(self._seed % 2**63)
-                    ensemble = Network(layout, self._settings, generator).to(self._device)
-                    self._training = Training(
-                        ensemble, Examples.recorded(layout, self.transitions), generator
-                    )
-                    self._training.run()
-                ensemble, examples = self._training.ensemble, self._training.examples
-                best, network = choose(ensemble, examples)
-            curve = [(step, errors[best]) for step, errors in self._training.curve]
-            self._fit = Fit(network, ensemble.member(best), examples, schema, curve, self._seed)
+                self._fit = self._conclude(self._training or self._train())
             self.revision += 1
         return self._fit
+
+    def _train(self) -> Training:
+        layout = find_layout(self._watcher.schema(), self.transitions, self._position, self._kinds)
+        if any(transition.terminal for transition in self.transitions):
+            warn("neural-nid does not learn when episodes end; --method mdl does")
+        ensemble = Network(layout, self._settings, self._generator()).to(self._device)
+        self._training = Training(ensemble, Examples.recorded(layout, self.transitions), self._generator())
+        self._training.run()
+        return self._training
+
+    def _conclude(self, training: Training) -> Fit:
+        ensemble, examples = training.ensemble, training.examples
+        best, network, rivals = choose(ensemble, examples)
+        if self._settings.ties and examples.random:
+            refit(network, examples, self._generator())
+        curve = [(step, errors[best]) for step, errors in training.curve]
+        return Fit(
+            network, ensemble.member(best), examples, self._watcher.schema(), curve, self._seed, rivals
+        )
+
+    def _generator(self) -> torch.Generator:
+        return torch.Generator().manual_seed(self._seed % 2**63)
 
     def predict(self, state: StateLike, action: ActionLike) -> Prediction:
         return super().predict(state, action) if self._blank else self.fit().predict(state, action)

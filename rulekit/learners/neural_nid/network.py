@@ -16,6 +16,8 @@ from rulekit.learners.neural_nid.layout import Layout
 from rulekit.learners.neural_nid.settings import Settings
 from rulekit.learners.neural_nid.situations import Situations
 
+_BLOCK = 4096
+
 
 def weights(generator: torch.Generator, spread: float, *shape: int) -> nn.Parameter:
     return nn.Parameter(spread * torch.randn(shape, generator=generator))
@@ -54,7 +56,7 @@ class Network(nn.Module):
 
         # The edge function. M has a row for each kind, or is a convolution's kernel.
         used = torch.tensor([restart.channels for restart in settings.restarts])
-        width, by_kind = int(used.max()), settings.edge == "kinds"
+        width, by_kind = settings.channels, settings.edge == "kinds"
         self.M = weights(generator, 1, members, len(layout.kinds) if by_kind else offsets, width)
         self.register_buffer(
             "channels", (torch.arange(width) < used[:, None, None]).repeat(1, offsets, 1).float()
@@ -76,7 +78,7 @@ class Network(nn.Module):
         rows = torch.cat([kind[..., None], cell + self.first_rows], dim=-1)
         hot = self.Q.new_zeros(*kind.shape, self.Q.shape[1]).scatter_(-1, rows, 1.0)
         dependent = self.settings.attention == "dependent"
-        attention = _softmax(hot @ self.Q) if dependent else hot @ _softmax(self.Q)
+        attention = (hot @ self.Q).softmax(dim=-1) if dependent else hot @ self.Q.softmax(dim=-1)
         return torch.sigmoid(attention @ self.V) @ self.W
 
     def edge(self, nearby: Tensor) -> Tensor:
@@ -86,7 +88,7 @@ class Network(nn.Module):
         # The longest dimension goes last, where the maximum over kinds is several times faster.
         present = nearby.flatten(1, 2).mT.contiguous().sign()
         signals = (torch.sigmoid(self.M)[..., None] * present[:, :, None]).amax(dim=1)
-        return (signals.mT.unflatten(1, nearby.shape[1:3]) * self.channels[:, None]).flatten(start_dim=2)
+        return (signals.mT.reshape(*nearby.shape[:3], -1) * self.channels[:, None]).flatten(start_dim=2)
 
     def node(self, situations: Situations) -> Tensor:
         """An object's properties, together with what its neighbours mean to it."""
@@ -99,7 +101,7 @@ class Network(nn.Module):
         inputs = torch.cat(
             [self.node(situations), one_hot(situations.action, len(self.layout.actions))], dim=-1
         )
-        return _softmax(self.output(torch.tanh(self.hidden(inputs))))
+        return torch.softmax(self.output(torch.tanh(self.hidden(inputs))), dim=-1)
 
     def forward(self, situations: Situations) -> Tensor:
         """[restart, batch, offset]: the chance of each step. The rest lies evenly on all other cells.
@@ -113,7 +115,7 @@ class Network(nn.Module):
             return chances * allowed + stopped * self.shift_maps[0]
         near = (choice @ self.kernels).masked_fill(~allowed, -torch.inf)
         far = self.far_cells(allowed).log()  # Equation 2's softmax is over all cells, and these score 0.
-        return _softmax(torch.cat([near, far], dim=-1))[..., :-1]
+        return torch.cat([near, far], dim=-1).softmax(dim=-1)[..., :-1]
 
     def far_cells(self, allowed: Tensor) -> Tensor:
         return (self.cells - allowed.sum(dim=-1, keepdim=True)).clamp(min=0)
@@ -121,23 +123,20 @@ class Network(nn.Module):
     @torch.no_grad()
     def chances(self, situations: Situations) -> Tensor:
         """What every restart predicts for the same situations, given that no object leaves its window."""
-        shared = Situations(*(column.expand(len(self.Q), *column.shape) for column in situations))
-        chances: Tensor = self(shared)
+        blocks = zip(*(column.split(_BLOCK) for column in situations))
+        shared = (Situations(*(part.expand(len(self.Q), *part.shape) for part in block)) for block in blocks)
+        chances = torch.cat([self(block) for block in shared], dim=1)
         return chances / chances.sum(dim=-1, keepdim=True)
 
     def member(self, index: int) -> Network:
         """A copy of one restart on the CPU, as an ensemble of one."""
-        single = Network(self.layout, self.settings, torch.Generator())
-        single.settings = replace(self.settings, restarts=self.settings.restarts[index : index + 1])
-        for name, tensor in self.state_dict().items():
-            owner, _, leaf = name.rpartition(".")
-            getattr(single.get_submodule(owner), leaf).data = tensor[index : index + 1].cpu().clone()
+        only = slice(index, index + 1)
+        single = Network(
+            self.layout, replace(self.settings, restarts=self.settings.restarts[only]), torch.Generator()
+        )
+        single.load_state_dict({name: tensor[only] for name, tensor in self.state_dict().items()})
         return single.requires_grad_(False)
 
     def rows(self, axis: int | None) -> Tensor:
         """A view of the first restart's rows of Q: an axis's coordinates or, with None, the kinds."""
         return self.Q.data[0].tensor_split(self.first_rows.tolist())[0 if axis is None else axis + 1]
-
-
-def _softmax(scores: Tensor) -> Tensor:
-    return torch.softmax(scores, dim=-1)

@@ -46,6 +46,8 @@ class Draft:
     odds: Odds
     fired: int
     right: int
+    company: frozenset[str]
+    """The classes that are ever near an object of its class. Tests for others would say nothing."""
 
 
 def phrase(drafts: Iterable[Draft], vocabulary: Vocabulary, schema: Schema) -> Model:
@@ -124,7 +126,7 @@ class _Writer:
         ):
             if column in draft.box:
                 step = Const(as_value(self._layout.offsets[offset]))
-                classes = dict.fromkeys(self._layout.kinds[kind].cls for kind in kinds)
+                classes = sorted({self._layout.kinds[kind].cls for kind in kinds} & draft.company)
                 here = offset == self._layout.here
                 calls = [Call(self._presence(draft.cls, cls, kinds, here), (_IT, step)) for cls in classes]
                 yield any_of(calls) if True in draft.box[column] else all_of(map(Not, calls))

@@ -21,7 +21,7 @@ class Restart:
     """One member of the ensemble."""
 
     channels: int
-    """How many of the edge function's channels it may use: the paper's d_R."""
+    """How many of the edge function's channels it may use."""
     lambda1: float = 0.0
     """The weight of the entropy of each row's attention."""
     lambda2: float = 0.0
@@ -38,6 +38,8 @@ class Settings:
     """d_1: the length of a property's vector."""
     embedding_size: int
     """d_P: the length of the encoder's output."""
+    channels: int
+    """d_R: the channels of the edge function."""
     attention_spread: float
     """The standard deviation of the first weights of Q."""
     edge: Literal["kinds", "convolution"]
@@ -60,6 +62,7 @@ PAPER = Settings(
     properties=4,
     property_size=2,
     embedding_size=4,
+    channels=4,
     attention_spread=1.0,
     edge="convolution",
     maps="kernels",
@@ -73,6 +76,7 @@ RELIABLE = Settings(
     properties=8,
     property_size=8,
     embedding_size=8,
+    channels=3,
     attention_spread=0.1,
     edge="kinds",
     maps="shifts",

@@ -15,6 +15,9 @@ from rulekit.learners.neural_nid.layout import Cell, Layout, minus, plus
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Transition
 
+_SCENERY = 300
+"""Walls and the like can outnumber all else, and have little to teach."""
+
 _Key = tuple[int, int, Cell, tuple[tuple[int, int], ...]]
 
 
@@ -103,6 +106,16 @@ class Examples(Sample):
     def random(self) -> bool:
         """Whether one situation had different results."""
         return bool(((self.counts() > 0).sum(dim=1) > 1).any())
+
+    def telling(self) -> Tensor:
+        """The indices of the situations to train on: all, but only a sample for kinds that never move."""
+        counts, kind = self.counts(), self.situations.kind
+        moved = counts.sum(dim=1) > counts[:, counts.shape[1] // 2]
+        kept = []
+        for each in kind.unique():
+            own = (kind == each).nonzero()[:, 0]
+            kept.append(own if moved[own].any() else own[:: -(-len(own) // _SCENERY)])
+        return torch.cat(kept)
 
     def scrambled(self, layout: Layout, count: int, rng: Random) -> Sample:
         """Levels with the objects of recorded ones, put anywhere. They share cells only if those did."""

@@ -14,13 +14,14 @@ from rulekit.errors import RulekitError, Span
 from rulekit.formats.files import write_file
 from rulekit.formats.rules import parse_model
 from rulekit.learners.neural_nid.fit import Curve, Fit
-from rulekit.learners.neural_nid.layout import Layout
+from rulekit.learners.neural_nid.layout import LONGEST_STEP, MOST_AXES, Layout
 from rulekit.learners.neural_nid.network import Network
 from rulekit.learners.neural_nid.settings import Settings
 from rulekit.learners.neural_nid.situations import Examples, Situations
 from rulekit.runtime.model import Model
 
 _KEY = "rulekit"
+_LARGEST = 1024
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,28 @@ class _Header:
     settings: Settings
     curve: Curve
     seed: int
+    rivals: int
+
+    def __post_init__(self) -> None:
+        """Refuse sizes that would fill the memory before the tensors are found not to match them."""
+        layout, settings = self.layout, self.settings
+        sizes = [settings.properties, settings.property_size, settings.embedding_size, settings.channels]
+        sizes += [settings.hidden, len(layout.kinds), *(axis.high - axis.low + 1 for axis in layout.axes)]
+        reach = max(abs(part) for shift in layout.shifts for part in shift)
+        if (
+            max(sizes) > _LARGEST
+            or len(layout.axes) > MOST_AXES
+            or reach > LONGEST_STEP
+            or settings.restarts[1:]
+        ):
+            raise ValueError("its sizes are out of range")
 
 
 def save(fit: Fit, path: Path) -> None:
     network, examples = fit.network, fit.examples
-    header = _Header(1, str(Model(fit.schema)), network.layout, network.settings, fit.curve, fit.seed)
+    header = _Header(
+        1, str(Model(fit.schema)), network.layout, network.settings, fit.curve, fit.seed, fit.rivals
+    )
     parts = {
         "network": network.state_dict(),
         "untied": fit.untied.state_dict(),
@@ -80,6 +98,8 @@ def _fit(header: _Header, tensors: dict[str, Tensor], path: Path) -> Fit:
 
     examples = Examples(Situations(**part("situations")), **part("levels"))
     schema = parse_model(header.schema, str(path)).schema
-    fit = Fit(network("network"), network("untied"), examples, schema, header.curve, header.seed)
+    fit = Fit(
+        network("network"), network("untied"), examples, schema, header.curve, header.seed, header.rivals
+    )
     fit.network.chances(examples.situations).mul(examples.counts())  # Fails now if the parts do not agree.
     return fit

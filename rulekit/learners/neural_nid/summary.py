@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from rulekit.errors import counted
 from rulekit.learners.neural_nid.distilling import FRESH_LEVELS
 from rulekit.learners.neural_nid.embeddings import embed, silhouette
 from rulekit.learners.neural_nid.fit import Fit
@@ -14,6 +15,9 @@ def summarise(fit: Fit) -> Iterator[str]:
         yield from _clusters(Vocabulary(fit.network))
     else:
         yield "This preset ties no rows, so each kind of object and each coordinate is a cluster of its own."
+    if fit.rivals:
+        others = counted(fit.rivals, "other restart")
+        yield f"The data does not settle the clusters: {others} fitted it as well with different ones."
     embeddings = embed(fit.untied, fit.network)
     if (score := silhouette(embeddings.points, embeddings.behaviours)) is not None:
         yield (
@@ -28,7 +32,7 @@ def summarise(fit: Fit) -> Iterator[str]:
     )
     if fit.examples.random:
         yield (
-            "Objects in like surroundings did not always move alike, so the rules state chances. "
+            "Objects in like surroundings did not always move alike. "
             "If the world is not random, the cause is out of the network's sight: try --method mdl."
         )
     elif result.rules_right < recorded:

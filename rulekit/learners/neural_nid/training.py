@@ -13,6 +13,7 @@ from rulekit.learners.neural_nid.settings import Schedule
 from rulekit.learners.neural_nid.situations import Examples, Situations
 
 CURVE_POINTS = 100
+_PLENTY = 50
 
 
 @contextmanager
@@ -66,6 +67,9 @@ class Training(Descent):
         device, counts = ensemble.Q.device, examples.counts()
         self._situations = examples.situations.to(device)
         self._frequencies = (counts / counts.sum(dim=-1, keepdim=True)).to(device)
+        self._pool = examples.telling()
+        if examples.random:  # A situation seen once says less about chances than one seen often.
+            self._pool = self._pool.repeat_interleave(counts[self._pool].sum(dim=1).long().clamp(max=_PLENTY))
         lambdas = [(restart.lambda1, restart.lambda2) for restart in ensemble.settings.restarts]
         self._lambdas = torch.tensor(lambdas, device=device) if any(map(any, lambdas)) else None
 
@@ -86,7 +90,7 @@ class Training(Descent):
         settings, members = self.ensemble.settings, self.examples.members
         shape = len(settings.restarts), settings.schedule.batch
         if settings.draws == "situations":
-            return torch.randint(len(self.examples), shape, generator=self._generator)
+            return self._pool[torch.randint(len(self._pool), shape, generator=self._generator)]
         return members[torch.randint(len(members), shape, generator=self._generator)].flatten(start_dim=1)
 
 

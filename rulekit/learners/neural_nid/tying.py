@@ -4,7 +4,9 @@ Rows that the data cannot tell apart are made equal. What the network knows of o
 the others of its cluster, even in places where they were never seen.
 """
 
+from collections.abc import Callable
 from math import log
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,15 +14,21 @@ from torch.nn.functional import one_hot
 
 from rulekit.learners.neural_nid.network import Network
 from rulekit.learners.neural_nid.situations import Examples
+from rulekit.learners.neural_nid.training import Training
+
+_REFITS = 2
+_ROW_PRICE = 3
+"""In units of the log of the sample size, as in Schwarz's criterion, which would ask 4 for eight weights."""
 
 
 class Judge:
     """Scores networks on the training data."""
 
     def __init__(self, examples: Examples) -> None:
-        self.situations, self._counts = examples.situations, examples.counts()
+        telling = examples.telling()
+        self.situations, self._counts = examples.situations.at(telling), examples.counts()[telling]
         self._random = examples.random
-        self.slack = log(float(self._counts.sum())) if self._random else 0.0
+        self.slack = _ROW_PRICE * log(float(self._counts.sum())) if self._random else 0.0
         """How much a row of its own must save to be worth keeping."""
 
     def misfit(self, network: Network) -> Tensor:
@@ -34,21 +42,32 @@ class Judge:
         return float(self.misfit(network).sum())
 
 
-def choose(ensemble: Network, examples: Examples) -> tuple[int, Network]:
+class Choice(NamedTuple):
+    restart: int
+    network: Network
+    rivals: int
+    """How many other restarts fit as well, with as few clusters of kinds, but other ones."""
+
+
+def choose(ensemble: Network, examples: Examples) -> Choice:
     """The best restart by its fit to the training data, then by simplicity; tied, if the settings say so."""
     judge = Judge(examples)
     members = [ensemble.member(index) for index in range(len(ensemble.Q))]
     if ensemble.settings.ties:
         for member in members:
             tie(member, judge)
-
-    def rank(index: int) -> tuple[float, int, int]:
-        member = members[index]
-        size = complexity(member)
-        return judge.total(member) + judge.slack * size, size, member.settings.restarts[0].channels
-
-    best = min(range(len(members)), key=rank)
-    return best, members[best]
+    misfits, sizes = [judge.total(member) for member in members], [*map(complexity, members)]
+    channels = [restart.channels for restart in ensemble.settings.restarts]
+    best = min(
+        range(len(members)), key=lambda n: (misfits[n] + judge.slack * sizes[n], sizes[n], channels[n])
+    )
+    chosen = clusters(members[best].rows(None))
+    as_good = (
+        clusters(member.rows(None)) for member, misfit in zip(members, misfits) if misfit <= misfits[best]
+    )
+    return Choice(
+        best, members[best], sum(found != chosen and len(found) <= len(chosen) for found in as_good)
+    )
 
 
 def tie(network: Network, judge: Judge) -> None:
@@ -59,6 +78,27 @@ def tie(network: Network, judge: Judge) -> None:
         _tie_encoder(network, judge, axis)
     _tie_edges(network, judge)
     _mute_offsets(network, judge)
+
+
+def refit(network: Network, examples: Examples, generator: torch.Generator) -> None:
+    """Train a tied network further with its ties kept, and tie it again.
+
+    In a random world each row has learned the luck of its own few examples. Tied rows pool theirs.
+    """
+    judge = Judge(examples)
+    for _ in range(_REFITS):
+        network.requires_grad_(True)
+        hooks = [rows.register_hook(_pooling(rows)) for rows in (network.Q, network.M)]
+        Training(network, examples, generator).run()
+        for hook in hooks:
+            hook.remove()
+        tie(network.requires_grad_(False), judge)
+
+
+def _pooling(rows: Tensor) -> Callable[[Tensor], Tensor]:
+    """Gives equal rows the sum of their gradients, so that they stay equal."""
+    cluster = rows[0].detach().unique(dim=0, return_inverse=True)[1]
+    return lambda gradient: torch.zeros_like(gradient).index_add_(1, cluster, gradient)[:, cluster]
 
 
 def clusters(rows: Tensor) -> list[list[int]]:
