@@ -1,0 +1,210 @@
+"""Chooses the few effects that account for all the changes that an action made to one slot."""
+
+from collections.abc import Container, Iterator, Sequence
+from functools import reduce
+from itertools import combinations, islice, permutations, product
+from math import log
+from operator import or_
+from typing import NamedTuple
+
+import numpy as np
+
+from rulekit.learners.mdl.atoms import alike, name_length, role_length
+from rulekit.learners.mdl.examples import EXISTENCE, Examples, direction, is_place, weight
+from rulekit.learners.mdl.features import features
+from rulekit.learners.mdl.language import STEP, Effect, Join, Numbers, Query, Ref, Term
+from rulekit.learners.mdl.search import bits_of
+from rulekit.learners.mdl.store import keys_of
+from rulekit.learners.mdl.trials import Trials
+
+LAW = 4.0
+"""What each effect is expected to add for its guard."""
+UNEXPLAINED = 14.0
+KNOWN = 0.8
+"""The length of an effect that another action has."""
+MOST = 16
+"""The most effects of one action on one slot."""
+REFERENT_BUDGET = 9.5
+
+
+class Option(NamedTuple):
+    effect: Effect
+    step: Numbers
+    length: float
+    explains: int
+    """The changes that it gets right, a bit for each."""
+
+
+class _Form(NamedTuple):
+    """An effect that still lacks its constant."""
+
+    effect: Effect
+    length: float
+    constants: int
+    """How many to try."""
+
+
+def choose_effects(examples: Examples, slot: Ref, heading: Numbers, known: Container[Effect]) -> list[Option]:
+    """The effects that most briefly cover the changes. Ever richer ones are tried until one covers them all."""
+    changes = examples[examples.changed(slot)]
+    if not len(changes.later):
+        return []
+    if slot == EXISTENCE:
+        return [Option(Effect(slot), heading, 1.0, 0)]
+    everything, trials = (1 << len(changes.later)) - 1, changes.trials.towards({STEP: heading})
+    options: list[Option] = []
+    covers = []
+    for forms in (_plain(trials, slot), _copied(trials, slot), _from_referents(trials, slot)):
+        options += [
+            option for form in forms for option in _completed(form, changes, trials, slot, heading, known)
+        ]
+        shifts = [option for option in options if _is_shift(option.effect)]
+        covers += [_cover(options, everything), _cover(options, everything, _cover(shifts, everything)[:1])]
+        covers.append(_cover(shifts, everything))
+        best = min(covers, key=lambda cover: _cover_length(cover, everything))
+        if len(best) == 1 and best[0].explains == everything and best[0].length <= 4:
+            break
+    return best
+
+
+def _is_shift(effect: Effect) -> bool:
+    assert effect.value is not None
+    return [part for part in effect.value.parts if part[1].role != STEP] == [(1, effect.target)]
+
+
+def _plain(trials: Trials, slot: Ref) -> Iterator[_Form]:
+    """Effects that read only the slot itself."""
+    zero = (0,) * slot.size
+    column = trials.data.tables[trials.objects[slot.role][0]].columns[slot.attribute]
+    two_valued = slot.size == 1 and column.min() >= 0 and column.max() <= 1
+    yield _Form(Effect(slot, Term((), zero)), 0.3 if two_valued else 2.0, MOST)
+    if slot.sort == "int":
+        yield _Form(Effect(slot, slot.term()), 0.5, 2 * MOST)
+    if slot.sort != "symbol":
+        yield _Form(Effect(slot, Term(((-1, slot),), zero)), 2.0, 2)
+    for index in range(slot.size) if slot.size > 1 else ():
+        part = slot.component(index)
+        yield _Form(Effect(part, Term((), (0,))), 3.0, 2)
+        yield _Form(Effect(part, Term(((-1, part),), (0,))), 3.5, 1)
+    if 1 < slot.size <= 3:
+        for order, signs in product(permutations(range(slot.size)), product((1, -1), repeat=slot.size)):
+            if order != tuple(range(slot.size)):
+                yield _Form(Effect(slot, slot._replace(view=tuple(zip(order, signs))).term()), 3.0, 0)
+
+
+def _copied(trials: Trials, slot: Ref, referent: Query = (), length: float = 0.0) -> Iterator[_Form]:
+    """Effects that read other attributes too; with a referent, those that read it."""
+    everything = [ref for role, refs in trials.scope.items() if role != STEP for ref in refs]
+    last = next((item.role for item in reversed(referent) if isinstance(item, Join)), None)
+    refs = [ref for ref in everything if last in (None, ref.role)]
+    targets = [slot, *(slot.component(index) for index in range(slot.size) if 1 < slot.size <= 3)]
+    for target in targets:
+        parts = [ref.component(n) for ref in refs if target.view and ref.size > 1 for n in range(ref.size)]
+        sources = [ref for ref in (*refs, *parts) if alike(ref, target)]
+        prices = {ref: length + role_length(trials, ref.role) + 1.5 * (target != slot) for ref in sources}
+        for ref, price in prices.items():
+            numeric = int(slot.sort == "int")
+            yield _Form(
+                Effect(target, ref.term(), referent), price + 1.5 + name_length(ref, slot) / 3, 2 * numeric
+            )
+            if numeric:
+                for times, more in ((1, 2.0), (-1, 2.5), (2, 4.0)):
+                    yield _Form(Effect(target, target.term().plus(ref, times), referent), price + more, 1)
+        if slot.sort == "int" and target == slot and len(sources) <= MOST:
+            for (one, other), sign in product(permutations(sources, 2), (1, -1)):
+                price = max(prices[one], prices[other]) + 2.5 + name_length(one, slot) + (sign < 0)
+                yield _Form(Effect(target, one.term().plus(other, sign), referent), price, 0)
+            for one, other in combinations(sources if slot.size == 1 else (), 2):
+                for first, second in product((1, -1), repeat=2):
+                    term = target.term().plus(one, first).plus(other, second)
+                    yield _Form(Effect(target, term, referent), max(prices[one], prices[other]) + 6.0, 0)
+
+
+def _from_referents(trials: Trials, slot: Ref) -> Iterator[_Form]:
+    """Effects that read an object which a query picks out."""
+    some = trials[np.unique(np.linspace(0, len(trials) - 1, 300).astype(np.int64))]
+    seen = set()
+    for query, length, mask in sorted(islice(features(some, REFERENT_BUDGET), 2000), key=lambda f: f.length):
+        joins = [item for item in query if isinstance(item, Join)]
+        if joins and all(join.classes for join in joins) and np.count_nonzero(mask) > 1:
+            origins, bindings = some.matches(query)
+            cls, rows = bindings.objects[joins[-1].role]
+            if (
+                len(origins) == np.count_nonzero(mask)
+                and (key := (cls, origins.tobytes(), rows.tobytes())) not in seen
+            ):
+                seen.add(key)
+                keyed = joins[-1].key.left.parts[0][1] if joins[-1].key else None
+                if any(ref != keyed for ref in bindings.scope[joins[-1].role]) and len(seen) <= 4 * MOST:
+                    yield from _copied(bindings, slot, query, length - 1)
+
+
+def _completed(
+    form: _Form, changes: Examples, trials: Trials, slot: Ref, heading: Numbers, known: Container[Effect]
+) -> Iterator[Option]:
+    """The form with each of the constants that it most often needs."""
+    target, value, referent = form.effect
+    assert value is not None
+    origins, bindings = trials.matches(referent)
+    after = changes.after(slot)[origins]
+    gaps = keys_of(after, target.view) - bindings.term(value)
+    usable = np.bincount(origins, minlength=len(trials))[origins] == 1
+    if target != slot:  # The other components must stay.
+        moved = (keys_of(after, target.view) - bindings.keys(target)) * weight(slot, target)
+        usable &= bindings.keys(slot) + moved == keys_of(after)
+    places = np.flatnonzero(usable if form.constants else usable & (gaps == 0))
+    if not len(places):
+        return
+    values, firsts, counts = np.unique(gaps[places], return_index=True, return_counts=True)
+    common = np.argsort(-counts, kind="stable")[: form.constants].tolist()
+    for n in dict.fromkeys([*common, *np.flatnonzero(values == 0).tolist()]):
+        if counts[n] > 1 or not values[n] or form.constants > 2 or form.length <= 2:
+            first = places[firsts[n] : firsts[n] + 1]
+            observed = after[first[0], [index for index, _ in target.view] or slice(None)]
+            constant = tuple((observed - bindings[first].numbers(value)[0]).tolist())
+            effect, step = _with_step(Effect(target, value.shifted(constant), referent), trials, heading)
+            spelled = sum(0.7 + 1.4 * log(1 + abs(number)) for number in constant if number)
+            length = form.length + (spelled if slot.sort == "int" else 0.7)
+            explains = np.zeros(len(trials), np.bool_)
+            explains[origins[usable & (gaps == values[n])]] = True
+            yield Option(effect, step, min(length, KNOWN) if effect in known else length, bits_of(explains))
+
+
+def _with_step(effect: Effect, trials: Trials, heading: Numbers) -> tuple[Effect, Numbers]:
+    """The effect with its offset as a multiple of `STEP`, so that it is the same in all directions."""
+    target, value, referent = effect
+    assert value is not None
+    step, times = direction(value.constant)
+    offset = times and value.parts and value.parts[0][0] == 1 and is_place(trials.data, target)
+    if offset and (not referent or step == heading):
+        stepping = Term(value.parts, (0,) * target.size).plus(Ref(STEP, "", "int", target.size), times)
+        return Effect(target, stepping, referent), step
+    return effect, heading
+
+
+def _cover(options: Sequence[Option], everything: int, start: Sequence[Option] = ()) -> list[Option]:
+    """Take the option that gains most until none does, and then drop those that the later ones made needless."""
+    chosen, left = list(start), everything & ~_explained(start)
+    while (
+        left and len(chosen) < MOST and (options := [option for option in options if option.explains & left])
+    ):
+        gains = [
+            UNEXPLAINED * (option.explains & left).bit_count() - option.length - LAW for option in options
+        ]
+        if max(gains) <= 0:
+            break
+        chosen.append(options[gains.index(max(gains))])
+        left &= ~chosen[-1].explains
+    for option in sorted(chosen, key=lambda option: -option.length):
+        rest = [other for other in chosen if other is not option]
+        chosen = min(chosen, rest, key=lambda cover: _cover_length(cover, everything))
+    return chosen
+
+
+def _explained(options: Sequence[Option]) -> int:
+    return reduce(or_, (option.explains for option in options), 0)
+
+
+def _cover_length(cover: Sequence[Option], everything: int) -> float:
+    left = everything & ~_explained(cover)
+    return sum(option.length + LAW for option in cover) + UNEXPLAINED * left.bit_count()

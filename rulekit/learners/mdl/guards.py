@@ -1,0 +1,102 @@
+"""Finds the guard of an effect: searches a window of the trials, among ever longer queries while that may pay."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from rulekit.learners.mdl.features import features
+from rulekit.learners.mdl.language import ALWAYS, NEVER, Formula, Gate, Query, Test, flattened
+from rulekit.learners.mdl.search import REUSE, Search, data_length, formula_length
+from rulekit.learners.mdl.store import Ints, Mask
+from rulekit.learners.mdl.trials import Trials
+
+BUDGETS = (6.0, 10.0, 13.0)
+"""The longest query of each round, in nats."""
+FEATURES = 12_000
+"""The most queries in one search."""
+WINDOW = 1_500
+"""A search starts on so many positive trials and so many negative ones. Trials that it gets wrong then join."""
+
+Library = Mapping[Query | Gate, Test]
+"""The guards and queries that other laws have paid for."""
+
+
+class Guard(NamedTuple):
+    formula: Formula
+    fires: Mask
+    hits: int
+    misses: int
+    """Positive trials in which the formula does not hold."""
+    failures: int
+    """Negative trials in which it does."""
+    own_length: float
+    length: float
+    """Of the formula and the data together."""
+    limited: bool = False
+    """Whether a search had more queries than it may try."""
+
+    @property
+    def errors(self) -> int:
+        return self.misses + self.failures
+
+
+def judged(formula: Formula, trials: Trials, positive: Mask, library: Library) -> Guard:
+    fires = trials.holds(formula)
+    hits, fired, positives = (int(np.count_nonzero(mask)) for mask in (fires & positive, fires, positive))
+    own = formula_length(formula, library)
+    length = own + data_length(hits, fired, positives, len(trials))
+    return Guard(formula, fires, hits, positives - hits, fired - hits, own, length)
+
+
+def find_guard(
+    trials: Trials,
+    positive: Mask,
+    library: Library,
+    starts: Sequence[Formula] = (),
+    first: int = 0,
+    rounds: int = len(BUDGETS),
+) -> Guard:
+    """The formula that most briefly tells the positive trials from the rest."""
+    whole = [test for test in library.values() if isinstance(test.query, Gate)]
+    guards = [judged(formula, trials, positive, library) for formula in (ALWAYS, NEVER, *whole, *starts)]
+    best, limited = min(guards, key=lambda guard: guard.length), False
+    window = np.union1d(_some(positive, WINDOW), _some(~positive, WINDOW))
+    for round, budget in enumerate(BUDGETS[first:rounds], first):
+        if not best.errors and (round > 1 or best.own_length <= (BUDGETS[round - 1] + 3 if round else REUSE)):
+            break
+        for _ in range(5):
+            window = np.union1d(window, _some(best.fires != positive, WINDOW // 10))
+            seeds = [*dict.fromkeys(map(flattened, (best.formula, *starts)))]
+            wrong = (best.fires != positive)[window]
+            formula, cut = _search(trials[window], positive[window], wrong, library, seeds, budget)
+            found, limited = judged(formula, trials, positive, library), limited or cut
+            best = min(best, found, key=lambda guard: guard.length)
+            if not found.errors or (found.fires != positive)[window].any():
+                break
+            window = np.union1d(window, _some(found.fires != positive, WINDOW // 10))
+    return best._replace(limited=limited)
+
+
+def _search(
+    trials: Trials, positive: Mask, wrong: Mask, library: Library, starts: Sequence[Formula], budget: float
+) -> tuple[Formula, bool]:
+    tests = {test.query: Test(test.query, True, test.length) for start in starts for test in tests_in(start)}
+    given = [(test, trials.holds(test)) for test in {**tests, **library}.values()]
+    found = features(trials, budget, [positive, ~positive, wrong & positive, wrong & ~positive])
+    formula = Search(positive, islice(found, FEATURES), given, library).best(starts)
+    return formula, next(found, None) is not None
+
+
+def tests_in(formula: Formula) -> Iterator[Test]:
+    if isinstance(formula, Test):
+        yield formula
+    else:
+        yield from (test for part in formula.parts for test in tests_in(part))
+
+
+def _some(mask: Mask, most: int) -> Ints:
+    """Up to so many of the trials in the mask, evenly spread."""
+    places = np.flatnonzero(mask)
+    return places if len(places) <= most else places[np.linspace(0, len(places) - 1, most).astype(np.int64)]

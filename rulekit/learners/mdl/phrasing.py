@@ -1,0 +1,178 @@
+"""Says the learner's terms and formulas in the rule language, as a person would."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+from rulekit.learners.mdl.language import (
+    Atom,
+    Effect,
+    Formula,
+    Gate,
+    Join,
+    Query,
+    Ref,
+    Role,
+    Sort,
+    Term,
+    Test,
+    Use,
+    free_roles,
+    gate,
+)
+from rulekit.learners.mdl.store import Data
+from rulekit.logic import formulas as ast
+from rulekit.logic.formulas import Expr, Variable
+from rulekit.logic.rules import Assign, Delete
+from rulekit.logic.simplify import negate
+from rulekit.logic.substitution import fresh
+
+
+@dataclass(frozen=True)
+class Scope:
+    data: Data
+    initials: Mapping[str, str]
+    """The usual name of a variable of each class."""
+    names: Mapping[Role, str]
+    taken: frozenset[str] = frozenset()
+
+    def declare(self, role: Role, classes: Sequence[str]) -> tuple[Variable, "Scope"]:
+        usual = self.initials[classes[0]] if len(classes) == 1 else "o"
+        name = usual if usual not in self.taken else fresh("other", self.taken)
+        return Variable.of(name, *classes), replace(
+            self, names={**self.names, role: name}, taken=self.taken | {name}
+        )
+
+    def bind(self, query: Query) -> tuple[list[Variable], list[Expr], "Scope"]:
+        """The variables of a query, its conditions, and the scope inside it. Single objects are bound too."""
+        variables, parts, scope = [], [], self
+        for role in free_roles(Test(query)):
+            if role not in scope.names:
+                variable, scope = scope.declare(role, [str(role.which)])
+                variables.append(variable)
+        for item in query:
+            if isinstance(item, Join):
+                variable, scope = scope.declare(item.role, item.classes)
+                variables.append(variable)
+            if (condition := item.key if isinstance(item, Join) else item) is not None:
+                parts.append(scope.condition(condition))
+        return variables, parts, scope
+
+    def formula(self, formula: Formula) -> Expr:
+        if isinstance(formula, Gate):
+            return (ast.all_of if formula.conjunctive else ast.any_of)(map(self.formula, formula.parts))
+        assert not isinstance(formula.query, Gate)
+        variables, parts, _ = self.bind(formula.query)
+        if variables:
+            found = ast.Exists(tuple(variables), ast.all_of(parts))
+            return found if formula.holds else ast.Not(found)
+        return ast.all_of(parts) if formula.holds else negate(ast.all_of(parts))
+
+    def condition(self, item: Atom | Use) -> Expr:
+        if isinstance(item, Use):
+            return ast.Call(item.name, tuple(self.term(term, "int") for term in item.arguments))
+        op, left, right, also = item
+        sort = left.parts[0][1].sort
+        if also:
+            return ast.In(self.term(left, sort), tuple(self.term(term, sort) for term in (right, *also)))
+        if sort == "bool" and not right.parts:
+            return (
+                self.term(left, sort)
+                if (op == "=") == bool(right.constant[0])
+                else ast.Not(self.term(left, sort))
+            )
+        moved = tuple((-times, ref) for times, ref in left.parts if times < 0 and len(left.parts) == 2)
+        right = Term((*moved, *right.parts), right.constant).shifted(-number for number in left.constant)
+        left = Term(tuple(part for part in left.parts if not moved or part[0] > 0), (0,) * len(left.constant))
+        if op in ("<=", ">") and right.constant == (-1,):
+            op, right = "<" if op == "<=" else ">=", right.shifted((1,))
+        return ast.Compare(op, self.term(left, sort), self.term(right, sort))
+
+    def term(self, term: Term, sort: Sort) -> Expr:
+        added, taken = ([self.ref(r) for n, r in term.parts for _ in range(sign * n)] for sign in (1, -1))
+        if sort == "bool" and taken:
+            return ast.Not(taken[0])
+        if len(term.constant) == 1 and term.constant[0] < 0 and added:
+            taken.append(ast.Const(-term.constant[0]))
+        elif any(term.constant) or not term.parts:
+            added.append(ast.Const(self.data.value(term.constant, sort)))
+        total: Expr = reduce(ast.Add, added) if added else ast.Neg(taken.pop(0))
+        return reduce(ast.Sub, taken, total)
+
+    def ref(self, ref: Ref) -> Expr:
+        variable = ast.Var(self.names[ref.role])
+        whole = ast.Attr(variable, ref.attribute) if ref.attribute else variable
+        items = [ast.Index(whole, n) if sign > 0 else ast.Neg(ast.Index(whole, n)) for n, sign in ref.view]
+        return ast.Vector(tuple(items)) if len(items) > 1 else items[0] if items else whole
+
+    def effect(self, effect: Effect) -> Assign | Delete:
+        target, value = self.ref(effect.target), effect.value
+        if value is None:
+            return Delete(target)
+        assert isinstance(target, ast.Attr | ast.Index)
+        if value.parts[:1] != ((1, effect.target),):
+            return Assign(":=", target, self.term(value, effect.target.sort))
+        rest, constant = value.parts[1:], value.constant
+        if all(times < 0 for times, _ in rest) and max(constant) <= 0 and (rest or len(constant) == 1):
+            opposite = Term(
+                tuple((-times, ref) for times, ref in rest), tuple(-number for number in constant)
+            )
+            return Assign("-=", target, self.term(opposite, "int"))
+        return Assign("+=", target, self.term(Term(rest, constant), "int"))
+
+
+def class_initials(classes: Iterable[str]) -> dict[str, str]:
+    """A letter for each class, or its whole name where two would share a letter."""
+    letters = {cls: cls[:1].lower() if cls[:1].isalpha() else "x" for cls in classes}
+    names: dict[str, str] = {}
+    for cls, letter in letters.items():
+        alone = [*letters.values()].count(letter) == 1 or not cls.isidentifier()
+        names[cls] = fresh(letter if alone else cls.lower(), [*names.values(), "step", "heading"])
+    return names
+
+
+def condensed(formula: Formula, classes: Sequence[str]) -> Formula:
+    """The formula with alternatives that differ only in a class or a constant said at once."""
+    if isinstance(formula, Test):
+        return formula
+    parts: list[Formula] = []
+    for part in (condensed(part, classes) for part in formula.parts):
+        for n, earlier in enumerate(parts):
+            if (
+                isinstance(part, Test)
+                and isinstance(earlier, Test)
+                and part.holds == earlier.holds != formula.conjunctive
+            ):
+                assert not isinstance(part.query, Gate) and not isinstance(earlier.query, Gate)
+                if either := _either(earlier.query, part.query, classes):
+                    parts[n] = Test(either, part.holds)
+                    break
+        else:
+            parts.append(part)
+    return gate(formula.conjunctive, sorted(parts, key=_order))
+
+
+def _order(formula: Formula) -> tuple[int, ...]:
+    """What must be there comes before what must not, and the short before the long."""
+    if isinstance(formula, Gate):
+        return (2, len(formula.parts))
+    assert not isinstance(formula.query, Gate)
+    return (int(not formula.holds and isinstance(formula.query[0], Join)), len(formula.query))
+
+
+def _either(one: Query, other: Query, classes: Sequence[str]) -> Query | None:
+    differing = [n for n, (first, second) in enumerate(zip(one, other)) if first != second]
+    if len(one) != len(other) or len(differing) != 1:
+        return None
+    joined: Join | Atom
+    match one[differing[0]], other[differing[0]]:
+        case Join(_, [_, *_]) as first, Join(_, [_, *_]) as second if first.key == second.key:
+            joined = first._replace(
+                classes=tuple(cls for cls in classes if cls in first.classes + second.classes)
+            )
+        case Atom("=", left, Term(())) as first, Atom("=", _, Term(())) as second if left == second.left:
+            options = sorted({first.right, *first.also, second.right, *second.also})
+            joined = Atom("=", left, options[0], tuple(options[1:]))
+        case _:
+            return None
+    return (*one[: differing[0]], joined, *one[differing[0] + 1 :])
