@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 from rulekit import limits
 from rulekit.formats.pddl import reserved
@@ -137,7 +138,7 @@ def _skeletons(items: list[Item], signature: Signature) -> Iterator[tuple[Word, 
 
 def _declare_functions(signature: Signature, domain: Document, attributes: "_Attributes") -> None:
     items = domain.items(":functions")
-    for dash, kind in zip(items, items[1:]):
+    for dash, kind in pairwise(items):
         if dash == "-" and kind not in ("number", "int", "integer"):
             raise error("functions whose values are objects (`:object-fluents`) are not supported", kind)
     fluents = []

@@ -158,10 +158,10 @@ def _parsed(source: Source, language: str) -> Tree[Token]:
         # Sections are the forms that start with a keyword, and all belong directly inside the outer form.
         depth = 0
         for opening, following in pairwise(parser.lex(source.text[: token.end_pos])):
-            if opening == "(" and following.type == "KEYWORD" and depth != 1 and opening.start_pos:
-                if depth or following.lower() != ":trajectory":
-                    problem = "is missing" if depth > 1 else "too many stands"
-                    raise RulekitError(f"a `)` {problem} before this section", source.span(following))
+            section = opening == "(" and following.type == "KEYWORD" and following.lower() != ":trajectory"
+            if section and depth != 1:
+                problem = "a `)` is missing" if depth > 1 else "there is a `)` too many"
+                raise RulekitError(f"{problem} before this section", source.span(following))
             depth += (opening == "(") - (opening == ")")
         if token == ")":
             return "it closes nothing"

@@ -89,7 +89,7 @@ class Tidier:
 
     def _comparison(self, comparison: Compare) -> Expr:
         """With the innermost variable's attribute alone on the left."""
-        if isinstance(self.type_of(comparison.left), Objects):
+        if isinstance(self.type_of(comparison.left), Objects) or self.size_of(comparison.left) > 1:
             return comparison
         difference = Linear.of(comparison.left) - Linear.of(comparison.right)
         depth = {variable.name: place for place, variable in enumerate(self.scope)}
@@ -135,10 +135,9 @@ class Tidier:
         if one.name != other.name or not set(below(one.classes)).isdisjoint(below(other.classes)):
             return None
         classes = self.schema.topmost(one.classes + other.classes)
-        for node in walk(first):
-            if isinstance(node, Attr) and node.owner == Var(one.name):
-                if len({self.schema.attributes(cls).get(node.name) for cls in classes}) > 1:
-                    return None
+        used = {node.name for node in walk(first) if isinstance(node, Attr) and node.owner == Var(one.name)}
+        if any(len({self.schema.attributes(cls).get(name) for cls in classes}) > 1 for name in used):
+            return None
         return replace(first, variables=tuple(Variable.of(v.name, *classes) if v is one else v for v in ours))
 
 
