@@ -2,17 +2,17 @@
 
 usage: python benchmarks/outrun.py PEER [ROW...] [--seeds N] [--most N]
 
-PEER is a command that speaks this protocol. It gets a recording (JSON Lines) on stdin, and learns from it with
-alpha 0.01, a transition at a time, until it predicts every transition of the recording TEST with certainty or
-stdin ends. It then prints one JSON object.
+PEER is a command that speaks this protocol. It gets a recording (JSON Lines) on stdin, and learns from it
+with alpha 0.01, a transition at a time, until it predicts every transition of the recording TEST with
+certainty or stdin ends. It then prints one JSON object.
 
     PEER learn TEST            {"observations", "seconds", "megabytes", "inexact"}
     PEER predict TEST ROLLOUT  {"seconds", "state"}
 
-For `learn`, "seconds" is the CPU time of learning alone, "megabytes" is the growth of the peak resident memory
-while learning, and "inexact" counts the transitions of TEST that are still missed. For `predict`, the file
-ROLLOUT holds {"state", "actions"}; "seconds" is the CPU time to predict each state from the one before, and
-"state" is the last. Memory is read from /proc, so this needs Linux.
+For `learn`, "seconds" is the CPU time of learning alone, "megabytes" is the growth of the peak resident
+memory while learning, and "inexact" counts the transitions of TEST that are still missed. For `predict`, the
+file ROLLOUT holds {"state", "actions"}; "seconds" is the CPU time to predict each state from the one before,
+and "state" is the last. Memory is read from /proc, so this needs Linux.
 """
 
 import argparse

@@ -149,6 +149,14 @@ def test_noise_earns_no_condition():
     assert contexts(taught(play(jitter, start, 2_000))) == ["true"]
 
 
+def test_ever_new_changes_are_no_changed_world():
+    def leap(state, _, rng):
+        return state.updated([state.objects[0].updated(at=rng.randrange(1, 10**9))])
+
+    (rule,) = taught(play(leap, lambda _: State.of([Object(0, "flea", {"at": 0})]), 300)).model().rules
+    assert len(rule.outcomes) == 300
+
+
 def test_booleans_and_symbols_are_set():
     def start(rng):
         colours = ["red", "green", "blue"]

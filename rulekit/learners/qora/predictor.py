@@ -20,6 +20,8 @@ _WINDOW = 256
 """The most observations of a row that count as recent."""
 _DRIFT = 25.0
 """The evidence, in nats, that a row's recent observations must give of a changed world."""
+_MOST_WATCHED = 64
+"""A row with more distinct changes than this is too thinly spread to tell of one."""
 
 
 @dataclass
@@ -50,6 +52,8 @@ class Predictor:
         self._z = z
         self._age = 0
         self._promoted = 0
+        self._pools: dict[Case, Pool] | None = None
+        self._covers: list[Cover] | None = None
         self.revision = 0
         self._lead(Condition(), Table(), [])
         if unchanged:
@@ -115,8 +119,7 @@ class Predictor:
         """Make a condition the best. The other counts were conditional on the last best, and start again."""
         self.best, self.table = best, table
         self.revision += 1
-        self._pools: dict[Case, Pool] | None = None
-        self._covers: list[Cover] | None = None
+        self._pools = self._covers = None
         self._recent: dict[Case, Tally] = {}
         self._review_at = 2 * self._age + _WINDOW
         self._working, self._promote_at = WorkingList(best), 1
@@ -161,14 +164,14 @@ class Predictor:
     def _drifted(self, case: Case, change: Change) -> bool:
         """Whether the latest observations of a row contradict its earlier ones."""
         row = self.table.rows[case]
-        if len(row) == 1:
+        if not 1 < len(row) <= _MOST_WATCHED:
             return False
         recent = self._recent.get(case)
         if recent is None or recent.total() >= min(_WINDOW, row.total() // 2):
             recent = self._recent[case] = Counter()
         recent[change] += 1
         suspect = recent[change] * row.total() > 1.25 * row[change] * recent.total()
-        return suspect and contrast(row - recent, recent) > _DRIFT
+        return suspect and contrast(row - recent, recent) > _DRIFT + len(row)
 
     def _forget(self, case: Case, change: Change) -> None:
         """The world has changed: start the contradicted row again, from this observation."""
