@@ -48,7 +48,11 @@ def _block(tree: Tree, column: int, indent: int) -> str:
     flat = _flat(tree)
     if isinstance(tree, str) or not tree:
         return flat
-    if "\n" not in flat and column + len(flat) <= WIDTH and tree[0] not in (":action", "define"):
+    if (
+        "\n" not in flat
+        and column + len(flat) <= WIDTH
+        and tree[0] not in (":action", "define", "probabilistic")
+    ):
         return flat
     if isinstance(tree, Row):
         return _row(tree, column, indent)
@@ -64,12 +68,16 @@ def _block(tree: Tree, column: int, indent: int) -> str:
 def _lines(trees: tuple[Tree, ...], indent: int) -> str:
     blocks = [_block(tree, indent, indent) for tree in trees]
     text = "".join(f"\n{' ' * indent}{block}" if block else "\n" for block in blocks)
-    return f"{text}\n{' ' * indent}" if trees and isinstance(trees[-1], Comment) else text
+    last = trees[-1] if trees else ()
+    commented = isinstance(last[-1] if isinstance(last, Row) else last, Comment)
+    return f"{text}\n{' ' * (indent - 2)}" if commented else text
 
 
 def _row(row: Row, column: int, indent: int) -> str:
     """A label and its form, or else as many items on each line as fit."""
     label = row[0]
+    if isinstance(row[-1], Comment):
+        return f"{_flat(label)}  ; {row[-1]}"
     if len(row) == 2 and isinstance(label, str):
         return f"{label} {_block(row[1], column + len(label) + 1, indent)}"
     words = " ".join(_flat(item).replace(" ", "\0") for item in row)

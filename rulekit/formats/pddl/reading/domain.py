@@ -63,7 +63,7 @@ def read_domain(path: PathLike) -> Model:
         definitions,
         tuple(_shared([rule for _, rules, _ in read for rule in rules], actions)),
         tuple(Ending(condition) for condition in endings),
-        None if domain.name == reserved.NAMELESS else domain.original(domain.name),
+        None if domain.name == reserved.NAMELESS else str(domain.name),
     )
     model = checked(_without_needless_root(model))
     _warn(domain, formulas)

@@ -60,7 +60,7 @@ def read_problem(path: PathLike, model: Theory) -> Task:
     stored = (fact for fact in facts if isinstance(fact, Stored))
     objects = objects_of(classes, stored, model.schema, lambda id: places.get(id, problem.name).span)
     state = State.of(objects, [(fact.relation, *fact.row) for fact in facts if isinstance(fact, Held)])
-    return Task(state, _goal(problem, signature, model), problem.original(problem.name))
+    return Task(state, _goal(problem, signature, model), str(problem.name))
 
 
 def _function(item: Item) -> str:

@@ -1,0 +1,142 @@
+"""An action with its rules, as an `:action` section."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from rulekit.errors import RulekitError, Span
+from rulekit.formats.pddl import reserved
+from rulekit.formats.pddl.layout import Comment, Row, Tree, typed
+from rulekit.formats.pddl.names import legal_part
+from rulekit.formats.pddl.writing.clause import Clause
+from rulekit.formats.pddl.writing.conditions import derive, lowered
+from rulekit.formats.pddl.writing.context import Context
+from rulekit.formats.pddl.writing.effects import rule_effects
+from rulekit.formats.pddl.writing.ranges import Sum
+from rulekit.formats.pddl.writing.trees import conjunction
+from rulekit.logic.dependencies import reads
+from rulekit.logic.formulas import TRUE, Attr, Call, Compare, Exists, Expr, Var, Variable, all_of, any_of
+from rulekit.logic.layout import show_block
+from rulekit.logic.nodes import Node, map_children, walk
+from rulekit.logic.rules import ForEach, Rule
+from rulekit.logic.schema import ActionType
+from rulekit.logic.substitution import expand, fresh, rename_apart, substitute
+from rulekit.logic.types import Int
+
+_ENDED = "rk-ended"
+
+
+@contextmanager
+def blaming(span: Span | None) -> Iterator[None]:
+    """Put a refusal at the line of the statement that is being written."""
+    try:
+        yield
+    except RulekitError as mistake:
+        raise mistake.at(span) from None
+
+
+def ending_test(context: Context) -> list[Tree]:
+    """The part of every precondition that stops a plan in a final state."""
+    if not (endings := context.model.endings):
+        return []
+    ended = expand(any_of(ending.condition for ending in endings), context.model, context.conditions)
+    with blaming(endings[0].span):
+        if context.derives:
+            derive(context, _ENDED, (), ended, "\n".join(map(show_block, endings)))
+        tree = (_ENDED,) if context.derives else lowered(ended, Clause(context, {}))
+    return [("imply", tree, (reserved.ENDLESS,))]
+
+
+def action_section(action: ActionType, ending: list[Tree], context: Context) -> Tree:
+    name = context.spelling.actions[action.name]
+    outer = Clause(context, {parameter.name: parameter for parameter in action.parameters}, legal_part(name))
+    written = [rule for rule in context.model.rules if rule.trigger(action.name)]
+    rules = [_prepared(rule, action, context) for rule in written]
+    parameters = [(word, context.type(p.type)) for p in action.parameters for word in words_of(p, context)]
+
+    precondition = [test for parameter in action.parameters for test in outer.alive(parameter)]
+    with blaming(action.span):
+        requires = expand(action.requires, context.model, context.conditions)
+        precondition.append(lowered(_with_classes(requires, action, context), outer))
+    if len(rules) == 1 and not rules[0].variables and _is_relational(rules[0], outer):
+        # Where its only rule does not fire, the action does nothing. A precondition says so in plain STRIPS.
+        with blaming(rules[0].span):
+            precondition.append(lowered(rules[0].context, outer))
+        rules = [replace(rules[0], context=TRUE)]
+
+    effects: list[Tree] = []
+    for rule, original in zip(rules, written):
+        with blaming(original.span):
+            if rule.stochastic and not context.encoding.probabilistic:
+                raise context.refusal("a random rule", "export ppddl, or give --determinize likeliest or all")
+            effects += [Comment(show_block(original)), *rule_effects(rule, outer)]
+    for word, kind in parameters:
+        if kind == reserved.INT:
+            context.ranges.terms[Sum(0, ((1, None),))] = None
+            effects += [] if context.encoding.numeric else [(reserved.REACHED, word)]
+    needed = conjunction([*precondition, *ending])
+    return (
+        ":action",
+        name,
+        Row((":parameters", typed(parameters))),
+        Row((":precondition", needed if needed[0] == "and" else ("and", needed))),
+        Row((":effect", ("and", *effects))),
+    )
+
+
+def words_of(parameter: Variable, context: Context) -> list[str]:
+    """A vector is one PDDL parameter for each component."""
+    word, kind = context.variable(parameter.name), parameter.type
+    return [f"{word}-{n}" for n in range(kind.size)] if isinstance(kind, Int) and kind.size > 1 else [word]
+
+
+def _is_relational(rule: Rule, outer: Clause) -> bool:
+    features = reads(replace(rule, triggers=()), outer.context.model, outer.scope)
+    return all(feature.kind != "attribute" for feature in features)
+
+
+def _prepared(rule: Rule, action: ActionType, context: Context) -> Rule:
+    """The rule in terms of the action's parameters, with no variable that hides another."""
+    trigger = rule.trigger(action.name)
+    assert trigger is not None
+    arguments = {name: Var(parameter.name) for name, parameter in zip(trigger.arguments, action.parameters)}
+    rule = substitute(expand(rule, context.model, context.conditions), arguments)
+    names = {parameter.name for parameter in action.parameters}
+    if _hides(rule, names):
+        rule = rename_apart(rule, names)
+    if any(isinstance(node, Attr | Call) for node in walk(rule)):
+        doubles, same = _doubles(rule, action, context)
+        rule = map_children(
+            rule, lambda child: substitute(child, {old: Var(new.name) for old, new in doubles.items()})
+        )
+        rule = replace(
+            rule, variables=(*doubles.values(), *rule.variables), context=all_of([*same, rule.context])
+        )
+    return rule
+
+
+def _hides(rule: Rule, parameters: set[str]) -> bool:
+    """Whether a variable of the rule or its effects, which all end in one `forall`, shares its name."""
+    outer = parameters | {variable.name for variable in rule.variables}
+    loops = [node for node in walk(rule) if isinstance(node, ForEach)]
+    nested = any(isinstance(node, ForEach) and node is not loop for loop in loops for node in walk(loop))
+    looped = {variable.name for loop in loops for variable in loop.variables}
+    return nested or len(outer) < len(parameters) + len(rule.variables) or not looped.isdisjoint(outer)
+
+
+def _with_classes(requires: Expr, action: ActionType, context: Context) -> Expr:
+    """The requirement, with a test of the class of each parameter that no one PDDL type describes."""
+    doubles, same = _doubles(requires, action, context)
+    body = all_of([*same, substitute(requires, {old: Var(new.name) for old, new in doubles.items()})])
+    return Exists(tuple(doubles.values()), body) if doubles else requires
+
+
+def _doubles(node: Node, action: ActionType, context: Context) -> tuple[dict[str, Variable], list[Expr]]:
+    """For each parameter of several classes, a variable that equals it and can be split by class."""
+    taken = {part.name for part in (*walk(node), *action.parameters) if isinstance(part, Variable)}
+    doubles = {}
+    for parameter in action.parameters:
+        if len(context.schema.topmost(parameter.classes)) > 1:
+            taken.add(name := fresh(parameter.name, taken))
+            doubles[parameter.name] = Variable(name, parameter.type)
+    return doubles, [Compare("=", Var(new.name), Var(old)) for old, new in doubles.items()]

@@ -1,0 +1,211 @@
+"""A conjunction in the making, in which variables name the values of attributes and of sums."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from rulekit.formats.pddl import reserved
+from rulekit.formats.pddl.layout import Tree
+from rulekit.formats.pddl.linear import Linear
+from rulekit.formats.pddl.names import Slot, legal_part
+from rulekit.formats.pddl.writing.context import Context
+from rulekit.formats.pddl.writing.ranges import Sum
+from rulekit.formats.pddl.writing.trees import conjunction, existential
+from rulekit.logic import formulas as f
+from rulekit.logic.formulas import Attr, Const, Expr, Index, Named, Var, Variable
+from rulekit.logic.substitution import free_variables, fresh
+from rulekit.logic.types import INT, Int, Objects, Type, type_of_value
+
+_MOST_SUMMANDS = 100
+
+
+class Clause:
+    """Its tests hold for some binding of its variables. An attribute has one value, so naming it loses nothing."""
+
+    def __init__(self, context: Context, scope: Mapping[str, Variable], label: str | None = None) -> None:
+        self.context = context
+        self.scope = scope
+        self.label = label
+        """What derived predicates that are made for its quantified tests are called after, if any are made."""
+        self.variables: list[tuple[str, str]] = []
+        self.tests: list[Tree] = []
+        self.gathers = False
+        """Whether it names values for the clauses within it. Planners would try each copy of a value apart."""
+        self._own: set[str] = set()
+        self._outer: Clause | None = None
+        self._known: dict[object, str] = {}
+        self._shares = False
+        self._within: Clause | None = None
+
+    def inner(self, variables: Sequence[Variable] = (), shares: bool = True) -> Clause:
+        """A clause for a part, over more objects. If it `shares`, it uses the values that this one names."""
+        inner = Clause(self.context, {**self.scope, **{v.name: v for v in variables}}, self.label)
+        inner._own, inner._outer, inner._shares = {v.name for v in variables}, self, shares
+        self._within = inner
+        for variable in variables:
+            inner.variables.append((self.context.variable(variable.name), self.context.type(variable.type)))
+            inner.tests += self.alive(variable)
+        return inner
+
+    def alive(self, variable: Variable) -> list[Tree]:
+        mortal = not self.context.mortal.isdisjoint(self.context.schema.with_subclasses(variable.classes))
+        return [("not", (reserved.DELETED, self.context.variable(variable.name)))] if mortal else []
+
+    @property
+    def closed(self) -> Tree:
+        return existential(self.variables, conjunction(self.tests))
+
+    def type_of(self, term: Expr) -> Type:
+        """The type of a term in which no definition is left."""
+        match term:
+            case Const(value):
+                return type_of_value(value)
+            case Var(name):
+                return self.scope[name].type
+            case Named(name):
+                return Objects((self.context.objects[name][1],))
+            case Attr(owner, name):
+                return self.context.schema.attributes(self.objects(owner).classes[0])[name]
+            case f.Vector(items):
+                return Int(len(items))
+            case f.Add(part) | f.Sub(part) | f.Neg(part):
+                return self.type_of(part)
+            case Index() | f.Count() | f.Sum():
+                return INT
+        return type_of_value(True)
+
+    def objects(self, term: Expr) -> Objects:
+        kind = self.type_of(term)
+        assert isinstance(kind, Objects)
+        return kind
+
+    def components(self, term: Expr) -> list[Linear]:
+        """An integer or a vector, as a sum of attributes and arguments for each component."""
+        match term:
+            case Const(tuple(values)):
+                return [Linear({}, value) for value in values]
+            case f.Vector(items):
+                return [self.components(item)[0] for item in items]
+            case Index(vector, index):
+                return [self.components(vector)[index]]
+            case f.Add(left, right):
+                return [a + b for a, b in zip(self.components(left), self.components(right))]
+            case f.Sub(left, right):
+                return [a - b for a, b in zip(self.components(left), self.components(right))]
+            case f.Neg(inner):
+                return [-component for component in self.components(inner)]
+            case f.Count() | f.Sum():
+                raise self.context.refusal(
+                    "`sum`, nor `count` except where it is compared with a small number"
+                )
+        kind = self.type_of(term)
+        size = kind.size if isinstance(kind, Int) else 1
+        return [Linear.of(term)] if size == 1 else [Linear({Index(term, index): 1}) for index in range(size)]
+
+    def slot(self, term: Expr) -> Slot | None:
+        """The slot that a scalar term reads; None for a constant or an argument."""
+        field, index = (term.vector, term.index) if isinstance(term, Index) else (term, None)
+        if not isinstance(field, Attr):
+            return None
+        return self.context.slot(self.objects(field.owner).classes[0], field.name, index)
+
+    def field(self, term: Expr) -> tuple[str, str]:
+        """The predicate or function of an attribute, and its owner."""
+        slot, field = self.slot(term), term.vector if isinstance(term, Index) else term
+        assert slot is not None and isinstance(field, Attr)
+        return self.context.spelling.slots[slot], self.word(field.owner)
+
+    def known(self, key: object) -> str | None:
+        """The word that already names a term, or a step of arithmetic."""
+        if key in self._known or self._outer is None or self._hides(key):
+            return self._known.get(key)
+        return self._outer.known(key)
+
+    def _hides(self, key: object) -> bool:
+        return not self._shares or (isinstance(key, Attr | Index) and bool(self._own & free_variables(key)))
+
+    def word(self, term: Expr, name: str | None = None) -> str:
+        """The variable or the object that stands for a scalar term."""
+        match term:
+            case Const(value):
+                return self.context.value(value)
+            case Named(id):
+                return self.context.objects[id][0]
+            case Var(variable):
+                return self.context.variable(variable)
+            case Index(Var(variable), index):
+                return f"{self.context.variable(variable)}-{index}"
+        if word := self.known(term):
+            return word
+        if self._outer and self._outer.gathers and not self._hides(term):
+            return self._outer.word(term, name)
+        slot, (_, owner) = self.slot(term), self.field(term)
+        assert slot is not None
+        index = "" if slot.index is None else slot.index
+        word = self._new(name or f"?{owner.lstrip('?')}-{legal_part(slot.attribute)}{index}", slot.type)
+        self.state(term, word)
+        return word
+
+    def state(self, term: Expr, word: str) -> None:
+        """Require that an attribute has this value."""
+        self.tests.append((*self.field(term), word))
+        self._known[term] = word
+
+    def number(self, term: Linear, name: str = "") -> str:
+        """The word for a sum, which the tables work out a step at a time. `name` is for a new variable."""
+        parts, rest = self._summands(term), term.constant
+        if not parts or parts[0][0] < 0:
+            word, sofar, rest = self.context.value(rest), Linear({}, rest), 0
+        else:
+            first = parts.pop(0)[1]
+            word, sofar = self.word(first), Linear({first: 1})
+        steps: list[tuple[int, Expr | None]] = [*parts, *([(rest, None)] if rest else [])]
+        for place, (sign, part) in enumerate(steps, 1):
+            sofar += Linear({}, sign) if part is None else Linear({part: sign})
+            self.context.ranges.terms[self.reach(sofar)] = None
+            operand = None if part is None else self.word(part)
+            word = self._step(word, sign, operand, name if place == len(steps) else "")
+        return word
+
+    def _step(self, start: str, amount: int, operand: str | None, name: str) -> str:
+        """`start + amount`, or with an operand, `start + amount * operand` for an amount of 1 or -1."""
+        if known := self.known(key := (start, amount, operand)):
+            return known
+        result = self._known[key] = self._new(name or "?v", INT)
+        low, high = (start, result) if amount > 0 else (result, start)
+        row = (reserved.SUM, low, operand, high) if operand else (reserved.plus(abs(amount)), low, high)
+        self.tests.append(self.context.ranges.use(*row))
+        return result
+
+    def _new(self, name: str, kind: Type) -> str:
+        taken: set[str] = set()
+        for step in ("_outer", "_within"):
+            clause: Clause | None = self
+            while clause:
+                taken.update(word for word, _ in clause.variables)
+                clause = getattr(clause, step)
+        word = name if name not in taken else fresh(f"{name}-", {f"{name}-", *taken})
+        self.variables.append((word, self.context.type(kind)))
+        return word
+
+    def reach(self, term: Linear) -> Sum:
+        return Sum(term.constant, tuple((sign, self.slot(part)) for sign, part in term.summands))
+
+    def fluents(self, term: Linear) -> Tree:
+        """A sum as arithmetic over numeric fluents."""
+        parts = [
+            (sign, self.field(part) if self.slot(part) else (reserved.VALUE, self.word(part)))
+            for sign, part in self._summands(term)
+        ]
+        signed: list[tuple[int, Tree]] = [*parts, (term.constant, str(abs(term.constant)))]
+        first = next((n for n, (sign, _) in enumerate(signed) if sign > 0), None)
+        tree = "0" if first is None else signed.pop(first)[1]
+        for sign, part in signed:
+            if sign:
+                tree = ("+" if sign > 0 else "-", tree, part)
+        return tree
+
+    def _summands(self, term: Linear) -> list[tuple[int, Expr]]:
+        if sum(map(abs, term.terms.values())) > _MOST_SUMMANDS:
+            raise self.context.refusal(f"a sum of over {_MOST_SUMMANDS} terms")
+        return term.summands

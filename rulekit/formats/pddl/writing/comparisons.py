@@ -1,0 +1,107 @@
+"""Comparisons of scalars, as tests of a clause."""
+
+from itertools import combinations
+
+from rulekit.formats.pddl import reserved
+from rulekit.formats.pddl.layout import Tree
+from rulekit.formats.pddl.linear import Linear
+from rulekit.formats.pddl.writing.clause import Clause
+from rulekit.formats.pddl.writing.trees import ALWAYS, NEVER, negation
+from rulekit.logic.formulas import (
+    FALSE,
+    TRUE,
+    Compare,
+    Comparison,
+    Const,
+    Count,
+    Exists,
+    Expr,
+    Not,
+    Var,
+    Variable,
+    all_of,
+)
+from rulekit.logic.nodes import walk
+from rulekit.logic.simplify import COMPARISONS
+from rulekit.logic.substitution import fresh, substitute
+
+_LARGEST_COUNT = 4
+
+
+def compare_numbers(clause: Clause, op: Comparison, left: Linear, right: Linear) -> None:
+    difference = left - right
+    if not difference.terms:
+        clause.tests.append(ALWAYS if COMPARISONS[op](difference.constant, 0) else NEVER)
+    elif clause.context.encoding.numeric:
+        sides = clause.fluents(left), clause.fluents(right)
+        # Some numeric planners answer wrongly when an equation is negated.
+        clause.tests.append(("or", ("<", *sides), (">", *sides)) if op == "!=" else (op, *sides))
+    elif op in ("=", "!=") and (subject := _subject(clause, difference)):
+        rest = (-difference if difference.terms[subject] > 0 else difference).without(subject)
+        equate(clause, subject, clause.number(rest), op == "=")
+    else:
+        rising = Linear({term: times for term, times in difference.terms.items() if times > 0})
+        if not rising.terms:
+            rising = Linear({}, difference.constant)
+        low, high = clause.number(rising), clause.number(rising - difference)
+        if op in (">", "<="):
+            low, high = high, low
+        test: Tree = (
+            ("=", low, high) if op in ("=", "!=") else clause.context.ranges.use(reserved.LESS, low, high)
+        )
+        clause.tests.append(test if op in ("=", "<", ">") else negation(test))
+
+
+def _subject(clause: Clause, difference: Linear) -> Expr | None:
+    """The term to solve an equation for: one whose value needs no variable of its own, if there is one."""
+    signs = [*difference.terms.values()]
+
+    def rank(term: Expr) -> tuple[bool, bool, bool]:
+        return signs.count(difference.terms[term]) > 1, not clause.slot(term), bool(clause.known(term))
+
+    return min((term for term, times in difference.terms.items() if abs(times) == 1), key=rank, default=None)
+
+
+def equate(clause: Clause, term: Expr, word: str, holds: bool) -> None:
+    """Require that a scalar term has the value that the word stands for, or another."""
+    if not clause.slot(term) or clause.known(term):
+        same = ALWAYS if clause.word(term) == word else ("=", clause.word(term), word)
+        clause.tests.append(same if holds else negation(same))
+    elif holds:
+        clause.state(term, word)
+    else:
+        clause.tests.append(("not", (*clause.field(term), word)))
+
+
+def without_count(comparison: Compare) -> Expr | None:
+    """`count y (c) >= 2` as two different objects for which c holds. None unless it is of that kind."""
+    match comparison:
+        case Compare(op, Count() as count, Const(int(limit))):
+            meets = [COMPARISONS[op](n, limit) for n in range(_LARGEST_COUNT + 2)]
+        case Compare(op, Const(int(limit)), Count() as count):
+            meets = [COMPARISONS[op](limit, n) for n in range(_LARGEST_COUNT + 2)]
+        case _:
+            return None
+    if limit > (_LARGEST_COUNT if len(count.variables) == 1 else 0):
+        return None
+    edges = [n for n in range(1, len(meets)) if meets[n] != meets[n - 1]]
+    between = (
+        all_of([_at_least(edges[0], count), *(Not(_at_least(n, count)) for n in edges[1:])])
+        if edges
+        else FALSE
+    )
+    return (Not(between) if edges else TRUE) if meets[0] else between
+
+
+def _at_least(number: int, count: Count) -> Expr:
+    if number == 1:
+        return Exists(count.variables, count.body)
+    (variable,) = count.variables
+    taken = {node.name for node in walk(count) if isinstance(node, Var | Variable)}
+    copies = [variable]
+    while len(copies) < number:
+        taken.add(name := fresh(variable.name, taken))
+        copies.append(Variable(name, variable.type))
+    bodies = [substitute(count.body, {variable.name: Var(copy.name)}) for copy in copies]
+    distinct = [Compare("!=", Var(one.name), Var(other.name)) for one, other in combinations(copies, 2)]
+    return Exists(tuple(copies), all_of([*bodies, *distinct]))

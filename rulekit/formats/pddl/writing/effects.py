@@ -1,0 +1,195 @@
+"""Rules as PDDL effects: `forall` outside, then one `when`, then literals."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import NamedTuple
+
+from rulekit.formats.pddl import reserved
+from rulekit.formats.pddl.layout import Row, Tree, typed
+from rulekit.formats.pddl.linear import Linear
+from rulekit.formats.pddl.writing.clause import Clause
+from rulekit.formats.pddl.writing.conditions import fact, labelled, reads_attributes, require
+from rulekit.formats.pddl.writing.trees import ALWAYS, NEVER, conjunction
+from rulekit.logic.formulas import (
+    TRUE,
+    Add,
+    Compare,
+    Const,
+    Expr,
+    Not,
+    Or,
+    Sub,
+    Variable,
+    all_of,
+    conjuncts,
+)
+from rulekit.logic.printer import show
+from rulekit.logic.rules import Assign, Delete, Effect, ForEach, Outcome, Rule, SetFact, When
+from rulekit.logic.types import BOOL, Int
+
+
+class Store(NamedTuple):
+    """One component of an attribute gets a value: a sum if it is an integer, and else a symbol."""
+
+    target: Expr
+    value: Linear | Expr
+
+
+class Group(NamedTuple):
+    """What one `when` does, for each binding of further variables under which a further condition holds."""
+
+    variables: tuple[Variable, ...]
+    condition: Expr
+    literals: list[Tree]
+    store: Store | None = None
+
+
+def rule_effects(rule: Rule, outer: Clause) -> Iterator[Tree]:
+    """The effects of a rule whose bound variables all have names of their own."""
+    for variables in outer.context.splits(rule.variables):
+        clause = outer.inner(variables)
+        if rule.stochastic:
+            yield from _draw(rule, variables, outer)
+        else:
+            groups = _groups(rule.chances[0][1], clause)
+            context = _shortened(rule.context, clause) if len(groups) > 1 else rule.context
+            yield from (tree for group in groups for tree in _conditional(group, variables, context, outer))
+
+
+def _shortened(context: Expr, clause: Clause) -> Expr | Tree:
+    """A context that several `when`s need is a derived predicate, so that it is edited in one place."""
+    short = len(conjuncts(context)) == 1 and not isinstance(context, Compare | Or)
+    long = not short and reads_attributes(context, clause)
+    return (clause.context.derives and long and labelled(clause, context, "applies")) or context
+
+
+def _draw(rule: Rule, variables: tuple[Variable, ...], outer: Clause) -> list[Tree]:
+    """`probabilistic` is inside `forall`, so that each binding draws for itself."""
+    clause = outer.inner(variables)
+    chances = [(probability, _groups(outcome, clause)) for probability, outcome in rule.chances]
+    plain = all(
+        g.condition == TRUE and not g.variables and not g.store for _, groups in chances for g in groups
+    )
+    guard = clause.inner()
+    guard.tests += clause.tests
+    if plain:
+        require(guard, rule.context)
+    # Where the outcomes need `when`s of their own, the context goes into those, since `when`s may not nest.
+    context = TRUE if plain else rule.context
+    inside = Clause(outer.context, clause.scope, outer.label)
+    rows: list[Tree] = []
+    for probability, groups in chances:
+        trees = [
+            tree
+            for group in groups
+            for tree in _conditional(group, (), context, inside, () if plain else clause.tests)
+        ]
+        rows.append(Row((_probability(probability), conjunction(trees))))
+    return _guarded(clause.variables, guard.closed if plain else ALWAYS, [("probabilistic", *rows)])
+
+
+def _probability(probability: Fraction) -> str:
+    """A decimal where that is exact, since not every reader takes fractions."""
+    places = next((n for n in range(1, 20) if (probability * 10**n).denominator == 1), None)
+    if places is None:
+        return str(probability)
+    digits = int(probability * 10**places)
+    return f"{digits // 10**places}.{digits % 10**places:0{places}}"
+
+
+def _groups(outcome: Outcome, clause: Clause) -> list[Group]:
+    """Literals with the same condition share a `when`. Each stored value has its own, which grounds faster."""
+    if outcome.noise:
+        return [Group((), TRUE, [(reserved.NOISE,)])]
+    found: dict[tuple[tuple[Variable, ...], Expr], list[Tree | Store]] = {}
+    for variables, condition, item in _flattened(outcome.effects, (), TRUE, clause):
+        found.setdefault((variables, condition), []).append(item)
+    groups = []
+    for (variables, condition), items in found.items():
+        stores = [item for item in items if isinstance(item, Store)]
+        literals = [item for item in items if not isinstance(item, Store)]
+        groups.append(Group(variables, condition, literals, stores[0] if stores else None))
+        groups += [Group(variables, condition, [], store) for store in stores[1:]]
+    return groups
+
+
+def _flattened(
+    effects: Sequence[Effect], variables: tuple[Variable, ...], condition: Expr, clause: Clause
+) -> Iterator[tuple[tuple[Variable, ...], Expr, Tree | Store]]:
+    for effect in effects:
+        match effect:
+            case When(inner, guard):
+                yield from _flattened([inner], variables, all_of([condition, guard]), clause)
+            case ForEach(more, inner_effects):
+                for case in clause.context.splits(more):
+                    yield from _flattened(inner_effects, variables + case, condition, clause.inner(case))
+            case SetFact(atom, holds):
+                if (literal := fact(clause, atom)) is not None:
+                    yield variables, condition, literal if holds else ("not", literal)
+                elif holds:
+                    raise clause.context.refusal(f"`{show(atom)}` for objects that its relation is not about")
+            case Delete(target):
+                yield variables, condition, (reserved.DELETED, clause.word(target))
+            case Assign(_, target, Const(bool(value))):
+                yield variables, condition, clause.field(target) if value else ("not", clause.field(target))
+            case Assign(_, target, value) if clause.type_of(target) == BOOL:
+                cases = (
+                    When(replace(effect, value=Const(True)), value),
+                    When(replace(effect, value=Const(False)), Not(value)),
+                )
+                yield from _flattened(cases, variables, condition, clause)
+            case Assign():
+                yield from ((variables, condition, item) for item in _stores(effect, clause))
+
+
+def _stores(effect: Assign, clause: Clause) -> Iterator[Tree | Store]:
+    target, value = effect.target, effect.value
+    if not isinstance(clause.type_of(target), Int):
+        yield Store(target, value)
+        return
+    value = value if effect.op == ":=" else (Add if effect.op == "+=" else Sub)(target, value)
+    for old, new in zip(clause.components(target), clause.components(value)):
+        (component,) = old.terms
+        if new != old and clause.context.encoding.numeric:
+            yield ("assign", clause.field(component), clause.fluents(new))  # `increase` would add up.
+        elif new != old:
+            yield Store(component, new)
+
+
+def _conditional(
+    group: Group,
+    variables: tuple[Variable, ...],
+    context: Expr | Tree,
+    outer: Clause,
+    tests: Sequence[Tree] = (),
+) -> list[Tree]:
+    clause = Clause(outer.context, outer.scope, outer.label).inner(variables + group.variables)
+    clause.gathers = True
+    clause.tests += tests
+    if isinstance(context, str | tuple):
+        clause.tests.append(context)
+    else:
+        require(clause, context)
+    require(clause, group.condition)
+    literals = [*(_stored(group.store, clause) if group.store else ()), *group.literals]
+    return _guarded(clause.variables, conjunction(clause.tests), literals)
+
+
+def _stored(store: Store, clause: Clause) -> list[Tree]:
+    field, old, value = clause.field(store.target), clause.word(store.target, "?old"), store.value
+    if not isinstance(value, Linear):
+        return [("not", (*field, old)), (*field, clause.word(value, "?new"))]
+    slot, new = clause.slot(store.target), clause.number(value, "?new")
+    assert slot is not None
+    clause.context.ranges.stores[slot, clause.reach(value)] = None
+    copied = not value.terms or (not value.constant and [*value.terms.values()] == [1])
+    return [("not", (*field, old)), (*field, new), *([] if copied else [(reserved.REACHED, new)])]
+
+
+def _guarded(variables: Sequence[tuple[str, str]], condition: Tree, effects: list[Tree]) -> list[Tree]:
+    if condition == NEVER:
+        return []
+    if condition != ALWAYS:
+        effects = [("when", condition, conjunction(effects))]
+    return [("forall", typed(variables), conjunction(effects))] if variables else effects

@@ -1,0 +1,99 @@
+"""An export: its files, a command that plans with them, and the way back from a plan's steps."""
+
+import importlib.util
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rulekit.errors import RulekitError, choices
+from rulekit.formats.pddl import reserved
+from rulekit.formats.pddl.layout import Comment, Tree, render
+from rulekit.formats.pddl.names import legal, names_comment
+from rulekit.formats.pddl.writing.context import ENCODINGS, Context, Encoding
+from rulekit.formats.pddl.writing.domain import domain_tree, write_sections
+from rulekit.formats.pddl.writing.problem import problem_of
+from rulekit.logic.rules import Theory
+from rulekit.logic.schema import ActionType
+from rulekit.logic.types import Int, Value
+from rulekit.runtime.transition import Action, Task
+
+
+@dataclass(frozen=True)
+class PddlFiles:
+    files: dict[str, str]
+    """The text of each file, by its name."""
+    command: str
+    """A planner's command line, to be run in the folder of the files."""
+    _actions: Mapping[str, ActionType] = field(repr=False)
+    _meanings: Mapping[str, Value] = field(repr=False)
+
+    def action(self, words: Sequence[str]) -> Action:
+        """The model's action for a step of a plan, such as `["put", "block3"]`."""
+        name, *given = [word.lower() for word in words] or [""]
+        action = self._actions.get(name)
+        sizes = [p.type.size if isinstance(p.type, Int) else 1 for p in action.parameters] if action else []
+        if action is None or len(given) != sum(sizes) or not all(word in self._meanings for word in given):
+            raise RulekitError(f"`({' '.join(words)})` is not an action of this export")
+        values = (self._meanings[word] for word in given)
+        parts = ([next(values) for _ in range(size)] for size in sizes)
+        return Action(
+            action.name, tuple(part[0] if len(part) == 1 else tuple(map(int, part)) for part in parts)
+        )  # type: ignore[arg-type]
+
+
+def write_pddl(model: Theory, task: Task | None = None, encoding: str = "pddl") -> PddlFiles:
+    """A domain, and a problem if there is a task, as `pddl`, `pddl-inline`, `pddl-numeric` or `ppddl`."""
+    if encoding not in ENCODINGS:
+        raise RulekitError(f"there is no encoding `{encoding}`{choices(ENCODINGS)}")
+    context = Context(model, ENCODINGS[encoding])
+    spelling, suffix = context.spelling, "ppddl" if context.encoding.probabilistic else "pddl"
+    write_sections(context)
+    name = legal(model.domain or reserved.NAMELESS)
+    constants, in_domain = dict(context.values), dict(spelling.originals)
+    problem = problem_of(task, context, constants) if task else None
+
+    domain = domain_tree(context, name, constants, problem.goal if problem else ())
+    about = f"Edit freely: rulekit reads this file as a model, and comments change no rule. To plan:\n  {_command(context.encoding)}"
+    files = {f"domain.{suffix}": render(Comment(about), *names_comment(in_domain), Comment(), domain)}
+    if task and problem:
+        objects: list[Tree] = [(":objects", *problem.objects)] if problem.objects else []
+        title = legal(task.name)
+        tree = (
+            "define",
+            ("problem", title),
+            (":domain", name),
+            *objects,
+            (":init", *problem.init),
+            *problem.goal,
+        )
+        own = {word for word, _ in context.objects.values()} | {*context.values}
+        renamed = {word: original for word, original in spelling.originals.items() if word in own}
+        files[f"problem.{suffix}"] = render(*names_comment(renamed), tree)
+
+    meanings: dict[str, Value] = {word: id for id, (word, _) in context.objects.items()}
+    meanings |= {word: value for value, word in (*spelling.symbols.items(), *reserved.TRUTH.items())}
+    numbers = (word for word, kind in context.values.items() if kind == reserved.INT)
+    meanings |= {word: reserved.value_of(word) or 0 for word in numbers}
+    actions = {word: model.schema.action_named[action] for action, word in spelling.actions.items()}
+    return PddlFiles(files, _command(context.encoding, _fast_downward()), actions, meanings)
+
+
+def _command(encoding: Encoding, fast_downward: str = "fast-downward.py") -> str:
+    if encoding.probabilistic:
+        return "rulekit plan domain.ppddl problem.ppddl"
+    if encoding.numeric:
+        return "java -jar enhsp.jar -o domain.pddl -f problem.pddl -planner opt-blind"
+    # Most of Fast Downward's other searches stall on negated derived predicates, or refuse them.
+    return f'{fast_downward} domain.pddl problem.pddl --search "astar(blind())"'
+
+
+def _fast_downward() -> str:
+    """How to start the planner: the copy of the `planner` extra if that is installed."""
+    spec = importlib.util.find_spec("up_fast_downward")
+    if spec is None or not spec.submodule_search_locations:
+        return "fast-downward.py"
+    return shlex.join(
+        [sys.executable, str(Path(spec.submodule_search_locations[0], "downward", "fast-downward.py"))]
+    )

@@ -1,0 +1,50 @@
+"""PDDL conditions, with what is always true or always false folded away."""
+
+from collections.abc import Iterable, Sequence
+
+from rulekit.formats.pddl import reserved
+from rulekit.formats.pddl.layout import Tree, typed
+
+ALWAYS: Tree = ("and",)
+NEVER: Tree = (reserved.NEVER,)
+
+Typed = Sequence[tuple[str, str]]
+"""Variables with their types."""
+
+
+def conjunction(parts: Iterable[Tree]) -> Tree:
+    flat = _flattened("and", parts)
+    return NEVER if NEVER in flat else flat[0] if len(flat) == 1 else ("and", *flat)
+
+
+def disjunction(parts: Iterable[Tree]) -> Tree:
+    flat = [part for part in _flattened("or", parts) if part != NEVER]
+    return ALWAYS if ALWAYS in flat else ("or", *flat) if len(flat) > 1 else flat[0] if flat else NEVER
+
+
+def negation(tree: Tree) -> Tree:
+    return (
+        NEVER
+        if tree == ALWAYS
+        else ALWAYS
+        if tree == NEVER
+        else tree[1]
+        if tree[0] == "not"
+        else ("not", tree)
+    )
+
+
+def existential(variables: Typed, body: Tree) -> Tree:
+    return ("exists", typed(variables), body) if variables and body != NEVER else body
+
+
+def universal(variables: Typed, body: Tree) -> Tree:
+    if body[0] == "or" and len(body) == 3 and body[1][0] == "not":
+        body = ("imply", body[1][1], body[2])
+    return ("forall", typed(variables), body) if variables and body != ALWAYS else body
+
+
+def _flattened(connective: str, parts: Iterable[Tree]) -> list[Tree]:
+    return [
+        *dict.fromkeys(leaf for part in parts for leaf in (part[1:] if part[0] == connective else [part]))
+    ]
