@@ -1,4 +1,4 @@
-"""Models and states as HTML, for notebooks and reports. Styles are inline, in colours for light and dark pages."""
+"""Models and states as HTML, with inline styles that suit light and dark pages."""
 
 from collections.abc import Sequence
 from html import escape
@@ -57,7 +57,8 @@ def grid_html(drawing: Drawing) -> str:
     left, top = drawing.origin
     rules = [f"M{x} 0V{height}" for x in range(width + 1)] + [f"M0 {y}H{width}" for y in range(height + 1)]
     cells = (
-        f'<g transform="translate({x} {y})"><title>{escape(glyph.label)} at ({left + x}, {top + y})</title>{_shape(glyph)}</g>'
+        f'<g transform="translate({x} {y})">'
+        f"<title>{escape(glyph.label)} at ({left + x}, {top + y})</title>{_shape(glyph)}</g>"
         for y, row in enumerate(drawing.rows)
         for x, glyph in enumerate(row)
         if glyph != EMPTY

@@ -1,0 +1,48 @@
+"""Small drawings of the part of a state that matters."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from rulekit.runtime.drawing import EMPTY, Drawing, Glyph, cell_of, draw, position_attribute
+from rulekit.runtime.state import Id, Object, State
+
+_SMALL_STATE = 8
+
+
+def closeups(states: Sequence[State], focus: Collection[Id] = (), reach: int = 2) -> list[Drawing]:
+    """The states in one frame around the objects in focus. Off the grid, only those and their facts are shown."""
+    if len(states[0].objects) <= _SMALL_STATE:
+        return [_with_margin(drawing) for drawing in alike(states)]
+    if not focus:
+        return alike(states)
+    position = position_attribute(states[0])
+    centres = [
+        cell for s in states for id in focus if (thing := s.find(id)) and (cell := cell_of(thing, position))
+    ]
+
+    def near(thing: Object) -> bool:
+        cell = cell_of(thing, position)
+        return bool(cell and any(abs(cell[0] - x) <= reach and abs(cell[1] - y) <= reach for x, y in centres))
+
+    def cropped(state: State) -> State:
+        facts = (fact for fact in state.facts if len(fact) == 1 or any(id in focus for id in fact[1:]))
+        return State.of((thing for thing in state.objects if thing.id in focus or near(thing)), facts)
+
+    return alike([*map(cropped, states)])
+
+
+def alike(states: Sequence[State]) -> list[Drawing]:
+    """The states in one frame, and in the same colours."""
+    return [draw(state, beside=states) for state in states]
+
+
+def shared_legend(drawings: Sequence[Drawing]) -> list[Glyph]:
+    return sorted({glyph for drawing in drawings for glyph in drawing.legend}, key=lambda glyph: glyph.label)
+
+
+def _with_margin(drawing: Drawing) -> Drawing:
+    if not drawing.rows:
+        return drawing
+    edge = [EMPTY] * (len(drawing.rows[0]) + 2)
+    rows = [edge, *([EMPTY, *row, EMPTY] for row in drawing.rows), edge]
+    return replace(drawing, rows=rows, origin=(drawing.origin[0] - 1, drawing.origin[1] - 1))

@@ -1,0 +1,1 @@
+"""Whether two models mean the same: the same endings, and the same predictions until an ending."""

@@ -1,0 +1,63 @@
+"""Which statements are behind a difference."""
+
+from collections.abc import Sequence
+from itertools import islice, product
+
+from rulekit.analysis.comparing.search import Case
+from rulekit.analysis.solving import smt
+from rulekit.analysis.solving.divergence import Side, divergences
+from rulekit.analysis.solving.encoding import Encoding
+from rulekit.analysis.solving.solver import Solver
+from rulekit.analysis.solving.universe import Universe
+from rulekit.analysis.solving.writes import Step
+from rulekit.analysis.statements import Statement, used_definitions
+from rulekit.logic.formulas import TRUE
+from rulekit.logic.rules import Rule
+from rulekit.logic.schema import Schema
+from rulekit.logic.substitution import expand
+from rulekit.runtime.model import Model
+
+_EFFORT = 200_000
+_MOST_PAIRS = 150
+
+
+class Culprits:
+    def __init__(self, left: Model, right: Model, schema: Schema) -> None:
+        universe = Universe(schema)
+        self.models = left, right
+        self._solver = Solver(universe, _EFFORT)
+        self._encodings = [Encoding(model, universe) for model in self.models]
+
+    def behind(self, case: Case) -> tuple[list[Statement], list[Statement]]:
+        """Each model's statements on the matter that the other has no twin of, after the definitions that they
+        use and the other lacks."""
+        left, right = self.models
+        own: list[list[Statement]] = [[*left.endings], [*right.endings]]
+        if case.action:
+            own = self._about(case.action.name)
+        return _with_definitions(own[0], left, right), _with_definitions(own[1], right, left)
+
+    def _about(self, action: str) -> list[list[Statement]]:
+        steps = [Step(encoding, action) for encoding in self._encodings]
+        declared = [model.schema.action_named.get(action) for model in self.models]
+        requires: list[list[Statement]] = [[], []]
+        if all(declared) and not self._solver.impossible(smt.differ(*(step.allowed for step in steps))):
+            requires = [[own] if own and own.requires != TRUE else [] for own in declared]
+            steps = [step.unguarded() for step in steps]
+        rules = [{expand(r, model): r for r in model.rules if r.trigger(action)} for model in self.models]
+        first, second = (
+            [r for key, r in own.items() if key not in other] for own, other in (rules, rules[::-1])
+        )
+        twins = [pair for pair in islice(product(first, second), _MOST_PAIRS) if self._twins(steps, pair)]
+        return [
+            [*requires[n], *(rule for rule in own if all(rule is not pair[n] for pair in twins))]
+            for n, own in enumerate((first, second))
+        ]
+
+    def _twins(self, steps: Sequence[Step], pair: tuple[Rule, Rule]) -> bool:
+        sides = (Side(step, [rule]) for step, rule in zip(steps, pair))
+        return all(map(self._solver.impossible, divergences(*sides)))
+
+
+def _with_definitions(statements: list[Statement], model: Model, other: Model) -> list[Statement]:
+    return [*(d for d in used_definitions(statements, model) if d not in other.definitions), *statements]

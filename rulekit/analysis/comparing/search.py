@@ -1,0 +1,137 @@
+"""The search for a state on which two models disagree.
+
+The solver first looks among all states. Where that settles nothing it looks among those with at most 1, 2,
+3, ... objects of each class. Last, states built from the rules' conditions are varied at random. A difference
+counts only once the evaluator shows it.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from random import Random
+from typing import NamedTuple
+
+from rulekit.analysis.forecasts import agree, forecast
+from rulekit.analysis.solving import smt
+from rulekit.analysis.solving.divergence import Side, divergences
+from rulekit.analysis.solving.encoding import Encoding
+from rulekit.analysis.solving.smt import Smt
+from rulekit.analysis.solving.solver import Solver
+from rulekit.analysis.solving.universe import TooLargeError, Universe
+from rulekit.analysis.solving.writes import Step, arguments_present, unknown_arguments
+from rulekit.analysis.witnesses import shrunk, variations
+from rulekit.logic.schema import Schema
+from rulekit.runtime.model import Model
+from rulekit.runtime.state import State
+from rulekit.runtime.transition import Action
+
+_EFFORT = 5_000_000
+_SIZES = (1, 2, 3, 5, 8, 13)
+_VARIED_RULES, _VARIATIONS = 40, 2_000
+
+Topic = str | None
+"""The name of an action, or None for the endings."""
+
+
+class Case(NamedTuple):
+    state: State
+    action: Action | None
+
+
+class Search:
+    """After `run`, the models are proved equal if nothing is `found` and no topic is `open`."""
+
+    def __init__(self, left: Model, right: Model, schema: Schema) -> None:
+        self.models = left, right
+        self.schema = schema
+        self.open: list[Topic] = [None, *schema.action_named]
+        self.found: dict[Topic, Case] = {}
+        self.objects = 0
+        """No state with at most this many objects of each class tells the models apart."""
+        self.states = 0
+        """How many more states were tried one by one."""
+        self._suspects: dict[Case, None] = {}
+
+    def run(self) -> None:
+        self.open = self._ask(None)
+        with suppress(TooLargeError):
+            for size in _SIZES:
+                if self.found or not self.open:
+                    break
+                if not self._ask(size):
+                    self.objects = size
+                elif size >= _SIZES[2]:  # More objects would only bring the same suspects, more slowly.
+                    break
+        if self.open and not self.found:
+            self._vary()
+
+    def _ask(self, size: int | None) -> list[Topic]:
+        """Put each open topic to the solver, and return those that it does not settle."""
+        universe = Universe(self.schema, size)
+        solver, encodings = Solver(universe, _EFFORT), [Encoding(model, universe) for model in self.models]
+        unsettled = {}
+        for topic in self.open:
+            for question in _questions(topic, *encodings):
+                answer = solver.find(question, unknown_arguments(universe, topic) if topic else ())
+                if answer.state:
+                    case = Case(answer.state, Action(topic, answer.values) if topic else None)
+                    self._suspects[case] = None
+                    if self._try(case):
+                        break
+                if not answer.impossible:
+                    unsettled[topic] = None
+        return [topic for topic in unsettled if topic not in self.found]
+
+    def _vary(self) -> None:
+        with suppress(TooLargeError):
+            self._suspects.update(dict.fromkeys(self._where_rules_fire()))
+        rng = Random(0)
+        for state, action in self._suspects:
+            each = _VARIATIONS // len(self._suspects)
+            for varied in dict.fromkeys([state, *islice(variations(state, self.schema, rng), each)]):
+                self.states += 1
+                if self._try(Case(varied, action)):
+                    return
+
+    def _where_rules_fire(self) -> Iterator[Case]:
+        universe = Universe(self.schema, 2)
+        solver = Solver(universe, _EFFORT)
+        for model in self.models:
+            encoding = Encoding(model, universe)
+            pairs = ((name, rule) for name in self.open if name for rule in model.rules if rule.trigger(name))
+            for name, rule in islice(pairs, _VARIED_RULES):
+                step = Step(encoding, name)
+                answer = solver.find(step.fires(rule), step.arguments)
+                if answer.state:
+                    yield Case(answer.state, Action(name, answer.values))
+
+    def _try(self, case: Case) -> bool:
+        state, action = case
+        if not self._disagree(state, action):
+            return False
+        needed = [*self.schema.object_named, *(action.arguments if action else ())]
+        small = shrunk(state, needed, lambda part: self._disagree(part, action))
+        self.found[action.name if action else None] = Case(small, action)
+        return True
+
+    def _disagree(self, state: State, action: Action | None) -> bool:
+        ended = [model.evaluator.ended(state) for model in self.models]
+        if action is None:
+            return ended[0] != ended[1]
+        return not any(ended) and not agree(*(forecast(model, state, action) for model in self.models))
+
+
+def _questions(topic: Topic, left: Encoding, right: Encoding) -> Iterator[Smt]:
+    if topic is None:
+        yield smt.differ(left.ended(), right.ended())
+        return
+    going_on = [
+        arguments_present(left.universe, topic),
+        smt.negated(left.ended()),
+        smt.negated(right.ended()),
+    ]
+    sides = (
+        Side(Step(own, topic), [r for r in own.model.rules if r.trigger(topic)]) for own in (left, right)
+    )
+    for divergence in divergences(*sides):
+        yield smt.every([*going_on, divergence])

@@ -1,0 +1,144 @@
+"""One step of a model, rule by rule: which fired and with which objects, and why the others did not."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from rulekit.analysis.forecasts import Forecast, forecast, forecast_lines, plain_forecast
+from rulekit.analysis.reasons import Reason, Reasoner, binding_in_words
+from rulekit.analysis.statements import Readable, cited, heading, line_of
+from rulekit.logic.printer import show
+from rulekit.logic.rules import Rule, When
+from rulekit.runtime.evaluator import Binding
+from rulekit.runtime.model import Model
+from rulekit.runtime.plain import plain_action
+from rulekit.runtime.state import Object, State
+from rulekit.runtime.transition import Action
+
+_MOST_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class RuleAccount:
+    """What one rule did."""
+
+    rule: Rule
+    bindings: tuple[Binding, ...]
+    """One for each time that it fired."""
+    failed: tuple[Reason, ...] = ()
+    """Why it did not fire."""
+    skipped: tuple[tuple[When, Reason], ...] = ()
+    """The effects of its first firings whose `when` failed."""
+
+    def lines(self) -> Iterator[str]:
+        verdict = "✓ fired" if self.bindings else "✗ did not fire"
+        yield f"{verdict}  {cited(self.rule, f'`{heading(self.rule)}`')}"
+        yield from (
+            f"    with {binding_in_words(binding)}" for binding in self.bindings[:_MOST_SHOWN] if binding
+        )
+        if len(self.bindings) > _MOST_SHOWN:
+            yield f"    and {len(self.bindings) - _MOST_SHOWN:,} more"
+        yield from (f"    {line}" for reason in self.failed for line in reason.lines())
+        for effect, reason in self.skipped:
+            yield f"    but not `{show(effect.effect)}`, since"
+            yield from (f"      {line}" for line in reason.lines())
+
+    def plain(self) -> dict[str, Any]:
+        return {
+            "line": line_of(self.rule),
+            "rule": heading(self.rule),
+            "fired": bool(self.bindings),
+            "bindings": [
+                {name: value.id if isinstance(value, Object) else value for name, value in binding.items()}
+                for binding in self.bindings
+            ],
+            "failed": [reason.plain() for reason in self.failed],
+            "skipped": [{"effect": show(effect.effect), **reason.plain()} for effect, reason in self.skipped],
+        }
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation(Readable):
+    """`rules` has the rules about the action, unless its `requires` fails: then `refused` says why."""
+
+    state: State
+    action: Action
+    ended: tuple[Reason, ...]
+    """Why the state is final, if it is."""
+    refused: tuple[Reason, ...]
+    rules: tuple[RuleAccount, ...]
+    forecast: Forecast
+
+    @property
+    def involved(self) -> list[Object]:
+        """The objects that rules fired with, or that kept them from it."""
+        failed = [*self.refused, *(reason for account in self.rules for reason in account.failed)]
+        bound = (
+            value for account in self.rules for binding in account.bindings for value in binding.values()
+        )
+        blamed = (thing for reason in failed for thing in reason.responsible)
+        return [*dict.fromkeys([*(value for value in bound if isinstance(value, Object)), *blamed])]
+
+    def lines(self) -> Iterator[str]:
+        if self.ended:
+            yield "! the episode has already ended in this state"
+            yield from (f"    {line}" for reason in self.ended for line in reason.lines())
+        if self.refused:
+            yield f"✗ {self.action} does not apply"
+            yield from (f"    {line}" for reason in self.refused for line in reason.lines())
+        elif not self.rules:
+            yield f"no rule is about {self.action.name}"
+        for account in self.rules:
+            yield from account.lines()
+        yield from (f"→ {line}" for line in forecast_lines(self.state, self.forecast))
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+    def plain(self) -> dict[str, Any]:
+        return {
+            "action": plain_action(self.action),
+            "ended": [reason.plain() for reason in self.ended],
+            "refused": [reason.plain() for reason in self.refused],
+            "rules": [account.plain() for account in self.rules],
+            **plain_forecast(self.state, self.forecast),
+        }
+
+
+def explained(model: Model, state: State, action: Action) -> Explanation:
+    """The model must fit the state, and the action the model."""
+    reasoner = Reasoner(model, state)
+    endings = (ending.condition for ending in model.endings)
+    ended = [reason for end in endings if reasoner.value(end, {}) for reason in reasoner.reasons(end, {})]
+    declared = model.schema.action_named[action.name]
+    arguments = [
+        state.find(value) if parameter.classes and not isinstance(value, tuple) else value
+        for parameter, value in zip(declared.parameters, action.arguments)
+    ]
+    given = {parameter.name: value for parameter, value in zip(declared.parameters, arguments)}
+    refused = [] if reasoner.value(declared.requires, given) else reasoner.reasons(declared.requires, given)
+    accounts = (
+        _account(rule, dict(zip(trigger.arguments, arguments)), reasoner)
+        for rule in model.rules
+        if not refused and (trigger := rule.trigger(action.name))
+    )
+    return Explanation(
+        state, action, tuple(ended), tuple(refused), tuple(accounts), forecast(model, state, action)
+    )
+
+
+def _account(rule: Rule, arguments: Binding, reasoner: Reasoner) -> RuleAccount:
+    bindings = reasoner.model.evaluator.solver(rule.variables, rule.context)(reasoner.state, arguments)
+    if not bindings:
+        return RuleAccount(rule, (), failed=tuple(reasoner.misses(rule.variables, rule.context, arguments)))
+    guarded = [
+        effect for _, outcome in rule.chances for effect in outcome.effects if isinstance(effect, When)
+    ]
+    skipped = [
+        (effect, reason)
+        for binding in bindings[:_MOST_SHOWN]
+        for effect in guarded
+        if not reasoner.value(effect.condition, binding)
+        for reason in reasoner.reasons(effect.condition, binding)
+    ]
+    return RuleAccount(rule, tuple(bindings), skipped=tuple(skipped[:_MOST_SHOWN]))

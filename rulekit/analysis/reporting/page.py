@@ -1,0 +1,95 @@
+"""The report: what goes into the template. Jinja escapes all text but what `display` has made into HTML."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from rulekit.analysis.closeups import closeups, shared_legend
+from rulekit.analysis.english import paraphrased
+from rulekit.analysis.flaws import flaws
+from rulekit.analysis.mistakes import Evidence, Mistakes
+from rulekit.analysis.reporting.graph import dependency_graph, diagram
+from rulekit.analysis.reporting.situations import Situation, Stage, observed
+from rulekit.analysis.statements import Statement, code_spans, line_of
+from rulekit.errors import counted
+from rulekit.logic.layout import show_block
+from rulekit.planning.result import Plan
+from rulekit.runtime import display
+from rulekit.runtime.drawing import Drawing, describe_changes, draw
+from rulekit.runtime.model import Model
+from rulekit.runtime.state import State
+from rulekit.runtime.transition import Transition
+
+_MOST_NEAR_MISSES = 100
+_MOST_DRAWN_OBJECTS = 20_000
+_CLOSEUP_REACH = 4
+
+
+@dataclass(frozen=True)
+class Card:
+    anchor: str
+    title: str
+    line: int | None
+    text: str
+    english: str
+    evidence: Evidence | None = None
+    situations: tuple[Situation, ...] = ()
+
+
+def page(title: str, model: Model, mistakes: Mistakes | None, plan: Plan | None) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    for show in (display.rules_html, display.grid_html, display.legend_html, display.notes_html):
+        environment.filters[show.__name__] = lambda value, show=show: Markup(show(value))
+    helpers: dict[str, Any] = {f.__name__: f for f in (closeups, code_spans, counted, shared_legend, draw)}
+    return environment.get_template("report.html").render(
+        helpers,
+        title=title,
+        model=model,
+        declarations=str(replace(model, definitions=(), rules=(), endings=(), below=())),
+        cards=[*_cards(model, mistakes)],
+        flaws=flaws(model),
+        diagram=diagram(dependency_graph(model)),
+        mistakes=mistakes,
+        plan=plan,
+        frames=[*_frames(plan)] if plan and plan.states else [],
+    )
+
+
+def _cards(model: Model, mistakes: Mistakes | None) -> Iterator[Card]:
+    english = {id(statement): text for statement, text in paraphrased(model).statements}
+
+    def card(kind: str, number: int, statement: Statement) -> Card:
+        text = show_block(statement).strip()
+        return Card(f"{kind}-{number}", f"{kind} {number}", line_of(statement), text, english[id(statement)])
+
+    yield from (card("definition", n, definition) for n, definition in enumerate(model.definitions, 1))
+    stage = Stage(model)
+    for n, rule in enumerate(model.rules, 1):
+        evidence = mistakes.evidence[n - 1] if mistakes else None
+        fires = (evidence and observed(evidence)) or stage.firing(rule)
+        situations = filter(None, [fires, stage.near_miss(rule) if n <= _MOST_NEAR_MISSES else None])
+        yield replace(card("rule", n, rule), evidence=evidence, situations=tuple(situations))
+    yield from (card("ending", n, ending) for n, ending in enumerate(model.endings, 1))
+
+
+def _frames(plan: Plan) -> Iterator[tuple[str, Drawing, list[str]]]:
+    """Each step with what it changes. Of a long plan in a large level, only the part where it happens."""
+    start = plan.states[0]
+    steps = [*map(Transition, plan.states, plan.actions, plan.states[1:])]
+    moved = dict.fromkeys(new for step in steps for _, new in step.changed_objects() if new)
+    beside = [start, *(State.of([thing]) for thing in moved)]  # So that all frames have the same colours.
+    whole = len(start.objects) * len(steps) <= _MOST_DRAWN_OBJECTS
+    yield "start", draw(start, plan.states[1:], beside), []
+    focus = [thing.id for thing in moved][:1]
+    for step in steps:
+        drawing = draw(step.next, beside=beside) if whole else closeups([step.next], focus, _CLOSEUP_REACH)[0]
+        yield str(step.action), drawing, describe_changes(step.state, step.next)

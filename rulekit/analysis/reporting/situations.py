@@ -1,0 +1,98 @@
+"""For each rule, a situation in which it fires and one in which it just fails to."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from rulekit.analysis.closeups import closeups
+from rulekit.analysis.forecasts import forecast
+from rulekit.analysis.mistakes import Evidence
+from rulekit.analysis.reasons import Reasoner
+from rulekit.analysis.solving import smt
+from rulekit.analysis.solving.encoding import Encoding
+from rulekit.analysis.solving.solver import Solver
+from rulekit.analysis.solving.universe import TooLargeError, Universe
+from rulekit.analysis.solving.writes import Step
+from rulekit.logic.formulas import Not, all_of, conjuncts
+from rulekit.logic.rules import Rule
+from rulekit.runtime.drawing import Drawing, describe_changes
+from rulekit.runtime.model import Model
+from rulekit.runtime.prediction import Prediction
+from rulekit.runtime.state import Object, State
+from rulekit.runtime.transition import Action
+
+_EFFORT = 500_000
+_SIZES = (None, 3, 8)
+
+
+@dataclass(frozen=True)
+class Situation:
+    title: str
+    drawings: list[Drawing]
+    """Before and, if anything changes, after."""
+    lines: list[str]
+
+
+def observed(evidence: Evidence) -> Situation | None:
+    if evidence.example is None:
+        return None
+    transition, firing = evidence.example
+    focus = [value.id for value in firing.binding.values() if isinstance(value, Object)]
+    states = transition.state, transition.next
+    changed = [thing.id for thing, _ in transition.changed_objects()]
+    title = f"Fires on {transition.action}, as seen in the data"
+    return Situation(title, closeups(states, focus or changed[:1]), describe_changes(*states)[:4])
+
+
+class Stage:
+    """Builds situations from the rules' own conditions."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._tools: dict[int | None, tuple[Encoding, Solver]] = {}
+
+    def firing(self, rule: Rule) -> Situation | None:
+        alone = replace(self.model, rules=(rule,))
+        for state, action in self._candidates(rule):
+            expected = forecast(alone, state, action)
+            if alone.evaluator.firings(state, action) and isinstance(expected, Prediction):
+                results = (after for _, after in islice(expected.outcomes(), 3) if after and after != state)
+                states = [state, *islice(results, 1)]
+                lines = describe_changes(state, states[-1]) or ["nothing changes"]
+                return Situation(
+                    f"Fires on {action}" + ", and may give" * rule.stochastic, closeups(states), lines
+                )
+        return None
+
+    def near_miss(self, rule: Rule) -> Situation | None:
+        """A state that meets all of the context but its last part."""
+        if not (parts := conjuncts(rule.context)):
+            return None
+        opposite = replace(rule, context=all_of([*parts[:-1], Not(parts[-1])]))
+        alone = replace(self.model, rules=(opposite,))
+        for state, action in self._candidates(opposite):
+            for _, binding in alone.evaluator.firings(state, action):
+                reasons = Reasoner(self.model, state).reasons(parts[-1], binding)
+                lines = [line for reason in reasons for line in reason.lines()]
+                return Situation(f"Does not fire on {action}", closeups([state]), lines)
+        return None
+
+    def _candidates(self, rule: Rule) -> Iterator[tuple[State, Action]]:
+        for action in filter(rule.trigger, self.model.schema.action_named):
+            with suppress(TooLargeError):
+                for encoding, solver in map(self._tools_for, _SIZES):
+                    step = Step(encoding, action)
+                    answer = solver.find(
+                        smt.every([step.fires(rule), smt.negated(encoding.ended())]), step.arguments
+                    )
+                    if answer.state:
+                        yield answer.state, Action(action, answer.values)
+                    elif answer.impossible and encoding.universe.size is None:
+                        break
+
+    def _tools_for(self, size: int | None) -> tuple[Encoding, Solver]:
+        if size not in self._tools:
+            universe = Universe(self.model.schema, size)
+            self._tools[size] = Encoding(self.model, universe), Solver(universe, _EFFORT)
+        return self._tools[size]

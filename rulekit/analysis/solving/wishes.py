@@ -1,0 +1,57 @@
+"""What makes a state easy to read: few objects, small numbers, and a cell for each object."""
+
+from collections.abc import Iterator
+
+from rulekit import limits
+from rulekit.analysis.solving import smt
+from rulekit.analysis.solving.smt import Smt
+from rulekit.analysis.solving.universe import Universe
+from rulekit.logic.types import Int, ValueType
+from rulekit.runtime.drawing import position_attribute
+
+_RANGES = ((-limits.INTEGER, limits.INTEGER), (-12, 12), (0, 4))
+
+
+def wishes(universe: Universe) -> Iterator[Smt]:
+    """Formulas that a state had better meet, the most important first."""
+    schema = universe.schema
+    owners: dict[tuple[str, ValueType], list[str]] = {}
+    for cls in universe.kinds:
+        for attribute in schema.attributes(cls).items():
+            owners.setdefault(attribute, []).append(cls)
+    terms = {(name, type): universe.attribute("x", name, type).parts for name, type in owners}
+    numbers = {attribute: terms[attribute] for attribute in owners if isinstance(attribute[1], Int)}
+
+    def within(least: int, most: int) -> Iterator[Smt]:
+        for attribute, parts in numbers.items():
+            bounds = smt.every(smt.apply("<=", smt.number(least), part, smt.number(most)) for part in parts)
+            yield universe.forall("x", owners[attribute], bounds)
+
+    yield from within(*_RANGES[0])
+    yield from (alone(universe, cls) for cls in universe.kinds)
+    yield from (universe.forall("x", [cls], smt.NO) for cls in universe.kinds)
+    yield from within(*_RANGES[1])
+    position = position_attribute(schema)
+    for (name, type), parts in numbers.items():
+        classes = owners[name, type]
+        if name == position:
+            yield from (apart(universe, position, cls, classes) for cls in classes)
+        elif len(parts) > 1:  # Most often a direction.
+            length = smt.total(smt.apply("abs", part) for part in parts)
+            yield universe.forall("x", classes, smt.same(length, "1"))
+    yield from within(*_RANGES[2])
+
+
+def alone(universe: Universe, cls: str) -> Smt:
+    """That there is at most one object of the class."""
+    return smt.negated(universe.several("x", [cls], lambda _: smt.YES))
+
+
+def apart(universe: Universe, position: str | None, cls: str, others: list[str]) -> Smt:
+    """That no object of the class shares its cell with an object of the other classes."""
+    if not (position and (type := universe.schema.attributes(cls).get(position))):
+        return smt.YES
+    together = smt.all_same(*(universe.attribute(thing, position, type).parts for thing in "xy"))
+    return universe.forall(
+        "x", [cls], universe.forall("y", others, smt.implies(together, smt.same("x", "y")))
+    )

@@ -1,0 +1,29 @@
+"""`rulekit report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from rulekit.cli.options import Goal, Grid, ModelArgument, Seed, Steps
+
+
+def report(
+    model: ModelArgument,
+    sources: Annotated[
+        list[str] | None,
+        Argument(metavar="[SOURCE...]", help="A world, or recordings, to score the model on."),
+    ] = None,
+    output: Annotated[Path, Option("-o", "--output", help="The page to write.")] = Path("report.html"),
+    task: Annotated[str | None, Option("--task", metavar="TASK", help="Add a plan for this task.")] = None,
+    goal: Goal = None,
+    steps: Steps = None,
+    seed: Seed = 0,
+    grid: Grid = None,
+) -> None:
+    """Write one self-contained web page: the rules with pictures, their errors, and a plan."""
+    from rulekit.api import workbench
+    from rulekit.cli.console import err
+
+    workbench.report(model, output, sources or None, task=task, goal=goal, steps=steps, seed=seed, grid=grid)
+    err.print(f"Wrote {output}.")
