@@ -1,12 +1,12 @@
 """A blocks world with chance in it, in the manner of the literature on noisy deictic rules."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from random import Random
 
 from rulekit.runtime.state import Fact, Id, Object, State
-from rulekit.runtime.transition import Action, Chances
+from rulekit.runtime.transition import Action, Chances, Transition
 from rulekit.worlds.parameters import Bounded, parameter, steps_parameter
 
 Alternatives = list[tuple[float, State]]
@@ -19,8 +19,8 @@ class Blocks(Bounded):
     name = "blocks"
     stochastic = True
 
-    blocks: int = parameter(4, 3, 30, "blocks on the table")
-    steps: int = steps_parameter(4)
+    blocks: int = parameter(5, 3, 30, "blocks on the table")
+    steps: int = steps_parameter(5)
 
     def level(self, rng: Random) -> State:
         ids = [f"b{number}" for number in range(1, self.blocks + 1)]
@@ -35,6 +35,17 @@ class Blocks(Bounded):
     def actions(self, state: State) -> Sequence[Action]:
         aimed = [Action(name, (block.id,)) for name in ("grab", "put") for block in state.objects]
         return [*aimed, Action("drop"), Action("dry")]
+
+    def transitions(self, seed: int = 0) -> Iterator[Transition]:
+        """Random play in which two steps of three try an action that can change something, since few can."""
+        rng = Random(seed)
+        while True:
+            episode = self.start(rng.getrandbits(31))
+            for _ in range(self.steps):
+                state, actions = episode.state, episode.actions()
+                if rng.random() < 2 / 3:
+                    actions = [action for action in actions if _alternatives(state, action)[0][1] is not state]
+                yield episode.step(rng.choice(actions))
 
     def step(self, state: State, action: Action, rng: Random) -> State:
         weights, states = zip(*_alternatives(state, action))
@@ -77,11 +88,10 @@ def _alternatives(state: State, action: Action) -> Alternatives:
 
 
 def _toppled(state: State, blocks: list[Id]) -> list[State]:
-    """The blocks of a tower lie on the table, but for one that lands on any block that it was not above."""
+    """The blocks of a tower lie on the table, but for one that lands on another tower if there is one."""
     heap = _moved(state, [("on_table", block) for block in blocks])
-    tops = _tops(heap)
-    landings = [(block, top) for n, block in enumerate(blocks) for top in tops if top not in blocks[n:]]
-    return [_moved(heap, [("on", block, top)]) for block, top in landings]
+    tops = [top for top in _tops(heap) if top not in blocks] or blocks
+    return [_moved(heap, [("on", block, top)]) for block in blocks for top in tops if top != block]
 
 
 def _moved(state: State, places: Iterable[Fact]) -> State:

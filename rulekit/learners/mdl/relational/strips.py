@@ -1,0 +1,79 @@
+"""The STRIPS operator that fits an action best: the fewest effects, and the facts that held every time."""
+
+from collections.abc import Sequence
+from math import comb, log
+
+from rulekit.learners.mdl.relational.cleaning import Misrecording
+from rulekit.learners.mdl.relational.effects import Candidate, Evidence
+from rulekit.learners.mdl.relational.masks import Mask, members
+from rulekit.learners.mdl.relational.scope import Pattern, Scope
+from rulekit.logic.formulas import Atom
+from rulekit.logic.rules import SetFact
+
+_SYMMETRIC = 0.9
+"""The share of a relation's facts whose mirror image must hold, in data with wrong records."""
+
+
+def fewest_effects(evidence: Evidence, candidates: Sequence[Candidate], doubtful: bool) -> list[Candidate]:
+    """Effects that get the most slots right where anything changed.
+
+    One object in two argument places lets several effects explain a change. Those that are never wrong come
+    first, then those that explain most, and then the removal of a fact that always held. With `doubtful`
+    records, one change among many rows is no reason for an effect.
+    """
+    slots = evidence.slots(evidence.changed)
+    least = 2 if doubtful and evidence.changed.bit_count() > 2 else 1
+
+    def mistakes(effects: Sequence[Candidate]) -> Mask:
+        return evidence.mistakes(effects) & slots
+
+    def merit(candidate: Candidate) -> tuple[bool, bool, int, float]:
+        after = mistakes([*chosen, candidate])
+        gain = now.bit_count() - after.bit_count()
+        return gain >= least, not after & ~now, gain, -candidate.length
+
+    chosen: list[Candidate] = []
+    while candidates and (now := mistakes(chosen)) and merit(best := max(candidates, key=merit))[0]:
+        chosen.append(best)
+    for candidate in reversed(chosen.copy()):
+        others = [other for other in chosen if other is not candidate]
+        if mistakes(others).bit_count() <= mistakes(chosen).bit_count():
+            chosen = others
+    return chosen
+
+
+def preconditions(
+    scope: Scope, worked: Mask, effects: Sequence[Candidate], doubt: Misrecording | None, ages: Sequence[int]
+) -> dict[Pattern, Mask]:
+    """The atoms that held whenever the action worked, but for mirror images. `ages` has each row's step number."""
+    removed = [c.effect.atom for c in effects if isinstance(c.effect, SetFact) and not c.effect.holds]
+
+    def always(pattern: Pattern, missed: Mask) -> bool:
+        """Whether misses are better explained by wrong records than by the atom's being free to vary."""
+        if not (missed and doubt):
+            return not missed
+        rows, misses = worked.bit_count(), missed.bit_count()
+        free = log(rows + 1) + log(comb(rows, misses)) + 3 * (pattern.atom() in removed)
+        return sum(doubt.miss_length(ages[row]) for row in members(missed)) < free
+
+    held = {pattern: mask for pattern, mask in scope.atoms.items() if always(pattern, worked & ~mask)}
+    return {pattern: held[pattern] for pattern in _unmirrored(scope, list(held), removed, bool(doubt))}
+
+
+def _unmirrored(scope: Scope, held: list[Pattern], removed: Sequence[Atom], doubtful: bool) -> list[Pattern]:
+    """Of atoms that say the same in a symmetric relation, the one in the order of the parameters."""
+    kept: list[Pattern] = []
+    for pattern in sorted(held, key=lambda pattern: pattern.atom() not in removed):
+        twins = (other for other in kept if other.relation == pattern.relation)
+        if pattern.atom() in removed or not any(_mirrors(scope, pattern, t, doubtful) for t in twins):
+            kept.append(pattern)
+    return [pattern for pattern in held if pattern in kept]
+
+
+def _mirrors(scope: Scope, pattern: Pattern, other: Pattern, doubtful: bool) -> bool:
+    if set(pattern.places) != set(other.places):
+        return False
+    order = [other.places.index(term) for term in pattern.places]
+    tables = dict.fromkeys(state.table(pattern.relation) for state in scope.states)
+    mirrored = [tuple(row[place] for place in order) in table.rows for table in tables for row in table]
+    return sum(mirrored) >= len(mirrored) * (_SYMMETRIC if doubtful else 1)
