@@ -13,7 +13,7 @@ _HOMES = {
     "api.planning": ["plan", "run"],
     "api.scoring": ["evaluate", "record"],
     "api.sources": ["load"],
-    "api.workbench": ["check", "diff", "explain", "play", "report"],
+    "api.workbench": ["check", "diff", "explain", "mistakes", "play", "report"],
     "errors": ["RulekitError", "RulekitWarning"],
     "learners.base": ["Learner"],
     "learners.mdl": ["Mdl"],

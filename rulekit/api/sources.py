@@ -88,7 +88,7 @@ def open_source(
     first = next(items, None)
     if not isinstance(first, str | os.PathLike | World):
         given = chain([] if first is None else [first], items)
-        return Source("model", _without_newcomers(_as_transition(item, grid) for item in given))
+        return Source("model", _without_newcomers(_as_transition(item) for item in given))
     names = [first, *items]
     worlds = [world for name in names if (world := _world_named(name))]
     if worlds and len(names) > 1:
@@ -134,7 +134,7 @@ def _read(path: Path, model: Model | None, grid: float | None) -> Iterator[Trans
         yield from transitions
 
 
-def _as_transition(item: Any, grid: float | None) -> Transition:
+def _as_transition(item: Any) -> Transition:
     match item:
         case Transition():
             return item
@@ -146,7 +146,7 @@ def _as_transition(item: Any, grid: float | None) -> Transition:
             raise RulekitError(
                 'a transition is (state, action, next) or {"state": ..., "action": ..., "next": ...}'
             )
-    return Transition(as_state(state, grid), as_action(action), as_state(after, grid), ended)
+    return Transition(as_state(state), as_action(action), as_state(after), ended)
 
 
 def _without_newcomers(transitions: Iterable[Transition]) -> Iterator[Transition]:

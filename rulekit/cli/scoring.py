@@ -34,7 +34,10 @@ def evaluate(
     loaded = load(model)
     scores = scoring.evaluate(loaded, sources, steps=steps, seed=seed, grid=grid)
     if as_json:
-        console.print_json(asdict(scores))
+        from rulekit.api.workbench import mistakes
+
+        groups = mistakes(loaded, sources, steps=steps, seed=seed, grid=grid).plain() if errors else {}
+        console.print_json(asdict(scores) | groups)
         return
     table = console.table("", "", "")
     table.columns[1].justify, table.columns[2].style = "right", "dim"

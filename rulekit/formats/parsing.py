@@ -1,5 +1,6 @@
 """Parsing with one of the Lark grammars, with errors that point into the file."""
 
+import json
 from collections.abc import Callable
 from functools import cache, cached_property
 from importlib.resources import files
@@ -90,6 +91,16 @@ def integer(text: str, span: Span) -> int:
     return int(text)
 
 
+def symbol(text: str, span: Span) -> str:
+    """A string in double quotes, with JSON's escapes."""
+    try:
+        value = str(json.loads(text, strict=False))
+        value.encode()
+    except ValueError:
+        raise RulekitError("a backslash in a symbol starts an escape, as in JSON; write \\\\", span) from None
+    return value
+
+
 def _expectation(parser: Lark, expected: set[str]) -> str:
     patterns = {terminal.name: terminal.pattern for terminal in parser.terminals}
     words = sorted(
@@ -103,7 +114,13 @@ def _expectation(parser: Lark, expected: set[str]) -> str:
 
 
 def _described(terminal: str) -> str:
-    special = {"$END": "the end", "QUOTED": "a name", "INT": "a number", "DECIMAL": "a number"}
+    special = {
+        "_NL": "a new line",
+        "$END": "the end",
+        "QUOTED": "a name",
+        "INT": "a number",
+        "DECIMAL": "a number",
+    }
     word = terminal.strip("_").replace("_", " ").lower()
     return special.get(terminal, f"{'an' if word[0] in 'aeiou' else 'a'} {word}")
 

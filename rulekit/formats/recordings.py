@@ -1,5 +1,6 @@
 """Recordings in JSON Lines: a transition a line, or a state a line."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -8,6 +9,7 @@ import msgspec
 
 from rulekit.errors import RulekitError, Span
 from rulekit.formats.files import PathLike, read_lines, write_file
+from rulekit.formats.logs.cells import on_grid
 from rulekit.runtime.plain import (
     as_action,
     as_object,
@@ -42,6 +44,8 @@ class _States:
 
     def __init__(self, grid: float | None) -> None:
         self._grid = grid
+        self.fractional: set[str] = set()
+        """The attributes in which a fraction has been met. All their values are counted in steps of the grid."""
         self._objects: dict[bytes, Object] = {}
         self._texts: list[msgspec.Raw] | _Relational = []
         self._last = State({}, {})
@@ -73,13 +77,33 @@ class _States:
     def _new_object(self, text: bytes) -> Object:
         if len(self._objects) > _REMEMBERED_OBJECTS:
             self._objects.clear()
-        thing = self._objects[text] = as_object(msgspec.json.decode(text), self._grid)
+        data = msgspec.json.decode(text)
+        if self._grid and isinstance(data, dict):
+            data = {name: self._on_grid(name, value, self._grid) for name, value in data.items()}
+        thing = self._objects[text] = as_object(data)
         return thing
+
+    def _on_grid(self, name: str, value: Any, size: float) -> Any:
+        numbers = value if isinstance(value, list) else [value]
+        if name == "id" or not all(type(number) in (int, float) and abs(number) < 1e30 for number in numbers):
+            return value
+        if any(number != int(number) for number in numbers):
+            self.fractional.add(name)
+        return [on_grid(number, size) for number in numbers] if name in self.fractional else value
 
 
 def read_recording(path: PathLike, grid: float | None = None) -> Iterator[Transition]:
     """The transitions of a file. A line without `next` leads to the following line of the same `episode`."""
-    decoder, states = msgspec.json.Decoder(_Line, strict=False), _States(grid)
+    states = _States(grid)
+    if grid:
+        scout = _States(grid)
+        deque(_transitions(path, scout), maxlen=0)
+        states.fractional = scout.fractional
+    return _transitions(path, states)
+
+
+def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
+    decoder = msgspec.json.Decoder(_Line, strict=False)
     unfinished: tuple[Any, Transition] | None = None
     for number, text in read_lines(path):
         if text.isspace():

@@ -33,6 +33,11 @@ class Glyph:
     colour: str = _GREY
     label: str = ""
 
+    @property
+    def agent(self) -> bool:
+        """Whether it is named as the one who acts, and so should stand out."""
+        return self.label.lower().startswith(("player", "agent", "robot", "taxi"))
+
 
 SOLID = "██"
 EMPTY = Glyph("· ")
@@ -92,7 +97,7 @@ def draw(state: State, trail: Sequence[State] = (), beside: Sequence[State] = ()
     glyphs = _glyphs(everything, position)
     placed = [(cell, glyphs[thing]) for thing in state.objects if (cell := cell_of(thing, position))]
     crowd = Counter(glyph.text[0] for _, glyph in placed)
-    placed.sort(key=lambda entry: (-crowd[entry[1].text[0]], _mobility(entry[1])))  # The rarer lie on top.
+    placed.sort(key=lambda entry: (-crowd[entry[1].text[0]], entry[1].agent))  # The rarer lie on top.
     grid = dict(placed)
     for cell, mark in path.items():
         under = grid.get(cell)
@@ -103,10 +108,6 @@ def draw(state: State, trail: Sequence[State] = (), beside: Sequence[State] = ()
     elsewhere = [thing for thing in state.objects if not cell_of(thing, position)]
     rows = [[grid.get((x, y), EMPTY) for x in xs] for y in ys]
     return Drawing(rows, legend[:_MOST_NOTES], _notes(elsewhere, state), (xs[0], ys[0]))
-
-
-def _mobility(glyph: Glyph) -> bool:
-    return glyph.label.lower().startswith(("player", "agent", "robot", "taxi"))
 
 
 def _glyphs(things: list[Object], position: str | None) -> dict[Object, Glyph]:
@@ -128,7 +129,9 @@ def _glyphs(things: list[Object], position: str | None) -> dict[Object, Glyph]:
         elif label not in looks:
             values = {name.lower(): value for name, value in thing.attributes.items() if name != position}
             paint = values.get("color", values.get("colour", thing.cls))
-            if paint not in colours:
+            if isinstance(paint, int):
+                colours[paint] = _PALETTE[paint % len(_PALETTE)]
+            elif paint not in colours:
                 colours[paint] = _NAMED_COLOURS.get(str(paint)) or next(palette)
             looks[label] = Glyph(letters[thing.cls] + _mark(values.values()), colours[paint], label)
     return {thing: looks[label] for thing, label in labels.items()}

@@ -17,8 +17,7 @@ ActionLike = Action | str | int | Sequence[Any]
 """An action, its name, or a list of its name and arguments."""
 
 
-def as_state(data: StateLike, grid: float | None = None) -> State:
-    """`grid` is the size of a step to which numbers that are not whole are rounded."""
+def as_state(data: StateLike) -> State:
     if isinstance(data, State):
         return data
     objects, facts = (
@@ -26,11 +25,11 @@ def as_state(data: StateLike, grid: float | None = None) -> State:
     )
     if not isinstance(objects, list | tuple) or not isinstance(facts, list | tuple | set):
         raise RulekitError('a state is a list of objects, or {"objects": [...], "facts": [...]}')
-    things = [as_object(thing, grid) for thing in objects]
+    things = [as_object(thing) for thing in objects]
     return State.of(things, checked_facts(facts, distinct_ids(things)))
 
 
-def as_object(data: Any, grid: float | None = None) -> Object:
+def as_object(data: Any) -> Object:
     if isinstance(data, Object):
         return data
     if not isinstance(data, Mapping) or "id" not in data or "class" not in data:
@@ -39,7 +38,7 @@ def as_object(data: Any, grid: float | None = None) -> Object:
     attributes = {}
     for name, value in data.items():
         if name not in ("id", "class") and value is not None:
-            attributes[as_name(name, "an attribute")] = as_value(value, f"`{name}` of object {id}", grid)
+            attributes[as_name(name, "an attribute")] = as_value(value, f"`{name}` of object {id}")
     return Object(id, as_name(data["class"], "a class"), attributes)
 
 
@@ -56,33 +55,32 @@ def as_name(data: Any, what: str) -> str:
     return data
 
 
-def as_value(data: Any, what: str, grid: float | None = None) -> Value:
+def as_value(data: Any, what: str) -> Value:
     """An attribute's value. A list of one integer is that integer, and a whole float is an integer."""
     if hasattr(data, "tolist"):  # NumPy's numbers and arrays
         data = data.tolist()
     if isinstance(data, bool | str):
         return data
     if not isinstance(data, list | tuple):
-        return _integer(data, what, grid)
+        return _integer(data, what)
     if not 1 <= len(data) <= limits.VECTOR_SIZE:
         raise RulekitError(f"{what} has {len(data):,} components; a vector has 1 to {limits.VECTOR_SIZE:,}")
-    vector = tuple(_integer(part.item() if hasattr(part, "item") else part, what, grid) for part in data)
+    vector = tuple(_integer(part.item() if hasattr(part, "item") else part, what) for part in data)
     return vector if len(vector) > 1 else vector[0]
 
 
-def _integer(data: Any, what: str, grid: float | None) -> int:
+def _integer(data: Any, what: str) -> int:
     if isinstance(data, bool) or not isinstance(data, int | float):
         raise RulekitError(
             f"{what} holds {reprlib.repr(data)}; a value is an integer, a list of them, a boolean or text"
         )
     if isinstance(data, float) and not math.isfinite(data):
         raise RulekitError(f"{what} is {data}, which is not a number")
-    number = data / grid if grid and isinstance(data, float) else data
-    if abs(number) > limits.INTEGER:
+    if abs(data) > limits.INTEGER:
         raise RulekitError(f"{what} is too large; integers go up to {limits.INTEGER:,}")
-    if not grid and number != int(number):
+    if data != int(data):
         raise RulekitError(f"{what} is {data}, not a whole number; --grid SIZE rounds to steps of that size")
-    return round(number)
+    return int(data)
 
 
 def distinct_ids(objects: Iterable[Object]) -> set[Id]:

@@ -1,6 +1,5 @@
 """From the parse tree of grammars/rules.lark to the AST."""
 
-import json
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ from lark import Token, Transformer
 from lark.tree import Meta
 
 from rulekit.errors import RulekitError, Span
-from rulekit.formats.parsing import Source, integer
+from rulekit.formats.parsing import Source, integer, symbol
 from rulekit.logic import formulas, rules
 from rulekit.logic.formulas import TRUE, Atom, Call, Const, Variable
 from rulekit.logic.rules import Definition, Ending, Outcome, Rule, SetFact, Trigger
@@ -134,7 +133,7 @@ def _build(kind: str, children: list[Any], span: Span) -> Any:
         case "integer", [token]:
             return Const(integer(token, span), span=span)
         case "string", [token]:
-            return Const(_string(token, span), span=span)
+            return Const(symbol(token, span), span=span)
         case "true" | "false", _:
             return Const(kind == "true", span=span)
         case "compare", [left, op, right]:
@@ -158,15 +157,6 @@ def _name(token: Token, span: Span) -> str:
             f'`{token}` is not a name; put it in backticks, or a symbol in plain "quotes"', span
         )
     return str(token)
-
-
-def _string(token: Token, span: Span) -> str:
-    try:
-        text = str(json.loads(token, strict=False))
-        text.encode()
-    except ValueError:
-        raise RulekitError("a backslash in a symbol starts an escape, as in JSON; write \\\\", span) from None
-    return text
 
 
 def _probability(written: str, span: Span) -> Fraction:

@@ -1,0 +1,146 @@
+"""rules.dat and symbols.dat as a model."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from rulekit import limits
+from rulekit.errors import RulekitError, Span, warn
+from rulekit.formats.files import PathLike, read_text
+from rulekit.formats.nid.coverage import spelled_out
+from rulekit.formats.nid.syntax import (
+    PER_OBJECT,
+    Symbol,
+    WrittenRule,
+    original_names,
+    parse_rules,
+    parse_symbols,
+)
+from rulekit.formats.nid.vocabulary import LETTERS, Scope, Vocabulary
+from rulekit.logic.checking import checked
+from rulekit.logic.formulas import Compare, Exists, Var, Variable, all_of
+from rulekit.logic.rules import Definition, Outcome, Rule, Trigger
+from rulekit.logic.schema import ActionType, Schema
+from rulekit.logic.simplify import simplify
+from rulekit.logic.substitution import rename_apart, substitute
+from rulekit.runtime.model import Model
+
+_ROUNDING = 1e-9
+"""A remainder this small comes from writing thirds as decimals, and is no noise."""
+
+
+def read_nid(path: PathLike) -> Model:
+    """The model in a rules.dat, whose symbols are in symbols.dat beside it."""
+    rules_path, symbols_path = Path(path), Path(path).with_name("symbols.dat")
+    if rules_path == symbols_path:
+        raise RulekitError("give rules.dat; its symbols.dat is found beside it", Span(str(path), 1))
+    if not symbols_path.is_file():
+        raise RulekitError("NID rules need their symbols.dat in the same folder", Span(str(path), 1))
+    rules, symbols = (read_text(file, limits.MODEL_BYTES) for file in (rules_path, symbols_path))
+    return parse_nid(rules, symbols, str(rules_path), str(symbols_path))
+
+
+def parse_nid(
+    rules: str, symbols: str, rules_file: str = "rules.dat", symbols_file: str = "symbols.dat"
+) -> Model:
+    words = Vocabulary(*parse_symbols(symbols, symbols_file), original_names(symbols, symbols_file))
+    written = parse_rules(rules, rules_file)
+    if not written:
+        raise RulekitError("there are no NID rules here", Span(rules_file, 1))
+    defaults = [rule for rule in written if rule.action.name == "default"]
+    if len(defaults) > 1:
+        raise RulekitError("this is a second default rule", defaults[1].action.span)
+    default = _outcomes(defaults[0], words, {}) if defaults else ()
+    by_action: dict[str, list[WrittenRule]] = {
+        name: [] for name, symbol in words.symbols.items() if symbol.kind in ("action", PER_OBJECT)
+    }
+    for rule in written:
+        if rule.action.name != "default":
+            if words.symbol(rule.action).name not in by_action:
+                raise RulekitError(f"`{rule.action.name}` is not an action", rule.action.span)
+            by_action[rule.action.name].append(rule)
+    by_action.pop("default", None)
+    parts = [_action(words.symbols[name], its_rules, default, words) for name, its_rules in by_action.items()]
+    unused = [s.name for s in words.symbols.values() if (s.literals or s.operand) and not words.used(s.name)]
+    if unused:
+        warn(
+            f"no rule uses {', '.join(unused)}, so their definitions are left out", Span(symbols_file), "note"
+        )
+    schema = Schema(*words.declarations(), (), tuple(action for action, _, _ in parts))
+    definitions = [*filter(None, words.definitions.values()), *(d for _, some, _ in parts for d in some)]
+    model = checked(Model(schema, tuple(definitions), tuple(rule for _, _, some in parts for rule in some)))
+    simple: Model = simplify(model)
+    return simple
+
+
+def _action(
+    symbol: Symbol, written: list[WrittenRule], default: tuple[Outcome, ...], words: Vocabulary
+) -> tuple[ActionType, list[Definition], list[Rule]]:
+    name, head = words.name(symbol.name), LETTERS[: symbol.arity]
+    if symbol.kind == PER_OBJECT:
+        definitions, rules = [], []
+        for cls in words.classes:
+            subject, trigger = (Variable.of("x", cls),), Trigger(name)
+            own = [
+                _rule(rule, trigger, subject, words) for rule in written if cls in _classes(rule, words)[0]
+            ]
+            more, spelled = spelled_out(f"{symbol.name}_{cls}", trigger, subject, own, default)
+            definitions += more
+            rules += [replace(rule, variables=subject + rule.variables) for rule in spelled]
+        return ActionType(name), definitions, rules
+    allowed = [_classes(rule, words) for rule in written] or [[words.classes] * len(head)]
+    scope = {
+        n: tuple(c for c in words.classes if any(c in each for each in place))
+        for n, *place in zip(head, *allowed)
+    }
+    parameters = words.variables(head, scope)
+    trigger = Trigger(name, tuple(parameter.name for parameter in parameters))
+    own = [_rule(rule, trigger, parameters, words) for rule in written]
+    return ActionType(name, parameters), *spelled_out(name, trigger, parameters, own, default)
+
+
+def _classes(rule: WrittenRule, words: Vocabulary) -> list[tuple[str, ...]]:
+    """The classes that the context allows each argument."""
+    scope, _ = words.typed(rule.context, rule.action.arguments)
+    return [scope[name] for name in rule.action.arguments]
+
+
+def _rule(written: WrittenRule, trigger: Trigger, arguments: tuple[Variable, ...], words: Vocabulary) -> Rule:
+    """The rule with its deictic references as variables, and its arguments under the action's names for them."""
+    own = written.action.arguments
+    if len(set(own)) < len(own):
+        raise RulekitError("give each argument a variable of its own", written.action.span)
+    scope, literals = words.typed(written.context, own)
+    tests = []
+    for name, argument in zip(own, arguments):
+        scope[name] = tuple(cls for cls in scope[name] if cls in argument.classes)
+        if scope[name] != argument.classes:
+            tests.append(
+                Exists((Variable.of("same", *scope[name]),), Compare("=", Var("same"), Var(name.lower())))
+            )
+    deictic = words.variables([name for name in scope if name not in own], scope)
+    context = all_of([*tests, words.condition(literals, scope)])
+    rule = Rule((trigger,), deictic, context, _outcomes(written, words, scope), span=written.action.span)
+    renamed = substitute(rule, {name.lower(): Var(argument.name) for name, argument in zip(own, arguments)})
+    if {variable.name for variable in renamed.variables} & {argument.name for argument in arguments}:
+        renamed = rename_apart(renamed, {argument.name for argument in arguments})
+    return renamed  # type: ignore[no-any-return]
+
+
+def _outcomes(rule: WrittenRule, words: Vocabulary, scope: Scope) -> tuple[Outcome, ...]:
+    """Noise takes whatever probability the other outcomes leave."""
+    outcomes = [
+        Outcome(
+            tuple(e for literal in o.literals for e in words.effects(literal, scope)),
+            o.probability,
+            span=o.span,
+        )
+        for o in rule.outcomes
+        if o.probability and not o.noise
+    ]
+    noise = next((outcome for outcome in rule.outcomes if outcome.noise), None)
+    remainder = 1 - sum(outcome.probability for outcome in outcomes)
+    if noise and remainder > 0 and (noise.probability or remainder > _ROUNDING):
+        outcomes.append(Outcome((), remainder, noise=True, span=noise.span))
+    if not outcomes:
+        raise RulekitError("this rule has no outcome that can happen", rule.action.span)
+    return tuple(outcomes)

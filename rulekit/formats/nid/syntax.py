@@ -1,0 +1,171 @@
+"""The two files as they are written, before their symbols get a meaning."""
+
+import json
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from lark import Token, Transformer
+from lark.tree import Meta
+
+from rulekit.errors import RulekitError, Span
+from rulekit.formats.parsing import Source, grammar, integer, parse, symbol, transform
+from rulekit.logic.types import Value
+
+CLASS_PREFIX = "class_"
+"""A one-place primitive that is named so says which class an object has."""
+PER_OBJECT = "per_object"
+"""The kind of an action that applies to each object from the same state."""
+
+_ORIGINAL_NAME = re.compile(r'^# (\w+) stands for (".*")\s*$', re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Application:
+    name: str
+    arguments: tuple[str, ...]
+    span: Span
+
+
+Summands = tuple[tuple[int, Application | Value], ...]
+
+
+@dataclass(frozen=True)
+class Literal:
+    """`p(X)`, `-p(X)`, `f(X)<=2`, `f(X)={1,2}`, `f(X)=?` (no values), or `X!=Y` (no application)."""
+
+    head: Application
+    op: str = ""
+    """Empty or `-` for a predicate; otherwise the operator. Two variables are compared under the name `=`."""
+    values: tuple[Summands, ...] = ()
+
+
+@dataclass(frozen=True)
+class Symbol:
+    name: str
+    arity: int
+    kind: str
+    range: str
+    bounds: tuple[int, int] | None
+    """The least and the greatest value of an `integer_set`."""
+    keyword: str
+    """What starts the definition: `All`, `Num`, `Sum`, `+` or nothing."""
+    operand: str
+    """The variable or symbol after the keyword."""
+    literals: tuple[Literal, ...]
+    span: Span
+
+
+@dataclass(frozen=True)
+class WrittenOutcome:
+    probability: Fraction
+    literals: tuple[Literal, ...]
+    noise: bool
+    span: Span
+
+
+@dataclass(frozen=True)
+class WrittenRule:
+    action: Application
+    context: tuple[Literal, ...]
+    outcomes: tuple[WrittenOutcome, ...]
+
+
+def parse_symbols(text: str, file: str) -> tuple[list[Symbol], bool]:
+    """The symbols, and whether the file is labelled as rulekit's dialect."""
+    lines = _parse(text, file, "symbols")
+    return [line for line in lines if line], None in lines
+
+
+def parse_rules(text: str, file: str) -> list[WrittenRule]:
+    return _parse(text, file, "rules")
+
+
+def name_comment(name: str, original: str) -> str:
+    return f"# {name} stands for {json.dumps(original, ensure_ascii=False)}"
+
+
+def original_names(text: str, file: str) -> dict[str, str]:
+    """The names that `name_comment` noted."""
+    names = {name: symbol(quoted, Span(file, 1)) for name, quoted in _ORIGINAL_NAME.findall(text)}
+    return {name: original for name, original in names.items() if original and original.isprintable()}
+
+
+def _parse(text: str, file: str, start: str) -> list[Any]:
+    source = Source(text + "\n", file)
+    return transform(
+        parse(grammar("nid", "symbols", "rules", lexer="contextual"), source, start), _Builder(source)
+    )
+
+
+class _Builder(Transformer[Token, list[Any]]):
+    def __init__(self, source: Source) -> None:
+        super().__init__(visit_tokens=False)
+        self._source = source
+
+    def __default__(self, data: str, children: list[Any], meta: Meta) -> Any:
+        return _build(str(data), children, self._source.span(meta))
+
+
+def _build(kind: str, children: list[Any], span: Span) -> Any:
+    match kind, children:
+        case "dialect", [name]:
+            if name.lower() != "rulekit":
+                raise RulekitError(f"the dialect `{name}` is unknown; a newer rulekit may read it", span)
+            return None
+        case "symbol", [name, arity, sort, (range, bounds), definition]:
+            keyword, operand, literals = definition or ("", "", ())
+            places = integer(arity, span)
+            return Symbol(str(name), places, sort.lower(), range, bounds, keyword, operand, literals, span)
+        case "range", [name, *numbers]:
+            return name.lower(), None if None in numbers else (min(numbers), max(numbers))
+        case "number", [sign, digits]:
+            return integer((sign or "") + digits, span)
+        case "closure", [name]:
+            return "+", str(name), ()
+        case "total" | "quantified", [keyword, operand, *literals]:
+            return keyword.capitalize(), str(operand), literals[0] if literals else ()
+        case "conjunction", [literals]:
+            return "", "", literals
+        case "rule", [action, context, *outcomes]:
+            return WrittenRule(action, context[0] if context else (), tuple(outcomes))
+        case "outcome", [probability, result]:
+            noise = isinstance(result, Token) and result.type == "NOISE"
+            return WrittenOutcome(probability, result if isinstance(result, tuple) else (), noise, span)
+        case "probability", [numerator, denominator]:
+            if len(numerator) > 200 or not (divisor := integer(denominator or "1", span)):
+                raise RulekitError("this is not a probability", span)
+            return Fraction(numerator.value) / divisor
+        case "call", [name, *arguments]:
+            return Application(str(name), tuple(map(str, arguments)), span)
+        case "atom" | "negated", [call]:
+            return Literal(call, "-" if kind == "negated" else "")
+        case "comparison", [call, op, value]:
+            return Literal(
+                call, "=" if op == "==" else str(op), tuple(value) if type(value) is list else (value,)
+            )
+        case "identity", [left, op, right]:
+            return Literal(Application("=", (str(left), str(right)), span), str(op))
+        case "first", [sign, summand]:
+            return _signed(sign, summand, span)
+        case "sum", [first, *rest]:
+            return (first, *(_signed(sign, summand, span) for sign, summand in zip(rest[::2], rest[1::2])))
+        case "literals", _:
+            return tuple(children)
+    return children
+
+
+def _signed(sign: str | None, summand: Application | Token, span: Span) -> tuple[int, Application | Value]:
+    value: Application | Value
+    if isinstance(summand, Application):
+        value = summand
+    elif summand.type == "STRING":
+        value = symbol(summand, span)
+    elif summand.type == "BOOLEAN":
+        value = summand == "true"
+    elif whole := re.fullmatch(r"(\d+)(\.0+)?", summand):
+        value = integer(whole[1], span)
+    else:
+        raise RulekitError(f"real values such as {summand[:20]} are not supported, only integers", span)
+    return -1 if sign == "-" else 1, value

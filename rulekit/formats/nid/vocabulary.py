@@ -1,0 +1,298 @@
+"""What the symbols of a symbols.dat mean: classes, attributes, relations and definitions."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import reduce
+
+from rulekit.errors import RulekitError, Span, counted, suggest
+from rulekit.formats.nid.syntax import CLASS_PREFIX, PER_OBJECT, Application, Literal, Summands, Symbol
+from rulekit.logic import formulas as f
+from rulekit.logic.formulas import TRUE, Const, Expr, Var, Variable, all_of
+from rulekit.logic.rules import Assign, Definition, Effect, SetFact, When
+from rulekit.logic.schema import Attribute, Class, Relation
+from rulekit.logic.types import ANY_OBJECT, BOOL, INT, SYMBOL, Int, Objects, ValueType
+
+LETTERS = "XYZVWU"
+"""libPRADA's variables. A definition's first ones are its arguments."""
+
+_ONLY_CLASS = "thing"
+_RANGES: dict[str, ValueType] = {
+    **dict.fromkeys(["integers", "reals", "integer_set"], INT),
+    **{"booleans": BOOL, "symbols": SYMBOL},
+}
+_DERIVED = {"conjunction": ("", "All"), "transclosure": ("+",), "count": ("Num",), "sum": ("Sum",)}
+_DERIVED["function_difference"] = ("",)
+_KINDS = ["action", PER_OBJECT, "primitive", *_DERIVED]
+
+Scope = dict[str, tuple[str, ...]]
+"""The classes that each variable may have."""
+
+
+class Vocabulary:
+    """Translates literals. Definitions are made, and attributes given to classes, as they are used."""
+
+    def __init__(self, symbols: Sequence[Symbol], dialect: bool, originals: dict[str, str]) -> None:
+        self.symbols: dict[str, Symbol] = {}
+        for symbol in symbols:
+            _check(symbol, self.symbols)
+            self.symbols[symbol.name] = symbol
+        self._primitives = {
+            symbol.name for symbol in symbols if symbol.kind == "primitive" and symbol.range != "binary"
+        }
+        self.definitions: dict[str, Definition | None] = {}
+        self._dialect, self._originals = dialect, originals
+        self.classes = tuple(filter(None, map(self._class, symbols))) or (_ONLY_CLASS,)
+        self._attributes: dict[str, dict[str, ValueType]] = {cls: {} for cls in self.classes}
+        self._class_tests: dict[str, set[str] | None] = {}
+
+    def name(self, written: str) -> str:
+        return self._originals.get(written, written)
+
+    def used(self, name: str) -> bool:
+        return name in self.definitions or self._class_tests.get(name) is not None
+
+    def declarations(self) -> tuple[tuple[Class, ...], tuple[Relation, ...]]:
+        """An attribute belongs to the classes that it is used on, or to the only class."""
+        primitives = [symbol for symbol in self.symbols.values() if symbol.kind == "primitive"]
+        functions = [symbol for symbol in primitives if symbol.range != "binary" and symbol.arity == 1]
+        fields = dict.fromkeys(self._field(symbol)[:2] for symbol in functions)
+        classes = (
+            Class(
+                cls, tuple(Attribute(n, t) for n, t in fields if used.get(n) == t or len(self.classes) == 1)
+            )
+            for cls, used in self._attributes.items()
+        )
+        place = ANY_OBJECT if len(self.classes) > 1 else Objects(self.classes)
+        relations = (
+            Relation(self.name(symbol.name), (place,) * symbol.arity)
+            for symbol in primitives
+            if symbol.range == "binary" and not self._class(symbol)
+        )
+        return tuple(classes), tuple(relations)
+
+    def symbol(self, application: Application) -> Symbol:
+        name = application.name
+        if name not in self.symbols:
+            raise RulekitError(f"symbols.dat has no `{name}`{suggest(name, self.symbols)}", application.span)
+        if (arity := self.symbols[name].arity) != len(application.arguments):
+            message = f"`{name}` takes {counted(arity, 'argument')}, not {len(application.arguments)}"
+            raise RulekitError(message, application.span)
+        return self.symbols[name]
+
+    def typed(self, literals: Sequence[Literal], given: Iterable[str] = ()) -> tuple[Scope, list[Literal]]:
+        """The variables, `given` first, with the classes that the literals allow; and the other literals."""
+        applications = [a for literal in literals for a in _applications(literal)]
+        scope = dict.fromkeys([*given, *(name for a in applications for name in a.arguments)], self.classes)
+        others = []
+        for literal in literals:
+            if (allowed := self._allowed(literal)) is None:
+                others.append(literal)
+            else:
+                (name,) = literal.head.arguments
+                scope[name] = tuple(cls for cls in scope[name] if cls in allowed)
+                if not scope[name]:
+                    raise RulekitError(f"no class is left for `{name}`", literal.head.span)
+        return scope, others
+
+    def variables(self, names: Iterable[str], scope: Scope) -> tuple[Variable, ...]:
+        return tuple(Variable.of(name.lower(), *scope[name]) for name in names)
+
+    def condition(self, literals: Iterable[Literal], scope: Scope) -> Expr:
+        return all_of(self._test(literal, scope) for literal in literals)
+
+    def effects(self, literal: Literal, scope: Scope) -> list[Effect]:
+        symbol, span = self.symbol(literal.head), literal.head.span
+        target = (
+            self._term(literal.head, scope)
+            if symbol.kind == "primitive" and not self._class(symbol)
+            else None
+        )
+        if isinstance(target, f.Atom) and literal.op in ("", "-"):
+            return [SetFact(target, not literal.op, span=span)]
+        if (
+            not isinstance(target, f.Attr | f.Index)
+            or literal.op not in ("=", "+=", "-=")
+            or len(literal.values) != 1
+        ):
+            raise RulekitError("an outcome sets primitives: `p(X)`, `-p(X)`, `f(X)=4` or `f(X)+=1`", span)
+        value = self._sum(literal.values[0], scope)
+        if literal.op == "=":
+            return [Assign(":=", target, value, span=span)]
+        change = Assign("+=" if literal.op == "+=" else "-=", target, value, span=span)
+        if not symbol.bounds:
+            return [change]
+        # An increment stops at the ends of an integer_set.
+        new, (least, most) = (
+            (f.Add if literal.op == "+=" else f.Sub)(target, value),
+            map(Const, symbol.bounds),
+        )
+        return [
+            When(change, all_of([f.Compare(">=", new, least), f.Compare("<=", new, most)])),
+            When(Assign(":=", target, least, span=span), f.Compare("<", new, least)),
+            When(Assign(":=", target, most, span=span), f.Compare(">", new, most)),
+        ]
+
+    def _class(self, symbol: Symbol) -> str | None:
+        plain = (symbol.kind, symbol.range, symbol.arity) == ("primitive", "binary", 1)
+        name = symbol.name.removeprefix(CLASS_PREFIX)
+        return self._originals.get(symbol.name, name) if plain and name and name != symbol.name else None
+
+    def _allowed(self, literal: Literal) -> set[str] | None:
+        """The classes that a literal allows its one variable, if that is all that it says."""
+        if literal.op not in ("", "-") or (symbol := self.symbol(literal.head)).arity != 1:
+            return None
+        if symbol.name not in self._class_tests:
+            self._class_tests[symbol.name] = {cls} if (cls := self._class(symbol)) else None
+            if symbol.kind == "conjunction" and all(
+                part.head.arguments == ("X",) for part in symbol.literals
+            ):
+                parts = [classes for part in symbol.literals if (classes := self._allowed(part)) is not None]
+                if not symbol.keyword and len(parts) == len(symbol.literals):
+                    self._class_tests[symbol.name] = set.intersection(*parts)
+        classes = self._class_tests[symbol.name]
+        return set(self.classes) - classes if classes is not None and literal.op else classes
+
+    def _field(self, symbol: Symbol) -> tuple[str, ValueType, int | None]:
+        """The attribute behind a function. In the dialect, `f_0`, `f_1`, ... are the components of a vector."""
+        if self._dialect and (match := re.fullmatch(r"(.+)_(0|[1-9]\d{0,3})", symbol.name)):
+            size = next(n for n in range(len(self.symbols) + 1) if f"{match[1]}_{n}" not in self._primitives)
+            if size > max(1, int(match[2])):
+                return self.name(match[1]), Int(size), int(match[2])
+        return self.name(symbol.name), _RANGES[symbol.range], None
+
+    def _test(self, literal: Literal, scope: Scope) -> Expr:
+        head, op, span = literal.head, literal.op, literal.head.span
+        if op in ("+=", "-=") or (op not in ("=", "!=") and (len(literal.values) > 1 or head.name == "=")):
+            raise RulekitError(f"`{op}` cannot stand in this test", span)
+        if head.name == "=":
+            return f.Compare(
+                "=" if op == "=" else "!=", *(_var(name, scope, span) for name in head.arguments)
+            )
+        term, values = self._term(head, scope), [self._sum(value, scope) for value in literal.values]
+        if op in ("", "-"):
+            return f.Not(term) if op else term
+        if len(values) == 1:
+            return f.Compare(op, term, values[0], span=span)  # type: ignore[arg-type]
+        member = f.In(term, tuple(values), span=span)
+        return TRUE if not values else member if op == "=" else f.Not(member)
+
+    def _sum(self, summands: Summands, scope: Scope) -> Expr:
+        terms = [(s, self._term(t, scope) if isinstance(t, Application) else Const(t)) for s, t in summands]
+        first = f.Neg(terms[0][1]) if terms[0][0] < 0 else terms[0][1]
+        return reduce(
+            lambda left, right: (f.Add if right[0] > 0 else f.Sub)(left, right[1]), terms[1:], first
+        )
+
+    def _term(self, application: Application, scope: Scope) -> Expr:
+        symbol, span = self.symbol(application), application.span
+        arguments = tuple(_var(name, scope, span) for name in application.arguments)
+        if symbol.kind in _DERIVED:
+            return self._call(symbol, arguments, [scope[name] for name in application.arguments], span)
+        if symbol.kind != "primitive":
+            raise RulekitError(f"`{symbol.name}` is an action", span)
+        if cls := self._class(symbol):
+            return f.Exists((Variable.of("same", cls),), f.Compare("=", Var("same"), arguments[0]))
+        if symbol.range == "binary":
+            return f.Atom(self.name(symbol.name), arguments, span=span)
+        if symbol.arity != 1:
+            raise RulekitError(
+                f"only functions of one object are supported, and `{symbol.name}` is none", span
+            )
+        name, type, part = self._field(symbol)
+        for cls in scope[application.arguments[0]]:
+            self._attributes[cls][name] = type
+        field = f.Attr(arguments[0], name, span=span)
+        return field if part is None else f.Index(field, part, span=span)
+
+    def _call(
+        self, symbol: Symbol, arguments: tuple[Expr, ...], classes: list[tuple[str, ...]], span: Span
+    ) -> Expr:
+        """A derived symbol is false for an object outside the classes that its definition asks for."""
+        head = LETTERS[: symbol.arity]
+        scope, _ = self.typed(
+            symbol.literals if symbol.kind == "conjunction" and not symbol.keyword else (), head
+        )
+        if symbol.name not in self.definitions:
+            self.definitions[symbol.name] = None  # A recursive use finds it under way.
+            body = self._body(symbol)
+            name = self.name(symbol.name)
+            self.definitions[symbol.name] = Definition(
+                name, self.variables(head, scope), body, span=symbol.span
+            )
+        narrower = {
+            n: f"{head[n].lower()}_" for n, given in enumerate(classes) if set(given) - set(scope[head[n]])
+        }
+        passed = tuple(
+            Var(narrower[n]) if n in narrower else argument for n, argument in enumerate(arguments)
+        )
+        call = f.Call(self.name(symbol.name), passed, span=span)
+        same = [f.Compare("=", passed[n], arguments[n]) for n in narrower]
+        guards = tuple(Variable.of(name, *scope[head[n]]) for n, name in narrower.items())
+        return f.Exists(guards, all_of([*same, call])) if guards else call
+
+    def _body(self, symbol: Symbol) -> Expr:
+        head = LETTERS[: symbol.arity]
+        scope, others = self.typed(symbol.literals, head)
+        if symbol.keyword == "All":
+            scope, others = dict.fromkeys(scope, self.classes), list(symbol.literals)
+        extra = self.variables([name for name in scope if name not in head], scope)
+
+        def applied(name: str, *arguments: str) -> Expr:
+            return self._term(Application(name, arguments, symbol.span), dict.fromkeys(LETTERS, self.classes))
+
+        match symbol.kind:
+            case "transclosure":
+                onward = all_of([applied(symbol.operand, "X", "Z"), applied(symbol.name, "Z", "Y")])
+                return f.Or(
+                    (applied(symbol.operand, "X", "Y"), f.Exists((Variable.of("z", *self.classes),), onward))
+                )
+            case "sum":
+                summed = self.symbols.get(symbol.operand)
+                places = LETTERS[: max(1, summed.arity if summed else 1)]
+                everything = tuple(
+                    Variable.of(name.lower(), *self.classes) for name in places[symbol.arity :]
+                )
+                return f.Sum(everything, applied(symbol.operand, *places), TRUE)
+            case "function_difference" if len(others) >= 2:
+                first, second = (self._term(literal.head, scope) for literal in others[:2])
+                difference = f.Sub(first, second)
+                return f.Sum(extra, difference, self.condition(others[2:], scope)) if extra else difference
+            case "count" if extra:
+                return f.Count(extra, self.condition(others, scope))
+            case "conjunction":
+                body = self.condition(others, scope)
+                return (f.Forall if symbol.keyword else f.Exists)(extra, body) if extra else body
+        raise RulekitError(f"this is no definition of a {symbol.kind}", symbol.span)
+
+
+def _check(symbol: Symbol, earlier: dict[str, Symbol]) -> None:
+    if symbol.name in earlier:
+        problem = f"`{symbol.name}` is declared twice"
+    elif symbol.kind not in _KINDS:
+        problem = f"symbols of the kind `{symbol.kind}` are not supported{suggest(symbol.kind, _KINDS)}"
+    elif symbol.range not in ("binary", *_RANGES):
+        problem = f"there is no range `{symbol.range}`{suggest(symbol.range, ['binary', *_RANGES])}"
+    elif symbol.arity > len(LETTERS) or (symbol.kind == PER_OBJECT and symbol.arity != 1):
+        problem = f"`{symbol.name}` cannot have {symbol.arity} places"
+    elif (symbol.keyword if symbol.literals or symbol.operand else None) not in _DERIVED.get(
+        symbol.kind, [None]
+    ):
+        problem = f"the definition of `{symbol.name}` does not fit its kind, {symbol.kind}"
+    else:
+        return
+    raise RulekitError(problem, symbol.span)
+
+
+def _applications(literal: Literal) -> list[Application]:
+    return [
+        literal.head,
+        *(term for value in literal.values for _, term in value if isinstance(term, Application)),
+    ]
+
+
+def _var(name: str, scope: Scope, span: Span) -> Var:
+    if not (name.isupper() and name.isalnum()):
+        raise RulekitError(f"`{name}` is no variable; rules about particular objects are not supported", span)
+    if name not in scope:
+        raise RulekitError(f"`{name}` is neither an argument nor in the context", span)
+    return Var(name.lower(), span=span)

@@ -1,0 +1,192 @@
+import re
+from random import Random
+
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+import rulekit
+from rulekit.errors import RulekitError
+from rulekit.formats.nid import write_nid
+from rulekit.formats.nid.reading import parse_nid
+from rulekit.formats.rules import parse_model
+from rulekit.runtime.changes import ConflictError
+from rulekit.worlds.catalog import make_world
+from tests.strategies import all_actions, models, random_state
+
+pytestmark = pytest.mark.filterwarnings("ignore::rulekit.errors.RulekitWarning")
+
+SYMBOLS = """lift 1 action binary
+tip 0 action binary
+on 2 primitive binary
+held 1 primitive binary
+# The notch of a dial.
+notch 1 primitive integer_set [1,2,3]
+bare 1 conjunction binary <-- All Y -on(Y X)
+over 2 transclosure binary <-- + on
+depth 1 count integers <-- Num Y over(Y X)
+"""
+RULES = """ACTION:
+  default()
+CONTEXT:
+  --
+OUTCOMES:
+  0.9 <no-change>
+  0.1 <noise>
+
+ACTION:
+  lift(X)
+CONTEXT:
+  on(X Y) bare(X) notch(Y)=?
+OUTCOMES:
+  0.7 held(X) -on(X Y) notch(Y)+=2
+  0 <noise>
+
+ACTION:
+  lift(Z)
+CONTEXT:
+  depth(Z)>1 -held(Z)
+OUTCOMES:
+  1 notch(Z)=1
+
+ACTION:
+  lift(X)
+CONTEXT:
+  notch(X)=3
+OUTCOMES:
+  1 held(X)
+"""
+
+
+def state(*facts, **notches):
+    things = [{"id": id, "class": "thing", "notch": notches.get(id, 2)} for id in "abc"]
+    return {"objects": things, "facts": [fact.split() for fact in facts]}
+
+
+def round_trip(model):
+    files = write_nid(model)
+    return parse_nid(files["rules.dat"], files["symbols.dat"])
+
+
+def distribution(model, state, action):
+    return {after: pytest.approx(p) for p, after in model.predict(state, action).outcomes()}
+
+
+def test_a_rule_that_covers_applies_and_noise_takes_the_remainder():
+    (p, after), noise = parse_nid(RULES, SYMBOLS).predict(state("on a b"), "lift a").outcomes()
+    assert (p, after.facts, noise) == (pytest.approx(0.7), [("held", "a")], (pytest.approx(0.3), None))
+    assert after.find("b")["notch"] == 3  # The increment stops at the end of the set.
+
+
+def test_counts_and_closures():
+    after = parse_nid(RULES, SYMBOLS).predict(state("on a b", "on b c"), "lift c").most_likely()
+    assert after.find("c")["notch"] == 1
+
+
+@pytest.mark.parametrize(
+    "given",
+    [state(), state("on a b", "on a c"), state("on a b", a=3)],
+    ids=["no binding", "two bindings", "two rules"],
+)
+def test_the_default_applies_unless_exactly_one_rule_covers(given):
+    prediction = parse_nid(RULES, SYMBOLS).predict(given, "lift a")
+    assert (prediction.noise, prediction.most_likely().facts) == (
+        pytest.approx(0.1),
+        [*map(tuple, given["facts"])],
+    )
+
+
+def test_imported_rules_go_back_out_as_libprada_rules():
+    model = parse_model(str(parse_nid(RULES, SYMBOLS)))
+    assert "dialect" not in write_nid(model)["symbols.dat"]
+    again, rng = round_trip(model), Random(0)
+    for _ in range(100):
+        facts = [f"on {rng.choice('abc')} {rng.choice('abc')}" for _ in range(rng.randrange(4))]
+        given = state(*facts, a=rng.randint(1, 3), b=rng.randint(1, 3))
+        assert distribution(again, given, "lift a") == dict(
+            map(reversed, model.predict(given, "lift a").outcomes())
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "world"), [("doors", "doors"), ("fish", "fish:fish=2"), ("slippery-blocks", "blocks")]
+)
+def test_a_round_trip_predicts_as_before(examples, name, world):
+    model = rulekit.load(examples / f"{name}.rules")
+    again = round_trip(model)
+    assert ("dialect" in write_nid(model)["symbols.dat"]) == (world != "blocks")
+    for transition, _ in zip(make_world(world).transitions(0), range(300)):
+        expected = dict(map(reversed, model.predict(transition.state, transition.action).outcomes()))
+        assert distribution(again, transition.state, transition.action) == expected
+
+
+@settings(max_examples=settings().max_examples * 3)
+@given(
+    models(deletion=False, endings=False, counts=False, named=False, subclasses=False, forall_effects=False)
+)
+def test_export_then_import_keeps_meaning(model):
+    try:
+        files = write_nid(model)
+    except RulekitError:
+        assume(False)
+    contexts = re.findall(r"ACTION:\n  \w+\((.*)\)\nCONTEXT:\n(.*)", files["rules.dat"])
+    assume(
+        all(set(re.findall(r"\b[YZ]\b|\bX\b", context)) <= set(arguments) for arguments, context in contexts)
+    )
+    again, rng = parse_nid(files["rules.dat"], files["symbols.dat"]), Random(0)
+    for given_state in (random_state(model, rng) for _ in range(4)):
+        for action in all_actions(model, given_state):
+            try:
+                prediction = model.predict(given_state, action)
+            except ConflictError:
+                continue
+            if len(prediction.factors) < 4:
+                assert distribution(again, given_state, action) == dict(map(reversed, prediction.outcomes()))
+
+
+def test_awkward_names_come_back():
+    model = parse_model(
+        "rulekit 1 class `the bot`(x_0: int, x_1: int, `größe`: symbol) action `MOVE+0`, `MOVE-0`, default\n"
+        'rule `MOVE-0` for b: `the bot` if b.`größe` in {"a b", "c"} then b.x_1 += 1'
+    )
+    again = round_trip(model)
+    assert again.schema == model.schema
+
+
+@pytest.mark.parametrize(("name", "line"), [("tide", 22), ("blocks", 23)])
+def test_what_nid_cannot_say_is_refused_at_its_line(examples, name, line):
+    with pytest.raises(RulekitError, match=rf"{name}.rules:{line}:.*NID"):
+        write_nid(rulekit.load(examples / f"{name}.rules"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("bare(X)", "bear(X)", "rules.dat:12:.*no `bear`; did you mean `bare`"),
+        ("bare(X)", "bare(X Y)", "rules.dat:12:.*takes 1 argument, not 2"),
+        ("held(X) -on", "held(W) -on", "rules.dat:14:.*neither an argument nor in the context"),
+        ("held(X) -on", "bare(X) -on", "rules.dat:14:.*an outcome sets primitives"),
+        ("notch(Z)=1", "notch(Z)=1.5", "rules.dat:22:.*only integers"),
+    ],
+)
+def test_a_mistake_is_named_at_its_line(old, new, message):
+    with pytest.raises(RulekitError, match=message):
+        parse_nid(RULES.replace(old, new, 1), SYMBOLS)
+
+
+@settings(max_examples=settings().max_examples * 3)
+@given(st.integers())
+def test_damaged_files_load_or_are_refused_at_a_line(seed):
+    rng = Random(seed)
+    files = [re.findall(r"\w+|\S|\s+", text) for text in (RULES, SYMBOLS)]
+    tokens = rng.choice(files)
+    n = rng.randrange(len(tokens))
+    tokens[n : n + rng.choice([0, 1, 1, 4, 1000])] = rng.choice(
+        [[], [rng.choice(tokens)], [rng.choice(tokens)]]
+    )
+    try:
+        model = parse_nid(*map("".join, files))
+    except RulekitError as error:
+        assert re.match(r"(rules|symbols)\.dat:\d+", str(error))
+    else:
+        assert parse_model(str(model)) == model
