@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -78,14 +79,23 @@ class NeuralNid(Learner):
         return self._training
 
     def _conclude(self, training: Training) -> Fit:
-        ensemble, examples = training.ensemble, training.examples
-        best, network, rivals = choose(ensemble, examples)
-        if self._settings.ties and examples.random:
-            refit(network, examples, self._generator())
-        curve = [(step, errors[best]) for step, errors in training.curve]
-        return Fit(
-            network, ensemble.member(best), examples, self._watcher.schema(), curve, self._seed, rivals
+        best, network, rivals = choose(training.ensemble, training.examples)
+        if self._settings.ties and training.examples.random:
+            refit(network, training.examples, self._generator())
+        return replace(self._restart(training, best), network=network, rivals=rivals)
+
+    def restarts(self) -> list[Fit]:
+        """Every member of the ensemble as training left it, untied."""
+        with one_thread():
+            training = self._training or self._train()
+        return [self._restart(training, index) for index in range(len(self._settings.restarts))]
+
+    def _restart(self, training: Training, index: int) -> Fit:
+        member, curve = (
+            training.ensemble.member(index),
+            [(step, errors[index]) for step, errors in training.curve],
         )
+        return Fit(member, member, training.examples, self._watcher.schema(), curve, self._seed)
 
     def _generator(self) -> torch.Generator:
         return torch.Generator().manual_seed(self._seed % 2**63)

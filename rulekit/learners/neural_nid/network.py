@@ -17,6 +17,8 @@ from rulekit.learners.neural_nid.settings import Settings
 from rulekit.learners.neural_nid.situations import Situations
 
 _BLOCK = 4096
+_NEVER = -1e4
+"""A score whose softmax, and so whose gradient, is exactly 0."""
 
 
 def weights(generator: torch.Generator, spread: float, *shape: int) -> nn.Parameter:
@@ -46,21 +48,24 @@ class Network(nn.Module):
         self.layout, self.settings = layout, settings
         members, offsets, maps = len(settings.restarts), len(layout.offsets), len(layout.shifts)
         sizes = torch.tensor([len(layout.kinds), *map(len, layout.axes)])
+        self._independent = [index for index, restart in enumerate(settings.restarts) if restart.independent]
         self.cells = prod(map(len, layout.axes))
         self.register_buffer("first_rows", sizes.cumsum(0)[:-1], persistent=False)
 
         # The encoder. Q has a row for each kind, and then for each coordinate of each axis.
-        self.Q = weights(generator, settings.attention_spread, members, int(sizes.sum()), settings.properties)
-        self.V = weights(generator, 1, members, settings.properties, settings.property_size)
+        attended = _in_use([restart.properties for restart in settings.restarts], settings.most_properties)
+        self.Q = weights(
+            generator, settings.attention_spread, members, int(sizes.sum()), settings.most_properties
+        )
+        self.Q.data.masked_fill_(~attended, _NEVER)
+        self.V = weights(generator, 1, members, settings.most_properties, settings.property_size)
         self.W = weights(generator, 1, members, settings.property_size, settings.embedding_size)
 
         # The edge function. M has a row for each kind, or is a convolution's kernel.
-        used = torch.tensor([restart.channels for restart in settings.restarts])
-        width, by_kind = settings.channels, settings.edge == "kinds"
+        used = _in_use([restart.channels for restart in settings.restarts], settings.most_channels)
+        width, by_kind = settings.most_channels, settings.edge == "kinds"
         self.M = weights(generator, 1, members, len(layout.kinds) if by_kind else offsets, width)
-        self.register_buffer(
-            "channels", (torch.arange(width) < used[:, None, None]).repeat(1, offsets, 1).float()
-        )
+        self.register_buffer("channels", used.repeat(1, offsets, 1).float())
 
         # The decoder.
         inputs = settings.embedding_size + (offsets * width if by_kind else width) + len(layout.actions)
@@ -77,8 +82,10 @@ class Network(nn.Module):
         """sigmoid(softmax(concat(e_kind, e_cell) Q) V) W: the abstract properties of an object."""
         rows = torch.cat([kind[..., None], cell + self.first_rows], dim=-1)
         hot = self.Q.new_zeros(*kind.shape, self.Q.shape[1]).scatter_(-1, rows, 1.0)
-        dependent = self.settings.attention == "dependent"
-        attention = (hot @ self.Q).softmax(dim=-1) if dependent else hot @ self.Q.softmax(dim=-1)
+        attention = (hot @ self.Q).softmax(dim=-1)
+        if self._independent:
+            attention = attention.clone()
+            attention[self._independent] = hot[self._independent] @ self.Q[self._independent].softmax(dim=-1)
         return torch.sigmoid(attention @ self.V) @ self.W
 
     def edge(self, nearby: Tensor) -> Tensor:
@@ -130,13 +137,16 @@ class Network(nn.Module):
 
     def member(self, index: int) -> Network:
         """A copy of one restart on the CPU, as an ensemble of one."""
-        only = slice(index, index + 1)
-        single = Network(
-            self.layout, replace(self.settings, restarts=self.settings.restarts[only]), torch.Generator()
-        )
-        single.load_state_dict({name: tensor[only] for name, tensor in self.state_dict().items()})
+        restart = self.settings.restarts[index]
+        single = Network(self.layout, replace(self.settings, restarts=(restart,)), torch.Generator())
+        single.load_state_dict({name: tensor[index, None] for name, tensor in self.state_dict().items()})
         return single.requires_grad_(False)
 
     def rows(self, axis: int | None) -> Tensor:
         """A view of the first restart's rows of Q: an axis's coordinates or, with None, the kinds."""
         return self.Q.data[0].tensor_split(self.first_rows.tolist())[0 if axis is None else axis + 1]
+
+
+def _in_use(counts: list[int], width: int) -> Tensor:
+    """[restart, 1, width]: true in the first `count` places."""
+    return torch.arange(width) < torch.tensor(counts)[:, None, None]

@@ -21,7 +21,11 @@ class Restart:
     """One member of the ensemble."""
 
     channels: int
-    """How many of the edge function's channels it may use."""
+    """d_R: the channels of its edge function."""
+    properties: int
+    """K: how many abstract properties its encoder attends to."""
+    independent: bool = False
+    """Whether the softmax comes before the rows of Q are added (equation 7), and not after (equation 8)."""
     lambda1: float = 0.0
     """The weight of the entropy of each row's attention."""
     lambda2: float = 0.0
@@ -32,14 +36,13 @@ class Restart:
 class Settings:
     schedule: Schedule
     restarts: tuple[Restart, ...]
-    properties: int
-    """K: the abstract properties that the encoder attends to."""
+    most_channels: int
+    most_properties: int
+    """The widths of the ensemble's tensors, of which a restart may use a part."""
     property_size: int
     """d_1: the length of a property's vector."""
     embedding_size: int
     """d_P: the length of the encoder's output."""
-    channels: int
-    """d_R: the channels of the edge function."""
     attention_spread: float
     """The standard deviation of the first weights of Q."""
     edge: Literal["kinds", "convolution"]
@@ -50,19 +53,17 @@ class Settings:
     """What a batch is made of. Drawing distinct situations gives the rare ones their share."""
     ties: bool
     """Whether rows that the data cannot tell apart are made equal after training."""
-    attention: Literal["dependent", "independent"] = "dependent"
-    """Whether the softmax comes after the rows of Q are added (equation 8), or before (equation 7)."""
     hidden: int = 32
     weight_decay: float = 0.0
 
 
 PAPER = Settings(
     Schedule(steps=50_000, batch=1, optimizer="rmsprop", rate=0.01),
-    restarts=(Restart(channels=4, lambda1=5e-7, lambda2=5e-6),),
-    properties=4,
+    restarts=(Restart(channels=4, properties=4, lambda1=5e-7, lambda2=5e-6),),
+    most_channels=4,
+    most_properties=4,
     property_size=2,
     embedding_size=4,
-    channels=4,
     attention_spread=1.0,
     edge="convolution",
     maps="kernels",
@@ -72,11 +73,11 @@ PAPER = Settings(
 
 RELIABLE = Settings(
     Schedule(steps=800, batch=128, optimizer="adam", rate=0.03, cooling=0.3),
-    restarts=tuple(Restart(channels) for channels in (1, 2, 2, 3) for _ in range(4)),
-    properties=8,
+    restarts=tuple(Restart(channels, properties=8) for channels in (1, 2, 2, 3) for _ in range(4)),
+    most_channels=3,
+    most_properties=8,
     property_size=8,
     embedding_size=8,
-    channels=3,
     attention_spread=0.1,
     edge="kinds",
     maps="shifts",

@@ -37,7 +37,12 @@ class _Header:
     def __post_init__(self) -> None:
         """Refuse sizes that would fill the memory before the tensors are found not to match them."""
         layout, settings = self.layout, self.settings
-        sizes = [settings.properties, settings.property_size, settings.embedding_size, settings.channels]
+        sizes = [
+            settings.most_properties,
+            settings.property_size,
+            settings.embedding_size,
+            settings.most_channels,
+        ]
         sizes += [settings.hidden, len(layout.kinds), *(axis.high - axis.low + 1 for axis in layout.axes)]
         reach = max(abs(part) for shift in layout.shifts for part in shift)
         if (

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy
+from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from rulekit.learners.neural_nid.network import Network
 from rulekit.learners.neural_nid.settings import Schedule
@@ -41,18 +42,20 @@ class Descent(ABC):
 
     def run(self) -> None:
         steps, rate, cooling = self._schedule.steps, self._schedule.rate, self._schedule.cooling
+        flat = parameters_to_vector(self._weights).detach()
+        vector_to_parameters(flat, self._weights)  # They are now views of one tensor, which updates faster.
         optimizer = (
-            torch.optim.Adam(self._weights, rate, betas=(0.9, 0.99), fused=True)
+            torch.optim.Adam([flat], rate, betas=(0.9, 0.99), fused=True)
             if self._schedule.optimizer == "adam"
-            else torch.optim.RMSprop(self._weights, rate, foreach=True)
+            else torch.optim.RMSprop([flat], rate)
         )
         errors = []
         for step in range(steps):
             if cooling:
                 optimizer.param_groups[0]["lr"] = rate * min(1, (1 - step / steps) / cooling)
             error, penalty = self.losses()
-            optimizer.zero_grad()
-            torch.autograd.backward((error + penalty).sum())
+            gradients = torch.autograd.grad((error + penalty).sum(), self._weights)
+            flat.grad = torch.cat([gradient.flatten() for gradient in gradients])
             optimizer.step()
             errors.append(error.detach())
             if len(errors) * CURVE_POINTS >= steps:
