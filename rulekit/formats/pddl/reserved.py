@@ -21,6 +21,8 @@ VALUE = "rk-value"
 
 REACHED = "rk-reached"
 """Marks each integer that an effect has stored. The goal forbids those at the edge of the tables."""
+OUTSIDE = "rk-outside"
+"""Holds of the integers at that edge. PPDDL forbids them in preconditions, as marks would multiply its states."""
 OVERFLOW = "rk-overflow"
 """A flag for the same purpose, which is read but never written."""
 NOISE = "rk-noise"

@@ -17,7 +17,7 @@ from rulekit.logic.types import BOOL, INT, Int, Objects, Type
 
 _COMPONENT = re.compile(r"(.+)-(\d{1,9})")
 _KNOWN = {
-    *(reserved.SUM, reserved.LESS, reserved.REACHED, reserved.OVERFLOW),
+    *(reserved.SUM, reserved.LESS, reserved.REACHED, reserved.OUTSIDE, reserved.OVERFLOW),
     *(reserved.NOISE, reserved.DELETED, reserved.NEVER, reserved.ENDLESS),
 }
 

@@ -60,7 +60,7 @@ def flattened(form: Item, scope: Scope, formulas: Formulas) -> list[Change | Dra
     match form:
         case Word():
             raise error(f"expected an effect in parentheses, not `{form}`", form)
-        case [] | [reserved.OVERFLOW] | [reserved.REACHED, _]:
+        case [] | ["not", [reserved.NEVER]] | [reserved.OVERFLOW] | [reserved.REACHED, _]:
             return []
         case ["and", *parts]:
             return [found for part in parts for found in flattened(part, scope, formulas)]

@@ -13,6 +13,8 @@ from rulekit.logic.schema import Schema
 from rulekit.logic.types import BOOL, Objects, Value
 from rulekit.runtime.state import Object, Row
 
+_TABLES = (reserved.SUM, reserved.LESS, reserved.OUTSIDE)
+
 Identify = Callable[[Word, Objects, Form], str]
 """The id of the object that a word names, where a form needs one of these classes."""
 
@@ -46,7 +48,7 @@ def ground(item: Item, signature: Signature, identify: Identify) -> Held | Store
             raise error("an uncertain initial state is not supported", item)
         case [Word() as name, *_] if not name.startswith(reserved.PREFIX) or signature.predicates.get(name):
             return _fact(item, signature.predicates[name], signature, identify)
-        case [Word() as name, *_] if name in (reserved.SUM, reserved.LESS) or reserved.PLUS.fullmatch(name):
+        case [Word() as name, *_] if name in _TABLES or reserved.PLUS.fullmatch(name):
             return None
     known = head(item).startswith(reserved.PREFIX)
     raise error(

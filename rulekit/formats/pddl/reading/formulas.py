@@ -8,7 +8,7 @@ from functools import reduce
 from rulekit import limits
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.names import Slot
-from rulekit.formats.pddl.reading.signature import Signature, check_arity, places_of, wrong_type
+from rulekit.formats.pddl.reading.signature import Predicate, Signature, check_arity, places_of, wrong_type
 from rulekit.formats.pddl.reading.syntax import Form, Item, Word, error, head, typed_list
 from rulekit.logic.formulas import (
     FALSE,
@@ -31,7 +31,8 @@ from rulekit.logic.formulas import (
     all_of,
     any_of,
 )
-from rulekit.logic.types import BOOL, INT, Objects, Type, type_of_value
+from rulekit.logic.substitution import fresh
+from rulekit.logic.types import BOOL, INT, SYMBOL, Objects, Type, type_of_value
 
 Scope = Mapping[str, Variable]
 """The variables in force, by their PDDL names."""
@@ -46,7 +47,10 @@ UNSUPPORTED = {
 }
 
 _COMPARISONS: dict[str, Comparison] = {"=": "=", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
-_FLAGS = (reserved.NEVER, reserved.OVERFLOW, reserved.NOISE)
+_FLAGS = (
+    *(reserved.NEVER, reserved.ENDLESS, reserved.NOISE, reserved.DELETED),
+    *(reserved.OVERFLOW, reserved.REACHED, reserved.OUTSIDE),
+)
 _NUMBER = re.compile(r"-?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})(e-?\d\d?)?|\d{1,30}/0*[1-9]\d{0,30}")
 _LARGEST_FACTOR = 20
 
@@ -135,10 +139,31 @@ class Formulas:
             refuse_keyword(word, form)
         predicate = self.signature.predicates[word]
         arguments = self.arguments(form, places_of(predicate), scope)
-        if not isinstance(predicate, Slot):
-            return (Call if predicate.derived else Atom)(predicate.name, arguments, span=form.span)
+        if isinstance(predicate, Predicate) and predicate.derived:
+            return self._call(predicate, arguments, scope, form)
+        if isinstance(predicate, Predicate):
+            return Atom(predicate.name, arguments, span=form.span)
         held = predicate.of(arguments[0], form.span)
         return held if predicate.type == BOOL else Compare("=", held, arguments[1], span=form.span)
+
+    def _call(self, predicate: Predicate, arguments: tuple[Expr, ...], scope: Scope, form: Form) -> Expr:
+        """A derived predicate is false of an object that is not of its type."""
+        kinds = {Var(variable.name): variable.type for variable in scope.values()}
+        taken = self._reserved | {variable.name for variable in scope.values()}
+        narrowed: dict[Expr, Variable] = {}
+        for argument, place in zip(arguments, predicate.places):
+            kind = kinds.get(argument) if isinstance(argument, Var) else None
+            if (
+                isinstance(kind, Objects)
+                and isinstance(place, Objects)
+                and not self.signature.within(kind, place)
+            ):
+                taken.add(name := fresh("x", taken))
+                narrowed[argument] = Variable(name, place)
+        given = tuple(Var(narrowed[term].name) if term in narrowed else term for term in arguments)
+        same = [Compare("=", Var(variable.name), term) for term, variable in narrowed.items()]
+        call = Call(predicate.name, given, span=form.span)
+        return Exists((*narrowed.values(),), all_of([*same, call])) if narrowed else call
 
     def _reserved_atom(self, form: Form, scope: Scope) -> Expr | None:
         word, span = head(form), form.span
@@ -154,7 +179,7 @@ class Formulas:
             a, b = self.arguments(form, (INT, INT), scope)
             return Compare("<", a, b, span=span)
         # A model's state has no deleted objects and no overflow, and these flags are never set in it.
-        return FALSE if word in (*_FLAGS, reserved.ENDLESS, reserved.DELETED, reserved.REACHED) else None
+        return FALSE if word in _FLAGS else None
 
     def arguments(self, form: Form, places: tuple[Type, ...], scope: Scope) -> tuple[Expr, ...]:
         check_arity(form, len(places))
@@ -162,6 +187,8 @@ class Formulas:
         for word, wanted in zip(form[1:], places):
             if not isinstance(word, Word):
                 raise error(f"an argument of `{form[0]}` must be a variable or an object", word)
+            if wanted == SYMBOL and self.signature.any_symbols and word.is_name:
+                self.signature.objects.add(word, Const(str(word)))
             term, kind = self.term(word, scope)
             if not self.signature.overlap(kind, wanted):
                 raise wrong_type(word, kind, form, wanted)

@@ -20,7 +20,7 @@ from rulekit.formats.pddl.reading.syntax import (
 )
 from rulekit.formats.pddl.reading.tidy import Tidier
 from rulekit.logic.checking import checked_condition
-from rulekit.logic.formulas import Expr
+from rulekit.logic.formulas import Const, Expr
 from rulekit.logic.rules import Theory
 from rulekit.logic.types import Objects
 from rulekit.runtime.state import State
@@ -40,6 +40,8 @@ def read_problem(path: PathLike, model: Theory) -> Task:
         for _, kind in typed_list(problem.items(":objects")):
             signature.types.add(str(kind), Objects((reserved.ROOT_CLASS,)))
     places = declare_objects(signature, problem, ":objects")
+    for word, original in problem.names.items():
+        signature.objects.add(word, Const(original))
 
     def identify(word: Word, wanted: Objects, form: Form) -> str:
         id, kind = signature.object(word)

@@ -61,12 +61,14 @@ class Signature:
     """The class of each object, by its name in the model."""
     other_functions: set[str] = field(default_factory=set)
     """Functions that are not about one object. Only action costs may use them."""
+    any_symbols: bool = False
+    """Whether a symbol may go undeclared, as one that the domain declares and no rule uses does in a problem."""
 
     @staticmethod
     def of(model: Theory) -> "Signature":
         """The words that an export of the model uses, in any encoding."""
         schema, tables, numeric = model.schema, Spelling(model, False), Spelling(model, True)
-        signature = Signature(schema, class_of={named.name: named.cls for named in schema.objects})
+        signature = Signature(schema, class_of={o.name: o.cls for o in schema.objects}, any_symbols=True)
         for word, kind in VALUE_TYPES.items():
             signature.types.add(word, kind)
         for spelling in (tables, numeric):

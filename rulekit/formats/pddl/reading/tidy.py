@@ -99,6 +99,7 @@ class Tidier:
             return isinstance(term, Const | Var), -innermost, show(term)
 
         ordered = sorted(difference.terms, key=rank)
+        ordered = sorted(ordered, key=lambda term: _attribute(term) != _attribute(ordered[0]))
         difference = Linear({term: difference.terms[term] for term in ordered}, difference.constant)
         if not ordered:
             return replace(comparison, left=Const(difference.constant), right=Const(0))
@@ -138,7 +139,12 @@ class Tidier:
         used = {node.name for node in walk(first) if isinstance(node, Attr) and node.owner == Var(one.name)}
         if any(len({self.schema.attributes(cls).get(name) for cls in classes}) > 1 for name in used):
             return None
-        return replace(first, variables=tuple(Variable.of(v.name, *classes) if v is one else v for v in ours))
+        return replace(first, variables=tuple(widened(one, classes) if v is one else v for v in ours))
+
+
+def widened(variable: Variable, classes: tuple[str, ...]) -> Variable:
+    """The variable over these classes. Three or more are printed as `object` where that means the same."""
+    return replace(variable, type=Objects(classes, implied=len(classes) > 2))
 
 
 def joined(items: Sequence[Bound], join: Callable[[Bound, Bound], Bound | None]) -> list[Bound]:
@@ -152,6 +158,10 @@ def joined(items: Sequence[Bound], join: Callable[[Bound, Bound], Bound | None])
         else:
             result.append(item)
     return joined(result, join) if len(result) < len(items) else result
+
+
+def _attribute(term: Expr) -> str | None:
+    return next((node.name for node in walk(term) if isinstance(node, Attr)), None)
 
 
 def _paired(parts: Sequence[Expr], op: Comparison, both: Comparison) -> list[Expr]:

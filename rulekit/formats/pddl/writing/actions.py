@@ -13,15 +13,15 @@ from rulekit.formats.pddl.writing.conditions import derive, lowered
 from rulekit.formats.pddl.writing.context import Context
 from rulekit.formats.pddl.writing.effects import rule_effects
 from rulekit.formats.pddl.writing.ranges import Sum
-from rulekit.formats.pddl.writing.trees import conjunction
-from rulekit.logic.dependencies import reads
+from rulekit.formats.pddl.writing.trees import NEVER, conjunction, existential
+from rulekit.logic.dependencies import reads, writes
 from rulekit.logic.formulas import TRUE, Attr, Call, Compare, Exists, Expr, Var, Variable, all_of, any_of
 from rulekit.logic.layout import show_block
 from rulekit.logic.nodes import Node, map_children, walk
 from rulekit.logic.rules import ForEach, Rule
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import expand, fresh, rename_apart, substitute
-from rulekit.logic.types import Int
+from rulekit.logic.types import INT, Int
 
 _ENDED = "rk-ended"
 
@@ -47,7 +47,24 @@ def ending_test(context: Context) -> list[Tree]:
     return [("imply", tree, (reserved.ENDLESS,))]
 
 
-def action_section(action: ActionType, ending: list[Tree], context: Context) -> Tree:
+def range_tests(context: Context) -> list[Tree]:
+    """The part of every PPDDL precondition, and of the goal, that keeps attributes off the ends of the tables."""
+    written = {(feature.name, feature.attribute) for feature in writes(context.model, context.model)}
+    return [
+        (
+            "not",
+            existential(
+                [("?o", context.spelling.types[slot.cls]), ("?v", reserved.INT)],
+                ("and", (word, "?o", "?v"), (reserved.OUTSIDE, "?v")),
+            ),
+        )
+        for slot, word in context.spelling.slots.items()
+        if context.encoding.probabilistic and slot.type == INT
+        if any((cls, slot.attribute) in written for cls in context.schema.with_subclasses([slot.cls]))
+    ]
+
+
+def action_section(action: ActionType, common: list[Tree], context: Context) -> Tree:
     name = context.spelling.actions[action.name]
     outer = Clause(context, {parameter.name: parameter for parameter in action.parameters}, legal_part(name))
     written = [rule for rule in context.model.rules if rule.trigger(action.name)]
@@ -73,13 +90,18 @@ def action_section(action: ActionType, ending: list[Tree], context: Context) -> 
     for word, kind in parameters:
         if kind == reserved.INT:
             context.ranges.terms[Sum(0, ((1, None),))] = None
-            effects += [] if context.encoding.numeric else [(reserved.REACHED, word)]
-    needed = conjunction([*precondition, *ending])
+            if context.encoding.probabilistic:
+                precondition.append(("not", (reserved.OUTSIDE, word)))
+            elif not context.encoding.numeric:
+                effects.append((reserved.REACHED, word))
+    if all(isinstance(effect, Comment) for effect in effects) and context.encoding.needs_effect:
+        effects.append(("not", NEVER))
+    needed = conjunction(precondition)
     return (
         ":action",
         name,
         Row((":parameters", typed(parameters))),
-        Row((":precondition", needed if needed[0] == "and" else ("and", needed))),
+        Row((":precondition", ("and", *(needed[1:] if needed[0] == "and" else [needed]), *common))),
         Row((":effect", ("and", *effects))),
     )
 

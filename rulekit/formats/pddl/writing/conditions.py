@@ -65,6 +65,8 @@ def require(clause: Clause, condition: Expr, holds: bool = True) -> None:
             clause.gathers = gathers
         case In(term, options):
             require(clause, any_of(Compare("=", term, option) for option in options), holds)
+        case Compare(_, Const(), Const()):
+            require(clause, simplify(condition), holds)
         case Compare():
             _compare(
                 clause,

@@ -29,15 +29,17 @@ class Encoding:
     numeric: bool = False
     """Whether integers are numeric fluents, rather than objects with tables of arithmetic."""
     probabilistic: bool = False
+    needs_effect: bool = False
+    """Whether every action gets an effect, if an idle one. plado fails on an action that has none."""
 
 
 ENCODINGS = {
     encoding.name: encoding
     for encoding in (
         Encoding("pddl", derived=True, recursive=True),
-        Encoding("pddl-inline"),
+        Encoding("pddl-inline", needs_effect=True),
         Encoding("pddl-numeric", numeric=True),
-        Encoding("ppddl", recursive=True, probabilistic=True),
+        Encoding("ppddl", recursive=True, probabilistic=True, needs_effect=True),
     )
 }
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Comment, Row, Tree, typed
 from rulekit.formats.pddl.names import Slot
-from rulekit.formats.pddl.writing.actions import action_section, ending_test
+from rulekit.formats.pddl.writing.actions import action_section, ending_test, range_tests
 from rulekit.formats.pddl.writing.conditions import defined
 from rulekit.formats.pddl.writing.context import Context
 from rulekit.formats.pddl.writing.problem import in_order
@@ -26,9 +26,9 @@ def write_sections(context: Context) -> None:
             and all(p.classes for p in definition.parameters)
         ):
             defined(context, definition, {})
-    ending = ending_test(context)
+    common = [*ending_test(context), *range_tests(context)]
     for action in context.schema.actions:
-        section = action_section(action, ending, context)
+        section = action_section(action, common, context)
         comment = [Comment(show_block(action))] if action.requires != TRUE else []
         context.sections += [Comment(), *comment, section]
     if reserved.BOOL in (

@@ -67,26 +67,18 @@ def _shortened(context: Expr, clause: Clause) -> Expr | Tree:
 def _draw(rule: Rule, variables: tuple[Variable, ...], outer: Clause) -> list[Tree]:
     """`probabilistic` is inside `forall`, so that each binding draws for itself."""
     clause = outer.inner(variables)
-    chances = [(probability, _groups(outcome, clause)) for probability, outcome in rule.chances]
-    plain = all(
-        g.condition == TRUE and not g.variables and not g.store for _, groups in chances for g in groups
-    )
     guard = clause.inner()
     guard.tests += clause.tests
-    if plain:
-        require(guard, rule.context)
-    # Where the outcomes need `when`s of their own, the context goes into those, since `when`s may not nest.
-    context = TRUE if plain else rule.context
-    inside = Clause(outer.context, clause.scope, outer.label)
-    rows: list[Tree] = []
-    for probability, groups in chances:
+    require(guard, rule.context)
+    rows = []
+    for probability, outcome in rule.chances:
         trees = [
             tree
-            for group in groups
-            for tree in _conditional(group, (), context, inside, () if plain else clause.tests)
+            for group in _groups(outcome, clause)
+            for tree in _conditional(group, (), TRUE, clause, drawn=True)
         ]
         rows.append(Row((_probability(probability), conjunction(trees))))
-    return _guarded(clause.variables, guard.closed if plain else ALWAYS, [("probabilistic", *rows)])
+    return _guarded(clause.variables, guard.closed, [("probabilistic", *rows)])
 
 
 def _probability(probability: Fraction) -> str:
@@ -162,18 +154,19 @@ def _conditional(
     variables: tuple[Variable, ...],
     context: Expr | Tree,
     outer: Clause,
-    tests: Sequence[Tree] = (),
+    drawn: bool = False,
 ) -> list[Tree]:
     clause = Clause(outer.context, outer.scope, outer.label).inner(variables + group.variables)
     clause.gathers = True
-    clause.tests += tests
     if isinstance(context, str | tuple):
         clause.tests.append(context)
     else:
         require(clause, context)
     require(clause, group.condition)
     literals = [*(_stored(group.store, clause) if group.store else ()), *group.literals]
-    return _guarded(clause.variables, conjunction(clause.tests), literals)
+    # Under `probabilistic`, plado takes only one literal in each `when`.
+    parts = [[literal] for literal in literals] if drawn else [literals]
+    return [tree for part in parts for tree in _guarded(clause.variables, conjunction(clause.tests), part)]
 
 
 def _stored(store: Store, clause: Clause) -> list[Tree]:
@@ -184,7 +177,8 @@ def _stored(store: Store, clause: Clause) -> list[Tree]:
     assert slot is not None
     clause.context.ranges.stores[slot, clause.reach(value)] = None
     copied = not value.terms or (not value.constant and [*value.terms.values()] == [1])
-    return [("not", (*field, old)), (*field, new), *([] if copied else [(reserved.REACHED, new)])]
+    mark = [] if copied or clause.context.encoding.probabilistic else [(reserved.REACHED, new)]
+    return [("not", (*field, old)), (*field, new), *mark]
 
 
 def _guarded(variables: Sequence[tuple[str, str]], condition: Tree, effects: list[Tree]) -> list[Tree]:

@@ -1,22 +1,24 @@
 """The problem file."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 from rulekit.errors import RulekitError
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Comment, Row, Tree, typed
 from rulekit.formats.pddl.names import Slot, slots_of
+from rulekit.formats.pddl.writing.actions import range_tests
 from rulekit.formats.pddl.writing.clause import Clause
 from rulekit.formats.pddl.writing.conditions import lowered
 from rulekit.formats.pddl.writing.context import Context
 from rulekit.formats.pddl.writing.ranges import Interval
 from rulekit.formats.pddl.writing.requirements import reserved_predicates
 from rulekit.formats.pddl.writing.trees import conjunction
-from rulekit.logic.formulas import TRUE, Const
-from rulekit.logic.nodes import walk
+from rulekit.logic.formulas import TRUE, Const, Exists, Expr, Forall, Named, Variable
+from rulekit.logic.nodes import Node, rewrite, walk
 from rulekit.logic.printer import show
-from rulekit.logic.substitution import expand
+from rulekit.logic.substitution import expand, substitute
 from rulekit.logic.types import BOOL, INT, Value
 from rulekit.runtime.state import Object
 from rulekit.runtime.transition import Task
@@ -45,7 +47,7 @@ def problem_of(task: Task, context: Context, constants: Mapping[str, str]) -> Pr
 
     context.derives = False
     wanted = TRUE if task.goal is None else expand(task.goal, context.model, context.conditions)
-    goal = [lowered(wanted, Clause(context, {}))]
+    goal = [lowered(_grounded(wanted, task, context), Clause(context, {}))]
     flags = {tree[0] for tree, _ in reserved_predicates(context.sections)}
     goal += [("not", (reserved.NOISE,))] if reserved.NOISE in flags else []
 
@@ -65,14 +67,38 @@ def problem_of(task: Task, context: Context, constants: Mapping[str, str]) -> Pr
         if context.encoding.numeric:
             init.append(Row(("=", (reserved.VALUE, word), str(n)) for n, word in zip(numbers.members, words)))
         init += _tables(numbers, context)
+        margin = [word for n, word in zip(numbers.members, words) if n not in stored.members]
         if reserved.REACHED in flags:
-            margin = (word for n, word in zip(numbers.members, words) if n not in stored.members)
             goal += [("not", (reserved.REACHED, word)) for word in margin]
+        if reserved.OUTSIDE in flags and margin:
+            init.append(Row((reserved.OUTSIDE, word) for word in margin))
+            goal += range_tests(context)
 
     objects = [(context.objects[thing.id][0], context.spelling.types[thing.cls]) for thing in listed]
     values = in_order({word: kind for word, kind in context.values.items() if word not in constants})
     said = "The task has no goal: write one here." if task.goal is None else show(task.goal)
     return Problem(typed([*objects, *values]), tuple(init), (Comment(said), (":goal", conjunction(goal))))
+
+
+def _grounded(goal: Expr, task: Task, context: Context) -> Expr:
+    """The goal with the object's name in place of a variable that can only be that object."""
+
+    def only(variable: Variable) -> Named | None:
+        classes = context.schema.with_subclasses(variable.classes)
+        found = [thing for cls in classes for thing in task.state.group(cls)]
+        return (
+            Named(cast(str, found[0].id)) if len(found) == 1 and found[0].cls not in context.mortal else None
+        )
+
+    def ground(node: Node) -> Node:
+        if not isinstance(node, Exists | Forall):
+            return node
+        names = {variable.name: named for variable in node.variables if (named := only(variable))}
+        body: Expr = substitute(node.body, names)
+        others = tuple(variable for variable in node.variables if variable.name not in names)
+        return replace(node, variables=others, body=body) if others else body
+
+    return rewrite(goal, ground)
 
 
 def in_order(values: Mapping[str, str]) -> list[tuple[str, str]]:

@@ -76,6 +76,7 @@ def reserved_predicates(sections: Iterable[Tree]) -> list[tuple[Tree, str]]:
         ((reserved.SUM, *numbers("?a", "?b", "?c")), "c = a + b"),
         ((reserved.LESS, *numbers("?a", "?b")), "a < b"),
         ((reserved.REACHED, *numbers("?v")), "An effect stored v. The goal forbids the ends of the tables."),
+        ((reserved.OUTSIDE, *numbers("?v")), "v is at an end of the tables, where no plan may go."),
         ((reserved.DELETED, "?o"), "The object no longer exists."),
         ((reserved.NOISE,), "Anything may have happened. The goal forbids it."),
         ((reserved.ENDLESS,), "Never true, so no action applies once the world has ended."),
