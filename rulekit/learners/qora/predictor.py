@@ -36,6 +36,11 @@ class Hypothesis:
     def lead(self) -> float:
         return round(self.table.fair_score - self.rival.score, 6)
 
+    @property
+    def flawless(self) -> bool:
+        """Whether it is ahead of the best hypothesis and has never been in doubt."""
+        return self.table.score == 1 and self.lead > 0
+
     def beats_best(self, z: float) -> bool:
         return self.lead > 0 and lower_bound(self.table.fair_score, self.table.total, z) > self.rival.score
 
@@ -84,8 +89,8 @@ class Predictor:
         elif self._age >= self._review_at:
             self._prune()
 
-        # 3. Boosting: the working list gets only what the best hypothesis cannot predict.
-        elif len(self.table.rows[case]) > 1:
+        # 3. Boosting: the working list gets only what no hypothesis can predict.
+        elif len(self.table.rows[case]) > 1 and not any(h.flawless for h in self._hypotheses):
             # 4 and 5. Count the predicates that are true, and promote the candidates that beat the baseline.
             self._working.observe(state, target, case, change)
             if self._working.baseline.total >= self._promote_at:
