@@ -1,11 +1,17 @@
 """Planning for a task, and acting in a world."""
 
-from rulekit.api.sources import ModelLike, TaskLike, load, open_task
+from collections.abc import Callable
+
+from rulekit.agents.runs import Attempt, Run
+from rulekit.api.learning import make_learner
+from rulekit.api.sources import ModelLike, TaskLike, load, open_task, open_world
 from rulekit.errors import RulekitError
+from rulekit.learners.base import Learner
 from rulekit.logic.formulas import Expr
-from rulekit.planning.options import MAX_STATES, TIME_LIMIT, Options
+from rulekit.planning.options import EPISODES, MAX_STATES, MAX_STEPS, TIME_LIMIT, Options
 from rulekit.planning.planner import solve
 from rulekit.planning.result import Plan
+from rulekit.worlds.base import World
 
 
 def plan(
@@ -33,3 +39,51 @@ def plan(
             'this task has no goal; give one, as in --goal "exists p: player (p.position = (5, 5))"'
         )
     return solve(opened.model, opened.task.state, opened.task.goal, options)
+
+
+def run(
+    world: World | str,
+    model: ModelLike | None = None,
+    *,
+    learn: bool | str | Learner = False,
+    goal: str | None = None,
+    episodes: int = EPISODES,
+    max_steps: int = MAX_STEPS,
+    search: str = "greedy",
+    engine: str = "builtin",
+    time_limit: float = TIME_LIMIT,
+    max_states: int = MAX_STATES,
+    seed: int = 0,
+    on_episode: Callable[[Attempt], None] = lambda attempt: None,
+) -> Run:
+    """Plan and act in a world, on the levels of `seed`, `seed + 1` and so on, planning again when surprised.
+
+    With `learn`, rules are learned from every step: by the world's usual method, the method of that name, or
+    that learner. A `model` is then used only until it is first wrong. The limits hold for each search.
+    """
+    from rulekit.agents.acting import attempts
+    from rulekit.agents.beliefs import Beliefs
+
+    options = Options(search, engine, time_limit, max_states, seed)
+    opened = open_world(world)
+    if model is None and not learn:
+        raise RulekitError("there are no rules to act on; give --model MODEL, or --learn to start from none")
+    beliefs = Beliefs(opened, None if model is None else load(model), _learner(learn, opened, seed))
+    played = []
+    for attempt in attempts(opened, beliefs, goal, episodes, max_steps, options):
+        played.append(attempt)
+        on_episode(attempt)
+    return Run(tuple(played), beliefs.rules())
+
+
+def _learner(learn: bool | str | Learner, world: World, seed: int) -> Learner | None:
+    if learn is False:
+        return None
+    if learn is True:
+        learn = "mdl" if world.method == "neural-nid" else world.method
+    learner = make_learner(learn, seed) if isinstance(learn, str) else learn
+    if learner.batch_size:
+        raise RulekitError(
+            "this method trains in one batch, so it cannot learn while it acts; use qora or mdl"
+        )
+    return learner

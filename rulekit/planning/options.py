@@ -9,6 +9,8 @@ ENGINES = ("builtin", "fast-downward")
 
 TIME_LIMIT = 300.0
 MAX_STATES = 1_000_000
+EPISODES = 10
+MAX_STEPS = 1_000
 
 
 @dataclass(frozen=True)

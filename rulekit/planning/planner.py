@@ -1,6 +1,6 @@
 """From a task to a `Plan`: the easy answers first, then the search that suits the model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 from rulekit.errors import counted
@@ -9,16 +9,15 @@ from rulekit.logic.formulas import Expr, conjuncts
 from rulekit.logic.printer import show
 from rulekit.logic.simplify import nnf
 from rulekit.logic.substitution import expand
-from rulekit.planning import search
 from rulekit.planning.budget import Budget, LimitReached
 from rulekit.planning.options import Options
 from rulekit.planning.packing import Node
-from rulekit.planning.relaxed.graph import Graph
 from rulekit.planning.relaxed.grounding import ground
 from rulekit.planning.relaxed.heuristic import Heuristic
 from rulekit.planning.relevance import optimistic
 from rulekit.planning.result import Plan
 from rulekit.planning.sampling import sampled_policy
+from rulekit.planning.search import Route, breadth_first, greedy
 from rulekit.planning.space import Space
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
@@ -65,22 +64,25 @@ def _searched(space: Space, options: Options, budget: Budget) -> Plan:
     if options.engine == "fast-downward":
         from rulekit.planning.downward import fast_downward
 
-        if (actions := fast_downward(space, optimal, budget)) is None:
-            raise _Unsolvable("Fast Downward has searched all that can be reached")
-        return _plan_of(actions, space, optimal)
+        if (path := fast_downward(space, optimal, budget)) is not None:
+            return _plan_of(path, space, optimal and not space.open_parameters)
+        if all(feature.kind != "attribute" for feature in space.changing) and not space.open_parameters:
+            raise _Unsolvable("Fast Downward has proved it")
+        # An export holds only a range of numbers, so the proof has to be made here.
     if space.model.stochastic:
         return _policy(space, options, budget)
-    if not optimal:
-        actions = search.greedy(space, _heuristic(ground(space, budget), space), budget)
-    else:
-        if all(feature.kind == "relation" for feature in space.changing):
-            graph = ground(space, budget)
-            _heuristic(graph, space)
-            space.only = graph.relevant_actions() if graph.exact else None
-        actions = search.breadth_first(space, budget)
-    if actions is None:
+    path = _shortest(space, budget) if optimal else greedy(space, _heuristic(space, budget), budget)
+    if path is None:
         raise _exhausted(space, budget)
-    return _plan_of(actions, space, optimal and not space.open_parameters)
+    return _plan_of(path, space, optimal and not space.open_parameters)
+
+
+def _shortest(space: Space, budget: Budget) -> Route | None:
+    """Where only facts change, the relaxed task also tells which ground actions can matter."""
+    if all(feature.kind == "relation" for feature in space.changing):
+        graph = _heuristic(space, budget).graph
+        space.only = graph.relevant_actions() if graph.exact else None
+    return breadth_first(space, budget)
 
 
 def _policy(space: Space, options: Options, budget: Budget) -> Plan:
@@ -89,15 +91,15 @@ def _policy(space: Space, options: Options, budget: Budget) -> Plan:
     most = max(_EXACT_OUTCOMES, options.max_states // 5)
     process = Process(space)
     if not process.explore(most if options.search == "optimal" else most // 10, budget):
-        return sampled_policy(space, _heuristic(ground(space, budget), space), budget, options.seed)
+        return sampled_policy(space, _heuristic(space, budget), budget, options.seed)
     if plan := process.best_policy(budget):
         return plan
     raise _exhausted(space, budget)
 
 
-def _heuristic(graph: Graph, space: Space) -> Heuristic:
-    heuristic = Heuristic(graph)
-    if graph.exact and (lost := heuristic.out_of_reach(space.first)):
+def _heuristic(space: Space, budget: Budget) -> Heuristic:
+    heuristic = Heuristic(ground(space, budget))
+    if heuristic.graph.exact and (lost := heuristic.out_of_reach(space.first)):
         raise _Unsolvable(f"no sequence of actions makes `{show(lost[0])}` true")
     return heuristic
 
@@ -109,7 +111,7 @@ def _exhausted(space: Space, budget: Budget) -> Exception:
     if fixed := _unchanged(space.goal, space):
         searched += f"; note that no rule changes {fixed}"
     for action, parameter in space.open_parameters:
-        tried = f"`{parameter.name}` of `{action.name}` only took the values in the states, the rules and the goal"
+        tried = f"`{parameter.name}` of `{action.name}` only took values from the task and the rules"
         return LimitReached(f"{searched}, but {tried}")
     return _Unsolvable(searched)
 
@@ -120,17 +122,15 @@ def _unchanged(condition: Expr, space: Space) -> str:
     return " or ".join(f"`{feature}`" for feature in fixed if feature.kind != "objects")
 
 
-def _plan_of(actions: Sequence[Action], space: Space, optimal: bool) -> Plan:
-    nodes: list[Node] = [space.start]
-    for action in actions:
-        nodes.append(space.step(nodes[-1], action) or nodes[-1])
-    policy: dict[Node | None, Action] = dict(zip(nodes, actions))
+def _plan_of(path: Route, space: Space, optimal: bool) -> Plan:
+    actions = tuple(action for action, _ in path)
+    policy: dict[Node | None, Action] = dict(zip([space.start, *(node for _, node in path)], actions))
     return Plan(
         "solved",
-        tuple(actions),
-        space.replayed(actions, nodes[1:]),
+        actions,
+        space.replayed(path),
         optimal=optimal,
         success_probability=1.0,
-        expected_steps=float(len(actions)),
+        expected_steps=float(len(path)),
         _policy=lambda state: policy.get(space.node(state)),
     )

@@ -25,7 +25,7 @@ class Process:
         self._actions: list[Action] = []
 
     def explore(self, most_outcomes: int, budget: Budget) -> bool:
-        """List all that is reachable, unless that takes too many outcomes, too many states or half the time."""
+        """List all that is reachable, unless that takes too many outcomes or states, or half the time."""
         space, reserve = self._space, budget.seconds_left / 2
         for number, node in enumerate(self._nodes):
             state = space.state(node)
@@ -71,7 +71,7 @@ class Process:
         return Plan(
             "solved",
             actions,
-            space.replayed(actions, nodes[1:]),
+            space.replayed(zip(actions, nodes[1:])),
             optimal=True,
             stochastic=True,
             success_probability=round(float(success[0]), 12) or float(success[0]),
@@ -81,7 +81,7 @@ class Process:
         )
 
     def _likeliest_paths(self, chosen: dict[int, int]) -> dict[int, int]:
-        """Each state that the policy can lead to, likeliest first, with the one before it on its likeliest path."""
+        """The states that the policy can lead to, likeliest first, each with its likeliest forerunner."""
         before: dict[int, int] = {}
         queue = [(0.0, 0, 0)]
         while queue:

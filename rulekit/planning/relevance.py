@@ -66,7 +66,7 @@ def changeable(theory: Theory) -> set[Feature]:
 
 
 def optimistic(condition: Expr, changing: Set[Feature], theory: Theory, scope: Scope | None = None) -> Expr:
-    """What a condition in negation normal form still demands if all that is `changing` turns out in its favour."""
+    """What a condition in negation normal form still demands if all that is `changing` favours it."""
 
     def lasting(variable: Variable) -> Variable:
         fixed = (

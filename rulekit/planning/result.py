@@ -40,7 +40,7 @@ class Plan:
     samples: int = 0
     """The number of runs from which the two figures above are estimated; 0 if they are exact."""
     decisions: Mapping[State, Action] = field(default_factory=dict, compare=False)
-    """For an exact policy, each situation that it can lead to, with only the parts that change, and its action."""
+    """For an exact policy, the changing part of each state that it can lead to, and its action there."""
     _policy: Policy = field(default=lambda state: None, compare=False)
 
     def action(self, state: StateLike) -> Action | None:
@@ -62,8 +62,9 @@ class Plan:
             quality = "none is shorter" if self.optimal else "a shorter one may exist"
             return f"A plan of {counted(len(self.actions), 'step')}; {quality}."
         source = f"estimated from {self.samples} sampled runs" if self.samples else "exact; none is safer"
+        digits = 2 if self.samples else 6
         return (
-            f"A policy that succeeds with probability {self.success_probability:.{2 if self.samples else 6}g}, "
+            f"A policy that succeeds with probability {self.success_probability:.{digits}g}, "
             f"in {self.expected_steps:,.2f} steps on average ({source})."
         )
 

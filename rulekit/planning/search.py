@@ -1,23 +1,38 @@
-"""Searches of a deterministic space. Each gives a path to the goal, or None once it has proved that none exists."""
+"""Searches of a deterministic space. Each gives a route to the goal, or None if it proves there is none."""
 
 from collections import deque
 from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import count
+from typing import Protocol
 
 from rulekit.planning.budget import Budget
 from rulekit.planning.packing import Node
 from rulekit.planning.relaxed.heuristic import Estimate, Heuristic
-from rulekit.planning.space import Space
+from rulekit.runtime.evaluator import Query
+from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action
 
+Route = list[tuple[Action, Node]]
+"""Each action, and where it leads."""
 Parents = dict[Node, tuple[Node, Action] | None]
 
 _BOOST = 1_000
 """How many turns in a row the preferred steps get after progress."""
 
 
-def breadth_first(space: Space, budget: Budget) -> list[Action] | None:
+class Searchable(Protocol):
+    start: Node
+    is_goal: Query
+
+    def state(self, node: Node) -> State: ...
+
+    def steps(self, node: Node) -> Iterator[tuple[Action, Node, State]]: ...
+
+    def step(self, node: Node, action: Action) -> Node | None: ...
+
+
+def breadth_first(space: Searchable, budget: Budget) -> Route | None:
     """A path of fewest steps."""
     parents: Parents = {space.start: None}
     frontier = deque([space.start])
@@ -35,7 +50,7 @@ def breadth_first(space: Space, budget: Budget) -> list[Action] | None:
     return None
 
 
-def greedy(space: Space, heuristic: Heuristic, budget: Budget) -> list[Action] | None:
+def greedy(space: Searchable, heuristic: Heuristic, budget: Budget) -> Route | None:
     """Some path, by best-first search on the length of a relaxed plan.
 
     A step waits under its parent's estimate, so a state is only estimated when its turn comes. The steps
@@ -78,7 +93,7 @@ def greedy(space: Space, heuristic: Heuristic, budget: Budget) -> list[Action] |
     return None
 
 
-def _follow(estimate: Estimate, node: Node, space: Space) -> Iterator[tuple[Action, Node]]:
+def _follow(estimate: Estimate, node: Node, space: Searchable) -> Iterator[tuple[Action, Node]]:
     """Take the earliest step of the relaxed plan whose needs are met, for as long as there is one."""
     waiting = list(estimate.plan)
     state = space.state(node)
@@ -119,9 +134,9 @@ class _Queues:
                 yield heappop(self._all)[2]
 
 
-def _path(parents: Parents, node: Node) -> list[Action]:
-    actions = []
+def _path(parents: Parents, node: Node) -> Route:
+    path = []
     while (link := parents[node]) is not None:
-        node, action = link
-        actions.append(action)
-    return actions[::-1]
+        path.append((link[1], node))
+        node = link[0]
+    return path[::-1]

@@ -29,14 +29,14 @@ class Space:
         """`avoid` lists steps that no plan may take."""
         self.whole = model = _with_objects_of(goal, start, model)
         self.goal = goal
-        self.model = relevant_part(model, goal)
+        self.model = self.relevant = relevant_part(model, goal)
         self.open_parameters = [
             (action, parameter)
             for action in self.model.schema.actions
             for parameter in action.parameters
             if not isinstance(parameter.type, Objects) and parameter.type != BOOL
         ]
-        """Parameters that could hold any number of values. Those in the state, the rules and the goal are tried."""
+        """Parameters with endless values, of which those in the state, the rules and the goal are tried."""
         if self.open_parameters:
             self.model = replace(model, definitions=(*model.definitions, Definition("", (), goal)))
         self.changing = changeable(self.model)
@@ -51,7 +51,7 @@ class Space:
         self._avoid = {(self.node(state), action) for state, action in avoid}
 
     def node(self, state: State) -> Node | None:
-        """The node of any state; None if it differs from the start in a way that matters and no rule explains."""
+        """The node of any state; None if something that matters has changed, though no rule changes it."""
         appeared = any(
             group is not (known := self.first.group(cls)) and not group.by_id.keys() <= known.by_id.keys()
             for cls, group in state.groups.items()
@@ -85,18 +85,19 @@ class Space:
             if (after := prediction.base) is not state:
                 yield action, repack(after, state, node), after
 
+    def allows(self, node: Node, state: State, action: Action) -> bool:
+        return not self.evaluator.ended(state) and (node, action) not in self._avoid
+
     def step(self, node: Node, action: Action) -> Node | None:
         """Where one action leads; None if it cannot be taken or changes nothing."""
         state = self.state(node)
-        if self.evaluator.ended(state) or (node, action) in self._avoid:
-            return None
-        after = self.evaluator.successor(state, action)
+        after = self.evaluator.successor(state, action) if self.allows(node, state, action) else state
         return None if after is state else self.child(node, state, after)
 
-    def replayed(self, actions: Iterable[Action], nodes: Iterable[Node]) -> tuple[State, ...]:
-        """The states of the whole model along a run. What cannot matter takes its likeliest course."""
+    def replayed(self, path: Iterable[tuple[Action, Node]]) -> tuple[State, ...]:
+        """The states of the whole model along a path. What cannot matter takes its likeliest course."""
         states = [self.first]
-        for action, node in zip(actions, nodes):
+        for action, node in path:
             states.append(self._whole_successor(states[-1], action, node))
         return tuple(states)
 

@@ -1,1 +1,1 @@
-"""The task as it would be if nothing that became true were ever lost: the source of estimates and of proofs."""
+"""The task as it would be if nothing true were ever lost: a source of estimates and of proofs."""

@@ -6,7 +6,9 @@ from rulekit.logic.dependencies import Feature, reads
 from rulekit.logic.formulas import And, Atom, Exists, Expr, Forall, Not, Or, Variable, all_of, conjuncts
 from rulekit.logic.simplify import nnf
 from rulekit.logic.substitution import free_variables
+from rulekit.planning.budget import Budget
 from rulekit.planning.relaxed.graph import Graph
+from rulekit.planning.relaxed.scopes import narrowed, widened
 from rulekit.planning.relaxed.universe import Universe
 from rulekit.planning.relevance import optimistic
 from rulekit.runtime.evaluator import Binding
@@ -22,20 +24,15 @@ class Clause:
     """Variables and a condition, split into a join that finds candidates and the parts that may change."""
 
     def __init__(self, variables: Sequence[Variable], condition: Expr, conditions: "Conditions") -> None:
-        self.variables = [*variables]
-        self.open: list[Expr] = []
+        self.variables = variables
+        self.open = [part for part in conjuncts(condition) if not conditions.is_fixed(part)]
         self._real = conditions.universe.real
-        tests, waiting = [], [*conjuncts(condition)]
-        for part in waiting:
-            if conditions.is_fixed(part):
-                tests.append(part)
-            elif isinstance(part, Exists):
-                self.variables += part.variables
-                waiting += conjuncts(part.body)
-            else:
-                self.open.append(part)
-                hope = optimistic(part, conditions.changing, conditions.model)
-                tests.append(part if isinstance(part, Atom) else hope)
+        tests = (
+            part
+            if isinstance(part, Atom) or part not in self.open
+            else optimistic(part, conditions.changing, conditions.model)
+            for part in conjuncts(condition)
+        )
         self.join = all_of(tests)
         self.versioned = [variable for variable in self.variables if not conditions.is_fixed(variable)]
 
@@ -52,11 +49,14 @@ class Clause:
 class Conditions:
     """Grounders read the universe when they are called, so call them once it is complete."""
 
-    def __init__(self, model: Model, changing: Set[Feature], universe: Universe, graph: Graph) -> None:
+    def __init__(
+        self, model: Model, changing: Set[Feature], universe: Universe, graph: Graph, budget: Budget
+    ) -> None:
         self.model = model
         self.changing = changing
         self.universe = universe
         self._graph = graph
+        self._budget = budget
 
     def is_fixed(self, node: Expr | Variable) -> bool:
         """Whether the binding alone decides it, in every state."""
@@ -79,9 +79,13 @@ class Conditions:
                 grounders = [self.grounder(part) for part in parts]
                 return lambda binding: connect(ground(binding) for ground in grounders)
             case Exists(variables, body):
+                variables, body = narrowed(*widened(variables, body, self.is_fixed))
                 return _remembered(self._exists(Clause(variables, body, self)), condition)
             case Forall(variables, body):
-                return _remembered(self._none(Clause(variables, nnf(body, holds=False), self)), condition)
+                return _remembered(
+                    self._none(Clause(*widened(variables, nnf(body, holds=False), self.is_fixed), self)),
+                    condition,
+                )
         self._graph.exact = False  # A count, a sum or a recursive definition: hope for the best.
         return lambda binding: ()
 
@@ -90,6 +94,7 @@ class Conditions:
         grounders, vertex = [self.grounder(part) for part in clause.open], self._graph.vertex
 
         def ground(binding: Binding) -> Needs:
+            self._budget.check_time()
             if (versions := clause.versions(binding)) is None:
                 return None
             return _all([tuple(map(vertex, versions)), *[part(binding) for part in grounders]])

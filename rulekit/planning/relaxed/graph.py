@@ -22,7 +22,7 @@ def holds(literal: Literal, state: State) -> bool:
 
 
 class Edge(NamedTuple):
-    """Once all its needs are reached, so is all that it gives. Without an action it is only logic, and free."""
+    """Once all its needs are reached, so is all that it gives. Without an action it is free."""
 
     needs: tuple[int, ...]
     gives: tuple[int, ...]
@@ -41,7 +41,7 @@ class Graph:
     goal_parts: dict[Expr, int] = field(default_factory=dict)
     ending: int = 0
     exact: bool = True
-    """Whether every condition and effect of the task is here, so that what the graph rules out is impossible."""
+    """Whether all of the task is here, so that what the graph rules out is impossible."""
 
     def vertex(self, item: Item, wanted: bool = True) -> int:
         literal = item, wanted

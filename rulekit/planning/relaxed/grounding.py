@@ -10,6 +10,7 @@ from rulekit.planning.budget import Budget
 from rulekit.planning.relaxed.conditions import Clause, Conditions
 from rulekit.planning.relaxed.graph import Edge, Graph, Item, Literal
 from rulekit.planning.relaxed.operators import Operator, operators, prepared
+from rulekit.planning.relaxed.scopes import widened
 from rulekit.planning.relaxed.universe import Universe
 from rulekit.planning.space import Space
 from rulekit.runtime.changes import Changes, Component, FactSlot, Slot, apply
@@ -22,7 +23,7 @@ from rulekit.runtime.transition import Action
 _MOST_INSTANCES = 200_000
 """Past this many ground operators, the graph covers only what is nearest to the start."""
 _MARGIN = 2
-"""How far a number may stray from all those that the task mentions, so that a counter does not run for ever."""
+"""How far a number may stray from all those that the task mentions, so that a counter comes to a stop."""
 
 
 def ground(space: Space, budget: Budget) -> Graph:
@@ -34,14 +35,12 @@ def ground(space: Space, budget: Budget) -> Graph:
     lifted = [*operators(model, classes)]
     usable = [operator for operator in lifted if all(variable.classes for variable in operator.variables)]
     graph = Graph(exact=not classes and len(usable) == len(lifted))
-    conditions = Conditions(model, changing, Universe(space.first, classes), graph)
+    conditions = Conditions(model, changing, Universe(space.first, classes), graph, budget)
     compiler = Compiler(model)
     growing = [_Instances(operator, conditions, compiler) for operator in usable]
     graph.exact &= _saturate(growing, conditions.universe, _range_of(space) if classes else range(0), budget)
     for instances in growing:
-        for edge in instances.edges(graph):
-            budget.check_time()
-            graph.edges.append(edge)
+        graph.edges += [*instances.edges(graph)]
 
     def vertex(condition: Expr) -> int:
         needs = conditions.grounder(prepared(condition, model, classes))({})
@@ -59,14 +58,14 @@ def _saturate(growing: list["_Instances"], universe: Universe, numbers: range, b
     While there are new versions, only they are tried; then all is tried again, for what they allow together.
     """
     recent: list[Object] = []
-    count = 0
+    count, most = 0, min(_MOST_INSTANCES, budget.states)
     while True:
         reached: list[Item] = []
         for instances in growing:
             for literals in instances.find(recent):
                 budget.check_time()
                 reached += [item for item, wanted in literals if wanted and _is_within(item, numbers)]
-                if (count := count + 1) > _MOST_INSTANCES:
+                if (count := count + 1) > most:
                     universe.add(reached)
                     return False
         size, tried_all = len(universe.items), not recent
@@ -82,7 +81,8 @@ class _Instances:
         self._operator = operator
         self._conditions = conditions
         self._universe = conditions.universe
-        self._clause = clause = Clause(operator.variables, operator.condition, conditions)
+        joined = widened(operator.variables, operator.condition, conditions.is_fixed)
+        self._clause = clause = Clause(*joined, conditions)
         self._names = [variable.name for variable in clause.variables]
         self._write = writer(operator.effects, self._names, compiler)
         self._found: dict[tuple[Id, ...], tuple[Binding, list[Literal]]] = {}
@@ -106,7 +106,7 @@ class _Instances:
         """The join starts from the variable that has the most versions, and looks the others up."""
         state = self._universe.state
         if not self._classes:
-            return [] if recent else self._solvers[""](state)  # type: ignore[no-any-return]
+            return [] if recent else self._solvers[""](state)
         name = max(self._classes, key=lambda name: sum(len(state.group(cls)) for cls in self._classes[name]))
         classes, solve = self._classes[name], self._solvers[name]
         things = recent or [thing for cls in classes for thing in state.group(cls)]

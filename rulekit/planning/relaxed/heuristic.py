@@ -34,7 +34,7 @@ class Estimate(NamedTuple):
 
 class Heuristic:
     def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+        self.graph = graph
         self._edges = edges = _useful(graph)
         self._users: list[list[int]] = [[] for _ in graph.literals]
         for number, edge in enumerate(edges):
@@ -52,16 +52,16 @@ class Heuristic:
 
     def estimate(self, state: State) -> Estimate:
         cost, supporter = self._explore(self._true_in(state))
-        if cost[self._graph.goal] == inf:
-            return Estimate(inf, hopeless=self._graph.exact)
+        if cost[self.graph.goal] == inf:
+            return Estimate(inf, hopeless=self.graph.exact)
         chosen: dict[Edge, float] = {}
-        waiting = [self._graph.goal]
+        waiting = [self.graph.goal]
         while waiting:
             vertex = waiting.pop()
             if (edge := supporter.get(vertex)) and edge not in chosen:
                 chosen[edge] = cost[vertex]
                 waiting.extend(edge.needs)
-        literals = self._graph.literals
+        literals = self.graph.literals
         plan = tuple(
             Step(edge.action, tuple(literal for vertex in edge.needs if (literal := literals[vertex])))
             for edge in sorted(chosen, key=chosen.__getitem__)
@@ -72,7 +72,7 @@ class Heuristic:
     def out_of_reach(self, state: State) -> list[Expr]:
         """The parts of the goal that even the relaxed task cannot meet."""
         cost, _ = self._explore(self._true_in(state))
-        return [part for part, vertex in self._graph.goal_parts.items() if cost[vertex] == inf]
+        return [part for part, vertex in self.graph.goal_parts.items() if cost[vertex] == inf]
 
     def _true_in(self, state: State) -> list[int]:
         items: list[Item] = [thing for cls in self._classes for thing in state.group(cls)]
@@ -83,7 +83,7 @@ class Heuristic:
 
     def _explore(self, true: list[int]) -> tuple[list[float], dict[int, Edge]]:
         """Dijkstra's algorithm, where an edge costs its own cost plus those of all its needs."""
-        edges, users, goal = self._edges, self._users, self._graph.goal
+        edges, users, goal = self._edges, self._users, self.graph.goal
         missing, spent = self._needs.copy(), self._costs.copy()
         cost = [inf] * len(users)
         supporter: dict[int, Edge] = {}

@@ -13,8 +13,8 @@ from rulekit.logic.substitution import expand, rename_apart, substitute
 IDENTITY = "`identity"
 """An attribute that every version of an object has in common. No model can have one of this name."""
 
-FAILURE_COST = 100
-"""How many more steps are worth taking to avoid a certain failure, where the best policy is out of reach."""
+_FAILURE_COST = 20
+"""How many more steps a relaxed plan takes to avoid what is sure to end in noise."""
 
 
 class Operator(NamedTuple):
@@ -53,7 +53,7 @@ def _operators(
             named, identities, whole = _without_names(expand(whole, theory), theory, changing)
             variables = (*parameters, *rule.variables, *variables, *named)
             condition = _normal(all_of([*identities, whole.condition]), variables)
-            cost = float((1 + risk * FAILURE_COST) / chance)
+            cost = float((1 + risk * _FAILURE_COST) / chance)
             yield Operator(action.name, names, variables, condition, whole.effect.effects, cost)
 
 
@@ -84,7 +84,7 @@ def _normal(condition: Expr, variables: Sequence[Variable]) -> Expr:
 def _without_names(
     node: Node, theory: Theory, changing: Container[str]
 ) -> tuple[tuple[Variable, ...], list[Expr], Any]:
-    """A name stands for one version of an object, so a variable over all its versions takes the name's place."""
+    """A name stands for only one version of an object, so a variable over all of them takes its place."""
     variables: dict[str, Variable] = {}
 
     def change(part: Node) -> Node:

@@ -9,7 +9,7 @@ from rulekit.runtime.state import Fact, Id, Object, State
 
 
 class Universe:
-    """The evaluator runs on it as on any state: each version has an id of its own, and a copy of each fact."""
+    """The evaluator runs on it as on any state: each version has its own id and its own facts."""
 
     def __init__(self, start: State, changing_classes: Set[str]) -> None:
         self.state = start

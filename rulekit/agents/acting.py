@@ -1,0 +1,155 @@
+"""An agent that plans with a model, acts in the world, and plans again when the world surprises it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from random import Random
+
+from rulekit.agents.beliefs import Beliefs
+from rulekit.agents.runs import Attempt, Surprise
+from rulekit.errors import RulekitError, Span, choices, counted
+from rulekit.formats.rules import parse_condition
+from rulekit.logic.formulas import FALSE, Expr
+from rulekit.planning.options import Options
+from rulekit.planning.planner import solve
+from rulekit.planning.result import Plan
+from rulekit.planning.space import Space
+from rulekit.runtime.state import State
+from rulekit.runtime.transition import Action, Transition
+from rulekit.worlds.base import World
+
+_TRIES = 5
+"""How often a step that goes wrong is tried, if no plan does without it. It may have been bad luck."""
+_LEARNING_STATES = 10_000
+"""The most states of one search while learning, since half-learned rules often open an endless space."""
+_LONGEST_PAUSE = 64
+"""The most steps of exploring between two searches that find nothing."""
+
+
+def attempts(
+    world: World, beliefs: Beliefs, goal: str | None, episodes: int, max_steps: int, options: Options
+) -> Iterator[Attempt]:
+    """Play the levels of consecutive seeds. The world judges its own goal, and its true state any other."""
+    if beliefs.learning:
+        options = replace(options, max_states=min(options.max_states, _LEARNING_STATES))
+    for seed in range(options.seed, options.seed + episodes):
+        yield _Play(world, beliefs, goal, replace(options, seed=seed)).until(max_steps)
+
+
+class _Play:
+    """One episode."""
+
+    def __init__(self, world: World, beliefs: Beliefs, goal: str | None, options: Options) -> None:
+        self._world = world
+        self._beliefs = beliefs
+        self._options = options
+        self._episode = world.start(options.seed)
+        self._rng = Random(f"exploring {options.seed}")
+        self._judged_by_world = goal is None and self._episode.succeeded is not None
+        self._goal_place = Span(f"the goal of {world.name}" if goal is None else "--goal")
+        if (text := self._episode.goal() if goal is None else goal) is None:
+            raise RulekitError(f"{world.name} has no goal of its own; give one with --goal")
+        self._goal_text = text
+        self._plan: Plan | None = None
+        self._steps = self._next_search = 0
+        self._pause = 1
+        self._tried: Counter[tuple[State, Action]] = Counter()
+        self._mistakes: list[Transition] = []
+        self._surprises: list[Surprise] = []
+        self._think()
+
+    def until(self, max_steps: int) -> Attempt:
+        failure = self._play(max_steps)
+        if self._unread_goal:
+            raise self._unread_goal
+        return Attempt(self._options.seed, self._steps, tuple(self._surprises), failure)
+
+    def _play(self, max_steps: int) -> str | None:
+        episode = self._episode
+        while not (episode.succeeded if self._judged_by_world else self._goal_holds(episode.state)):
+            if episode.over:
+                return "the episode ended short of the goal"
+            if self._steps >= max_steps:
+                return f"the goal was not reached in {counted(max_steps, 'step')}"
+            if action := self._planned():
+                self._follow(action)
+            elif self._beliefs.learning:
+                self._explore()
+            elif self._plan is not None and not self._plan:
+                without = " without the steps that kept going wrong" if self._mistakes else ""
+                return f"there is no plan{without}: {self._plan.reason}"
+            else:
+                return "the goal holds, but the world does not count that as success"
+        return None
+
+    def _think(self) -> None:
+        """Take up the latest rules. A learner may not yet have seen all that the goal speaks of."""
+        self._model = model = self._beliefs.model(self._episode)
+        self._goal: Expr = FALSE
+        self._unread_goal: RulekitError | None = None
+        try:
+            self._goal = parse_condition(
+                self._goal_text, model, span=self._goal_place, state=self._episode.state
+            )
+        except RulekitError as error:
+            if not self._beliefs.learning:
+                raise
+            self._unread_goal = error
+        self._goal_holds = model.evaluator.compile(self._goal)
+
+    def _planned(self) -> Action | None:
+        state = self._episode.state
+        if self._plan and (action := self._plan.action(state)):
+            return action
+        if self._steps < self._next_search:
+            return None
+        if self._beliefs.learning:
+            self._think()
+        self._plan = self._search()
+        self._pause = 1 if self._plan.actions else min(2 * self._pause, _LONGEST_PAUSE)
+        self._next_search = 0 if self._plan.actions else self._steps + self._pause
+        return self._plan.action(state)
+
+    def _search(self) -> Plan:
+        """Plan around every step that went wrong or, failing that, around those that kept doing so."""
+        wrong = Counter((step.state, step.action) for step in self._mistakes if self._rules_out(step))
+        hopeless = [step for step, times in wrong.items() if times >= _TRIES]
+        plan = solve(self._model, self._episode.state, self._goal, self._options, wrong)
+        if not plan and len(hopeless) < len(wrong):
+            plan = solve(self._model, self._episode.state, self._goal, self._options, hopeless)
+        return plan
+
+    def _follow(self, action: Action) -> None:
+        names = dict.fromkeys(offered.name for offered in self._episode.actions())
+        if action.name not in names:
+            raise RulekitError(
+                f"the plan takes `{action.name}`, which {self._world.name} lacks{choices(names)}"
+            )
+        step, evaluator = self._take(action), self._model.evaluator
+        # A model need not say that the episode ends at the goal.
+        unforeseen_end = step.terminal and not (evaluator.ended(step.next) or self._goal_holds(step.next))
+        if surprising := self._rules_out(step) or unforeseen_end:
+            expected = evaluator.successor(step.state, action)
+            self._surprises.append(Surprise(self._steps, step, expected, evaluator.ended(expected)))
+            space = Space(self._model, expected, self._goal)
+            if space.node(step.next) != space.start:
+                self._mistakes.append(step)
+                self._plan = None
+        self._beliefs.observe(step, surprising)
+
+    def _explore(self) -> None:
+        """Take one of the actions that were tried least in this state."""
+        state = self._episode.state
+        action = min(
+            self._episode.actions(), key=lambda action: (self._tried[state, action], self._rng.random())
+        )
+        step = self._take(action)
+        self._beliefs.observe(step, self._rules_out(step))
+
+    def _take(self, action: Action) -> Transition:
+        self._steps += 1
+        self._tried[self._episode.state, action] += 1
+        return self._episode.step(action)
+
+    def _rules_out(self, step: Transition) -> bool:
+        return not self._model.evaluator.predict(step.state, step.action).probability(step.next)

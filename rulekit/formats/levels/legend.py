@@ -1,0 +1,118 @@
+"""What the characters of a drawn level stand for."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from lark import Token, Tree
+
+from rulekit.errors import RulekitError, Span, suggest
+from rulekit.formats.parsing import Source, grammar, integer, parse
+from rulekit.logic.printer import show_type
+from rulekit.logic.renaming import loose_match
+from rulekit.logic.schema import Schema
+from rulekit.logic.types import BOOL, INT, SYMBOL, Int, Value, ValueType, type_of_value
+from rulekit.runtime.drawing import position_attribute
+from rulekit.runtime.state import Id, Object
+
+_FLOOR = ("floor", "empty", "nothing")
+_MARK = "mark"
+_EXAMPLES = {INT: "0", SYMBOL: "red", BOOL: "true"}
+
+
+@dataclass(frozen=True)
+class Kind:
+    """An object as the legend gives it: all but its place."""
+
+    cls: str
+    attributes: dict[str, Value]
+    types: dict[str, ValueType]
+    position: str | None
+    id: Id | None
+
+    def at(self, cell: tuple[int, int], number: int) -> Object:
+        """The object in this cell. It takes the number as its id unless the legend gave it one."""
+        values = dict(self.attributes)
+        if self.position:
+            values[self.position] = cell[0] if self.types[self.position] == INT else cell
+        return Object(
+            number if self.id is None else self.id, self.cls, {name: values[name] for name in self.types}
+        )
+
+
+@dataclass(frozen=True)
+class Entry:
+    kinds: tuple[Kind, ...] = ()
+    mark: bool = False
+    """Whether the character also names its cell, for the goal to use."""
+
+
+def read_entry(span: Span, schema: Schema, placed: bool) -> Entry:
+    """The entry from `span` to the end of its line. Unless `placed`, it is not on the grid."""
+    source = Source("\n" * (span.line - 1) + span.text, span.file)
+    blanked = Source(
+        "\n" * (span.line - 1) + " " * (span.column - 1) + span.text[span.column - 1 :], span.file
+    )
+    blanked.lines = source.lines
+    things: list[Any] = parse(grammar("level"), blanked).children
+    kinds, mark = [], False
+    for thing in things:
+        word, *settings = thing.children
+        name = word.strip("`")
+        if cls := loose_match(name, schema.class_named):
+            kinds.append(_kind(cls, settings, placed, schema, source, source.span(word)))
+        elif placed and not settings and name.lower() in (*_FLOOR, _MARK):
+            mark |= name.lower() == _MARK
+        else:
+            known = suggest(name, [*schema.class_named, *((_FLOOR[0], _MARK) if placed else ())])
+            raise RulekitError(f"the model has no class `{name}`{known}", source.span(word))
+    return Entry(tuple(kinds), mark)
+
+
+def _kind(cls: str, settings: list[Any], placed: bool, schema: Schema, source: Source, span: Span) -> Kind:
+    types = schema.attributes(cls)
+    position = _position(types, schema) if placed else None
+    if placed and not position:
+        raise RulekitError(
+            f"{cls} has no position to draw it at; list it on a line of its own, after `also:`", span
+        )
+    given: dict[str, Value] = {}
+    for word, written in (setting.children for setting in settings):
+        here = source.span(word)
+        name = loose_match(word.strip("`"), {**types, "id": None})
+        if name is None:
+            raise RulekitError(f"{cls} has no attribute `{word}`{suggest(word, types)}", here)
+        if name in given or name == position:
+            raise RulekitError(f"`{name}` is already given{' by the drawing' * (name == position)}", here)
+        given[name] = value = _value(written, types.get(name), source)
+        if type_of_value(value) not in ([types[name]] if name in types else [INT, SYMBOL]):
+            wanted = types.get(name, SYMBOL)
+            raise RulekitError(f"`{name}` is {show_type(wanted)}, as in {name}={_example(wanted)}", here)
+    values: dict[str, Value] = {name: False for name, type in types.items() if type == BOOL} | given
+    if missing := [name for name in types if name not in values and name != position]:
+        example = " ".join(f"{name}={_example(types[name])}" for name in missing)
+        raise RulekitError(f"{cls} also needs a value for `{missing[0]}`, as in `{cls} {example}`", span)
+    id: Any = None if "id" in types else given.get("id")
+    return Kind(cls, values, types, position, id)
+
+
+def _position(types: dict[str, ValueType], schema: Schema) -> str | None:
+    usual = position_attribute(schema)
+    if types.get(usual or "") in (INT, Int(2)):
+        return usual
+    return next((name for name, type in types.items() if type == Int(2)), None)
+
+
+def _value(written: Tree[Token] | None, type: ValueType | None, source: Source) -> Value:
+    """An attribute without a value is true. A bare word is a symbol, or else `true` or `false`."""
+    if written is None:
+        return True
+    tokens: list[Any] = written.children
+    if written.data in ("integer", "vector"):
+        numbers = tuple(integer(token, source.span(token)) for token in tokens)
+        return numbers if len(numbers) > 1 else numbers[0]
+    text = str(tokens[0] if tokens[0].type == "NAME" else tokens[0][1:-1])
+    return {"true": True, "false": False}.get(text.lower(), text) if type == BOOL else text
+
+
+def _example(type: ValueType) -> str:
+    return str((1, *[0] * (type.size - 1))) if isinstance(type, Int) and type.size > 1 else _EXAMPLES[type]
