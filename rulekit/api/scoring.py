@@ -1,9 +1,12 @@
 """Scoring a model on a source, and recording a world."""
 
+from collections.abc import Iterator
+
 from rulekit.analysis.scores import Scores, score
 from rulekit.api.sources import ModelLike, SourceLike, load, open_source, open_world
 from rulekit.errors import RulekitError
 from rulekit.formats.files import PathLike, kind_of
+from rulekit.runtime.transition import Transition
 from rulekit.worlds.base import World
 
 WORLD_STEPS = 3_000
@@ -26,10 +29,17 @@ def evaluate(
     return scores
 
 
+def transitions(
+    source: SourceLike, *, steps: int | None = None, seed: int = 0, grid: float | None = None
+) -> Iterator[Transition]:
+    """The transitions of recordings, or of random play in a world: 3,000 of those unless `steps` says more."""
+    return open_source(source, None, seed, grid).first(steps, WORLD_STEPS)
+
+
 def record(world: World | str, path: PathLike, *, steps: int = WORLD_STEPS, seed: int = 0) -> None:
     """Write random play in a world as JSON Lines, compressed if the name ends in .gz or .xz."""
     from rulekit.formats.recordings import write_recording
 
     if kind_of(path) in (".csv", ".tsv", ".rules", ".pddl"):
         raise RulekitError(f"a recording is JSON Lines, so name it .jsonl, not {kind_of(path)}")
-    write_recording(path, open_source(open_world(world), seed=seed).first(steps, WORLD_STEPS))
+    write_recording(path, transitions(open_world(world), steps=steps, seed=seed))

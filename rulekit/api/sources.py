@@ -49,6 +49,13 @@ def load(path: ModelLike) -> Model:
     return parse_model(read_text(path, limits.MODEL_BYTES), str(path))
 
 
+def parse(text: str) -> Model:
+    """The model that a text in the rule language says; `str(model)` goes the other way."""
+    from rulekit.formats.rules import parse_model
+
+    return parse_model(text)
+
+
 def open_world(world: World | str) -> World:
     """The world of a name such as `doors:size=12` or `gym:Taxi-v4`."""
     return world if isinstance(world, World) else make_world(world)
@@ -89,7 +96,7 @@ def open_source(
     if not isinstance(first, str | os.PathLike | World):
         given = chain([] if first is None else [first], items)
         return Source("model", _without_newcomers(_as_transition(item) for item in given))
-    names = [first, *items]
+    names: list[Any] = [first, *items]
     worlds = [world for name in names if (world := _world_named(name))]
     if worlds and len(names) > 1:
         raise RulekitError("give one world, or else recordings only")
@@ -188,7 +195,8 @@ def open_task(
 
     Without `need_goal`, the task's own goal is left unread, so that it need not fit the model.
     """
-    world, plain, place = _world_named(task), None, None
+    world, place = _world_named(task), None
+    plain: Any = None
     text, span = None, None
     if world:
         episode = world.start(seed)

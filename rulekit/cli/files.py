@@ -29,7 +29,7 @@ def export(
     from rulekit.cli.console import err
 
     written = exporting.export(model, to, output, task, goal=goal, seed=seed, determinize=determinize)
-    err.print(f"Wrote {' and '.join(map(str, written.files))}.")
+    err.print(f"Wrote {', '.join(map(str, written.files))}.")
     if written.command and task:
         err.print(f"To plan with them, in {output}: {written.command}")
 

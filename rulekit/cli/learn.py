@@ -53,6 +53,10 @@ def learn(
     training = Training.start(sources, method, steps, seed, explore, grid, signature, **options)
     if (plot or save_network) and training.method != "neural-nid":
         raise RulekitError("--plot and --save-network need --method neural-nid")
+    if plot:
+        from rulekit.analysis.plots import picture_format
+
+        picture_format(plot)
     output = output or training_view.default_output(training)
     model, interrupted = training_view.train(training)
     if not as_json:

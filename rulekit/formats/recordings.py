@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -89,7 +90,9 @@ class _States:
             return value
         if any(number != int(number) for number in numbers):
             self.fractional.add(name)
-        return [on_grid(number, size) for number in numbers] if name in self.fractional else value
+        return (
+            [on_grid(Decimal(str(number)), size) for number in numbers] if name in self.fractional else value
+        )
 
 
 def read_recording(path: PathLike, grid: float | None = None) -> Iterator[Transition]:

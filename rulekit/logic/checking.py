@@ -131,7 +131,7 @@ def _checked_rule(rule: Rule, theory: Theory, typer: Typer) -> Rule:
     arguments = rule_arguments(rule, theory)
     refuse_repeats("variable", [*arguments, *rule.variables])
     scope = typer.with_objects(rule.variables, typer.with_variables(arguments, {}))
-    total = sum(outcome.probability for outcome in rule.outcomes)
+    total = sum((outcome.probability for outcome in rule.outcomes), Fraction())
     if abs(total - 1) > _PROBABILITY_SLACK:
         place = rule.outcomes[0].span if rule.outcomes else rule.span
         raise RulekitError(f"the probabilities of this rule sum to {float(total):g}, not to 1", place)

@@ -2,9 +2,9 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 
-from rulekit.logic.formulas import TRUE, And, Expr, Or
+from rulekit.logic.formulas import TRUE, And, Exists, Expr, Forall, Not, Or
 from rulekit.logic.implied import with_safe_spelling
 from rulekit.logic.nodes import Node
 from rulekit.logic.printer import AND, NOT, OR, listed, operand, show, show_name, show_probability, show_type
@@ -13,6 +13,8 @@ from rulekit.logic.schema import ActionType, Class, NamedObject, Relation
 
 VERSION = 1
 WIDTH = 90
+
+_CONNECTIVES: dict[type, tuple[str, int]] = {And: ("and ", NOT), Or: ("or ", AND)}
 
 
 def show_block(node: Node) -> str:
@@ -35,8 +37,9 @@ def _blocks(theory: Theory) -> Iterator[list[str]]:
         line for node in (*schema.classes, *schema.relations, *schema.objects) for line in _statement(node)
     ]
     yield [line for actions in _action_lines(schema.actions) for line in _actions(actions)]
-    # Authors may put a definition beside the rules that use it.
-    for node in heapq.merge(theory.definitions, theory.rules, theory.endings, key=_line_number):
+    # The author of a rule file may put a definition beside the rules that use it.
+    kinds = theory.definitions, theory.rules, theory.endings
+    for node in heapq.merge(*kinds, key=_line_number) if theory.span else chain(*kinds):
         yield _statement(node)
     yield _comments(theory.below, "")
 
@@ -115,9 +118,27 @@ def _condition(keyword: str, condition: Expr) -> list[str]:
     parts = parts_of(condition)
     if len(keyword + show(condition)) + 2 <= WIDTH - 10 and not _has_comments(parts):
         return [f"  {keyword}{show(condition)}"]
-    word, tightness = {And: ("and ", NOT), Or: ("or ", AND)}.get(type(condition), ("", OR))
-    texts = ((word if n else keyword) + operand(part, tightness) for n, part in enumerate(parts))
-    return [line for part, text in zip(parts, texts) for line in _line(part, text, "  ")]
+    word, tightness = _CONNECTIVES.get(type(condition), ("", OR))
+    lines = []
+    for n, part in enumerate(parts):
+        first, *rest = _folded(word if n else keyword, part, tightness, "  ")
+        lines += _line(part, first, "  ") + ["  " + line for line in rest]
+    return lines
+
+
+def _folded(lead: str, part: Expr, tightness: int, indent: str) -> list[str]:
+    """A test on one line or, if it is a long quantified one, with a line for each test in its body."""
+    line = lead + operand(part, tightness)
+    quantified = part.body if isinstance(part, Not) else part
+    if len(indent + line) <= WIDTH + 10 or not isinstance(quantified, Exists | Forall):
+        return [line]
+    word, inner = _CONNECTIVES.get(type(quantified.body), ("", OR))
+    head = line[: len(line) - len(show(quantified.body)) - 1]
+    tests = enumerate(parts_of(quantified.body))
+    body = [
+        f"  {text}" for n, test in tests for text in _folded(word if n else "", test, inner, indent + "  ")
+    ]
+    return [head, *body[:-1], body[-1] + ")"]
 
 
 def _outcomes(outcomes: Sequence[Outcome]) -> list[str]:

@@ -17,7 +17,7 @@ def summands(term: Expr, sign: int = 1) -> list[tuple[int, Expr]]:
 
 def total(parts: list[tuple[int, Expr]]) -> Expr:
     """A term for a non-empty list of summands, with its constants added up: `a + 1 - b + 2` is `a - b + 3`."""
-    terms = [(sign, term) for sign, term in parts if not isinstance(term, Const)]
+    terms: list[tuple[int, Expr]] = [(sign, term) for sign, term in parts if not isinstance(term, Const)]
     constants = [_signed(sign, term) for sign, term in parts if isinstance(term, Const)]
     components = [sum(column) for column in zip(*constants)]
     constant = Const(tuple(components) if len(components) > 1 else sum(components))

@@ -66,11 +66,10 @@ class Typer:
                 return replace(expr, owner=owner), self._attribute(expr, classes)
             case Vector(items):
                 items = tuple(self._expect(item, INT, scope) for item in items)
-                values = tuple(item.value for item in items if isinstance(item, Const))
-                folded = (
-                    Const(values, **_notes(expr)) if len(values) == len(items) else replace(expr, items=items)
-                )  # type: ignore[arg-type]
-                return folded, Int(len(items))
+                values: tuple[Any, ...] = tuple(item.value for item in items if isinstance(item, Const))
+                if len(values) == len(items):
+                    return Const(values, **_notes(expr)), Int(len(items))
+                return replace(expr, items=items), Int(len(items))
             case Index(vector, index):
                 vector, type = self._number(vector, scope)
                 if not 0 <= index < type.size:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from rulekit.errors import RulekitError, Span
 from rulekit.logic.printer import show_value
-from rulekit.runtime.state import Id, Object, Row, State
+from rulekit.runtime.state import Fact, Id, Object, Row, State
 
 
 class Component(NamedTuple):
@@ -82,7 +82,7 @@ def read(state: State, slot: Slot) -> Any:
 
 def apply(state: State, writes: Writes) -> State:
     edited: dict[Id, Object] = {}
-    add, remove, delete = [], [], []
+    add, remove, delete = list[Fact](), list[Fact](), list[Object]()
     for slot, value in writes.items():
         if type(slot) is Component:
             cls, id, attribute, part = slot

@@ -109,8 +109,7 @@ def checked_facts(facts: Iterable[Any], ids: set[Id]) -> list[Fact]:
 def as_action(data: ActionLike) -> Action:
     if isinstance(data, Action):
         return data
-    if hasattr(data, "tolist"):
-        data = data.tolist()
+    data = getattr(data, "tolist", lambda: data)()
     name, *arguments = data if isinstance(data, list | tuple) and data else [data]
     name = str(name) if type(name) is int else as_name(name, "an action")
     return Action(name, tuple(as_value(argument, f"an argument of `{name}`") for argument in arguments))

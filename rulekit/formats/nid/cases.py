@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from itertools import product
 from math import prod
 
@@ -83,7 +84,7 @@ def _joint(rules: list[Rule]) -> tuple[Outcome, ...]:
         noise = any(outcome.noise for _, outcome in drawn)
         effects = () if noise else tuple(dict.fromkeys(e for _, outcome in drawn for e in outcome.effects))
         key = Outcome(effects, noise=noise)
-        earlier = pooled[key].probability if key in pooled else 0
+        earlier = pooled[key].probability if key in pooled else Fraction()
         pooled[key] = replace(key, probability=earlier + prod(p for p, _ in drawn))
     return tuple(pooled.values())
 

@@ -81,7 +81,7 @@ def with_nid_meaning(theory: Theory) -> tuple[Theory, tuple[Outcome, ...]] | Non
         trigger = Trigger(action.name, tuple(parameter.name for parameter in action.parameters))
         definitions, rules = spelled_out(action.name, trigger, action.parameters, plain, default)
         known = [simplify(theory.definition_named.get(definition.name, TRUE)) for definition in definitions]
-        if action.requires != TRUE or [*map(simplify, definitions + rules)] != known + [*map(simplify, own)]:
+        if action.requires != TRUE or [*map(simplify, definitions + rules)] != [*known, *map(simplify, own)]:
             return None
         stripped += plain
         defaults.add(default)

@@ -131,9 +131,12 @@ class Symbols:
             line = f"transclosure binary <-- + {self.relation(step)}"
         else:
             body = rename_apart(definition.body, {parameter.name for parameter in definition.parameters})
-            bound, body = (body.variables, body.body) if isinstance(body, f.Exists) else ((), body)
+            universal = isinstance(body, f.Forall) and len(body.variables) == len(self.schema.classes) == 1
+            bound: tuple[Variable, ...] = ()
+            if isinstance(body, f.Exists) or (isinstance(body, f.Forall) and universal):
+                bound, body = body.variables, body.body
             scope = {variable.name: variable for variable in (*definition.parameters, *bound)}
-            line = f"conjunction binary <-- {self._body(body, scope)}"
+            line = f"conjunction binary <-- {f'All {_letter(bound[0].name, scope)} ' if universal else ''}{self._body(body, scope)}"
         return self.declare(("definition", name), name, f"{len(definition.parameters)} {line}")
 
     def _body(self, condition: Expr, scope: Scope) -> str:

@@ -1,6 +1,7 @@
 """rules.dat and symbols.dat as a model."""
 
 from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 
 from rulekit import limits
@@ -138,7 +139,7 @@ def _outcomes(rule: WrittenRule, words: Vocabulary, scope: Scope) -> tuple[Outco
         if o.probability and not o.noise
     ]
     noise = next((outcome for outcome in rule.outcomes if outcome.noise), None)
-    remainder = 1 - sum(outcome.probability for outcome in outcomes)
+    remainder = Fraction(1) - sum(outcome.probability for outcome in outcomes)
     if noise and remainder > 0 and (noise.probability or remainder > _ROUNDING):
         outcomes.append(Outcome((), remainder, noise=True, span=noise.span))
     if not outcomes:

@@ -43,13 +43,12 @@ class Vocabulary:
         self._dialect, self._originals = dialect, originals
         self.classes = tuple(filter(None, map(self._class, symbols))) or (_ONLY_CLASS,)
         self._attributes: dict[str, dict[str, ValueType]] = {cls: {} for cls in self.classes}
-        self._class_tests: dict[str, set[str] | None] = {}
 
     def name(self, written: str) -> str:
         return self._originals.get(written, written)
 
     def used(self, name: str) -> bool:
-        return name in self.definitions or self._class_tests.get(name) is not None
+        return name in self.definitions or self._class_test(self.symbols[name]) is not None
 
     def declarations(self) -> tuple[tuple[Class, ...], tuple[Relation, ...]]:
         """An attribute belongs to the classes that it is used on, or to the only class."""
@@ -139,18 +138,20 @@ class Vocabulary:
 
     def _allowed(self, literal: Literal) -> set[str] | None:
         """The classes that a literal allows its one variable, if that is all that it says."""
-        if literal.op not in ("", "-") or (symbol := self.symbol(literal.head)).arity != 1:
+        if literal.op not in ("", "-") or literal.head.name == "=":
             return None
-        if symbol.name not in self._class_tests:
-            self._class_tests[symbol.name] = {cls} if (cls := self._class(symbol)) else None
-            if symbol.kind == "conjunction" and all(
-                part.head.arguments == ("X",) for part in symbol.literals
-            ):
-                parts = [classes for part in symbol.literals if (classes := self._allowed(part)) is not None]
-                if not symbol.keyword and len(parts) == len(symbol.literals):
-                    self._class_tests[symbol.name] = set.intersection(*parts)
-        classes = self._class_tests[symbol.name]
+        classes = self._class_test(self.symbol(literal.head))
         return set(self.classes) - classes if classes is not None and literal.op else classes
+
+    def _class_test(self, symbol: Symbol) -> set[str] | None:
+        """The classes of which a symbol holds: it is `class_a`, or defined as `-class_a(X) -class_b(X)`."""
+        if cls := self._class(symbol):
+            return {cls}
+        if (symbol.kind, symbol.keyword, symbol.arity) != ("conjunction", "", 1):
+            return None
+        negated = [part for part in symbol.literals if part.op == "-" and part.head.arguments == ("X",)]
+        excluded = [cls for part in negated if (cls := self._class(self.symbol(part.head)))]
+        return set(self.classes) - set(excluded) if len(excluded) == len(symbol.literals) else None
 
     def _field(self, symbol: Symbol) -> tuple[str, ValueType, int | None]:
         """The attribute behind a function. In the dialect, `f_0`, `f_1`, ... are the components of a vector."""
