@@ -1,7 +1,7 @@
 """Small drawings of the part of a state that matters."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from rulekit.runtime.drawing import EMPTY, Drawing, Glyph, cell_of, draw, position_attribute
 from rulekit.runtime.state import Id, Object, State
@@ -9,7 +9,13 @@ from rulekit.runtime.state import Id, Object, State
 _SMALL_STATE = 8
 
 
-def closeups(states: Sequence[State], focus: Collection[Id] = (), reach: int = 2) -> list[Drawing]:
+@dataclass(frozen=True)
+class Picture(Drawing):
+    state: State = field(kw_only=True)
+    """The part that is drawn."""
+
+
+def closeups(states: Sequence[State], focus: Collection[Id] = (), reach: int = 2) -> list[Picture]:
     """The states in one frame around the objects in focus. Off the grid, only those and their facts are shown."""
     if len(states[0].objects) <= _SMALL_STATE:
         return [_with_margin(drawing) for drawing in alike(states)]
@@ -25,22 +31,27 @@ def closeups(states: Sequence[State], focus: Collection[Id] = (), reach: int = 2
         return bool(cell and any(abs(cell[0] - x) <= reach and abs(cell[1] - y) <= reach for x, y in centres))
 
     def cropped(state: State) -> State:
-        facts = (fact for fact in state.facts if len(fact) == 1 or any(id in focus for id in fact[1:]))
-        return State.of((thing for thing in state.objects if thing.id in focus or near(thing)), facts)
+        facts = [fact for fact in state.facts if len(fact) == 1 or any(id in focus for id in fact[1:])]
+        kept = {*focus, *(id for fact in facts if not position for id in fact[1:])}
+        return State.of((thing for thing in state.objects if thing.id in kept or near(thing)), facts)
 
     return alike([*map(cropped, states)])
 
 
-def alike(states: Sequence[State]) -> list[Drawing]:
+def alike(states: Sequence[State]) -> list[Picture]:
     """The states in one frame, and in the same colours."""
-    return [draw(state, beside=states) for state in states]
+    return [picture(state, beside=states) for state in states]
+
+
+def picture(state: State, trail: Sequence[State] = (), beside: Sequence[State] = ()) -> Picture:
+    return Picture(**vars(draw(state, trail, beside)), state=state)
 
 
 def shared_legend(drawings: Sequence[Drawing]) -> list[Glyph]:
     return sorted({glyph for drawing in drawings for glyph in drawing.legend}, key=lambda glyph: glyph.label)
 
 
-def _with_margin(drawing: Drawing) -> Drawing:
+def _with_margin(drawing: Picture) -> Picture:
     if not drawing.rows:
         return drawing
     edge = [EMPTY] * (len(drawing.rows[0]) + 2)

@@ -1,29 +1,23 @@
-"""States in which two effects give one component different values.
-
-Only states that the model seems written for are considered. They are not final, and no two objects of one class
-share a cell. They have only one object of a class that the actions steer: one that a rule moves or changes on
-an action with no other object in view, as `rule left for a: agent` does.
-"""
+"""Plausible states, not final, in which two effects give one component different values."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from rulekit.analysis.forecasts import forecast
+from rulekit.analysis.plausibility import plausible
 from rulekit.analysis.solving import smt
-from rulekit.analysis.solving.encoding import Encoding
+from rulekit.analysis.solving.encoding import Encoding, Scope
 from rulekit.analysis.solving.smt import Smt
 from rulekit.analysis.solving.solver import Solver
 from rulekit.analysis.solving.universe import THING, Term, TooLargeError, Universe
-from rulekit.analysis.solving.wishes import alone, apart
-from rulekit.analysis.solving.writes import Place, Step, unknown_things
+from rulekit.analysis.solving.writes import Place, Step, Write, unknown_things
 from rulekit.analysis.witnesses import shrunk
-from rulekit.logic.dependencies import writes
 from rulekit.logic.formulas import Call, Var
 from rulekit.logic.types import INT
 from rulekit.runtime.changes import ConflictError
-from rulekit.runtime.drawing import position_attribute
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action
@@ -31,6 +25,9 @@ from rulekit.runtime.transition import Action
 _EFFORT, _EFFORT_PER_RULE = 500_000, 50_000
 _MOST_FOR_ONE_PLACE = 5
 _FALLBACK_SIZE = 3
+
+_Writer = tuple[int, Write, Scope]
+"""A rule's number, and one of its writes with all that guards it."""
 
 
 class Conflict(NamedTuple):
@@ -54,100 +51,68 @@ def conflicts(model: Model) -> list[Conflict]:
 
 
 class _Hunt:
+    """One question for each action and component, whose size grows with the rules and not with their pairs."""
+
     def __init__(self, model: Model, size: int | None) -> None:
         self.model = model
-        self.universe = universe = Universe(model.schema, size)
-        self.encoding = Encoding(model, universe)
-        self.solver = Solver(universe, _EFFORT + _EFFORT_PER_RULE * len(model.rules))
-        steered, position = _steered_classes(model), position_attribute(model.schema)
-        plausible = (
-            alone(universe, cls) if cls in steered else apart(universe, position, cls, [cls])
-            for cls in universe.kinds
-        )
-        self.plausible = smt.every([*plausible, smt.negated(self.encoding.ended())])
+        self.universe = Universe(model.schema, size)
+        self.encoding = Encoding(model, self.universe)
+        self.solver = Solver(self.universe, _EFFORT + _EFFORT_PER_RULE * len(model.rules))
+        going_on = smt.negated(self.encoding.ended())
+        self.considered = smt.every([self.encoding.scalar(plausible(model), Scope()), going_on])
 
     def conflicts(self) -> Iterator[Conflict | None]:
         """None stands for a question that the solver did not settle."""
         for action in self.model.schema.action_named:
             step = Step(self.encoding, action)
-            for place, rules in self._writers(step).items():
-                yield from self._conflicts_at(place, step, rules)
+            for place, writers in self._writers(step).items():
+                if place.kind == "attribute":
+                    yield from self._conflicts_at(place, step, writers)
 
-    def _conflicts_at(self, place: Place, step: Step, rules: list[int]) -> Iterator[Conflict | None]:
-        (thing,), present = unknown_things(self.universe, "subject", 1)
+    def _conflicts_at(self, place: Place, step: Step, writers: list[_Writer]) -> Iterator[Conflict | None]:
+        things, present = unknown_things(self.universe, "subject", 1)
         values = [self.universe.constant(("value", n), place.sort) for n in (0, 1)]
         picks = [self.universe.constant(("rule", n), "Int") for n in (0, 1)]
-        given = [
-            smt.either(
-                smt.every([smt.same(pick, str(n)), self._gives(step, n, place, thing, value)]) for n in rules
-            )
-            for pick, value in zip(picks, values)
-        ]
-        question = [
-            self.plausible,
-            present,
-            step.allowed,
-            smt.differ(*values),
-            smt.apply("<=", *picks),
-            *given,
-        ]
+        question = [self.considered, present, step.allowed, smt.differ(*values), smt.apply("<=", *picks)]
+        for pick, value in zip(picks, values):
+            gives = partial(step.happens, things=things, test=partial(smt.same, value))
+            question.append(smt.either(smt.every([smt.same(pick, str(n)), gives(*w)]) for n, *w in writers))
+        unknowns = [*step.arguments, *(Term(INT, (pick,)) for pick in picks)]
         for _ in range(_MOST_FOR_ONE_PLACE):
-            answer = self.solver.find(
-                smt.every(question), [*step.arguments, *(Term(INT, (p,)) for p in picks)]
-            )
+            answer = self.solver.find(smt.every(question), unknowns)
             if answer.state is None:
                 yield from () if answer.impossible else [None]
                 return
-            *arguments, first, second = answer.values
-            pair = tuple(n for n in rules if n in (first, second))
-            yield self._shown(pair, answer.state, Action(step.action, tuple(arguments)))
-            question.append(smt.negated(smt.all_same(picks, [str(first), str(second)])))
+            arguments, pair = answer.values[:-2], answer.values[-2:]
+            rules = tuple(n for n in range(len(self.model.rules)) if n in pair)
+            yield self._shown(rules, answer.state, Action(step.action, arguments))
+            question.append(smt.negated(smt.all_same(picks, [*map(str, pair)])))
 
-    def _writers(self, step: Step) -> dict[Place, list[int]]:
-        """The numbers of the rules that write each component."""
-        writers: dict[Place, dict[int, None]] = {}
-        for n, rule in enumerate(self.model.rules):
-            for _, outcome in rule.chances if rule.trigger(step.action) else ():
+    def _writers(self, step: Step) -> dict[Place, list[_Writer]]:
+        writers: dict[Place, list[_Writer]] = {}
+        for number, rule in enumerate(self.model.rules):
+            for n, (_, outcome) in enumerate(rule.chances if rule.trigger(step.action) else ()):
+                # That a firing draws this outcome is put as a call, so that it sees the firing's own binding.
+                drawn = [Call("", tuple(Var(variable.name) for variable in rule.variables))] * rule.stochastic
+                scope = replace(step.scope(rule), calls={"": partial(self._draws, number, n)})
                 for write in step.writes(rule, outcome):
-                    if write.place.kind == "attribute":
-                        writers.setdefault(write.place, {})[n] = None
-        return {place: [*rules] for place, rules in writers.items()}
+                    guarded = write._replace(guards=(*rule.variables, rule.context, *drawn, *write.guards))
+                    writers.setdefault(write.place, []).append((number, guarded, scope))
+        return writers
 
-    def _gives(self, step: Step, number: int, place: Place, thing: Smt, value: Smt) -> Smt:
-        """That a firing of the rule draws an outcome that gives the thing this value."""
-        rule = self.model.rules[number]
-        luck = self.universe.function(("luck", number), [THING] * len(rule.variables), "Int")
-        ways = []
-        for n, (_, outcome) in enumerate(rule.chances):
-            # The draw is put as a call, which the scope answers, so that it sees the firing's own binding.
-            drawn = Call("", tuple(Var(variable.name) for variable in rule.variables))
-            scope = replace(
-                step.scope(rule), calls={"": lambda *things, n=n: smt.same(smt.apply(luck, *things), str(n))}
-            )
-            for write in step.writes(rule, outcome):
-                if write.place == place:
-                    guards = (*rule.variables, rule.context, *[drawn] * rule.stochastic, *write.guards)
-                    ways.append(step.happens(write._replace(guards=guards), scope, [thing], value))
-        return smt.either(ways)
+    def _draws(self, rule: int, outcome: int, *binding: Smt) -> Smt:
+        luck = self.universe.function(("luck", rule), [THING] * len(binding), "Int")
+        return smt.same(smt.apply(luck, *binding), str(outcome))
 
     def _shown(self, rules: tuple[int, ...], state: State, action: Action) -> Conflict | None:
         """The conflict as the evaluator sees it, in as small a state as shows it."""
         model = replace(self.model, rules=tuple(self.model.rules[n] for n in rules))
 
         def shows(part: State) -> bool:
-            return not model.evaluator.ended(part) and isinstance(
-                forecast(model, part, action), ConflictError
+            return isinstance(forecast(model, part, action), ConflictError) and not model.evaluator.ended(
+                part
             )
 
-        small = shrunk(state, [*model.schema.object_named, *action.arguments], shows)
+        small = shrunk(state, model.schema, action, shows)
         error = forecast(model, small, action)
         return Conflict(error, small, action, rules) if isinstance(error, ConflictError) else None
-
-
-def _steered_classes(model: Model) -> set[str]:
-    steered: set[str] = set()
-    for rule in model.rules:
-        if len(rule.variables) == 1 and rule.triggers and not any(t.arguments for t in rule.triggers):
-            own = model.schema.with_subclasses(rule.variables[0].classes)
-            steered.update(feature.name for feature in writes(rule, model) if feature.name in own)
-    return steered

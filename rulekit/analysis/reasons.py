@@ -85,7 +85,11 @@ class Reasoner:
         for variable in variables:
             if not self._members(variable):
                 return [
-                    Reason(f.Exists((variable,), f.TRUE, span=variable.span), False, "the state has none")
+                    Reason(
+                        f.Exists((variable,), f.TRUE, span=variable.span),
+                        False,
+                        f"the state has no {show_type(variable.type)}",
+                    )
                 ]
         names = [variable.name for variable in variables]
         bindings: list[Binding] = [{name: value for name, value in binding.items() if name not in names}]

@@ -1,16 +1,18 @@
 """States that show something: made smaller while they still do, and varied in search of more."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from itertools import count
 from random import Random
 
 from rulekit.logic.schema import Schema
 from rulekit.logic.types import Value
 from rulekit.runtime.state import Object, State
+from rulekit.runtime.transition import Action
 
 
-def shrunk(state: State, keep: Collection[Value], shows: Callable[[State], bool]) -> State:
+def shrunk(state: State, schema: Schema, action: Action | None, shows: Callable[[State], object]) -> State:
     """A part of the state that still shows it, and would not without any one of its objects or facts."""
+    keep = [*schema.object_named, *(action.arguments if action else ())]
     while True:
         smaller = state
         for thing in state.objects:

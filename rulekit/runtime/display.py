@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from html import escape
+from math import ceil
 
 import pygments
 from pygments.formatters.html import HtmlFormatter
@@ -11,10 +12,12 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, String
 from rulekit.logic.highlight import RulesLexer
 from rulekit.logic.rules import Theory
 from rulekit.runtime.drawing import EMPTY, SOLID, Drawing, Glyph, draw
-from rulekit.runtime.state import State
+from rulekit.runtime.state import Id, State
 
 _MONOSPACE = "font-family: ui-monospace, Menlo, Consolas, monospace"
 _CELL, _SMALLEST_CELL, _WIDEST_GRID = 28, 6, 560
+_MOST_LINKED = 10
+_BLUE, _TEAL = "#1c7ed6", "#0c9599"
 
 
 class _Colours(Style):
@@ -45,14 +48,22 @@ def model_html(model: Theory) -> str:
 def state_html(state: State, trail: Sequence[State] = ()) -> str:
     """The state, with the path that its objects take through the later states of `trail`."""
     drawing = draw(state, trail)
-    parts = grid_html(drawing) + f"<div>{legend_html(drawing.legend)}{notes_html(drawing.notes)}</div>"
+    parts = f"<div>{picture_html(state, drawing)}</div><div>{legend_html(drawing.legend)}</div>"
     return f'<div style="display: flex; flex-wrap: wrap; gap: 1em; align-items: flex-start">{parts}</div>'
 
 
-def grid_html(drawing: Drawing) -> str:
+def picture_html(state: State, drawing: Drawing) -> str:
+    """The state's grid or else, for a few objects, its facts as a diagram. What neither shows is listed below."""
+    if drawing.rows:
+        return _grid(drawing) + _notes(drawing.notes)
+    drawn = [fact for fact in state.facts if len(fact) in (2, 3)]
+    if not 0 < len(state.objects) <= _MOST_LINKED or (not drawn and drawing.notes):
+        return _notes(drawing.notes)
+    return _diagram(state) + _notes(draw(state.updated(remove=drawn)).notes)
+
+
+def _grid(drawing: Drawing) -> str:
     """The grid as SVG, in which a cell is one unit. Pointing at an object tells what and where it is."""
-    if not drawing.rows:
-        return ""
     width, height = len(drawing.rows[0]), len(drawing.rows)
     left, top = drawing.origin
     rules = [f"M{x} 0V{height}" for x in range(width + 1)] + [f"M0 {y}H{width}" for y in range(height + 1)]
@@ -67,6 +78,37 @@ def grid_html(drawing: Drawing) -> str:
     return _svg(width, height, max(_SMALLEST_CELL, min(_CELL, _WIDEST_GRID // width)), lines + "".join(cells))
 
 
+def _diagram(state: State) -> str:
+    """A few objects in a row, each with its one-place facts below it, and an arc for each two-place fact."""
+    things = state.objects
+    tags = {thing.id: [thing.cls, *(f[0] for f in state.facts if f[1:] == (thing.id,))] for thing in things}
+    links: dict[tuple[Id, ...], list[str]] = {}
+    for relation, *row in (fact for fact in state.facts if len(fact) == 3):
+        links.setdefault(tuple(row), []).append(str(relation))
+    step = max(2.2, 0.3 * max(len(str(word)) for id in tags for word in (id, *tags[id])) + 0.6)
+    centre = {thing.id: (n + 0.5) * step for n, thing in enumerate(things)}
+    rises = {
+        (a, b): 0.7 + 0.6 * abs(centre[a] - centre[b]) / step + 0.55 * (centre[a] > centre[b])
+        for a, b in links
+    }
+    top = max(rises.values(), default=0) * 0.75 + 0.6
+    shapes = [
+        _arc(centre[a], centre[b], top, rises[a, b], ", ".join(names)) for (a, b), names in links.items()
+    ]
+    for id, x in centre.items():
+        width = max(0.9, 0.3 * len(str(id)) + 0.4)
+        shapes.append(
+            f'<rect x="{x - width / 2:.2f}" y="{top:.2f}" width="{width:.2f}" height=".9" rx=".45" fill="{_BLUE}"/>'
+        )
+        shapes.append(_words(id, x, top + 0.62, "#fff"))
+        shapes += [
+            _words(tag, x, top + 1.4 + n / 2, _TEAL if n else EMPTY.colour) for n, tag in enumerate(tags[id])
+        ]
+    return _svg(
+        ceil(step * len(things)), ceil(top + 1.1 + max(map(len, tags.values())) / 2), _CELL, "".join(shapes)
+    )
+
+
 def legend_html(legend: Sequence[Glyph]) -> str:
     return "".join(
         f'<div style="font-size: 13px">{_svg(1, 1, 18, _shape(glyph))} {escape(glyph.label)}</div>'
@@ -74,7 +116,7 @@ def legend_html(legend: Sequence[Glyph]) -> str:
     )
 
 
-def notes_html(notes: Sequence[str]) -> str:
+def _notes(notes: Sequence[str]) -> str:
     return "".join(f'<div style="{_MONOSPACE}; font-size: 13px">{escape(note)}</div>' for note in notes)
 
 
@@ -84,11 +126,22 @@ def _svg(width: int, height: int, cell: int, content: str) -> str:
     return f'<svg role="img" {box} text-anchor="middle" font-weight="bold" style="{style}">{content}</svg>'
 
 
+def _arc(start: float, end: float, y: float, rise: float, label: str) -> str:
+    start, end = start + 0.2, end - 0.2
+    curve = f"M{start:.2f} {y:.2f}C{start:.2f} {y - rise:.2f} {end:.2f} {y - rise:.2f} {end:.2f} {y:.2f}"
+    arrow = f'<path d="{curve}m-.14 -.26l.14 .26l.14 -.26" fill="none" stroke="{_TEAL}" stroke-width=".05"/>'
+    return arrow + _words(label, (start + end) / 2, y - 0.75 * rise - 0.1, _TEAL)
+
+
+def _words(text: object, x: float, y: float, colour: str) -> str:
+    return f'<text x="{x:.2f}" y="{y:.2f}" font-size=".44" fill="{colour}">{escape(str(text))}</text>'
+
+
 def _shape(glyph: Glyph) -> str:
     if glyph.text == SOLID:
         return f'<rect width="1" height="1" fill="{glyph.colour}"/>'
     text = escape(glyph.text.strip())
-    if not glyph.label:  # A mark of a path.
+    if not glyph.label and len(text) == 1:  # A mark of a path.
         return f'<text x=".5" y=".72" font-size=".68" fill="{glyph.colour}">{text}</text>'
-    tile = f'<rect x=".07" y=".07" width=".86" height=".86" rx=".2" fill="{glyph.colour}"/>'
+    tile = f'<rect x=".07" y=".07" width=".86" height=".86" rx="{0.43 if glyph.agent else 0.12}" fill="{glyph.colour}"/>'
     return f'{tile}<text x=".5" y=".68" font-size=".52" fill="#fff">{text}</text>'

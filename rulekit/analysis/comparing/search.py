@@ -2,7 +2,7 @@
 
 The solver first looks among all states. Where that settles nothing it looks among those with at most 1, 2,
 3, ... objects of each class. Last, states built from the rules' conditions are varied at random. A difference
-counts only once the evaluator shows it.
+counts only once the evaluator shows it, and a conflict in one model alone only in a plausible state.
 """
 
 from collections.abc import Iterator
@@ -12,15 +12,17 @@ from random import Random
 from typing import NamedTuple
 
 from rulekit.analysis.forecasts import agree, forecast
+from rulekit.analysis.plausibility import plausible
 from rulekit.analysis.solving import smt
-from rulekit.analysis.solving.divergence import Side, divergences
-from rulekit.analysis.solving.encoding import Encoding
+from rulekit.analysis.solving.divergence import Side, consistent, divergences
+from rulekit.analysis.solving.encoding import Encoding, Scope
 from rulekit.analysis.solving.smt import Smt
 from rulekit.analysis.solving.solver import Solver
 from rulekit.analysis.solving.universe import TooLargeError, Universe
 from rulekit.analysis.solving.writes import Step, arguments_present, unknown_arguments
 from rulekit.analysis.witnesses import shrunk, variations
 from rulekit.logic.schema import Schema
+from rulekit.runtime.changes import ConflictError
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action
@@ -51,9 +53,12 @@ class Search:
         self.states = 0
         """How many more states were tried one by one."""
         self._suspects: dict[Case, None] = {}
+        self._plausible = plausible(left)
+        self._is_plausible = left.evaluator.compile(self._plausible)
 
     def run(self) -> None:
-        self.open = self._ask(None)
+        self.open = self._ask(None, careful=False)
+        self.open = self._ask(None) if self._suspects and self.open else self.open
         with suppress(TooLargeError):
             for size in _SIZES:
                 if self.found or not self.open:
@@ -65,13 +70,13 @@ class Search:
         if self.open and not self.found:
             self._vary()
 
-    def _ask(self, size: int | None) -> list[Topic]:
+    def _ask(self, size: int | None, *, careful: bool = True) -> list[Topic]:
         """Put each open topic to the solver, and return those that it does not settle."""
         universe = Universe(self.schema, size)
         solver, encodings = Solver(universe, _EFFORT), [Encoding(model, universe) for model in self.models]
         unsettled = {}
         for topic in self.open:
-            for question in _questions(topic, *encodings):
+            for question in self._questions(topic, encodings, careful=careful):
                 answer = solver.find(question, unknown_arguments(universe, topic) if topic else ())
                 if answer.state:
                     case = Case(answer.state, Action(topic, answer.values) if topic else None)
@@ -109,8 +114,7 @@ class Search:
         state, action = case
         if not self._disagree(state, action):
             return False
-        needed = [*self.schema.object_named, *(action.arguments if action else ())]
-        small = shrunk(state, needed, lambda part: self._disagree(part, action))
+        small = shrunk(state, self.schema, action, lambda part: self._disagree(part, action))
         self.found[action.name if action else None] = Case(small, action)
         return True
 
@@ -118,20 +122,21 @@ class Search:
         ended = [model.evaluator.ended(state) for model in self.models]
         if action is None:
             return ended[0] != ended[1]
-        return not any(ended) and not agree(*(forecast(model, state, action) for model in self.models))
+        forecasts = [forecast(model, state, action) for model in self.models]
+        conflicting = any(isinstance(each, ConflictError) for each in forecasts)
+        return not (any(ended) or agree(*forecasts) or (conflicting and not self._is_plausible(state)))
 
-
-def _questions(topic: Topic, left: Encoding, right: Encoding) -> Iterator[Smt]:
-    if topic is None:
-        yield smt.differ(left.ended(), right.ended())
-        return
-    going_on = [
-        arguments_present(left.universe, topic),
-        smt.negated(left.ended()),
-        smt.negated(right.ended()),
-    ]
-    sides = (
-        Side(Step(own, topic), [r for r in own.model.rules if r.trigger(topic)]) for own in (left, right)
-    )
-    for divergence in divergences(*sides):
-        yield smt.every([*going_on, divergence])
+    def _questions(self, topic: Topic, encodings: list[Encoding], *, careful: bool) -> Iterator[Smt]:
+        """Being careful costs the solver more: it keeps to states in which a difference would count."""
+        ended = [encoding.ended() for encoding in encodings]
+        if topic is None:
+            yield smt.differ(*ended)
+            return
+        counts = [arguments_present(encodings[0].universe, topic), *map(smt.negated, ended)]
+        sides = [Side(Step(e, topic), [r for r in e.model.rules if r.trigger(topic)]) for e in encodings]
+        if careful:
+            sound = [consistent(sides[0], "first"), consistent(sides[1], "second")]
+            likely = encodings[0].scalar(self._plausible, Scope())
+            counts.append(smt.either([smt.every(sound), smt.every([likely, smt.either(sound)])]))
+        for divergence in divergences(*sides):
+            yield smt.every([*counts, divergence])

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass, replace
 from statistics import mean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import networkx as nx
 
 from rulekit.analysis.statements import Statement
 from rulekit.logic.dependencies import calls, reads, writes
 from rulekit.logic.formulas import TRUE
-from rulekit.logic.rules import Definition, Rule, Theory
+from rulekit.logic.nodes import rewrite
+from rulekit.logic.rules import Assign, Definition, Rule, SetFact, Theory
 
 _MOST_RULES = 40
 _LONGEST_LABEL = 34
@@ -52,7 +53,11 @@ def dependency_graph(model: Theory) -> "nx.DiGraph[Node]":
 
     def add(node: Node, statement: Statement) -> None:
         graph.add_node(node)
-        read = sorted(feature for feature in reads(statement, hollow) if feature.kind != "objects")
+        read = sorted(
+            feature
+            for feature in reads(rewrite(statement, _without_target), hollow)
+            if feature.kind != "objects"
+        )
         graph.add_edges_from((Node("read", str(feature)), node) for feature in read)
         graph.add_edges_from((defined[name], node) for name in calls(statement) if defined[name] != node)
         graph.add_edges_from(
@@ -97,6 +102,11 @@ def diagram(graph: "nx.DiGraph[Node]") -> Diagram:
     number = {node: n for n, node in enumerate(boxes)}
     arrows = [(number[a], number[b], _curve(boxes[a], boxes[b])) for a, b in graph.edges]
     return Diagram([*boxes.values()], arrows, x - _GAP + 1, height)
+
+
+def _without_target(node: Any) -> Any:
+    """An effect counts as reading only what gives its value."""
+    return node.value if isinstance(node, Assign) else TRUE if isinstance(node, SetFact) else node
 
 
 def _columns(graph: "nx.DiGraph[Node]") -> list[list[Node]]:

@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rulekit.analysis.closeups import closeups, shared_legend
+from rulekit.analysis.closeups import Picture, closeups, picture, shared_legend
 from rulekit.analysis.english import paraphrased
 from rulekit.analysis.flaws import flaws
 from rulekit.analysis.mistakes import Evidence, Mistakes
@@ -18,7 +18,7 @@ from rulekit.errors import counted
 from rulekit.logic.layout import show_block
 from rulekit.planning.result import Plan
 from rulekit.runtime import display
-from rulekit.runtime.drawing import Drawing, describe_changes, draw
+from rulekit.runtime.drawing import describe_changes
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Transition
@@ -47,9 +47,9 @@ def page(title: str, model: Model, mistakes: Mistakes | None, plan: Plan | None)
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for show in (display.rules_html, display.grid_html, display.legend_html, display.notes_html):
-        environment.filters[show.__name__] = lambda value, show=show: Markup(show(value))
-    helpers: dict[str, Any] = {f.__name__: f for f in (closeups, code_spans, counted, shared_legend, draw)}
+    for show in (display.rules_html, display.picture_html, display.legend_html):
+        environment.filters[show.__name__] = lambda *values, show=show: Markup(show(*values))
+    helpers: dict[str, Any] = {f.__name__: f for f in (closeups, code_spans, counted, shared_legend)}
     return environment.get_template("report.html").render(
         helpers,
         title=title,
@@ -81,15 +81,17 @@ def _cards(model: Model, mistakes: Mistakes | None) -> Iterator[Card]:
     yield from (card("ending", n, ending) for n, ending in enumerate(model.endings, 1))
 
 
-def _frames(plan: Plan) -> Iterator[tuple[str, Drawing, list[str]]]:
+def _frames(plan: Plan) -> Iterator[tuple[str, Picture, list[str]]]:
     """Each step with what it changes. Of a long plan in a large level, only the part where it happens."""
     start = plan.states[0]
     steps = [*map(Transition, plan.states, plan.actions, plan.states[1:])]
     moved = dict.fromkeys(new for step in steps for _, new in step.changed_objects() if new)
     beside = [start, *(State.of([thing]) for thing in moved)]  # So that all frames have the same colours.
     whole = len(start.objects) * len(steps) <= _MOST_DRAWN_OBJECTS
-    yield "start", draw(start, plan.states[1:], beside), []
+    yield "start", picture(start, plan.states[1:], beside), []
     focus = [thing.id for thing in moved][:1]
     for step in steps:
-        drawing = draw(step.next, beside=beside) if whole else closeups([step.next], focus, _CLOSEUP_REACH)[0]
+        drawing = (
+            picture(step.next, beside=beside) if whole else closeups([step.next], focus, _CLOSEUP_REACH)[0]
+        )
         yield str(step.action), drawing, describe_changes(step.state, step.next)

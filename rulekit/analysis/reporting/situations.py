@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
-from rulekit.analysis.closeups import closeups
+from rulekit.analysis.closeups import Picture, closeups
 from rulekit.analysis.forecasts import forecast
 from rulekit.analysis.mistakes import Evidence
 from rulekit.analysis.reasons import Reasoner
@@ -14,9 +15,10 @@ from rulekit.analysis.solving.encoding import Encoding
 from rulekit.analysis.solving.solver import Solver
 from rulekit.analysis.solving.universe import TooLargeError, Universe
 from rulekit.analysis.solving.writes import Step
+from rulekit.analysis.witnesses import shrunk
 from rulekit.logic.formulas import Not, all_of, conjuncts
 from rulekit.logic.rules import Rule
-from rulekit.runtime.drawing import Drawing, describe_changes
+from rulekit.runtime.drawing import describe_changes
 from rulekit.runtime.model import Model
 from rulekit.runtime.prediction import Prediction
 from rulekit.runtime.state import Object, State
@@ -29,7 +31,7 @@ _SIZES = (None, 3, 8)
 @dataclass(frozen=True)
 class Situation:
     title: str
-    drawings: list[Drawing]
+    drawings: list[Picture]
     """Before and, if anything changes, after."""
     lines: list[str]
 
@@ -53,15 +55,13 @@ class Stage:
         self._tools: dict[int | None, tuple[Encoding, Solver]] = {}
 
     def firing(self, rule: Rule) -> Situation | None:
-        alone = replace(self.model, rules=(rule,))
-        for state, action in self._candidates(rule):
-            expected = forecast(alone, state, action)
-            if alone.evaluator.firings(state, action) and isinstance(expected, Prediction):
+        for alone, state, action in self._states(rule):
+            if isinstance(expected := forecast(alone, state, action), Prediction):
                 results = (after for _, after in islice(expected.outcomes(), 3) if after and after != state)
                 states = [state, *islice(results, 1)]
                 lines = describe_changes(state, states[-1]) or ["nothing changes"]
                 return Situation(
-                    f"Fires on {action}" + ", and may give" * rule.stochastic, closeups(states), lines
+                    f"Fires on {action}" + "; one outcome" * rule.stochastic, closeups(states), lines
                 )
         return None
 
@@ -70,13 +70,20 @@ class Stage:
         if not (parts := conjuncts(rule.context)):
             return None
         opposite = replace(rule, context=all_of([*parts[:-1], Not(parts[-1])]))
-        alone = replace(self.model, rules=(opposite,))
-        for state, action in self._candidates(opposite):
+        for alone, state, action in self._states(opposite):
             for _, binding in alone.evaluator.firings(state, action):
                 reasons = Reasoner(self.model, state).reasons(parts[-1], binding)
                 lines = [line for reason in reasons for line in reason.lines()]
                 return Situation(f"Does not fire on {action}", closeups([state]), lines)
         return None
+
+    def _states(self, rule: Rule) -> Iterator[tuple[Model, State, Action]]:
+        """The model with this rule alone, and small states in which it does fire."""
+        alone = replace(self.model, rules=(rule,))
+        for state, action in self._candidates(rule):
+            fires = partial(alone.evaluator.firings, action=action)
+            if fires(state):
+                yield alone, shrunk(state, alone.schema, action, fires), action
 
     def _candidates(self, rule: Rule) -> Iterator[tuple[State, Action]]:
         for action in filter(rule.trigger, self.model.schema.action_named):

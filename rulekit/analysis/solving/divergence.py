@@ -6,8 +6,9 @@ meets a formula is only a suspect, since different draws can still add up to one
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import NamedTuple
 
 import networkx as nx
@@ -34,11 +35,14 @@ class _Writes(NamedTuple):
     allowed: Smt = smt.YES
 
     def give(self, place: Place, things: Sequence[Smt], value: Smt | None = None) -> Smt:
-        writes = self.by_place.get(place, ())
-        reached = smt.either(
-            sorted(self.step.happens(write, scope, things, value) for write, scope in writes)
+        """That a write gives the place this value or, without one, any."""
+        return self.reach(place, things, lambda given: smt.same(given, value or given))
+
+    def reach(self, place: Place, things: Sequence[Smt], test: Callable[[Smt], Smt]) -> Smt:
+        ways = (
+            self.step.happens(write, scope, things, test) for write, scope in self.by_place.get(place, ())
         )
-        return smt.every([self.allowed, reached])
+        return smt.every([self.allowed, smt.either(sorted(ways))])
 
     def leave(self, place: Place, things: Sequence[Smt], value: Smt, *, exposed: bool) -> Smt:
         """That the place ends with this value. If it is `exposed` to other draws, a fact that is added again
@@ -50,12 +54,8 @@ class _Writes(NamedTuple):
             return smt.either([self.give(place, things, value), kept])
         held = universe.fact(place.name, things) if place.kind == "fact" else smt.NO
         stays = smt.every([held, smt.negated(self.give(place, things, smt.NO))])
-        return smt.same(
-            value,
-            smt.choose(
-                self.give(place, things, smt.YES), "2" if exposed else "1", smt.choose(stays, "1", "0")
-            ),
-        )
+        added = self.give(place, things, smt.YES)
+        return smt.same(value, smt.choose(added, "2" if exposed else "1", smt.choose(stays, "1", "0")))
 
 
 class _Draw(NamedTuple):
@@ -94,6 +94,17 @@ def divergences(left: Side, right: Side) -> Iterator[Smt]:
             for side in only:
                 firing = smt.total(smt.choose(draw.fires, "1", "0") for draw in side)
                 yield smt.every([present, smt.apply(">", firing, "1")])
+
+
+def consistent(side: Side, name: str) -> Smt:
+    """That the certain rules do not conflict: some function, of this name, gives all that they write."""
+    writes, universe = _certain(side), side.step.universe
+    strays = []
+    for place in (place for place in writes.by_place if place.kind == "attribute"):
+        agreed = smt.apply(universe.function((name, place), [THING], place.sort), "s0")
+        stray = writes.reach(place, ["s0"], partial(smt.differ, agreed))
+        strays.append(universe.exists("s0", tuple(universe.kinds), stray))
+    return smt.negated(smt.either(strays))
 
 
 def _certain(side: Side) -> _Writes:

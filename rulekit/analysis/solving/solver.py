@@ -84,13 +84,9 @@ class _Reading:
     def __init__(self, model: Any, universe: Universe) -> None:
         self.model = model
         self.universe = universe
-        context = model.ctx
-        thing = z3.DeclareSort(THING, context)
-        sorts = {THING: thing, "Int": z3.IntSort(context), "Bool": z3.BoolSort(context)}
-        self.functions = {
-            name: z3.Function(name, *(sorts[place] for place in places), sorts[sort])
-            for name, places, sort in universe.functions.values()
-        }
+        thing = z3.DeclareSort(THING, model.ctx)
+        self.sorts = {THING: thing, "Int": z3.IntSort(model.ctx), "Bool": z3.BoolSort(model.ctx)}
+        self.results = {function.name: function.sort for function in universe.functions.values()}
         self.symbols = {code: symbol for symbol, code in universe.symbols.items()}
         self.ids: dict[int, Id] = {
             self._value(constant).get_id(): name for name, constant in universe.named.items()
@@ -132,7 +128,8 @@ class _Reading:
                         yield (relation.name, *(self.ids[thing.get_id()] for thing in row))
 
     def _value(self, function: str, *arguments: Any) -> Any:
-        return self.model.eval(self.functions[function](*arguments), model_completion=True)
+        sorts = [*[self.sorts[THING]] * len(arguments), self.sorts[self.results[function]]]
+        return self.model.eval(z3.Function(function, *sorts)(*arguments), model_completion=True)
 
     def _decoded(self, type: Type, parts: list[Any]) -> Value:
         match type:

@@ -25,7 +25,6 @@ class Term(NamedTuple):
 
 class Function(NamedTuple):
     name: str
-    places: tuple[str, ...]
     sort: str
 
 
@@ -77,7 +76,7 @@ class Universe:
         """The name of an unknown function, declared when it is first asked for."""
         if key not in self.functions:
             name = f"f{len(self.functions)}"
-            self.functions[key] = Function(name, tuple(places), sort)
+            self.functions[key] = Function(name, sort)
             self.statements.append(f"(declare-fun {name} ({' '.join(places)}) {sort})")
         return self.functions[key].name
 

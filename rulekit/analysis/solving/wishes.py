@@ -1,4 +1,4 @@
-"""What makes a state easy to read: few objects, small numbers, and a cell for each object."""
+"""What makes a state easy to read: few objects, none related to itself, small numbers, a cell for each."""
 
 from collections.abc import Iterator
 
@@ -28,29 +28,32 @@ def wishes(universe: Universe) -> Iterator[Smt]:
             yield universe.forall("x", owners[attribute], bounds)
 
     yield from within(*_RANGES[0])
-    yield from (alone(universe, cls) for cls in universe.kinds)
+    for relation in (relation for relation in schema.relations if len(relation.places) == 2):
+        yield universe.forall(
+            "x", tuple(universe.kinds), smt.negated(universe.fact(relation.name, ["x", "x"]))
+        )
+    yield from (_alone(universe, cls) for cls in universe.kinds)
     yield from (universe.forall("x", [cls], smt.NO) for cls in universe.kinds)
     yield from within(*_RANGES[1])
     position = position_attribute(schema)
     for (name, type), parts in numbers.items():
         classes = owners[name, type]
         if name == position:
-            yield from (apart(universe, position, cls, classes) for cls in classes)
+            yield from (_apart(universe, name, cls, classes) for cls in classes)
         elif len(parts) > 1:  # Most often a direction.
             length = smt.total(smt.apply("abs", part) for part in parts)
             yield universe.forall("x", classes, smt.same(length, "1"))
     yield from within(*_RANGES[2])
 
 
-def alone(universe: Universe, cls: str) -> Smt:
+def _alone(universe: Universe, cls: str) -> Smt:
     """That there is at most one object of the class."""
     return smt.negated(universe.several("x", [cls], lambda _: smt.YES))
 
 
-def apart(universe: Universe, position: str | None, cls: str, others: list[str]) -> Smt:
+def _apart(universe: Universe, position: str, cls: str, others: list[str]) -> Smt:
     """That no object of the class shares its cell with an object of the other classes."""
-    if not (position and (type := universe.schema.attributes(cls).get(position))):
-        return smt.YES
+    type = universe.schema.attributes(cls)[position]
     together = smt.all_same(*(universe.attribute(thing, position, type).parts for thing in "xy"))
     return universe.forall(
         "x", [cls], universe.forall("y", others, smt.implies(together, smt.same("x", "y")))

@@ -1,6 +1,6 @@
 """Effects taken apart into writes, each to one component or fact, and when a write happens."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from typing import Literal, NamedTuple
 
@@ -41,7 +41,6 @@ class Write(NamedTuple):
     guards: Guards
     subjects: tuple[Expr, ...]
     value: Expr
-    effect: Effect
 
 
 class Step:
@@ -78,22 +77,20 @@ class Step:
             _, scope = scope.bound(variable)
         return [write for effect in outcome.effects for write in self._writes(effect, (), scope)]
 
-    def happens(self, write: Write, scope: Scope, things: Sequence[Smt], value: Smt | None = None) -> Smt:
-        """That the write reaches these things and, if one is given, gives them this value."""
+    def happens(self, write: Write, scope: Scope, things: Sequence[Smt], test: Callable[[Smt], Smt]) -> Smt:
+        """That the write reaches these things with a value that passes the test."""
         if not write.guards:
             subjects = [self.encoding.scalar(subject, scope) for subject in write.subjects]
             given = self.encoding.scalar(write.value, scope)
-            return smt.every([smt.all_same(subjects, things), smt.same(given, value or given)])
+            return smt.every([smt.all_same(subjects, things), test(given)])
         guard, rest = write.guards[0], write._replace(guards=write.guards[1:])
         if not isinstance(guard, Variable):
-            return smt.every([self.encoding.scalar(guard, scope), self.happens(rest, scope, things, value)])
+            return smt.every([self.encoding.scalar(guard, scope), self.happens(rest, scope, things, test)])
         shadowed = any(isinstance(later, Variable) and later.name == guard.name for later in rest.guards)
         if shadowed or Var(guard.name) not in write.subjects:
-            return self.encoding.exists(
-                [guard], scope, lambda inner: self.happens(rest, inner, things, value)
-            )
+            return self.encoding.exists([guard], scope, lambda inner: self.happens(rest, inner, things, test))
         thing = things[write.subjects.index(Var(guard.name))]  # Only one binding can matter.
-        body = self.happens(rest, scope.given(guard.name, Term(guard.type, (thing,))), things, value)
+        body = self.happens(rest, scope.given(guard.name, Term(guard.type, (thing,))), things, test)
         return smt.every([self.universe.belongs(thing, self.encoding.classes(guard)), body])
 
     def _allowed(self) -> Smt:
@@ -124,9 +121,9 @@ class Step:
                     yield from self._writes(inner, (*guards, *variables), scope)
             case SetFact(atom, holds):
                 place = Place("fact", atom.relation, subjects=len(atom.arguments))
-                yield Write(place, guards, atom.arguments, TRUE if holds else FALSE, effect)
+                yield Write(place, guards, atom.arguments, TRUE if holds else FALSE)
             case Delete(target):
-                yield Write(DELETED, guards, (target,), TRUE, effect)
+                yield Write(DELETED, guards, (target,), TRUE)
             case Assign():
                 yield from self._assignments(effect, guards, scope)
 
@@ -145,9 +142,7 @@ class Step:
         untouched = written_zeros(effect.value) if effect.op != ":=" else set()
         for n, component in values.items():
             if untouched.isdisjoint({n, None}):
-                yield Write(
-                    Place("attribute", field.name, type, n), guards, (field.owner,), component, effect
-                )
+                yield Write(Place("attribute", field.name, type, n), guards, (field.owner,), component)
 
 
 def unknown_arguments(universe: Universe, action: str) -> tuple[Term, ...]:

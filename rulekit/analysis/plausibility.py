@@ -1,0 +1,36 @@
+"""The states that a model seems written for. Only in those does a conflict between its rules count.
+
+Rules for one agent often conflict if there are two, and rules for teleporters if two share a cell. Nobody who
+wrote them needs to hear that.
+"""
+
+from rulekit.logic.dependencies import writes
+from rulekit.logic.formulas import Attr, Compare, Exists, Expr, Not, Var, Variable, all_of
+from rulekit.logic.rules import Theory
+from rulekit.runtime.drawing import position_attribute
+
+
+def plausible(model: Theory) -> Expr:
+    """That there is at most one object of a steered class, and that no two objects of a class share a cell."""
+    schema, x, y = model.schema, Var("x"), Var("y")
+    steered, position = steered_classes(model), position_attribute(schema)
+    parents = {cls.parent for cls in schema.classes}
+    bans = []
+    for cls in (name for name in schema.class_named if name not in parents):
+        pair = Variable.of("x", cls), Variable.of("y", cls)
+        if cls in steered and sum(named.cls == cls for named in schema.objects) < 2:
+            bans.append(Not(Exists(pair, Compare("!=", x, y))))
+        elif position and position in schema.attributes(cls):
+            together = Compare("=", Attr(x, position), Attr(y, position))
+            bans.append(Not(Exists(pair, all_of([together, Compare("!=", x, y)]))))
+    return all_of(bans)
+
+
+def steered_classes(model: Theory) -> set[str]:
+    """Those that an action changes without choosing among their objects, as `rule left for a: agent` does."""
+    steered: set[str] = set()
+    for rule in model.rules:
+        if len(rule.variables) == 1 and rule.triggers and not any(t.arguments for t in rule.triggers):
+            own = model.schema.with_subclasses(rule.variables[0].classes)
+            steered.update(feature.name for feature in writes(rule, model) if feature.name in own)
+    return steered

@@ -1,0 +1,170 @@
+import json
+from dataclasses import replace
+from random import Random
+
+import pytest
+from hypothesis import given, settings
+
+import rulekit
+from rulekit.formats.rules import parse_model
+from rulekit.logic import formulas as f
+from rulekit.logic.nodes import rewrite, walk
+from rulekit.logic.simplify import simplify
+from rulekit.logic.substitution import expand
+from rulekit.runtime.changes import ConflictError
+from tests.strategies import all_actions, models, random_state
+
+HEAD = """rulekit 1
+class bot(at: int[2], fuel: int, lit: bool, name: symbol)
+class rock(at: int[2])
+relation on(rock, rock)
+action go, lift(r: rock)
+"""
+MOVE = "rule go for b: bot then b.at += (1, 0)"
+ABOVE = "define above(x: rock, y: rock) = on(x, y) or exists z: rock (on(x, z) and above(z, y))\n"
+CRUSH = "rule lift(r) for s: rock if above(s, r) then delete s"
+
+
+def model(text):
+    return parse_model(HEAD + text, "test.rules")
+
+
+def results(model, state, action):
+    """The whole distribution, by the evaluator alone."""
+    try:
+        return {after: round(p, 7) for p, after in model.evaluator.predict(state, action).outcomes()}
+    except ConflictError:
+        return None
+
+
+def disagree(first, second, state, action):
+    if action is None:
+        return first.evaluator.ended(state) != second.evaluator.ended(state)
+    return results(first, state, action) != results(second, state, action)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (MOVE, "rule go for other: bot then other.at[0] := other.at[0] + 1"),
+        (MOVE, "rule go then forall b: bot (b.at -= (-1, 0))"),
+        (MOVE, "rule go for b: bot if b.lit then b.at[0] += 1\nrule go for b: bot if not b.lit then b.at[0] += 1"),
+        (
+            "rule go for b: bot if not exists r: rock (r.at = b.at + (1, 0)) then b.fuel += 1",
+            "define gap(b: bot, r: rock) = r.at - b.at\n"
+            "rule go for b: bot then b.fuel += 1 when forall r: rock (gap(b, r)[0] != 1 or r.at[1] != b.at[1])",
+        ),
+        ("rule go for b: bot if b.fuel > 0 and b.fuel < 3 then b.lit := true", "rule go for b: bot if b.fuel in {1, 2} and not b.lit then b.lit := not b.lit"),
+        ("rule go for b: bot then 1/3: b.fuel += 1 | 2/3: nothing", "rule go for b: bot then 0.3333333: nothing | 0.3333333: b.fuel := b.fuel + 1 | 0.3333334: b.fuel := b.fuel"),
+        ("rule go for b: bot if count r: rock (r.at = b.at) > 0 then delete b", "rule go for b: bot, r: rock if r.at = b.at then delete b"),
+        (ABOVE + CRUSH, (ABOVE + CRUSH).replace("above", "over").replace("z", "w")),
+        ("ends when exists b: bot (b.lit or b.fuel = 0)", "ends when exists b: bot (b.lit)\nends when not forall b: bot (b.fuel != 0)"),
+    ],
+)  # fmt: skip
+def test_other_wordings_are_proved_equal(first, second):
+    verdict = rulekit.diff(model(first), model(second))
+    assert verdict.equal and verdict.proved
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "objects"),
+    [
+        (MOVE, 'rule go for b: bot if not (b.fuel = 7919 and b.at = (-400, 123) and b.name = "x") then b.at += (1, 0)', 1),
+        (MOVE, "rule go for b: bot if not exists r: rock, s: rock (r.at = b.at + (5, 9) and s.at = r.at + r.at and on(r, s) and r != s) then b.at += (1, 0)", 3),
+        (MOVE, MOVE + "\nrule go for b: bot if b.fuel = 99 then b.at += (2, 0)", 1),
+        ("rule go for b: bot if count r: rock (r.at[1] = b.at[1]) > 5 then delete b", "rule go for b: bot if count r: rock (r.at[1] = b.at[1]) > 6 then delete b", 7),
+        ("rule go for b: bot then 0.5: b.fuel += 1 | 0.5: nothing", "rule go for b: bot then 0.501: b.fuel += 1 | 0.499: nothing", 1),
+        ("rule go for b: bot then 0.5: b.fuel += 1 | 0.5: nothing", "rule go then 0.5: forall b: bot (b.fuel += 1) | 0.5: nothing", 2),
+        ("rule go for b: bot then 0.9: b.fuel += 1 | 0.1: noise", "rule go for b: bot then 0.9: b.fuel += 1 | 0.1: nothing", 1),
+        (ABOVE + CRUSH, ABOVE.replace("above(z, y)", "(on(z, y) or exists w: rock (on(z, w) and on(w, y)))") + CRUSH, 4),
+        ("ends when exists b: bot (b.fuel <= 0)", "ends when exists b: bot (b.fuel = 0)", 1),
+    ],
+)  # fmt: skip
+def test_rare_differences_are_found_and_shrunk(first, second, objects):
+    first, second = model(first), model(second)
+    (difference,) = rulekit.diff(first, second).differences
+    state, action = difference.state, difference.action
+    assert disagree(first, second, state, action)
+    assert objects <= len(state.objects) <= objects + (objects == 4)  # A chain of five, or a ring of four.
+    for fact in state.facts:
+        assert not disagree(first, second, state.updated(remove=[fact]), action)
+
+
+def test_what_is_only_searched_is_said_to_be():
+    other = "define above(x: rock, y: rock) = on(x, y) or exists z: rock (above(x, z) and on(z, y))\n"
+    verdict = rulekit.diff(model(ABOVE + CRUSH), model(other + CRUSH))
+    assert verdict.equal and not verdict.proved
+    assert verdict.objects >= 3 and verdict.states > 100
+    assert f"not proved: no state with at most {verdict.objects} objects of each class" in str(verdict)
+
+
+def test_names_match_regardless_of_case_and_dashes(examples):
+    text = (examples / "doors.rules").read_text()
+    respelled = text.replace("MOVE_LEFT", "`move-left`").replace("player", "Player").replace("color", "COLOR")
+    assert rulekit.diff(examples / "doors.rules", parse_model(respelled, "b.rules")).equal
+
+
+def test_contradicting_declarations_differ():
+    verdict = rulekit.diff(model(""), parse_model(HEAD.replace("fuel: int", "fuel: bool"), "b.rules"))
+    assert not verdict.equal
+    assert "`bot.fuel` is int in the first, but bool in the second" in str(verdict)
+
+
+def test_an_action_that_one_model_lacks_changes_nothing_there():
+    without = parse_model(HEAD.replace("go, ", ""), "b.rules")
+    assert rulekit.diff(model(""), without).plain()["only_first"] == ["action go"]
+    assert rulekit.diff(model(""), without).equal
+    assert not rulekit.diff(without, model(MOVE)).equal
+
+
+@pytest.mark.parametrize(
+    ("name", "to", "file"),
+    [
+        *[(name, to, "domain.pddl") for name in ("doors", "minigrid-doorkey") for to in ("pddl", "pddl-inline", "pddl-numeric")],
+        ("fish", "ppddl", "domain.ppddl"),
+        *[(name, "nid", "rules.dat") for name in ("doors", "fish")],
+    ],
+)  # fmt: skip
+@pytest.mark.filterwarnings("ignore::rulekit.RulekitWarning")
+def test_round_trips_are_proved_equal(name, to, file, examples, tmp_path):
+    rulekit.export(examples / f"{name}.rules", to, tmp_path)
+    verdict = rulekit.diff(examples / f"{name}.rules", tmp_path / file)
+    assert verdict.equal and verdict.proved
+
+
+@settings(max_examples=15)
+@given(models())
+def test_inlining_simplifying_and_reordering_keep_the_meaning(model):
+    other = simplify(expand(model, model))
+    assert rulekit.diff(model, replace(other, rules=other.rules[::-1])).equal
+
+
+@settings(max_examples=20)
+@given(models())
+def test_the_verdict_on_a_mutant_agrees_with_the_evaluator(model):
+    rng = Random(0)
+    tests = [node for rule in model.rules for node in walk(rule) if isinstance(node, f.Compare | f.Exists)]
+    target = rng.choice(tests or [None])
+    mutant = rewrite(model, lambda node: f.Not(node) if node is target else node)
+    verdict = rulekit.diff(model, mutant)
+    assert all(disagree(model, mutant, each.state, each.action) for each in verdict.differences)
+    for state in (random_state(model, rng) for _ in range(30 * verdict.equal)):
+        for action in () if model.evaluator.ended(state) else all_actions(model, state):
+            first, second = results(model, state, action), results(mutant, state, action)
+            assert first == second or None in (first, second)
+
+
+def test_the_command(cli, examples, tmp_path):
+    doors = examples / "doors.rules"
+    assert "proved" in cli("diff", doors, doors).stdout
+    edited = doors.read_text().replace(
+        "if not blocked(p, (0, 1))", "if not blocked(p, (0, 1)) and p.color != 5"
+    )
+    (tmp_path / "edited.rules").write_text(edited)
+    shown = cli("diff", doors, "edited.rules", status=1).stdout
+    assert "p.color != 5" in shown and "color=5" in shown and "MOVE_UP" not in shown
+    told = json.loads(cli("diff", doors, "edited.rules", "--json", status=1).stdout)
+    (difference,) = told["differences"]
+    assert (told["equal"], difference["action"], len(difference["state"])) == (False, "MOVE_DOWN", 1)
+    assert [statement["line"] for statement in difference["second"]["statements"]] == [26]
+    assert difference["second"]["outcomes"][0]["state"] == difference["state"]
