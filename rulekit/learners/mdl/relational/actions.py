@@ -62,14 +62,19 @@ class Operator:
         return not self._wrong & (self.applies | self.evidence.changed)
 
     @cached_property
+    def _slips(self) -> int:
+        """The slots that it gets wrong where it applies."""
+        return (self.evidence.mistakes(self.effects) & self.evidence.slots(self.applies)).bit_count()
+
+    @property
     def length(self) -> float:
         """The code length of the transitions, if all that it gets wrong was wrongly recorded."""
-        mistakes = self.evidence.mistakes(self.effects) & self.evidence.slots(self.applies)
-        return sum(effect.length for effect in self.effects) + _SLIP * mistakes.bit_count()
+        return sum(effect.length for effect in self.effects) + _SLIP * self._slips
 
     def learned(self) -> Learned:
         requires: list[Expr] = [pattern.atom() for pattern in self.preconditions]
-        if not (self.exact or not self.applies or (self.doubt and self._few_slips)):
+        expected = 2 + self.doubt.slips * self.applies.bit_count() if self.doubt else 0
+        if self._slips > expected:
             length, rules, unexplained = _deictic_rules(self)
             if not self.doubt or length < self.length:
                 return _factored(self.scope, self.action, requires, rules, unexplained)
@@ -82,10 +87,6 @@ class Operator:
         )
         rules = [with_evidence(rule, self.applies.bit_count(), (self.applies & ~self._wrong).bit_count())]
         return Learned(replace(self.action, requires=all_of(requires)), rules if self.effects else [])
-
-    @property
-    def _few_slips(self) -> bool:
-        return (self._wrong & self.applies).bit_count() < 3
 
 
 def _deictic_rules(operator: Operator) -> tuple[float, list[Rule], int]:

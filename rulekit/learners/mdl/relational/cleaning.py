@@ -24,6 +24,10 @@ Array = NDArray[Any]
 _LONGEST = 64
 """The steps that are followed at once; a longer episode is taken in pieces."""
 _ROUNDS = 12
+_MOST_ADDED = 0.1
+"""The chance that a false fact is recorded. A higher one would let true facts pass for mistakes."""
+_MISSED = 0.015
+"""The share of wrong records that cleaning leaves or makes."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +36,12 @@ class Misrecording:
     """The number of wrong records."""
     dropped: float
     """The share of true facts that are missing."""
+    slips: float
+    """The wrong records that cleaning is likely to have left, for each transition."""
 
     def miss_length(self, age: int) -> float:
         """How surprising it is that a fact is still missing after cleaning, so many steps into an episode."""
-        return -log(self.dropped) * min(1 + age, 4)
+        return -log(self.dropped) * (1.5 if age else 1)
 
 
 def episodes(transitions: Sequence[Transition]) -> list[list[Transition]]:
@@ -68,7 +74,8 @@ def cleaned(runs: list[list[Transition]]) -> tuple[list[list[Transition]], Misre
     for n, run in enumerate(runs):
         states = [corrected(state, edits[n, time]) for time, state in enumerate(_states(run))]
         result.append([replace(step, state=a, next=b) for step, (a, b) in zip(run, pairwise(states))])
-    return result, Misrecording(int(wrong.sum()), ((wrong & truth).sum() + 1) / (truth.sum() + 2))
+    count, dropped = int(wrong.sum()), (int((wrong & truth).sum()) + 1) / (int(truth.sum()) + 2)
+    return result, Misrecording(count, dropped, _MISSED * count / sum(map(len, runs)))
 
 
 def _states(run: Sequence[Transition]) -> list[State]:
@@ -80,7 +87,7 @@ class _Tracks:
 
     def __init__(self, runs: Sequence[Sequence[Transition]]) -> None:
         self.facts: list[tuple[int, Fact]] = []
-        self._kinds: dict[Hashable, int] = {None: 0}
+        self._kinds: dict[tuple[Hashable, ...], int] = {(None,): 0}
         longest = max(map(len, runs))
         parts = zip(*(self._follow(n, run, longest) for n, run in enumerate(runs)))
         self.seen, self.live, self.kind = (np.hstack(part) for part in parts)
@@ -99,15 +106,15 @@ class _Tracks:
             seen[time, present] = True
         by_relation, by_object = defaultdict(list), defaultdict(list)
         for fact, column in columns.items():
-            by_relation[fact[0]].append(column)
+            by_relation[fact[0], *(None for _ in fact[1:])].append(column)
             for id in fact[1:]:
                 by_object[id].append(fact)
         kind = np.zeros((longest, len(columns)), dtype=np.intp)
         for time, step in enumerate(run):
             name, arguments = step.action
             places = {id: tuple(n for n, other in enumerate(arguments) if other == id) for id in arguments}
-            for relation, members in by_relation.items():
-                kind[time, members] = self._kinds.setdefault((name, relation), len(self._kinds))
+            for blank, members in by_relation.items():
+                kind[time, members] = self._kinds.setdefault((name, *blank), len(self._kinds))
             for fact in (fact for id in places for fact in by_object.get(id, ())):
                 key = (name, fact[0], *(places.get(id) for id in fact[1:]))
                 kind[time, columns[fact]] = self._kinds.setdefault(key, len(self._kinds))
@@ -118,14 +125,18 @@ class _Tracks:
         seen, live, kind, relation = self.seen, self.live, self.kind, self.relation
         relations = relation.max(initial=0) + 1
         first, added, dropped = np.full(relations, 0.5), np.full(relations, 0.03), 0.03
-        rise, fall = np.full((2, len(self._kinds)), 0.1)
+        # An action seldom changes a fact about other objects than its arguments, so that takes more evidence.
+        inertia = np.array([30 if None in key else 0.7 for key in self._kinds])
+        rise, fall = np.array([0.1 / (1 + inertia)] * 2)
         for _ in range(_ROUNDS):
             rise[0] = fall[0] = 0
             odds = np.where(seen, (1 - dropped) / added[relation], dropped / (1 - added[relation]))
             true, rises, falls = _smoothed(first[relation], np.where(live, odds, 1), rise[kind], fall[kind])
-            rise, fall = _rate(kind, rises, 1 - true[:-1]), _rate(kind, falls, true[:-1])
+            rise = _decided(_rate(kind, rises, 1 - true[:-1], prior=(0.001, inertia)))
+            fall = _decided(_rate(kind, falls, true[:-1], prior=(0.001, inertia)))
             first = _rate(relation, true[0], np.ones(len(relation)), prior=(1, 2))
             added = _rate(relation, ((1 - true) * seen).sum(0), ((1 - true) * live).sum(0), prior=(0.1, 10))
+            added = np.minimum(added, _MOST_ADDED)
             dropped = ((true * (live & ~seen)).sum() + 0.1) / ((true * live).sum() + 10)
         return true
 
@@ -157,10 +168,15 @@ def _smoothed(first: Array, odds: Array, rise: Array, fall: Array) -> tuple[Arra
     return true, rises, falls
 
 
-def _rate(groups: Array, events: Array, chances: Array, prior: tuple[float, float] = (0.001, 0.1)) -> Array:
-    """For each group, its events as a share of its chances."""
+def _rate(groups: Array, events: Array, chances: Array, prior: tuple[float, float | Array]) -> Array:
+    """For each group, its events as a share of its chances, with `prior` added to each."""
     happened, possible = (np.bincount(groups.ravel(), weights.ravel()) for weights in (events, chances))
     return (happened + prior[0]) / (possible + prior[1])
+
+
+def _decided(chance: Array) -> Array:
+    """Nearer to 0 or 1. A fact that lasts for one step and is missing was likelier dropped than never added."""
+    return np.clip(chance**2 / (chance**2 + (1 - chance) ** 2), 1e-7, 1 - 1e-5)
 
 
 def _length(groups: Array, outcomes: Array) -> float:

@@ -8,13 +8,14 @@ import numpy as np
 from rulekit.learners.mdl.relational.effects import Candidate, Evidence, objects_in
 from rulekit.learners.mdl.relational.features import literals, separating, tests
 from rulekit.learners.mdl.relational.masks import Mask, mask_of, members, owners
-from rulekit.learners.mdl.relational.references import MOST_ROWS
 from rulekit.learners.mdl.relational.scope import Test
 from rulekit.logic.formulas import TRUE
 from rulekit.logic.rules import Effect, ForEach, When
 from rulekit.logic.types import Objects
 from rulekit.runtime.changes import FactSlot
 
+_MOST_ROWS = 30_000
+"""The pairs of a state and an object from which a universal effect is guessed. All states then judge it."""
 _FEWEST = 3
 """The changes that an effect must explain for a condition to be sought."""
 
@@ -35,7 +36,7 @@ def universal(evidence: Evidence) -> Iterator[Candidate]:
     scope = evidence.scope
     for type in _unnamed_types(evidence):
         variables = scope.variables([type])
-        wide = scope.widened(variables, scope.objects(type)[:MOST_ROWS])
+        wide = scope.widened(variables, scope.objects(type)[:_MOST_ROWS])
         each = Evidence(wide, [evidence.following[row] for row in wide.origin])
         options = literals(wide, tests(wide, about=wide.terms[-1:]))
         for candidate in each.candidates(about=wide.terms[-1]):

@@ -68,6 +68,11 @@ class Outcomes:
         self._evidence = evidence
         seeds = self._undominated([self._result(()), self._result(known), *self._seeds(candidates)])
         self._results = self._undominated([*seeds, *(self._grown(seed, seeds) for seed in seeds)])
+        self._sole: dict[Mask, Mask] = {}
+        covered = 0
+        for result in self._results:
+            self._sole.setdefault(result.covers, result.covers & ~covered)
+            covered |= result.covers
 
     def mixer(self, noise: Noise) -> Callable[[Mask], Mixture]:
         """Take the outcome that covers most of what is left, as long as that is shorter than calling it noise."""
@@ -82,9 +87,8 @@ class Outcomes:
             while usable and left:
                 taken = [(left & result.covers).bit_count() for result in usable]
                 best = usable.pop(taken.index(count := max(taken)))
-                support = best.covers.bit_count()
-                own = _MENTION + best.length * count / support  # All rules that use it share its length.
-                recurs = count and (support > 1 or not best.effects)
+                own = _MENTION + best.length * self._share(best, left)
+                recurs = count and (best.covers.bit_count() > 1 or not best.effects)
                 if count == rows.bit_count() or (recurs and own < noise_length(left & best.covers)):
                     chosen.append(best)
                     counts.append(count)
@@ -93,6 +97,11 @@ class Outcomes:
             return Mixture(chosen, left, length + counts_length(counts) + noise_length(left))
 
         return mixture
+
+    def _share(self, result: Result, rows: Mask) -> float:
+        """The rules that use an outcome share its length: by its rows, or by those that no shorter one covers."""
+        parts = (result.covers, self._sole[result.covers])
+        return max((part & rows).bit_count() / part.bit_count() for part in parts if part)
 
     def _result(self, effects: Iterable[Candidate]) -> Result:
         evidence, together = self._evidence, tuple(dict.fromkeys(effects))

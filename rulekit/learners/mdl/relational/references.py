@@ -22,8 +22,8 @@ from rulekit.runtime.state import Id, Object
 DEEPEST = 3
 """References in a chain: the block under the block under the argument."""
 MOST_REFERENCES = 8
-MOST_ROWS = 100_000
-"""The bindings of quantified variables that one round of the search looks at."""
+MOST_BINDINGS = 60
+"""The bindings of quantified variables, for each state, that one round of the search looks at."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def with_references(scope: Scope, changed: Sequence[set[Id]]) -> Scope:
         welcome = [] if depth else waiting.copy()
         for refine in (False, True):
             if refine and any(ids - names.keys() for ids, names in zip(changed, scope.names)):
-                waiting = [narrow for crowd in _affordable(crowds) for narrow in crowd.narrowed()]
+                waiting = [narrow for crowd in _affordable(before, crowds) for narrow in crowd.narrowed()]
             while waiting and len(scope.terms) < most:
                 best = max(waiting, key=lambda crowd: (gain(crowd), -crowd.condition.length))
                 if gain(best) < (max(2, len(best.found) / 2) if refine else 1):
@@ -93,7 +93,7 @@ def with_references(scope: Scope, changed: Sequence[set[Id]]) -> Scope:
 def all_tests(scope: Scope, target: Mask) -> list[Test]:
     """The single tests, and those that ask for an object in a crowd. `target` is what they should predict."""
     found = [*(scope.existence(term) for term in scope.terms if term.definition), *tests(scope)]
-    for crowd in _affordable(_crowds(scope)):
+    for crowd in _affordable(scope, _crowds(scope)):
         start = crowd.condition._replace(mask=crowd.wide.everything)
         found += existentials(scope, crowd.wide, start, crowd.literals, target)
     return [test for test in distinct(found) if 0 < test.mask < scope.everything]
@@ -126,9 +126,9 @@ def _object(scope: Scope, row: int, id: Id) -> Object:
     return thing
 
 
-def _affordable(crowds: Sequence[Crowd]) -> Iterator[Crowd]:
-    """The true crowds, simplest first, as far as the limit on rows allows."""
-    left = MOST_ROWS
+def _affordable(scope: Scope, crowds: Sequence[Crowd]) -> Iterator[Crowd]:
+    """The true crowds, simplest first, as far as the limit on bindings allows."""
+    left = MOST_BINDINGS * len(scope.states)
     for crowd in sorted(crowds, key=lambda crowd: crowd.condition.length):
         if not crowd.unique and len(crowd.found) <= left:
             left -= len(crowd.found)

@@ -16,7 +16,7 @@ from rulekit.learners.mdl.relational.masks import Mask, Numbers, intersection, m
 from rulekit.logic.formulas import TRUE, Atom, Attr, Expr, Named, Var, Variable
 from rulekit.logic.types import Objects, ValueType
 from rulekit.runtime.model import Model
-from rulekit.runtime.state import Id, Object, Row, State
+from rulekit.runtime.state import Id, Object, Row, State, Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -195,13 +195,12 @@ class Scope:
         found = defaultdict(list)
         blank: list[Term | None] = [None] if blanks else []
         for row, (state, names) in enumerate(zip(self.states, self.names)):
-            wanted = {term.values[row].id for term in about if term.values[row]}
+            wanted = [term.values[row].id for term in about]
             for relation, table in state.tables.items():
-                for fact in table:
-                    if (about and wanted.isdisjoint(fact)) or not (blanks or all(map(names.get, fact))):
-                        continue
-                    for places in product(*[[*names.get(id, ()), *blank] for id in fact]):
-                        found[relation, places].append((row, fact))
+                for fact in _mentioning(table, wanted) if about else table:
+                    if blanks or all(map(names.get, fact)):
+                        for places in product(*[[*names.get(id, ()), *blank] for id in fact]):
+                            found[relation, places].append((row, fact))
         patterns = (Pattern(*key) for key in found if not about or any(term in key[1] for term in about))
         return {pattern: found[pattern] for pattern in sorted(patterns, key=self.order)}
 
@@ -220,6 +219,11 @@ class Scope:
     def existence(self, reference: Term) -> Test:
         """Whether a reference has an object."""
         return Test(TRUE, reference.bound, self.length([reference]), reference.needs)
+
+
+def _mentioning(table: Table, ids: Sequence[Id]) -> Iterable[Row]:
+    indexes = (table.index((place,)) for place in range(len(next(iter(table)))))
+    return dict.fromkeys(row for index in indexes for id in ids for row in index.get((id,), ()))
 
 
 def needs_of(terms: Iterable[Term | None]) -> Needs:

@@ -19,10 +19,11 @@ def fewest_effects(evidence: Evidence, candidates: Sequence[Candidate], doubtful
 
     One object in two argument places lets several effects explain a change. Those that are never wrong come
     first, then those that explain most, and then the removal of a fact that always held. With `doubtful`
-    records, one change among many rows is no reason for an effect.
+    records, a few changes among many rows are no reason for an effect.
     """
     slots = evidence.slots(evidence.changed)
-    least = 2 if doubtful and evidence.changed.bit_count() > 2 else 1
+    rows = evidence.changed.bit_count()
+    least = max(min(2, rows), rows / 10) if doubtful else 1
 
     def mistakes(effects: Sequence[Candidate]) -> Mask:
         return evidence.mistakes(effects) & slots
@@ -53,8 +54,10 @@ def preconditions(
         if not (missed and doubt):
             return not missed
         rows, misses = worked.bit_count(), missed.bit_count()
-        free = log(rows + 1) + log(comb(rows, misses)) + 3 * (pattern.atom() in removed)
-        return sum(doubt.miss_length(ages[row]) for row in members(missed)) < free
+        free = log(rows + 1) + log(comb(rows, misses)) + 1
+        missing = sum(doubt.miss_length(ages[row]) for row in members(missed))
+        # What an action removes it mostly requires. What it keeps would be missing from the next state too.
+        return missing < free + 3 if pattern.atom() in removed else 2 * missing < free
 
     held = {pattern: mask for pattern, mask in scope.atoms.items() if always(pattern, worked & ~mask)}
     return {pattern: held[pattern] for pattern in _unmirrored(scope, list(held), removed, bool(doubt))}
