@@ -7,7 +7,7 @@ from math import prod
 from typing import Literal, TypeVar
 
 from rulekit.errors import RulekitError
-from rulekit.logic.rules import Outcome, Rule, Theory, Trigger
+from rulekit.logic.rules import Effect, Outcome, Rule, Theory, Trigger
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import fresh
 
@@ -53,15 +53,17 @@ def determinize(theory: T, how: Literal["likeliest", "all"]) -> T:
 
 
 def _outcomes(rule: Rule) -> list[Outcome]:
-    return [outcome for _, outcome in rule.chances if not outcome.noise] or [Outcome()]
+    """The outcomes but noise. Those with the same effects are one."""
+    distinct: dict[frozenset[Effect], Outcome] = {}
+    for probability, outcome in rule.chances:
+        if not outcome.noise:
+            first = distinct.get(key := frozenset(outcome.effects), replace(outcome, probability=Fraction(0)))
+            distinct[key] = replace(first, probability=first.probability + probability)
+    return [*distinct.values()] or [Outcome()]
 
 
 def _likeliest(rule: Rule) -> Outcome:
-    """Outcomes with the same effects count as one."""
-    outcomes = _outcomes(rule)
-    return max(
-        outcomes, key=lambda one: sum(o.probability for o in outcomes if set(o.effects) == set(one.effects))
-    )
+    return max(_outcomes(rule), key=lambda outcome: outcome.probability)
 
 
 def _certain(rule: Rule, outcome: Outcome) -> Rule:

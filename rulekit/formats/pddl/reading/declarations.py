@@ -25,7 +25,9 @@ _KNOWN = {
 def declared(domain: Document) -> Signature:
     """The signature of a domain. Its schema has no actions yet, and a root class that may prove needless."""
     signature, encoded = _with_types(domain)
-    declare_objects(signature, domain, ":constants")
+    for name, word in declare_objects(signature, domain, ":constants").items():
+        if signature.class_of[name] not in signature.schema.class_named:
+            raise error(f"the constant `{word}` needs a type", word)
     attributes = _Attributes(domain, signature)
     relations = []
     derived = {head(form[1]) for form in domain.forms(":derived") if len(form) > 1}

@@ -41,7 +41,9 @@ class Words(Generic[T]):
             self._loose.setdefault(loosely(alias), meaning)
 
     def get(self, word: str) -> T | None:
-        return self.exact[word] if word in self.exact else self._loose.get(loosely(word))
+        if word in self.exact or word.startswith(reserved.PREFIX):
+            return self.exact.get(word)
+        return self._loose.get(loosely(word))
 
     def __getitem__(self, word: Word) -> T:
         if (meaning := self.get(word)) is None:

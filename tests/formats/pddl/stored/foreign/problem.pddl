@@ -1,0 +1,6 @@
+(define (problem thirst) (:domain cellar)
+  (:objects j - jug c - cask floor - shelf)
+  (:init (on j floor) (on c top) (below floor top) (dusty floor)
+         (= (amount j) 0) (= (amount c) 9) (= (total-cost) 0))
+  (:goal (and (> (amount j) 0) (exists (?s - shelf) (and (low ?s) (not (dusty ?s))))))
+  (:metric minimize (total-cost)))

@@ -1,0 +1,95 @@
+"""Exports in the hands of real planners."""
+
+import shlex
+import subprocess
+from importlib.util import find_spec
+from random import Random
+
+import pytest
+
+import rulekit
+from rulekit.formats.pddl import read_domain, write_pddl
+from rulekit.formats.rules import parse_condition, parse_model
+from rulekit.runtime.state import Object, State
+from rulekit.runtime.transition import Task
+from rulekit.worlds.catalog import make_world
+
+
+@pytest.fixture
+def fast_downward(tmp_path):
+    """The plan that the export's own command finds, as the model's actions; None if there is none."""
+    if not find_spec("up_fast_downward"):
+        pytest.skip("needs the planner extra")
+
+    def solve(model, state, goal, encoding="pddl"):
+        export = write_pddl(model, Task(state, parse_condition(goal, model)), encoding)
+        for name, text in export.files.items():
+            (tmp_path / name).write_text(text)
+        done = subprocess.run(shlex.split(export.command), cwd=tmp_path, capture_output=True, text=True)
+        if done.returncode in (10, 11):  # Proved unsolvable, by the translator or by the search.
+            return None
+        assert done.returncode == 0, done.stdout + done.stderr
+        steps = (tmp_path / "sas_plan").read_text().splitlines()
+        return [export.action(step.strip("()").split()) for step in steps if step.startswith("(")]
+
+    return solve
+
+
+@pytest.mark.parametrize("encoding", ["pddl", "pddl-inline"])
+def test_fast_downward_finds_a_shortest_plan_that_works_in_the_simulator(fast_downward, examples, encoding):
+    world = make_world("doors")
+    start = world.start(3).state
+    steps, queue = {start: 0}, [start]
+    for state in queue:
+        for after in (world.step(state, action, Random(0)) for action in world.actions(state)):
+            if after not in steps:
+                steps[after] = steps[state] + 1
+                queue.append(after)
+    (player,) = queue[-1].group("player")
+    goal = f"exists p: player (p.position = {player['position']} and p.color = {player['color']})"
+    plan = fast_downward(rulekit.load(examples / "doors.rules"), start, goal, encoding)
+    state = start
+    for action in plan:
+        state = world.step(state, action, Random(0))
+    assert state == queue[-1] and len(plan) == steps[state] > 5
+
+
+def test_a_value_that_leaves_its_range_gives_no_false_plan(fast_downward):
+    model = parse_model(
+        "rulekit 1  class pair(a: int, b: int)  action go  rule go for p: pair then p.a += 1, p.b += 1",
+        "pair",
+    )
+    state = State.of([Object(0, "pair", {"a": 0, "b": 1})])
+    assert fast_downward(model, state, "exists p: pair (p.a = p.b)") is None
+
+
+def test_no_plan_goes_on_from_an_ending_or_uses_a_deleted_object(fast_downward):
+    model = parse_model(
+        """rulekit 1  class coin  class purse(n: int)
+        action spend(c: coin), rob
+        rule spend(c) for p: purse then delete c, p.n += 1
+        rule rob for p: purse then p.n := -1
+        action pardon  rule pardon for p: purse if p.n = -1 then p.n := 3
+        ends when exists p: purse (p.n < 0)""",
+        "coins",
+    )
+    state = State.of([Object("a", "coin"), Object("b", "coin"), Object("p", "purse", {"n": 0})])
+    assert sorted(map(str, fast_downward(model, state, "exists p: purse (p.n = 2)"))) == [
+        "spend a",
+        "spend b",
+    ]
+    assert fast_downward(model, state, "exists p: purse (p.n = 3)") is None
+
+
+def test_pyperplan_solves_the_original_problem_with_the_export(saved):
+    planner = pytest.importorskip("pyperplan.planner")
+    original = """(define (domain walk-1) (:predicates (at ?x) (road ?x ?y))
+        (:action fly :parameters (?to) :precondition (or) :effect (at ?to))
+        (:action go :parameters (?from ?to) :precondition (and (at ?from) (road ?from ?to))
+          :effect (and (not (at ?from)) (at ?to))))"""
+    problem = """(define (problem far) (:domain walk-1) (:objects a b c)
+        (:init (at a) (road a b) (road b c)) (:goal (and (at c))))"""
+    with pytest.warns(match="disjunctive"):
+        domain = saved(write_pddl(read_domain(saved(original))).files["domain.pddl"])
+    plan = planner.search_plan(domain, saved(problem, "problem.pddl"), planner.SEARCHES["bfs"], None)
+    assert [step.name for step in plan] == ["(go a b)", "(go b c)"]
