@@ -48,11 +48,12 @@ def rollout(predictor: Predictor, episode: Episode) -> list[State]:
     return _follow(_stepper(predictor), episode)
 
 
-def rollout_error(predictor: Predictor, truths: Iterable[Episode]) -> RolloutError:
+def rollout_error(predictor: Predictor, transitions: Iterable[Transition], steps: int = 8) -> RolloutError:
+    """Score a predictor on the episodes of these transitions, each followed for at most so many steps."""
     step = _stepper(predictor)
     shares: dict[int, list[float]] = {}
     exact = []
-    for episode in truths:
+    for episode in episodes(transitions, steps):
         pairs = list(zip(_follow(step, episode), (transition.next for transition in episode)))
         exact.append(all(predicted == true for predicted, true in pairs))
         for time, (predicted, true) in enumerate(pairs):

@@ -9,7 +9,7 @@ from statistics import median_high
 from typing import Any
 
 from rulekit.analysis.plots import flattened
-from rulekit.analysis.rollouts import Episode, Predictor, episodes, rollout_error
+from rulekit.analysis.rollouts import Predictor, rollout_error
 from rulekit.experiments.base import Row, Run
 from rulekit.learners.neural_nid import NeuralNid
 from rulekit.learners.neural_nid.baselines import train_baselines
@@ -84,14 +84,12 @@ def true_silhouette(fit: Fit) -> float:
     )
 
 
-def sampled(world: Any, split: str, count: int, seed: int) -> list[Episode]:
-    """Fresh episodes of one split."""
-    return [
-        *islice(episodes(replace(world, split=split).transitions(_OTHER_SEED + seed), world.steps), count)
-    ]
+def sampled(world: Any, split: str, count: int, seed: int) -> list[Transition]:
+    """The steps of so many fresh episodes of one split."""
+    return [*islice(replace(world, split=split).transitions(_OTHER_SEED + seed), count * world.steps)]
 
 
-def whole_test_split(world: World) -> list[Episode]:
+def whole_test_split(world: World) -> list[Transition]:
     """Each step that follows from a test start of the plain plane; of other worlds, seeded episodes."""
     if type(world) is not Incline:
         return sampled(world, "test", TEST_EPISODES, seed=-1)
@@ -101,7 +99,7 @@ def whole_test_split(world: World) -> list[Episode]:
         while state not in successors:
             successors[state] = world.step(state, action, rng)
             state = successors[state]
-    return [[Transition(before, action, after)] for before, after in successors.items()]
+    return [Transition(before, action, after) for before, after in successors.items()]
 
 
 def _predictors(run: Run, world: World) -> Iterator[tuple[Predictor, Curve]]:
