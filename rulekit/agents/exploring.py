@@ -12,6 +12,7 @@ from functools import lru_cache
 from itertools import chain, islice
 from random import Random
 
+from rulekit.agents.routes import Route, Step, Successors, safest, shortest
 from rulekit.agents.situations import REMEMBERED_STATES, Feature, Observer, Situation, roles
 from rulekit.learners.base import Learner
 from rulekit.logic.schema import Schema
@@ -19,10 +20,6 @@ from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action, Transition
 from rulekit.worlds.base import Episode, World
-
-Step = tuple[State, Action]
-Route = dict[State, Action]
-"""The action to take in each state along the way. The last one is the trial."""
 
 _FINEST = 2
 _LEVEL_STEPS = 400
@@ -36,7 +33,9 @@ _WHIM = 0.05
 _UNFORESEEN = 0.01
 """A step less likely than this counts as a wrong prediction."""
 _DOUBTFUL = 0.25
-"""What a wrongly predicted trial counts for."""
+"""What a trial counts for if it was wrongly predicted, or if a route to it failed."""
+_PATIENCE = 6
+"""How many times its shortest length a route may take, when chance keeps turning it aside."""
 
 
 def explore(world: World, learner: Learner, seed: int = 0) -> Iterator[Transition]:
@@ -52,6 +51,7 @@ class _Beliefs:
 
     def __init__(self, model: Model, numbers: dict[Feature, int]) -> None:
         self._evaluator = model.evaluator
+        self.stochastic = model.stochastic
         self._number_of = {}
         for rule in model.rules:
             meaning = rule.context, frozenset(outcome.effects for outcome in rule.outcomes)
@@ -68,11 +68,10 @@ class _Beliefs:
         fired = self._evaluator.firings(state, action)
         return [*(self._number_of[id(firing.rule)] for firing in fired), *roles(state, action)]
 
-    def _successors(self, state: State, action: Action) -> list[State]:
-        """Where else an action may lead without ending the episode."""
+    def _successors(self, state: State, action: Action) -> Successors:
         outcomes = islice(self._evaluator.predict(state, action).outcomes(), _OUTCOMES)
-        others = [after for _, after in outcomes if after is not None and after is not state]
-        return [after for after in others if not self._evaluator.ended(after)]
+        ended = self._evaluator.ended
+        return [(p, after) for p, after in outcomes if after is state or (after and not ended(after))]
 
 
 class _Explorer:
@@ -81,7 +80,7 @@ class _Explorer:
         self._revision = learner.revision
         self._rule_numbers: dict[Feature, int] = {}
         self._beliefs = _Beliefs(Model(Schema()), self._rule_numbers)
-        self._surprises: dict[Step, list[State]] = {}
+        self._surprises: dict[Step, Successors] = {}
         """Where the steps of this level led that the rules got wrong. That beats what they say."""
         self._observer = Observer()
         self._tried: dict[str, dict[Feature, float]] = defaultdict(lambda: defaultdict(float))
@@ -90,60 +89,83 @@ class _Explorer:
     def play(self, episode: Episode) -> Iterator[Transition]:
         self._observer.see_level(episode.state)
         self._surprises = {}
+        self._enough += 0.02  # A trial that is out of reach must not hold the others back for ever.
         detail, idle, busy = 0, 0, False
-        route: Route = {}
         while not episode.over and idle < _IDLE_STEPS and (actions := episode.actions()):
             if self._revision != self._learner.revision:
                 self._revision = self._learner.revision
                 self._beliefs = _Beliefs(self._learner.model(), self._rule_numbers)
-                detail, route = 0, {}
-            while detail <= _FINEST and route.get(episode.state) not in actions:
-                route = self._route(episode.state, actions, detail)
-                detail += not route
+                detail = 0
+            route = None
+            while detail <= _FINEST and not (route := self._route(episode.state, actions, detail)):
+                detail += 1
             busy |= detail < _FINEST
-            idle += detail >= _FINEST
-            action = route.pop(episode.state, None)
-            if action is None or self._rng.random() < _WHIM:
-                action = self._rng.choice(actions)
-            transition = episode.step(action)
-            self._count(transition)
-            yield transition
-        self._enough += 0.02 if busy else 1  # A trial that is out of reach must not hold the others back.
+            for seen in (
+                self._follow(episode, route) if route else [self._step(episode, self._rng.choice(actions))]
+            ):
+                idle += detail >= _FINEST
+                yield seen
+        self._enough += not busy
 
-    def _count(self, seen: Transition) -> None:
+    def _follow(self, episode: Episode, route: Route) -> Iterator[Transition]:
+        """Take a route until it arrives or fails. The rules may have only imagined its target."""
+        for _ in range(_PATIENCE * route.length):
+            state, action, surprises = episode.state, route.actions.get(episode.state), len(self._surprises)
+            if episode.over or action is None or action not in episode.actions():
+                break
+            whim = self._rng.random() < _WHIM
+            yield self._step(episode, self._rng.choice(episode.actions()) if whim else action)
+            if whim or (state, action) == route.target or self._revision != self._learner.revision:
+                return
+            if len(self._surprises) > surprises:
+                break
+        for feature in self._trials(*route.target):
+            for tried in self._tried.values():
+                if tried[feature] < int(self._enough):
+                    tried[feature] += _DOUBTFUL
+
+    def _step(self, episode: Episode, action: Action) -> Transition:
+        seen = episode.step(action)
         if not (foreseen := self._beliefs.foresee(seen)):
-            self._surprises[seen.state, seen.action] = [] if seen.terminal else [seen.next]
+            self._surprises[seen.state, action] = [] if seen.terminal else [(1.0, seen.next)]
         self._observer.see(seen)
-        features = map(self._observer.situation(seen.state).features, range(_FINEST + 1))
-        for feature in {*chain(*features), *self._beliefs.uses(seen.state, seen.action)}:
-            self._tried[seen.action.name][feature] += 1 if foreseen else _DOUBTFUL
+        for feature in self._trials(seen.state, action):
+            self._tried[action.name][feature] += 1 if foreseen else _DOUBTFUL
+        return seen
 
-    def _route(self, start: State, actions: Sequence[Action], detail: int) -> Route:
-        """Breadth-first search for a trial that is wanted; an empty route if there is none within reach.
+    def _trials(self, state: State, action: Action) -> set[Feature]:
+        features = map(self._observer.situation(state).features, range(_FINEST + 1))
+        return {*chain(*features), *self._beliefs.uses(state, action)}
+
+    def _route(self, start: State, actions: Sequence[Action], detail: int) -> Route | None:
+        """Breadth-first search for a trial that is wanted, if there is one within reach.
 
         As in width-based planning, it only goes on from a state that has a mark which no earlier one had.
         """
         came_from: dict[State, Step | None] = {start: None}
+        graph: dict[State, dict[Action, Successors]] = {}
         frontier = deque([start])
         marks: set[Feature] = set()
         actions = self._rng.sample(actions, len(actions))
-        edges = 0
-        while frontier and edges < _SEARCH_EDGES:
+        edges = len(actions) * (_OUTCOMES if self._beliefs.stochastic else 1)
+        while frontier and len(graph) * edges < _SEARCH_EDGES:
             state = frontier.popleft()
             situation = self._observer.situation(state)
             if (own := _marks(state, situation)) <= marks:
                 continue
             marks |= own
-            features = situation.features(detail)
+            features, graph[state] = situation.features(detail), {}
             for action in actions:
-                if self._wanted(action, chain(features, self._beliefs.uses(state, action))):
-                    return _traced(came_from, (state, action))
-                for after in self._surprises.get((state, action), self._beliefs.successors(state, action)):
+                step = state, action
+                if self._wanted(action, chain(features, self._beliefs.uses(*step))):
+                    route = shortest(came_from, step)
+                    return safest(graph, route) if self._beliefs.stochastic else route
+                graph[state][action] = self._surprises.get(step, self._beliefs.successors(*step))
+                for _, after in graph[state][action]:
                     if after not in came_from:
-                        came_from[after] = state, action
+                        came_from[after] = step
                         frontier.append(after)
-            edges += len(actions)
-        return {}
+        return None
 
     def _wanted(self, action: Action, features: Iterator[Feature]) -> bool:
         return min(map(self._tried[action.name].__getitem__, features), default=self._enough) < int(
@@ -152,15 +174,5 @@ class _Explorer:
 
 
 def _marks(state: State, situation: Situation) -> set[Feature]:
-    population = sum(map(len, state.groups.values()))
-    features = (population, *situation.contacts, *situation.places, *state.facts)
+    features = (None, *situation.contacts, *situation.places, *state.facts)
     return {(feature, situation.traits) for feature in features}
-
-
-def _traced(came_from: dict[State, Step | None], step: Step | None) -> Route:
-    route: Route = {}
-    while step is not None:
-        state, action = step
-        route[state] = action
-        step = came_from[state]
-    return route

@@ -27,7 +27,7 @@ class Situation(NamedTuple):
     """The features of a state, from the objects that have been seen to change."""
 
     traits: frozenset[Feature]
-    """Their values of attributes that have few: a door is open."""
+    """Their values of attributes that have few: a door is open, two coins are left."""
     contacts: frozenset[Feature]
     """What lies on or next to them: a locked door is ahead."""
     places: frozenset[Feature]
@@ -45,6 +45,7 @@ class Observer:
 
     def __init__(self) -> None:
         self._changing: dict[Field, None] = {}
+        self._mortal: dict[str, None] = {}
         self._values: dict[Field, set[Value]] = defaultdict(set)
         self.situation = lru_cache(REMEMBERED_STATES)(self._situation)
 
@@ -54,7 +55,10 @@ class Observer:
 
     def see(self, transition: Transition) -> None:
         for before, after in transition.changed_objects():
-            if after is not None:
+            if after is None and before.cls not in self._mortal:
+                self._mortal[before.cls] = None
+                self.situation.cache_clear()
+            elif after is not None:
                 self._see_values(after)
                 for name, value in after.attributes.items():
                     if value != before[name] and (after.cls, name) not in self._changing:
@@ -63,6 +67,8 @@ class Observer:
 
     def _situation(self, state: State) -> Situation:
         traits, contacts, places = set[Feature](), set[Feature](), set[Feature]()
+        for cls in self._mortal:
+            (traits if len(state.group(cls)) <= _FEW else places).add((cls, len(state.group(cls))))
         for cls, name in self._changing:
             sharers = [other for other in state.groups if (other, name) in self._values]
             spatial = len(sharers) > 1 and type(next(iter(self._values[cls, name]))) is tuple
