@@ -45,16 +45,12 @@ def main():
         for seed in range(options.seeds):
             start = time.process_time()
             model = rulekit.learn(small, steps=steps, seed=seed, explore=not options.random)
-            figures = [
-                f"{len(model.rules)} rules from {steps} steps in {time.process_time() - start:.1f} CPU s"
-            ]
+            figures = [f"{len(model.rules)} rules from {steps} steps in {time.process_time() - start:.1f} CPU s"]
             run = rulekit.run(large, model, episodes=options.episodes, seed=10_000)
             surprises = sum(len(attempt.surprises) for attempt in run.attempts)
             figures.append(f"solved {run.solved} of {run.episodes} with {surprises} surprises")
             if case == "lake":
-                figures.append(
-                    f"table gap {table_gap(model, small):.4f}, on 8x8 {table_gap(model, large):.4f}"
-                )
+                figures.append(f"table gap {table_gap(model, small):.4f}, on 8x8 {table_gap(model, large):.4f}")
             print(f"{case} seed {seed}: {'; '.join(figures)}", flush=True)
 
 

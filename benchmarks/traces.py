@@ -70,16 +70,12 @@ def misrecorded(trace: list[Transition], signature: Model, share: float, rng: Ra
     def ids(classes: tuple[str, ...]) -> list[object]:
         return [thing.id for cls in schema.with_subclasses(classes) for thing in first.group(cls)]
 
-    possible = [
-        (r.name, *row) for r in schema.relations for row in product(*(ids(p.classes) for p in r.places))
-    ]
+    possible = [(r.name, *row) for r in schema.relations for row in product(*(ids(p.classes) for p in r.places))]
 
     def recorded(state: State) -> State:
         true = set(state.facts)
         dropped = [fact for fact in state.facts if rng.random() < share]
-        return state.updated(
-            remove=dropped, add=rng.sample([f for f in possible if f not in true], len(dropped))
-        )
+        return state.updated(remove=dropped, add=rng.sample([f for f in possible if f not in true], len(dropped)))
 
     states = [recorded(state) for state in (first, *(step.next for step in trace))]
     return [Transition(before, step.action, after) for step, before, after in zip(trace, states, states[1:])]
@@ -105,17 +101,12 @@ def measure(home: Path, options: argparse.Namespace, scratch: Path) -> dict[str,
     row = scores(model, truth) | plans(model, truth, problems)
     if not options.noise:
         output = scratch / f"{home.name}.rules"
-        row["seconds"] = timed(
-            sys.executable, "-m", "rulekit", "learn", *files, "--signature", path, "-o", output
-        )[1]
+        row["seconds"] = timed(sys.executable, "-m", "rulekit", "learn", *files, "--signature", path, "-o", output)[1]
     if options.peer:
         text, row["peer seconds"] = timed(*shlex.split(options.peer), path, *files)
         (scratch / "peer.pddl").write_text(text)
         peer = read_domain(scratch / "peer.pddl")
-        row |= {
-            f"peer {name}": value
-            for name, value in (scores(peer, truth) | plans(peer, truth, problems)).items()
-        }
+        row |= {f"peer {name}": value for name, value in (scores(peer, truth) | plans(peer, truth, problems)).items()}
     return row
 
 

@@ -18,9 +18,7 @@ class Vacuum(gymnasium.Env):
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         cells = self.np_random.choice(SIZE * SIZE, 4, replace=False)
-        self.rows = np.array(
-            [[cell % SIZE, cell // SIZE, 1] for cell in cells]
-        )  # x, y, and whether it is there
+        self.rows = np.array([[cell % SIZE, cell // SIZE, 1] for cell in cells])  # x, y, and whether it is there
         return self.rows.copy(), {}
 
     def step(self, action):

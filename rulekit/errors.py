@@ -57,9 +57,7 @@ class RulekitWarning(UserWarning):
 
 
 def warn(message: str, span: Span | None = None, label: str = "warning") -> None:
-    warnings.warn(
-        f"{span}: {label}: {message}" if span else f"{label}: {message}", RulekitWarning, stacklevel=2
-    )
+    warnings.warn(f"{span}: {label}: {message}" if span else f"{label}: {message}", RulekitWarning, stacklevel=2)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:
@@ -85,6 +83,4 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 def require_extra(extra: str, *modules: str, purpose: str) -> None:
     """Say in one line how to install an extra whose modules are missing."""
     if not all(importlib.util.find_spec(module) for module in modules):
-        raise RulekitError(
-            f'{purpose} needs the `{extra}` extra: run pip install ".[{extra}]" in the rulekit checkout'
-        )
+        raise RulekitError(f'{purpose} needs the `{extra}` extra: run pip install ".[{extra}]" in the rulekit checkout')

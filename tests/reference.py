@@ -81,12 +81,7 @@ class Reference:
             case r.When(inner, condition):
                 return self.writes(inner, env) if self.value(condition, env) else []
             case r.ForEach(variables, effects):
-                return [
-                    w
-                    for inner in self.bindings(variables, env)
-                    for e in effects
-                    for w in self.writes(e, inner)
-                ]
+                return [w for inner in self.bindings(variables, env) for e in effects for w in self.writes(e, inner)]
             case r.Delete(target):
                 return [("delete", self.value(target, env).id, None)]
             case r.SetFact(f.Atom(relation, arguments), holds):
@@ -103,11 +98,7 @@ class Reference:
         else:
             parts = zip(range(len(new)), new, term.items if isinstance(term, f.Vector) else [None] * len(new))
         owner = self.value(field.owner, env).id
-        return [
-            ("set", (owner, field.name, n), v)
-            for n, v, written in parts
-            if op == ":=" or written != f.Const(0)
-        ]
+        return [("set", (owner, field.name, n), v) for n, v, written in parts if op == ":=" or written != f.Const(0)]
 
     def after(self, writes):
         attributes = {thing.id: dict(thing.attributes) for thing in self.state.objects}
@@ -120,13 +111,9 @@ class Reference:
                 old = attributes[id][name]
                 attributes[id][name] = value if part is None else (*old[:part], value, *old[part + 1 :])
         gone = {place for kind, place, _ in writes if kind == "delete"}
-        removed, added = (
-            {p for kind, p, holds in writes if kind == "fact" and holds == h} for h in (False, True)
-        )
+        removed, added = ({p for kind, p, holds in writes if kind == "fact" and holds == h} for h in (False, True))
         facts = [fact for fact in (set(self.state.facts) - removed) | added if gone.isdisjoint(fact[1:])]
-        return State.of(
-            [Object(o.id, o.cls, attributes[o.id]) for o in self.state.objects if o.id not in gone], facts
-        )
+        return State.of([Object(o.id, o.cls, attributes[o.id]) for o in self.state.objects if o.id not in gone], facts)
 
     def draws(self, action):
         declared = self.model.schema.action_named[action.name]
@@ -134,10 +121,7 @@ class Reference:
         if not self.value(declared.requires, {p.name: a for p, a in zip(declared.parameters, arguments)}):
             return []
         return [
-            [
-                (p, None if o.noise else [w for e in o.effects for w in self.writes(e, env)])
-                for p, o in rule.chances
-            ]
+            [(p, None if o.noise else [w for e in o.effects for w in self.writes(e, env)]) for p, o in rule.chances]
             for rule in self.model.rules
             if (trigger := rule.trigger(action.name))
             for env in self.bindings(rule.variables, dict(zip(trigger.arguments, arguments)))

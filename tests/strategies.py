@@ -60,13 +60,9 @@ def random_state(model, rng):
     ]
     facts = []
     for relation in schema.relations:
-        places = [
-            [id for id, cls in things if cls in schema.with_subclasses(p.classes)] for p in relation.places
-        ]
+        places = [[id for id, cls in things if cls in schema.with_subclasses(p.classes)] for p in relation.places]
         if all(places):
-            facts += [
-                (relation.name, *map(rng.choice, places)) for _ in range(rng.randrange(4 if places else 2))
-            ]
+            facts += [(relation.name, *map(rng.choice, places)) for _ in range(rng.randrange(4 if places else 2))]
     return State.of(objects, facts)
 
 
@@ -101,9 +97,7 @@ class _Maker:
         can = self.can
         if can.relations and can.recursion and self.rng.random() < 0.3:
             a, b, c = (f.Var(name) for name in "abc")
-            step = f.Exists(
-                (f.Variable.of("c", "box"),), f.And((f.Atom("on", (a, c)), f.Call("above", (c, b))))
-            )
+            step = f.Exists((f.Variable.of("c", "box"),), f.And((f.Atom("on", (a, c)), f.Call("above", (c, b)))))
             boxes = tuple(f.Variable.of(name, "box") for name in "ab")
             self.definitions.append(r.Definition("above", boxes, f.Or((f.Atom("on", (a, b)), step))))
         for n in range(self.rng.randrange(3)):
@@ -140,9 +134,7 @@ class _Maker:
 
     def objects(self, scope, *classes):
         wanted = {*classes, *(["crate"] if "box" in classes else [])}
-        found = [
-            f.Var(name) for name, t in scope.items() if isinstance(t, Objects) and wanted >= set(t.classes)
-        ]
+        found = [f.Var(name) for name, t in scope.items() if isinstance(t, Objects) and wanted >= set(t.classes)]
         return found + ([f.Named("home")] if self.can.named and "box" in classes else [])
 
     def fields(self, scope, type):
@@ -253,9 +245,7 @@ class _Maker:
         scope = {v.name: v.type for v in variables} | ({"t": Objects(("box",))} if push in triggers else {})
         odds = self.pick(["1"], self.can.chance and ["1/4", "3/4"], self.can.chance and ["1/2", "1/3", "1/6"])
         outcomes = [
-            r.Outcome(
-                tuple(self.effect(scope, 1) for _ in range(self.rng.choice([0, 1, 1, 1, 2]))), Fraction(p)
-            )
+            r.Outcome(tuple(self.effect(scope, 1) for _ in range(self.rng.choice([0, 1, 1, 1, 2]))), Fraction(p))
             for p in odds
         ]
         if len(odds) == 3 and self.can.noise:

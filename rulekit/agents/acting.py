@@ -88,9 +88,7 @@ class _Play:
         self._goal: Expr = FALSE
         self._unread_goal: RulekitError | None = None
         try:
-            self._goal = parse_condition(
-                self._goal_text, model, span=self._goal_place, state=self._episode.state
-            )
+            self._goal = parse_condition(self._goal_text, model, span=self._goal_place, state=self._episode.state)
         except RulekitError as error:
             if not self._beliefs.learning:
                 raise
@@ -122,9 +120,7 @@ class _Play:
     def _follow(self, action: Action) -> None:
         names = dict.fromkeys(offered.name for offered in self._episode.actions())
         if action.name not in names:
-            raise RulekitError(
-                f"the plan takes `{action.name}`, which {self._world.name} lacks{choices(names)}"
-            )
+            raise RulekitError(f"the plan takes `{action.name}`, which {self._world.name} lacks{choices(names)}")
         step, evaluator = self._take(action), self._model.evaluator
         # A model need not say that the episode ends at the goal.
         unforeseen_end = step.terminal and not (evaluator.ended(step.next) or self._goal_holds(step.next))
@@ -140,9 +136,7 @@ class _Play:
     def _explore(self) -> None:
         """Take one of the actions that were tried least in this state."""
         state = self._episode.state
-        action = min(
-            self._episode.actions(), key=lambda action: (self._tried[state, action], self._rng.random())
-        )
+        action = min(self._episode.actions(), key=lambda action: (self._tried[state, action], self._rng.random()))
         step = self._take(action)
         self._beliefs.observe(step, self._rules_out(step))
 

@@ -46,9 +46,7 @@ class ModelEnv(gymnasium.Env[Observation, np.int64]):
         self._encoding = _Encoding(model, task.state)
         self.columns = self._encoding.columns
         self.action_space = gymnasium.spaces.Discrete(len(self.actions))
-        self.observation_space = gymnasium.spaces.Box(
-            -limits.INTEGER, limits.INTEGER, (len(self.columns),), np.int64
-        )
+        self.observation_space = gymnasium.spaces.Box(-limits.INTEGER, limits.INTEGER, (len(self.columns),), np.int64)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
         super().reset(seed=seed)
@@ -119,14 +117,12 @@ class _Encoding:
 def _ground_actions(model: Model, start: State) -> list[Action]:
     """Every action on the task's objects, whether or not it applies at the start."""
     schema = model.schema
-    sizes = (
-        [len(_members(model, start, p.classes)) for p in a.parameters if p.classes] for a in schema.actions
-    )
+    sizes = ([len(_members(model, start, p.classes)) for p in a.parameters if p.classes] for a in schema.actions)
     _refuse_past_limit(sum(map(prod, sizes)), "actions")
     unconditional = tuple(replace(action, requires=TRUE) for action in schema.actions)
-    if actions := Model(
-        replace(schema, actions=unconditional), model.definitions, model.rules
-    ).evaluator.actions(start):
+    if actions := Model(replace(schema, actions=unconditional), model.definitions, model.rules).evaluator.actions(
+        start
+    ):
         return actions
     raise RulekitError("the model has no action for this task, and an environment needs one")
 

@@ -100,9 +100,7 @@ class _Explorer:
             while detail <= _FINEST and not (route := self._route(episode.state, actions, detail)):
                 detail += 1
             busy |= detail < _FINEST
-            for seen in (
-                self._follow(episode, route) if route else [self._step(episode, self._rng.choice(actions))]
-            ):
+            for seen in self._follow(episode, route) if route else [self._step(episode, self._rng.choice(actions))]:
                 idle += detail >= _FINEST
                 yield seen
         self._enough += not busy
@@ -168,9 +166,7 @@ class _Explorer:
         return None
 
     def _wanted(self, action: Action, features: Iterator[Feature]) -> bool:
-        return min(map(self._tried[action.name].__getitem__, features), default=self._enough) < int(
-            self._enough
-        )
+        return min(map(self._tried[action.name].__getitem__, features), default=self._enough) < int(self._enough)
 
 
 def _marks(state: State, situation: Situation) -> set[Feature]:

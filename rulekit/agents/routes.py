@@ -39,10 +39,7 @@ def safest(graph: Mapping[State, Mapping[Action, Successors]], route: Route) -> 
     states = [last, *(state for state in reversed(list(graph)) if state != last)]
     number = {state: n for n, state in enumerate(states)}
     choices = [
-        {
-            action: [(p, number[after]) for p, after in ends if after in number]
-            for action, ends in graph[state].items()
-        }
+        {action: [(p, number[after]) for p, after in ends if after in number] for action, ends in graph[state].items()}
         for state in states
     ]
     values = [1.0] + [0.0] * (len(states) - 1)

@@ -87,9 +87,7 @@ class Observer:
                 for other in index[value][:_MOST_OBJECTS]:
                     if other is not thing:
                         looks = (
-                            pair
-                            for pair in other.attributes.items()
-                            if pair[0] != name and self._few(cls, pair[0])
+                            pair for pair in other.attributes.items() if pair[0] != name and self._few(cls, pair[0])
                         )
                         yield thing.cls, name, nearby[value], cls, *looks
 

@@ -46,9 +46,7 @@ class _Audit:
 
     def see(self, transition: Transition) -> None:
         self._steps += 1
-        trouble = (
-            _identity_trouble(transition) | self._other_spelling(transition) | self._other_result(transition)
-        )
+        trouble = _identity_trouble(transition) | self._other_spelling(transition) | self._other_result(transition)
         for kind, example in trouble.items():
             self._counts[kind] += 1
             self._examples.setdefault(kind, (example, transition.span))
@@ -83,9 +81,7 @@ class _Audit:
 
 def _code(item: Object | Fact) -> int:
     """A hash by way of text, since Python's own gives -1 and -2 the same."""
-    return hash(
-        repr((item.id, item.cls, sorted(item.attributes.items())) if isinstance(item, Object) else item)
-    )
+    return hash(repr((item.id, item.cls, sorted(item.attributes.items())) if isinstance(item, Object) else item))
 
 
 def _identity_trouble(transition: Transition) -> dict[str, str]:
@@ -93,9 +89,7 @@ def _identity_trouble(transition: Transition) -> dict[str, str]:
     trouble: dict[str, str] = {}
     for gone in (before for before, after in changes if after is None):
         if successor := transition.next.find(gone.id):
-            trouble.setdefault(
-                "class", f"object {gone.id} changes its class from {gone.cls} to {successor.cls}"
-            )
+            trouble.setdefault("class", f"object {gone.id} changes its class from {gone.cls} to {successor.cls}")
     for cls, gone in {before.cls: before for before, after in changes if after is None}.items():
         for new in transition.next.group(cls):
             if not (transition.state.find(new.id) or transition.next.find(gone.id)):

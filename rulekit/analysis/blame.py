@@ -40,9 +40,7 @@ def feature_of(slot: Slot) -> Feature:
     if isinstance(slot, FactSlot):
         return Feature("relation", slot.relation)
     return (
-        Feature("attribute", slot.cls, slot.attribute)
-        if isinstance(slot, Component)
-        else Feature("objects", slot.cls)
+        Feature("attribute", slot.cls, slot.attribute) if isinstance(slot, Component) else Feature("objects", slot.cls)
     )
 
 
@@ -54,9 +52,7 @@ class Blamer:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._rules = {
-            id(rule): _Suspect(rule, model, compiler)
-            for compiler in [Compiler(model)]
-            for rule in model.rules
+            id(rule): _Suspect(rule, model, compiler) for compiler in [Compiler(model)] for rule in model.rules
         }
 
     def blame(self, slot: Slot, transition: Transition, firings: list[Firing]) -> Blame:
@@ -72,9 +68,7 @@ class Blamer:
         ]
         if not suspects:
             return Blame("missing")
-        closest = (
-            suspects[0] if len(suspects) == 1 else min(suspects, key=lambda s: s.distance(slot, transition))
-        )
+        closest = suspects[0] if len(suspects) == 1 else min(suspects, key=lambda s: s.distance(slot, transition))
         return Blame("silent", closest.rule, closest.settled(slot, transition))
 
 
@@ -119,9 +113,7 @@ class _Suspect:
         """Whether its effects would be wrong even if it fired, and how many of its tests fail."""
         state, settled = transition.state, self.settled(slot, transition)
         free = [variable for variable in self.rule.variables if variable.name not in settled]
-        members = (
-            [t for cls in self.schema.with_subclasses(v.classes) for t in state.group(cls)] for v in free
-        )
+        members = ([t for cls in self.schema.with_subclasses(v.classes) for t in state.group(cls)] for v in free)
         choices = islice(product(*members), _TRIED_BINDINGS) if None not in settled.values() else ()
         bindings = ({**settled, **{v.name: thing for v, thing in zip(free, choice)}} for choice in choices)
         observed = read(transition.next, slot)

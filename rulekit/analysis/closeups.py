@@ -22,9 +22,7 @@ def closeups(states: Sequence[State], focus: Collection[Id] = (), reach: int = 2
     if not focus:
         return alike(states)
     position = position_attribute(states[0])
-    centres = [
-        cell for s in states for id in focus if (thing := s.find(id)) and (cell := cell_of(thing, position))
-    ]
+    centres = [cell for s in states for id in focus if (thing := s.find(id)) and (cell := cell_of(thing, position))]
 
     def near(thing: Object) -> bool:
         cell = cell_of(thing, position)

@@ -109,9 +109,7 @@ class _Hunt:
         model = replace(self.model, rules=tuple(self.model.rules[n] for n in rules))
 
         def shows(part: State) -> bool:
-            return isinstance(forecast(model, part, action), ConflictError) and not model.evaluator.ended(
-                part
-            )
+            return isinstance(forecast(model, part, action), ConflictError) and not model.evaluator.ended(part)
 
         small = shrunk(state, model.schema, action, shows)
         error = forecast(model, small, action)

@@ -24,9 +24,7 @@ def emd(first: Prediction, second: Prediction) -> float:
     total = 0.0
     for block in connected(factors, lambda entry: _slots(entry[1])):
         slots = [*dict.fromkeys(slot for _, factor in block for slot in _slots(factor))]
-        supports = (
-            _support(side, [f for owner, f in block if owner is side], slots) for side in (first, second)
-        )
+        supports = (_support(side, [f for owner, f in block if owner is side], slots) for side in (first, second))
         total += 0 if first is second else _transport(*supports)
         for slot in slots:
             apart.pop(slot, None)

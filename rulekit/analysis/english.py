@@ -48,9 +48,7 @@ class Paraphrase(Readable):
         return "\n\n".join(english for _, english in self.statements)
 
     def plain(self) -> dict[str, Any]:
-        return {
-            "statements": [plain_statement(own) | {"english": english} for own, english in self.statements]
-        }
+        return {"statements": [plain_statement(own) | {"english": english} for own, english in self.statements]}
 
 
 def paraphrased(model: Theory) -> Paraphrase:
@@ -72,9 +70,7 @@ class _Speaker:
         self.model = model
         named = rule_arguments(statement, model) if isinstance(statement, Rule) else ()
         named += getattr(statement, "parameters", ())
-        variables = dict.fromkeys(
-            [*named, *(node for node in walk(statement) if isinstance(node, f.Variable))]
-        )
+        variables = dict.fromkeys([*named, *(node for node in walk(statement) if isinstance(node, f.Variable))])
         classes = Counter(cls for variable in variables for cls in variable.classes)
         names = Counter(variable.name for variable in variables)
         self.nouns = {
@@ -189,10 +185,7 @@ class _Speaker:
     def _outcome(self, outcome: Outcome) -> str:
         if outcome.noise:
             return "anything may happen"
-        return (
-            ", and ".join(map(self.effect, outcome.effects)).replace(", and afterwards", " and")
-            or "nothing changes"
-        )
+        return ", and ".join(map(self.effect, outcome.effects)).replace(", and afterwards", " and") or "nothing changes"
 
     def _clauses(self, start: str, condition: f.Expr, end: str) -> list[str]:
         """A line for each part of the condition, so that the layout shows where a part ends."""
@@ -207,9 +200,7 @@ class _Speaker:
         return f"({text})" if " and " in text or " or " in text else text
 
     def _operand(self, expr: f.Expr) -> str:
-        return (
-            f"({self.term(expr)})" if isinstance(expr, f.Add | f.Sub | f.Count | f.Sum) else self.term(expr)
-        )
+        return f"({self.term(expr)})" if isinstance(expr, f.Add | f.Sub | f.Count | f.Sum) else self.term(expr)
 
     def _introduce(self, variables: Sequence[f.Variable], word: str) -> str:
         phrases = []
@@ -246,6 +237,4 @@ class _Speaker:
             return f"{words[0]} {be} {name} for {listed(given)}"
         if len(words) == 2 and holds and name.isalpha() and name.endswith("s"):
             return f"{words[0]} {name} {words[1]}"
-        return f'"{name}" {"holds" if holds else "does not hold"}' + (
-            f" for {listed(words)}" if words else ""
-        )
+        return f'"{name}" {"holds" if holds else "does not hold"}' + (f" for {listed(words)}" if words else "")

@@ -33,9 +33,7 @@ class RuleAccount:
     def lines(self) -> Iterator[str]:
         verdict = "✓ fired" if self.bindings else "✗ did not fire"
         yield f"{verdict}  {cited(self.rule, f'`{heading(self.rule)}`')}"
-        yield from (
-            f"    with {binding_in_words(binding)}" for binding in self.bindings[:_MOST_SHOWN] if binding
-        )
+        yield from (f"    with {binding_in_words(binding)}" for binding in self.bindings[:_MOST_SHOWN] if binding)
         if len(self.bindings) > _MOST_SHOWN:
             yield f"    and {len(self.bindings) - _MOST_SHOWN:,} more"
         yield from (f"    {line}" for reason in self.failed for line in reason.lines())
@@ -73,9 +71,7 @@ class Explanation(Readable):
     def involved(self) -> list[Object]:
         """The objects that rules fired with, or that kept them from it."""
         failed = [*self.refused, *(reason for account in self.rules for reason in account.failed)]
-        bound = (
-            value for account in self.rules for binding in account.bindings for value in binding.values()
-        )
+        bound = (value for account in self.rules for binding in account.bindings for value in binding.values())
         blamed = (thing for reason in failed for thing in reason.responsible)
         return [*dict.fromkeys([*(value for value in bound if isinstance(value, Object)), *blamed])]
 
@@ -122,18 +118,14 @@ def explained(model: Model, state: State, action: Action) -> Explanation:
         for rule in model.rules
         if not refused and (trigger := rule.trigger(action.name))
     )
-    return Explanation(
-        state, action, tuple(ended), tuple(refused), tuple(accounts), forecast(model, state, action)
-    )
+    return Explanation(state, action, tuple(ended), tuple(refused), tuple(accounts), forecast(model, state, action))
 
 
 def _account(rule: Rule, arguments: Binding, reasoner: Reasoner) -> RuleAccount:
     bindings = reasoner.model.evaluator.solver(rule.variables, rule.context)(reasoner.state, arguments)
     if not bindings:
         return RuleAccount(rule, (), failed=tuple(reasoner.misses(rule.variables, rule.context, arguments)))
-    guarded = [
-        effect for _, outcome in rule.chances for effect in outcome.effects if isinstance(effect, When)
-    ]
+    guarded = [effect for _, outcome in rule.chances for effect in outcome.effects if isinstance(effect, When)]
     skipped = [
         (effect, reason)
         for binding in bindings[:_MOST_SHOWN]

@@ -48,9 +48,7 @@ class Flaw(Readable):
 
 def flaws(model: Model) -> list[Flaw]:
     """All warnings, in the order of their lines. Each is certain: proved, or shown by a state."""
-    clashing = (
-        Flaw("conflict", e.message, e.span, state, action) for e, state, action, _ in conflicts(model)
-    )
+    clashing = (Flaw("conflict", e.message, e.span, state, action) for e, state, action, _ in conflicts(model))
     found = dict.fromkeys([*_unused(model), *_unsatisfiable(model), *clashing])
     return sorted(found, key=lambda flaw: flaw.span.line if flaw.span else 0)
 
@@ -59,14 +57,10 @@ def _unused(model: Model) -> Iterator[Flaw]:
     used = {d.name for d in used_definitions([*model.schema.actions, *model.rules, *model.endings], model)}
     for definition in model.definitions:
         if definition.name not in used:
-            yield Flaw(
-                "unused-definition", f"no rule uses the definition `{definition.name}`", definition.span
-            )
+            yield Flaw("unused-definition", f"no rule uses the definition `{definition.name}`", definition.span)
     for action in model.schema.actions:
         if not any(rule.trigger(action.name) for rule in model.rules):
-            yield Flaw(
-                "unused-action", f"no rule is about `{action.name}`, so it changes nothing", action.span
-            )
+            yield Flaw("unused-action", f"no rule is about `{action.name}`, so it changes nothing", action.span)
 
 
 def _unsatisfiable(model: Model) -> Iterator[Flaw]:
@@ -76,17 +70,13 @@ def _unsatisfiable(model: Model) -> Iterator[Flaw]:
     for action in model.schema.actions:
         step = Step(encoding, action.name)
         if solver.impossible(step.allowed):
-            yield Flaw(
-                "cannot-hold", f"`{action.name}` never applies: its `requires` cannot hold", action.span
-            )
+            yield Flaw("cannot-hold", f"`{action.name}` never applies: its `requires` cannot hold", action.span)
         else:
             steps.append(step)
     for rule in model.rules:
         own = [step for step in steps if rule.trigger(step.action)]
         if own and _never(rule, conjuncts(rule.context), own, solver):
-            yield Flaw(
-                "cannot-hold", f"this rule never fires: {_contradiction(rule, own, solver)}", rule.span
-            )
+            yield Flaw("cannot-hold", f"this rule never fires: {_contradiction(rule, own, solver)}", rule.span)
     for ending in model.endings:
         if solver.impossible(encoding.scalar(ending.condition, Scope())):
             yield Flaw("cannot-hold", "this ending never happens: its condition cannot hold", ending.span)

@@ -27,9 +27,7 @@ class Possibility(NamedTuple):
 
     def __str__(self) -> str:
         chance = f"{100 * self.probability:.6g}%: " if self.probability < 1 else ""
-        return chance + (
-            "; ".join(self.changes) or ("nothing changes" if self.state else "anything may happen")
-        )
+        return chance + ("; ".join(self.changes) or ("nothing changes" if self.state else "anything may happen"))
 
 
 def forecast(model: Model, state: State, action: Action) -> Forecast:

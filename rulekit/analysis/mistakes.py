@@ -186,9 +186,7 @@ class _Tally:
         self._blamer = Blamer(model)
         self._numbers = {id(rule): n for n, rule in enumerate(model.rules)}
 
-    def _blames(
-        self, transition: Transition, prediction: Prediction, firings: list[Firing]
-    ) -> Iterator[Blame]:
+    def _blames(self, transition: Transition, prediction: Prediction, firings: list[Firing]) -> Iterator[Blame]:
         """Count the transition once in each group that it belongs to."""
         predicted = prediction.most_likely()
         if predicted == transition.next:
@@ -204,9 +202,7 @@ class _Tally:
             if (key := (culprit, str(feature_of(slot)), by_chance)) not in seen:
                 seen.add(key)
                 if key not in self.groups:
-                    self.groups[key] = Mistake(
-                        blame.rule, key[1], self._example(transition, predicted, slot, blame)
-                    )
+                    self.groups[key] = Mistake(blame.rule, key[1], self._example(transition, predicted, slot, blame))
                 self.groups[key].count += 1
                 self.groups[key].faults[blame.fault] += 1
             yield blame
@@ -222,9 +218,7 @@ class _Tally:
             return replace(example, reasons=refused)
         if free := [variable for variable in rule.variables if variable.name not in binding]:
             return replace(example, reasons=tuple(reasoner.misses(free, rule.context, binding)))
-        return replace(
-            example, reasons=() if rule.context == TRUE else tuple(reasoner.reasons(rule.context, binding))
-        )
+        return replace(example, reasons=() if rule.context == TRUE else tuple(reasoner.reasons(rule.context, binding)))
 
     def _wrong_ending(self, transition: Transition, prediction: Prediction) -> None:
         if (key := (ENDING, ENDING, False)) not in self.groups:
@@ -250,9 +244,6 @@ def _closest(prediction: Prediction, observed: State) -> State:
     chosen: dict[Slot, Any] = {}
     for factor in prediction.factors:
         unchanged = {slot: read(prediction.base, slot) for _, writes in factor for slot in writes}
-        errors = [
-            sum(v != read(observed, slot) for slot, v in {**unchanged, **writes}.items())
-            for _, writes in factor
-        ]
+        errors = [sum(v != read(observed, slot) for slot, v in {**unchanged, **writes}.items()) for _, writes in factor]
         chosen |= factor[errors.index(min(errors))][1]
     return apply(prediction.base, chosen)

@@ -139,9 +139,7 @@ class Playthrough:
     def _follow(self, action: Action, truth: Transition | None) -> None:
         before, expected = self.state, forecast(self.model, self.state, action)
         judged = truth and forecast(self.model, truth.state, action)
-        possible = (
-            truth and judged and not isinstance(judged, ConflictError) and judged.probability(truth.next) > 0
-        )
+        possible = truth and judged and not isinstance(judged, ConflictError) and judged.probability(truth.next) > 0
         after, note = before, ""
         if truth and possible and truth.state == before:
             after = truth.next

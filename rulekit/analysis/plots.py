@@ -81,9 +81,7 @@ def _draw_embeddings(axes: Axes, fit: Fit) -> None:
     for index, behaviour in enumerate(behaviours):
         chosen = [n for n, own in enumerate(embeddings.behaviours) if own == behaviour]
         marker, fills = _MARKERS[index % len(_MARKERS)], [colors[embeddings.kinds[n]] for n in chosen]
-        axes.scatter(
-            points[chosen, 0], points[chosen, 1], c=fills, marker=marker, alpha=0.7, edgecolors="none"
-        )
+        axes.scatter(points[chosen, 0], points[chosen, 1], c=fills, marker=marker, alpha=0.7, edgecolors="none")
     if len(colors) <= _MOST_LABELS:
         swatches = [axes.scatter([], [], color=color) for color in colors.values()]
         axes.legend(swatches, [f" {kind}" for kind in colors])  # A label that starts with _ would be hidden.

@@ -35,9 +35,7 @@ class Reason:
     @property
     def responsible(self) -> list[Object]:
         """The objects that the deepest reasons name."""
-        return [*dict.fromkeys(thing for cause in self.causes for thing in cause.responsible)] or [
-            *self.objects
-        ]
+        return [*dict.fromkeys(thing for cause in self.causes for thing in cause.responsible)] or [*self.objects]
 
     def lines(self) -> Iterator[str]:
         verdict = f"`{show(self.condition)}` {'holds' if self.holds else 'fails'}"
@@ -98,16 +96,12 @@ class Reasoner:
             fresh = [variable for variable in unbound if variable.name in free_variables(part)]
             solve = self.model.evaluator.solver(fresh, part)
             if not (further := [solution for known in bindings for solution in solve(self.state, known)]):
-                stopped = (
-                    r for known in bindings[:_MOST_REASONS] for r in self._stop(part, fresh, known, names)
-                )
+                stopped = (r for known in bindings[:_MOST_REASONS] for r in self._stop(part, fresh, known, names))
                 return [*stopped][:_MOST_REASONS]
             bindings, unbound = further, [variable for variable in unbound if variable not in fresh]
         return []
 
-    def _stop(
-        self, part: f.Expr, fresh: list[f.Variable], known: Binding, names: list[str]
-    ) -> Iterator[Reason]:
+    def _stop(self, part: f.Expr, fresh: list[f.Variable], known: Binding, names: list[str]) -> Iterator[Reason]:
         """The failure of a part for each object of a few, or for all at once where it looks one up."""
         looks_up = isinstance(part, f.Atom) or (isinstance(part, f.Compare) and part.op == "=")
         for variable in fresh:
@@ -121,9 +115,7 @@ class Reasoner:
         if fresh:
             nobody = f"no {listed(show_type(variable.type) for variable in fresh)} fits"
             values = self._values(part, known)
-            reasons = [
-                Reason(part, False, f"{nobody}, where {values}" if values else nobody, _objects(part, known))
-            ]
+            reasons = [Reason(part, False, f"{nobody}, where {values}" if values else nobody, _objects(part, known))]
         else:
             reasons = self.reasons(part, known)
         for reason in reasons:
@@ -148,9 +140,7 @@ class Reasoner:
                 return self._searched(reason, variables, negate(body), binding)
         return replace(reason, detail=self._values(core, binding), objects=_objects(core, binding))
 
-    def _searched(
-        self, reason: Reason, variables: Sequence[f.Variable], wanted: f.Expr, binding: Binding
-    ) -> Reason:
+    def _searched(self, reason: Reason, variables: Sequence[f.Variable], wanted: f.Expr, binding: Binding) -> Reason:
         if solutions := self.model.evaluator.solver(variables, wanted)(self.state, binding):
             found = {variable.name: solutions[0][variable.name] for variable in variables}
             detail = listed(f"{name} is {describe(thing, with_id=True)}" for name, thing in found.items())
@@ -169,14 +159,10 @@ class Reasoner:
         sides = [*children(condition)] if isinstance(condition, f.Compare | f.In) else [condition]
         known = (s for s in sides if isinstance(s, f.Expr) and free_variables(s) <= binding.keys())
         shown = (side for side in known if not isinstance(side, f.Const | f.Named))
-        return " and ".join(
-            f"`{show(side)}` is {_value_in_words(self.value(side, binding))}" for side in shown
-        )
+        return " and ".join(f"`{show(side)}` is {_value_in_words(self.value(side, binding))}" for side in shown)
 
     def _members(self, variable: f.Variable) -> list[Object]:
-        return [
-            t for cls in self.model.schema.with_subclasses(variable.classes) for t in self.state.group(cls)
-        ]
+        return [t for cls in self.model.schema.with_subclasses(variable.classes) for t in self.state.group(cls)]
 
 
 def _objects(condition: f.Expr, binding: Binding) -> tuple[Object, ...]:

@@ -33,9 +33,7 @@ def episodes(transitions: Iterable[Transition], length: int) -> Iterator[Episode
     """The transitions cut into episodes: where the state jumps, after an ending, and at this length."""
     episode: list[Transition] = []
     for transition in transitions:
-        if episode and (
-            len(episode) == length or episode[-1].terminal or episode[-1].next != transition.state
-        ):
+        if episode and (len(episode) == length or episode[-1].terminal or episode[-1].next != transition.state):
             yield episode
             episode = []
         episode.append(transition)

@@ -31,9 +31,7 @@ class Scores:
     """The mean earth mover's distance from the true distribution, where that is known."""
 
 
-def predictions(
-    model: Model, transitions: Iterable[Transition]
-) -> Iterator[tuple[Model, Transition, Prediction]]:
+def predictions(model: Model, transitions: Iterable[Transition]) -> Iterator[tuple[Model, Transition, Prediction]]:
     """Each transition with its prediction, and the model in the spelling of the data."""
     fitter = Fitter(model)
     for transition in transitions:
@@ -61,6 +59,4 @@ def score(model: Model, transitions: Iterable[Transition]) -> Scores:
             known += 1
             distance += emd(prediction, Prediction.of_chances(transition.state, transition.truth))
     likelihood = None if impossible else log_likelihood
-    return Scores(
-        count, wrong, inexact, impossible, likelihood, wrong_endings, distance / known if known else None
-    )
+    return Scores(count, wrong, inexact, impossible, likelihood, wrong_endings, distance / known if known else None)

@@ -35,9 +35,7 @@ def plan(
     options = Options(search, engine, time_limit, max_states, seed)
     opened = open_task(task, load(model), goal, seed)
     if opened.task.goal is None:
-        raise RulekitError(
-            'this task has no goal; give one, as in --goal "exists p: player (p.position = (5, 5))"'
-        )
+        raise RulekitError('this task has no goal; give one, as in --goal "exists p: player (p.position = (5, 5))"')
     return solve(opened.model, opened.task.state, opened.task.goal, options)
 
 
@@ -83,7 +81,5 @@ def _learner(learn: bool | str | Learner, world: World, seed: int) -> Learner | 
         learn = "mdl" if world.method == "neural-nid" else world.method
     learner = make_learner(learn, seed) if isinstance(learn, str) else learn
     if learner.batch_size:
-        raise RulekitError(
-            "this method trains in one batch, so it cannot learn while it acts; use qora or mdl"
-        )
+        raise RulekitError("this method trains in one batch, so it cannot learn while it acts; use qora or mdl")
     return learner

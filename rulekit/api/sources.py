@@ -41,9 +41,7 @@ def load(path: ModelLike) -> Model:
 
         return read_nid(path)
     if start.startswith(("{", "[")) or kind in _TABLES:
-        raise RulekitError(
-            "this is data, not a model; `rulekit learn` makes a model from data", Span(str(path), 1)
-        )
+        raise RulekitError("this is data, not a model; `rulekit learn` makes a model from data", Span(str(path), 1))
     from rulekit.formats.rules import parse_model
 
     return parse_model(read_text(path, limits.MODEL_BYTES), str(path))
@@ -87,9 +85,7 @@ class Source:
         return islice(self.transitions, default if steps is None and self.world else steps)
 
 
-def open_source(
-    source: SourceLike, model: Model | None = None, seed: int = 0, grid: float | None = None
-) -> Source:
+def open_source(source: SourceLike, model: Model | None = None, seed: int = 0, grid: float | None = None) -> Source:
     """`model` gives the types for PDDL trajectories, and `grid` the step to which other numbers are rounded."""
     items = iter([source] if isinstance(source, str | os.PathLike | World) else source)
     first = next(items, None)
@@ -150,9 +146,7 @@ def _as_transition(item: Any) -> Transition:
         case [state, action, after, *rest] if len(rest) <= 1:
             ended = any(rest)
         case _:
-            raise RulekitError(
-                'a transition is (state, action, next) or {"state": ..., "action": ..., "next": ...}'
-            )
+            raise RulekitError('a transition is (state, action, next) or {"state": ..., "action": ..., "next": ...}')
     return Transition(as_state(state), as_action(action), as_state(after), ended)
 
 
@@ -172,9 +166,7 @@ def _without_newcomers(transitions: Iterable[Transition]) -> Iterator[Transition
             yield replace(transition, next=after.updated(delete=new)) if new else transition
     finally:
         if count:
-            warn(
-                f"{counted(count, 'object')} appeared during a step; rules cannot say so, and they are ignored there"
-            )
+            warn(f"{counted(count, 'object')} appeared during a step; rules cannot say so, and they are ignored there")
 
 
 @dataclass(frozen=True)
@@ -212,9 +204,7 @@ def open_task(
         found, plain, text, span = _read_task(task, model, place)
     else:
         plain, text = (
-            (task["state"], task.get("goal"))
-            if isinstance(task, Mapping) and "state" in task
-            else (task, None)
+            (task["state"], task.get("goal")) if isinstance(task, Mapping) and "state" in task else (task, None)
         )
         found = Task(as_state(plain))
     try:

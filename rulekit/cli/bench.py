@@ -13,9 +13,7 @@ def bench(
     ] = Path("results"),
     quick: Annotated[bool, typer.Option("--quick", help="A small version, in under a minute.")] = False,
     seeds: Annotated[int | None, typer.Option(min=1, help="How many seeds each setting is run with.")] = None,
-    jobs: Annotated[
-        int | None, typer.Option(min=1, help="Local processes to use.", show_default="one a core")
-    ] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Local processes to use.", show_default="one a core")] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
     ] = None,

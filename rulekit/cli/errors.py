@@ -20,9 +20,7 @@ def show_errors(model: Model, transitions: Iterable[Transition]) -> None:
         show(Text(), Text(f"No mistake in {counted(mistakes.transitions, 'transition')}.", "bold green"))
     for n, group in enumerate(mistakes.groups):
         count = (
-            (f"{group.count:,} unlikely", "bold yellow")
-            if group.by_chance
-            else (f"{group.count:,} wrong", "bold red")
+            (f"{group.count:,} unlikely", "bold yellow") if group.by_chance else (f"{group.count:,} wrong", "bold red")
         )
         show(Text(), Text.assemble(count, "  ", prose([group.title()])), prose(group.diagnosis(), indent=4))
         if n < _DRAWN_GROUPS and not group.by_chance:

@@ -44,9 +44,7 @@ def _show_english(paraphrase: "Paraphrase") -> None:
 
     for statement, english in paraphrase.statements:
         head, *body = english.splitlines()
-        out.print(
-            Text.assemble((head, "bold"), (f"  (line {n})" if (n := line_of(statement)) else "", "dim"))
-        )
+        out.print(Text.assemble((head, "bold"), (f"  (line {n})" if (n := line_of(statement)) else "", "dim")))
         for line in body:
             out.print(fill(line, out.width, subsequent_indent=" " * 8, break_long_words=False))
         out.print()

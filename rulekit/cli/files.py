@@ -11,13 +11,9 @@ from rulekit.cli.options import Goal, ModelArgument, Seed
 
 def export(
     model: ModelArgument,
-    to: Annotated[
-        str, Option(metavar="FORMAT", help="pddl, pddl-inline, pddl-numeric, ppddl, nid or rules.")
-    ],
+    to: Annotated[str, Option(metavar="FORMAT", help="pddl, pddl-inline, pddl-numeric, ppddl, nid or rules.")],
     output: Annotated[Path, Option("-o", "--output", metavar="DIR", help="The folder to write into.")],
-    task: Annotated[
-        str | None, Option("--task", metavar="TASK", help="Also write this task as a problem.")
-    ] = None,
+    task: Annotated[str | None, Option("--task", metavar="TASK", help="Also write this task as a problem.")] = None,
     goal: Goal = None,
     seed: Seed = 0,
     determinize: Annotated[
@@ -36,9 +32,7 @@ def export(
 
 def import_(
     model: ModelArgument,
-    output: Annotated[
-        Path | None, Option("-o", "--output", help="The rule file; by default, print it.")
-    ] = None,
+    output: Annotated[Path | None, Option("-o", "--output", help="The rule file; by default, print it.")] = None,
 ) -> None:
     """Turn a PDDL, PPDDL or NID model into readable rules."""
     from rulekit.api.sources import load

@@ -11,17 +11,11 @@ from rulekit.cli.options import Grid, Json, Seed, SourcesArgument, Steps
 
 def learn(
     sources: SourcesArgument,
-    method: Annotated[
-        str | None, Option(help="qora, mdl or neural-nid; by default what suits the source.")
-    ] = None,
+    method: Annotated[str | None, Option(help="qora, mdl or neural-nid; by default what suits the source.")] = None,
     steps: Steps = None,
     seed: Seed = 0,
-    output: Annotated[
-        Path | None, Option("-o", "--output", help="The rule file; by default NAME.rules.")
-    ] = None,
-    explore: Annotated[
-        bool | None, Option(help="Plan towards what is untested; the default for gym: worlds.")
-    ] = None,
+    output: Annotated[Path | None, Option("-o", "--output", help="The rule file; by default NAME.rules.")] = None,
+    explore: Annotated[bool | None, Option(help="Plan towards what is untested; the default for gym: worlds.")] = None,
     grid: Grid = None,
     signature: Annotated[
         Path | None, Option(metavar="MODEL", help="mdl: take types, predicates and actions from this domain.")

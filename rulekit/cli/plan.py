@@ -71,9 +71,7 @@ def _as_json(found: "Plan") -> dict[str, Any]:
         "expected_steps": found.expected_steps,
         "samples": found.samples,
     }
-    policy = [
-        {"state": plain_state(state), "action": str(action)} for state, action in found.decisions.items()
-    ]
+    policy = [{"state": plain_state(state), "action": str(action)} for state, action in found.decisions.items()]
     return {**data, "policy": policy} if policy else data
 
 
@@ -92,9 +90,7 @@ def _show(found: "Plan") -> None:
     step = 1
     for action, run in groupby(found.actions):
         times = len([*run])
-        out.print(
-            Text.assemble((f"{step:4}  ", "dim"), str(action), (f"  x{times}" if times > 1 else "", "dim"))
-        )
+        out.print(Text.assemble((f"{step:4}  ", "dim"), str(action), (f"  x{times}" if times > 1 else "", "dim")))
         step += times
 
 
@@ -109,6 +105,4 @@ def _show_decisions(found: "Plan") -> None:
     if decisions:
         out.print(rows)
     if len(decisions) > _SHOWN_DECISIONS:
-        out.print(
-            f"and {len(decisions) - _SHOWN_DECISIONS:,} less likely states, which --json lists", style="dim"
-        )
+        out.print(f"and {len(decisions) - _SHOWN_DECISIONS:,} less likely states, which --json lists", style="dim")

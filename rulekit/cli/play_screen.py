@@ -104,9 +104,7 @@ class Screen:
         yield from (Text(warning, "yellow") for warning in game.warnings[:3])
         if game.task.goal is not None:
             reached = "  ✓ reached" if game.solved else ""
-            yield Text.assemble(
-                ("Goal: ", "dim"), rules_text(show_formula(game.task.goal)), (reached, "bold green")
-            )
+            yield Text.assemble(("Goal: ", "dim"), rules_text(show_formula(game.task.goal)), (reached, "bold green"))
         yield from (Text(), side_by_side(self._drawings(size)), Text())
         yield from self._last_move()
         if game.over:
@@ -147,21 +145,15 @@ class Screen:
     def _footer(self) -> Iterator[RenderableType]:
         menu = self._menu()
         arrows = {action: f" {_ARROWS[key]}" for key, action in menu.items() if key in _ARROWS}
-        keys = {
-            key + arrows.get(action, ""): str(action) for key, action in menu.items() if key not in _ARROWS
-        }
+        keys = {key + arrows.get(action, ""): str(action) for key, action in menu.items() if key not in _ARROWS}
         more = {"Tab": "more actions"} if len(self.game.actions()) > len(_ACTION_KEYS) else {}
         for row in (keys, {**more, "u": "undo", "r": "restart", "q": "quit"}):
-            yield Columns(
-                (Text.assemble((key, "bold cyan"), f" {name}") for key, name in row.items()), padding=(0, 3)
-            )
+            yield Columns((Text.assemble((key, "bold cyan"), f" {name}") for key, name in row.items()), padding=(0, 3))
 
 
 def _rendered(parts: Iterable[RenderableType], width: int) -> ANSI:
     file = io.StringIO()
-    console = Console(
-        file=file, width=width, force_terminal=True, color_system="256", markup=False, emoji=False
-    )
+    console = Console(file=file, width=width, force_terminal=True, color_system="256", markup=False, emoji=False)
     for part in parts:
         console.print(part)
     return ANSI(file.getvalue().rstrip("\n"))

@@ -20,9 +20,7 @@ def run(
     world: WorldArgument,
     model: Annotated[str | None, Option("--model", metavar="MODEL", help="The rules to plan with.")] = None,
     learn: Annotated[bool, Option("--learn", help="Learn the rules while acting.")] = False,
-    method: Annotated[
-        str | None, Option(help="Learn with qora or mdl; by default what suits the world.")
-    ] = None,
+    method: Annotated[str | None, Option(help="Learn with qora or mdl; by default what suits the world.")] = None,
     output: Annotated[Path | None, Option("-o", "--output", help="Write the learned rules here.")] = None,
     goal: Goal = None,
     episodes: Annotated[int, Option(min=1, help="How many levels to play.")] = EPISODES,
@@ -74,9 +72,7 @@ def _tell(attempt: "Attempt") -> None:
     steps = counted(attempt.steps, "step")
     surprises = f", {counted(len(attempt.surprises), 'surprise')}" if attempt.surprises else ""
     verdict = (
-        f"solved in {steps}{surprises}"
-        if attempt.solved
-        else f"failed after {steps}{surprises}: {attempt.failure}"
+        f"solved in {steps}{surprises}" if attempt.solved else f"failed after {steps}{surprises}: {attempt.failure}"
     )
     typer.echo(f"seed {attempt.seed}: {verdict}", err=True)
 

@@ -63,9 +63,7 @@ def summary(training: Training, model: Model, output: Path) -> dict[str, Any]:
     }
 
 
-def print_summary(
-    training: Training, model: Model, output: Path, sources: list[str], interrupted: bool
-) -> None:
+def print_summary(training: Training, model: Model, output: Path, sources: list[str], interrupted: bool) -> None:
     learned = f"{training.method} learned {counted(len(model.rules), 'rule')}"
     line = f"\n{learned} from {counted(training.observations, 'observation')}"
     if training.recent and not model.stochastic and training.last_error < training.observations:
@@ -74,9 +72,7 @@ def print_summary(
     if interrupted:
         err.print("Stopped by Ctrl-C: these are the rules so far.", style="yellow")
     elif _judged_online(training) and not training.stable:
-        err.print(
-            "The rules were not yet stable when the run ended; a larger --steps may help.", style="yellow"
-        )
+        err.print("The rules were not yet stable when the run ended; a larger --steps may help.", style="yellow")
     for remark in training.learner.remarks():
         err.print(remark)
     err.print(f"Wrote {output}.")

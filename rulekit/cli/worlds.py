@@ -23,9 +23,7 @@ def worlds(
         table = console.table("world", "learner", "")
         for listed in WORLDS.values():
             table.add_row(listed.name, listed.method, _summary(listed))
-        table.add_row(
-            "gym:ENV_ID", "mdl", "A Gymnasium environment: MiniGrid, Taxi, FrozenLake or CliffWalking."
-        )
+        table.add_row("gym:ENV_ID", "mdl", "A Gymnasium environment: MiniGrid, Taxi, FrozenLake or CliffWalking.")
         console.out.print(table)
         return
     world = make_world(name)

@@ -88,9 +88,7 @@ def _read_rows(file: Path) -> list[Row]:
     try:
         return msgspec.convert(json.loads(read_text(file)), list[Row])
     except (ValueError, msgspec.ValidationError):
-        raise RulekitError(
-            "this run is damaged; delete the file to measure it again", Span(str(file))
-        ) from None
+        raise RulekitError("this run is damaged; delete the file to measure it again", Span(str(file))) from None
 
 
 def _on_cores(waiting: list[_Job], jobs: int) -> _Answers:

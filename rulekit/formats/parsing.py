@@ -82,11 +82,7 @@ def transform(tree: Tree[Token], builder: Transformer[Token, R]) -> R:
 
 
 def integer(text: str, span: Span) -> int:
-    if (
-        len(text.lstrip("+-0")) > len(str(limits.INTEGER))
-        or len(text) > 40
-        or abs(int(text)) > limits.INTEGER
-    ):
+    if len(text.lstrip("+-0")) > len(str(limits.INTEGER)) or len(text) > 40 or abs(int(text)) > limits.INTEGER:
         raise RulekitError(f"integers go up to {limits.INTEGER:,}", span)
     return int(text)
 

@@ -90,9 +90,7 @@ class _States:
             return value
         if any(number != int(number) for number in numbers):
             self.fractional.add(name)
-        return (
-            [on_grid(Decimal(str(number)), size) for number in numbers] if name in self.fractional else value
-        )
+        return [on_grid(Decimal(str(number)), size) for number in numbers] if name in self.fractional else value
 
 
 def read_recording(path: PathLike, grid: float | None = None) -> Iterator[Transition]:
@@ -125,9 +123,7 @@ def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
             if unfinished and unfinished[0] == line.episode:
                 yield replace(unfinished[1], next=state, terminal=bool(line.terminal))
             ends = line.terminal or line.action in (None, "")
-            unfinished = (
-                None if ends else (line.episode, Transition(state, as_action(line.action), state, span=span))
-            )
+            unfinished = None if ends else (line.episode, Transition(state, as_action(line.action), state, span=span))
         except msgspec.ValidationError as error:
             message = f'a line is {{"state": [...], "action": ..., "next": [...]}}, in lower case: {error}'
             raise RulekitError(message, span) from None
@@ -145,9 +141,7 @@ def _truth(marginals: Any, state: State) -> Chances | None:
             [
                 (
                     float(p),
-                    state.updated(
-                        [things[id].updated(**dict.fromkeys(things[id].attributes, as_value(v, id)))]
-                    ),
+                    state.updated([things[id].updated(**dict.fromkeys(things[id].attributes, as_value(v, id)))]),
                 )
                 for v, p in values
             ]

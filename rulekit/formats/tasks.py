@@ -19,9 +19,7 @@ def read_task_data(path: PathLike) -> tuple[Any, str | None, Span]:
         span = Span(str(path), error.lineno, error.colno, 1, text.split("\n")[error.lineno - 1])
         raise RulekitError(f"a task is one JSON object: {error.msg.lower()}", span) from None
     except (RecursionError, ValueError):
-        raise RulekitError(
-            "this JSON is nested too deep, or has a number too large", Span(str(path), 1)
-        ) from None
+        raise RulekitError("this JSON is nested too deep, or has a number too large", Span(str(path), 1)) from None
     if isinstance(data, list):
         data = {"state": data}
     if not isinstance(data, dict) or "state" not in data:

@@ -24,9 +24,7 @@ class Learner(ABC):
         self.revision = 0
         """Goes up whenever the conditions of the rules change, but not when only probabilities do."""
 
-    def observe(
-        self, state: StateLike, action: ActionLike, next_state: StateLike, terminal: bool = False
-    ) -> None:
+    def observe(self, state: StateLike, action: ActionLike, next_state: StateLike, terminal: bool = False) -> None:
         """Learn from one step. States and actions may be plain data, as in a recording."""
         self.update(Transition(as_state(state), as_action(action), as_state(next_state), terminal))
 

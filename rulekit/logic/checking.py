@@ -25,9 +25,7 @@ def checked(theory: T) -> T:
     theory = with_explicit_classes(theory, theory)
     typer, definitions = _with_definitions(theory)
     actions = (
-        replace(
-            action, requires=typer.condition(action.requires, typer.with_variables(action.parameters, {}))
-        )
+        replace(action, requires=typer.condition(action.requires, typer.with_variables(action.parameters, {})))
         for action in theory.schema.actions
     )
     theory = replace(
@@ -146,9 +144,7 @@ def _check_triggers(rule: Rule, schema: Schema) -> None:
     for trigger in rule.triggers:
         name = trigger.action
         if name not in schema.action_named:
-            raise RulekitError(
-                f"there is no action `{name}`{suggest(name, schema.action_named)}", trigger.span
-            )
+            raise RulekitError(f"there is no action `{name}`{suggest(name, schema.action_named)}", trigger.span)
         if name in seen:
             raise RulekitError(f"this rule names `{name}` twice", trigger.span)
         seen.add(name)
@@ -158,9 +154,7 @@ def _check_triggers(rule: Rule, schema: Schema) -> None:
             raise RulekitError(message, trigger.span)
         types = {a: Objects() if p.classes else p.type for a, p in zip(trigger.arguments, parameters)}
         if len(types) < len(trigger.arguments):
-            raise RulekitError(
-                "give each argument a name of its own, and compare them after `if`", trigger.span
-            )
+            raise RulekitError("give each argument a name of its own, and compare them after `if`", trigger.span)
         if first is not None and types != first:
             wanted = ", ".join(f"{argument}: {show_type(type)}" for argument, type in first.items())
             message = f"the actions of one rule must name the same arguments, here ({wanted})"

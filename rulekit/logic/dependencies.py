@@ -45,9 +45,7 @@ def definition_groups(theory: Theory) -> list[tuple[Definition, ...]]:
 
 def recursive_definitions(theory: Theory) -> dict[str, tuple[Definition, ...]]:
     """Each recursive definition's name, with the group that is solved together with it."""
-    groups = [
-        group for group in definition_groups(theory) if len(group) > 1 or group[0].name in calls(group[0])
-    ]
+    groups = [group for group in definition_groups(theory) if len(group) > 1 or group[0].name in calls(group[0])]
     return {definition.name: group for group in groups for definition in group}
 
 
@@ -98,9 +96,7 @@ def reads(node: Node, theory: Theory, scope: Scope | None = None) -> set[Feature
                     classes = theory.schema.with_subclasses(cls for place in places for cls in place.classes)
                     found.update(Feature("objects", cls) for cls in classes)
                 case Variable():
-                    found.update(
-                        Feature("objects", cls) for cls in theory.schema.with_subclasses(part.classes)
-                    )
+                    found.update(Feature("objects", cls) for cls in theory.schema.with_subclasses(part.classes))
                 case Call(name) if name not in visited:
                     visited.add(name)
                     waiting.append((theory.definition_named[name], None))

@@ -31,9 +31,7 @@ def determinize(theory: T, how: Literal["likeliest", "all"]) -> T:
     for action in theory.schema.actions:
         random = [rule for rule in theory.rules if rule.stochastic and rule.trigger(action.name)]
         if (count := prod(len(_outcomes(rule)) for rule in random)) > _MOST_VARIANTS:
-            message = (
-                f"the rules of `{action.name}` have {count:,} joint outcomes: determinize by `likeliest`"
-            )
+            message = f"the rules of `{action.name}` have {count:,} joint outcomes: determinize by `likeliest`"
             raise RulekitError(message, random[0].span)
         for number, outcomes in enumerate(product(*map(_outcomes, random)), 1):
             taken.add(name := fresh(f"{action.name}_{number}", taken) if count > 1 else action.name)
@@ -42,9 +40,7 @@ def determinize(theory: T, how: Literal["likeliest", "all"]) -> T:
                 trigger = rule.trigger(action.name) or Trigger(name)
                 drawn.append(replace(_certain(rule, outcome), triggers=(replace(trigger, action=name),)))
     sure = (
-        replace(
-            rule, triggers=tuple(replace(t, action=v.name) for t in rule.triggers for v in variants[t.action])
-        )
+        replace(rule, triggers=tuple(replace(t, action=v.name) for t in rule.triggers for v in variants[t.action]))
         for rule in theory.rules
         if not rule.stochastic
     )

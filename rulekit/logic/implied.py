@@ -21,9 +21,7 @@ def with_explicit_classes(node: N, theory: Theory) -> N:
     def settle(owner: Any) -> Any:
         if isinstance(owner, Relation):
             anything = Objects(theory.schema.topmost(theory.schema.class_named), implied=True)
-            return replace(
-                owner, places=tuple(place if place.classes else anything for place in owner.places)
-            )
+            return replace(owner, places=tuple(place if place.classes else anything for place in owner.places))
         if not (field := _variables_field(owner)):
             return owner
         variables = getattr(owner, field)
@@ -50,9 +48,7 @@ def with_safe_spelling(theory: T) -> T:
 
     def settle(owner: Any) -> Any:
         if isinstance(owner, Relation):
-            places = (
-                place if place.classes == everything else Objects(place.classes) for place in owner.places
-            )
+            places = (place if place.classes == everything else Objects(place.classes) for place in owner.places)
             return replace(owner, places=tuple(places))
         if field := _variables_field(owner):
             return replace(owner, **{field: tuple(spelled(v, owner) for v in getattr(owner, field))})
@@ -94,9 +90,7 @@ def _implied(variable: Variable, owner: Node, theory: Theory) -> tuple[str, ...]
                     if parameter.type == ANY_OBJECT:
                         waiting.append((parameter.name, definition))
                     else:  # A clash is left for the type check, which names the call.
-                        possible = (
-                            possible.intersection(schema.with_subclasses(parameter.classes)) or possible
-                        )
+                        possible = possible.intersection(schema.with_subclasses(parameter.classes)) or possible
     return schema.topmost(possible)
 
 

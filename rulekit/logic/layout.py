@@ -33,9 +33,7 @@ def _blocks(theory: Theory) -> Iterator[list[str]]:
     schema = theory.schema
     domain = [] if theory.domain is None else _line(schema, f"domain {show_name(theory.domain)}")
     yield _line(theory, f"rulekit {VERSION}") + domain
-    yield [
-        line for node in (*schema.classes, *schema.relations, *schema.objects) for line in _statement(node)
-    ]
+    yield [line for node in (*schema.classes, *schema.relations, *schema.objects) for line in _statement(node)]
     yield [line for actions in _action_lines(schema.actions) for line in _actions(actions)]
     # The author of a rule file may put a definition beside the rules that use it.
     kinds = theory.definitions, theory.rules, theory.endings
@@ -86,9 +84,7 @@ def _action_lines(actions: Sequence[ActionType]) -> Iterator[list[ActionType]]:
         line: list[ActionType] = []
         for action in run:
             too_long = len("action " + ", ".join(map(_signature, [*line, action]))) > WIDTH
-            if line and (
-                too_long or _has_comments([action]) or not line[-1].requires == action.requires == TRUE
-            ):
+            if line and (too_long or _has_comments([action]) or not line[-1].requires == action.requires == TRUE):
                 yield line
                 line = []
             line.append(action)
@@ -135,9 +131,7 @@ def _folded(lead: str, part: Expr, tightness: int, indent: str) -> list[str]:
     word, inner = _CONNECTIVES.get(type(quantified.body), ("", OR))
     head = line[: len(line) - len(show(quantified.body)) - 1]
     tests = enumerate(parts_of(quantified.body))
-    body = [
-        f"  {text}" for n, test in tests for text in _folded(word if n else "", test, inner, indent + "  ")
-    ]
+    body = [f"  {text}" for n, test in tests for text in _folded(word if n else "", test, inner, indent + "  ")]
     return [head, *body[:-1], body[-1] + ")"]
 
 
@@ -147,9 +141,7 @@ def _outcomes(outcomes: Sequence[Outcome]) -> list[str]:
         lead = "   | " if n else "then "
         if len(outcomes) > 1 or outcome.probability != 1:
             lead += f"{outcome.spelling or show_probability(outcome.probability)}: "
-        first, *rest = _wrapped(
-            [show(effect) for effect in outcome.effects] or [show(outcome)], len(lead) + 2
-        )
+        first, *rest = _wrapped([show(effect) for effect in outcome.effects] or [show(outcome)], len(lead) + 2)
         lines += _line(outcome, lead + first, "  ") + [" " * (len(lead) + 2) + line for line in rest]
     return lines
 

@@ -158,11 +158,7 @@ def dnf(condition: Expr) -> list[tuple[Expr, ...]]:
             raise RulekitError(message, condition.span)
         if either:
             return [clause for choice in choices for clause in choice]
-        clauses = (
-            dict.fromkeys(literal for piece in pieces for literal in piece) for pieces in product(*choices)
-        )
-        return [
-            tuple(clause) for clause in clauses if not any(negate(literal) in clause for literal in clause)
-        ]
+        clauses = (dict.fromkeys(literal for piece in pieces for literal in piece) for pieces in product(*choices))
+        return [tuple(clause) for clause in clauses if not any(negate(literal) in clause for literal in clause)]
 
     return [*dict.fromkeys(alternatives(nnf(condition)))]

@@ -38,9 +38,7 @@ def refuse_oversized(nodes: Iterable[Node], theory: Theory) -> None:
     def bounded(node: Node) -> _Size:
         size = measure(node)
         if size.nodes > limits.FORMULA_NODES:
-            raise RulekitError(
-                f"with its definitions this has over {limits.FORMULA_NODES:,} parts", node.span
-            )
+            raise RulekitError(f"with its definitions this has over {limits.FORMULA_NODES:,} parts", node.span)
         if size.depth > limits.NESTING:
             raise RulekitError(f"with its definitions this is nested over {limits.NESTING} deep", node.span)
         return size

@@ -73,9 +73,7 @@ class Typer:
             case Index(vector, index):
                 vector, type = self._number(vector, scope)
                 if not 0 <= index < type.size:
-                    message = (
-                        f"`{show(vector)}` is {show_type(type)}, whose last component is {type.size - 1}"
-                    )
+                    message = f"`{show(vector)}` is {show_type(type)}, whose last component is {type.size - 1}"
                     raise RulekitError(message, expr.span)
                 return replace(vector, **_notes(expr)) if type == INT else replace(expr, vector=vector), INT
             case Neg(term):
@@ -102,9 +100,7 @@ class Typer:
                 return replace(expr, body=body), INT if isinstance(expr, Count) else BOOL
             case Sum(variables, term, body):
                 inner = self.with_objects(variables, scope)
-                return replace(
-                    expr, term=self._expect(term, INT, inner), body=self.condition(body, inner)
-                ), INT
+                return replace(expr, term=self._expect(term, INT, inner), body=self.condition(body, inner)), INT
 
     def effect(self, effect: Effect, scope: Types) -> Effect:
         match effect:
@@ -124,9 +120,7 @@ class Typer:
                 inner = self.with_objects(variables, scope)
                 return replace(effect, effects=tuple(self.effect(part, inner) for part in effects))
             case When(When(inner_effect, first), second):
-                return self.effect(
-                    replace(effect, effect=inner_effect, condition=all_of([second, first])), scope
-                )
+                return self.effect(replace(effect, effect=inner_effect, condition=all_of([second, first])), scope)
             case When(inner_effect, condition):
                 condition = self.condition(condition, scope)
                 return replace(effect, effect=self.effect(inner_effect, scope), condition=condition)
@@ -150,9 +144,7 @@ class Typer:
             raise RulekitError(f"a vector has 1 to {limits.VECTOR_SIZE:,} components", place.span)
         for cls in type.classes if isinstance(type, Objects) else ():
             if cls not in self._schema.class_named:
-                raise RulekitError(
-                    f"there is no class `{cls}`{suggest(cls, self._schema.class_named)}", place.span
-                )
+                raise RulekitError(f"there is no class `{cls}`{suggest(cls, self._schema.class_named)}", place.span)
 
     def _expect(self, expr: Expr, wanted: Type, scope: Types) -> Expr:
         checked, found = self.infer(expr, scope)
@@ -178,9 +170,7 @@ class Typer:
         for cls in classes:
             attributes = self._schema.attributes(cls)
             if attr.name not in attributes:
-                raise RulekitError(
-                    f"{cls} has no attribute `{attr.name}`{suggest(attr.name, attributes)}", attr.span
-                )
+                raise RulekitError(f"{cls} has no attribute `{attr.name}`{suggest(attr.name, attributes)}", attr.span)
             types[attributes[attr.name]] = cls
         if len(types) > 1:
             kinds = " but ".join(f"{show_type(type)} in {cls}" for type, cls in types.items())
@@ -199,9 +189,7 @@ class Typer:
             hint = f'; declare it with `for` or `exists`, or write "{name}" for a symbol'
         raise RulekitError(f"`{name}` is not a variable here{hint}", expr.span)
 
-    def _application(
-        self, expr: Expr, name: str, arguments: tuple[Expr, ...], scope: Types
-    ) -> tuple[Expr, Type]:
+    def _application(self, expr: Expr, name: str, arguments: tuple[Expr, ...], scope: Types) -> tuple[Expr, Type]:
         definition, relation = self._definitions.get(name), self._schema.relation_named.get(name)
         if definition:
             places: Sequence[Type] = [parameter.type for parameter in definition.parameters]
@@ -211,9 +199,7 @@ class Typer:
             hint = suggest(name, [*self._definitions, *self._schema.relation_named])
             raise RulekitError(f"there is no relation or definition `{name}`{hint}", expr.span)
         if len(arguments) != len(places):
-            raise RulekitError(
-                f"`{name}` takes {counted(len(places), 'argument')}, not {len(arguments)}", expr.span
-            )
+            raise RulekitError(f"`{name}` takes {counted(len(places), 'argument')}, not {len(arguments)}", expr.span)
         checked = tuple(self._argument(a, place, name, scope) for a, place in zip(arguments, places))
         if definition:
             return Call(name, checked, **_notes(expr)), self._results[name]

@@ -34,9 +34,7 @@ def fast_downward(space: Space, optimal: bool, budget: Budget) -> Route | None:
     """A plan that works in the model, or None if the planner proves that the exported task has none."""
     require_extra("planner", "up_fast_downward", purpose="--engine fast-downward")
     if space.model.stochastic:
-        raise RulekitError(
-            "chance matters to this goal, and Fast Downward is for certainty; use --engine builtin"
-        )
+        raise RulekitError("chance matters to this goal, and Fast Downward is for certainty; use --engine builtin")
     export = write_pddl(space.relevant, Task(space.first, space.goal), "pddl")
     with TemporaryDirectory(prefix="rulekit-") as name:
         folder = Path(name)
@@ -51,9 +49,7 @@ def fast_downward(space: Space, optimal: bool, budget: Budget) -> Route | None:
             raise LimitReached(f"Fast Downward gave up, since {_GAVE_UP[status]}")
         if status not in _SOLVED or not (folder / "sas_plan").exists():
             tail = "\n".join([line for line in log.splitlines() if line.strip()][-_LOG_LINES:])
-            raise RulekitError(
-                f"Fast Downward failed with exit code {status}, so a plan may exist. It said:\n{tail}"
-            )
+            raise RulekitError(f"Fast Downward failed with exit code {status}, so a plan may exist. It said:\n{tail}")
         lines = (folder / "sas_plan").read_text(encoding="utf-8").splitlines()
     actions = [export.action(line.strip("() ").split()) for line in lines if line.startswith("(")]
     return _replayed(actions, space)
@@ -91,9 +87,7 @@ def _replayed(actions: list[Action], space: Space) -> Route:
     for number, action in enumerate(actions, 1):
         state = space.state(node)
         if space.evaluator.ended(state) or not space.evaluator.applicable(state, action):
-            raise RulekitError(
-                f"Fast Downward's plan fails in the model: step {number}, `{action}`, cannot be taken"
-            )
+            raise RulekitError(f"Fast Downward's plan fails in the model: step {number}, `{action}`, cannot be taken")
         path.append((action, node := space.child(node, state, space.evaluator.successor(state, action))))
     if not space.is_goal(space.state(node)):
         raise RulekitError("Fast Downward's plan fails in the model: the goal does not hold at its end")

@@ -45,9 +45,7 @@ class Packer:
                 parts[n] = objects.pack(group)
         if state.tables is not before.tables:
             for n, (relation, facts) in enumerate(self._relations.items(), len(self._classes)):
-                if (table := state.tables.get(relation, NO_FACTS)) is not before.tables.get(
-                    relation, NO_FACTS
-                ):
+                if (table := state.tables.get(relation, NO_FACTS)) is not before.tables.get(relation, NO_FACTS):
                     parts[n] = facts.pack(table)
         return tuple(parts)
 

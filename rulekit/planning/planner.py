@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from rulekit.errors import counted
 from rulekit.logic.dependencies import reads
-from rulekit.logic.formulas import Expr, conjuncts
-from rulekit.logic.printer import show
+from rulekit.logic.formulas import Exists, Expr, conjuncts
+from rulekit.logic.nodes import walk
+from rulekit.logic.printer import show, show_type
 from rulekit.logic.simplify import nnf
 from rulekit.logic.substitution import expand
 from rulekit.planning.budget import Budget, LimitReached
@@ -27,9 +28,7 @@ _EXACT_OUTCOMES = 200_000
 """How many outcomes an exact policy may be built from. A tenth of it for the greedy search."""
 
 
-def solve(
-    model: Model, start: State, goal: Expr, options: Options, avoid: Iterable[tuple[State, Action]] = ()
-) -> Plan:
+def solve(model: Model, start: State, goal: Expr, options: Options, avoid: Iterable[tuple[State, Action]] = ()) -> Plan:
     """Plan for a checked goal, without the steps in `avoid`."""
     budget = Budget(options.time_limit, options.max_states)
     space = Space(model, start, goal, avoid)
@@ -54,9 +53,17 @@ def _at_a_glance(space: Space) -> Plan | None:
     for part in conjuncts(space.goal):
         hope = optimistic(nnf(expand(part, space.whole)), space.changing, space.whole)
         if not space.evaluator.compile(hope)(space.first):
-            fixed = _unchanged(hope, space)
-            raise _Unsolvable(f"`{show(part)}` is false, and no rule changes {fixed or 'that'}")
+            raise _Unsolvable(f"`{show(part)}` is false, and {_obstacle(hope, space)}")
     return None
+
+
+def _obstacle(condition: Expr, space: Space) -> str:
+    for part in walk(condition):
+        if isinstance(part, Exists):
+            for variable in part.variables:
+                if not any(map(space.first.group, space.whole.schema.with_subclasses(variable.classes))):
+                    return f"the task has no `{show_type(variable.type)}`"
+    return f"no rule changes {_unchanged(condition, space) or 'that'}"
 
 
 def _searched(space: Space, options: Options, budget: Budget) -> Plan:
@@ -105,9 +112,7 @@ def _heuristic(space: Space, budget: Budget) -> Heuristic:
 
 
 def _exhausted(space: Space, budget: Budget) -> Exception:
-    searched = (
-        f"none of the {counted(budget.searched, 'state')} that matter and can be reached meets the goal"
-    )
+    searched = f"none of the {counted(budget.searched, 'state')} that matter and can be reached meets the goal"
     if fixed := _unchanged(space.goal, space):
         searched += f"; note that no rule changes {fixed}"
     for action, parameter in space.open_parameters:

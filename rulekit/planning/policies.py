@@ -59,9 +59,7 @@ class Process:
             return None
         space = self._space
         chosen, success, steps = chains.solve(len(self._nodes), self._goals, self._choices, budget)
-        policy: dict[Node | None, Action] = {
-            self._nodes[n]: self._actions[choice] for n, choice in chosen.items()
-        }
+        policy: dict[Node | None, Action] = {self._nodes[n]: self._actions[choice] for n, choice in chosen.items()}
         paths = self._likeliest_paths(chosen)
         run = [next(number for number in paths if number in self._goals)]
         while run[-1]:
@@ -88,9 +86,7 @@ class Process:
             surprise, number, parent = heappop(queue)
             if number not in before:
                 before[number] = parent
-                for after, chance in (
-                    self._choices[chosen[number]].outcomes.items() if number in chosen else ()
-                ):
+                for after, chance in self._choices[chosen[number]].outcomes.items() if number in chosen else ():
                     heappush(queue, (surprise - log(chance), after, number))
         return before
 

@@ -35,9 +35,7 @@ def _narrowed(rule: Rule, needed: Set[Feature], theory: Theory) -> Rule:
     return replace(rule, outcomes=tuple(outcomes))
 
 
-def _effects(
-    effects: Sequence[Effect], needed: Set[Feature], theory: Theory, scope: Scope
-) -> tuple[Effect, ...]:
+def _effects(effects: Sequence[Effect], needed: Set[Feature], theory: Theory, scope: Scope) -> tuple[Effect, ...]:
     def narrowed(effect: Effect) -> Effect:
         match effect:
             case When(inner):
@@ -69,9 +67,7 @@ def optimistic(condition: Expr, changing: Set[Feature], theory: Theory, scope: S
     """What a condition in negation normal form still demands if all that is `changing` favours it."""
 
     def lasting(variable: Variable) -> Variable:
-        fixed = (
-            cls for cls in variable.classes if not reads(Variable.of(variable.name, cls), theory) & changing
-        )
+        fixed = (cls for cls in variable.classes if not reads(Variable.of(variable.name, cls), theory) & changing)
         return Variable.of(variable.name, *fixed)
 
     if not reads(condition, theory, scope) & changing:

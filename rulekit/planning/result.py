@@ -53,9 +53,7 @@ class Plan:
     def __str__(self) -> str:
         """One sentence that sums it up."""
         if not self:
-            return (
-                f"{'No plan exists' if self.status == 'unsolvable' else 'No plan was found'}: {self.reason}."
-            )
+            return f"{'No plan exists' if self.status == 'unsolvable' else 'No plan was found'}: {self.reason}."
         if not self.actions:
             return "The goal already holds."
         if not self.stochastic:

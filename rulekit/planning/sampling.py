@@ -55,9 +55,7 @@ def sampled_policy(space: Space, heuristic: Heuristic, budget: Budget, seed: int
         runs.append(run())
     successes = sorted((path for path in runs if path is not None), key=len)
     if not successes:
-        raise LimitReached(
-            f"there are too many states to list, and none of {len(runs)} sampled runs succeeded"
-        )
+        raise LimitReached(f"there are too many states to list, and none of {len(runs)} sampled runs succeeded")
     typical = successes[len(successes) // 2]
     return Plan(
         "solved",

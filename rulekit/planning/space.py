@@ -23,9 +23,7 @@ from rulekit.runtime.transition import Action
 class Space:
     """Two states that differ only in what cannot matter to the goal are the same node."""
 
-    def __init__(
-        self, model: Model, start: State, goal: Expr, avoid: Iterable[tuple[State, Action]] = ()
-    ) -> None:
+    def __init__(self, model: Model, start: State, goal: Expr, avoid: Iterable[tuple[State, Action]] = ()) -> None:
         """`avoid` lists steps that no plan may take."""
         self.whole = model = _with_objects_of(goal, start, model)
         self.goal = goal
@@ -70,9 +68,7 @@ class Space:
         if self.model.endings and self.evaluator.ended(state):
             return
         for action in self.evaluator.actions(state):
-            if (self.only is None or action in self.only) and not (
-                self._avoid and (node, action) in self._avoid
-            ):
+            if (self.only is None or action in self.only) and not (self._avoid and (node, action) in self._avoid):
                 yield action, self.evaluator.predict(state, action)
 
     def child(self, node: Node, state: State, after: State) -> Node:
@@ -107,9 +103,7 @@ class Space:
         for factor in prediction.factors:
             slots = [slot for _, written in factor for slot in written if _feature(slot) in self.changing]
             for _, written in factor:
-                if all(
-                    written.get(slot, read(prediction.base, slot)) == read(wanted, slot) for slot in slots
-                ):
+                if all(written.get(slot, read(prediction.base, slot)) == read(wanted, slot) for slot in slots):
                     writes.update(written)
                     break
         return apply(prediction.base, writes)
@@ -120,9 +114,7 @@ def _with_objects_of(goal: Expr, start: State, model: Model) -> Model:
     names = dict.fromkeys(part.name for part in walk(goal) if isinstance(part, Named))
     things = (start.find(name) for name in names if name not in model.schema.object_named)
     more = tuple(NamedObject(str(thing.id), thing.cls) for thing in things if thing)
-    return (
-        replace(model, schema=replace(model.schema, objects=model.schema.objects + more)) if more else model
-    )
+    return replace(model, schema=replace(model.schema, objects=model.schema.objects + more)) if more else model
 
 
 def _feature(slot: Slot) -> Feature:

@@ -57,9 +57,7 @@ class Changes:
             if not isinstance(slot, FactSlot):
                 first = self.origins[slot]
                 rival = f"the effect at {first.file}:{first.line}" if first else "another effect"
-                message = (
-                    f"this sets {slot} to {show_value(value)}, but {rival} sets it to {show_value(other)}"
-                )
+                message = f"this sets {slot} to {show_value(value)}, but {rival} sets it to {show_value(other)}"
                 raise ConflictError(message, origin)
             self.values[slot] = True
 

@@ -170,9 +170,7 @@ class Compiler:
             group = self._recursive[name]
             fixed_point = _FixedPoint()
             self._fixed_points.update({definition.name: fixed_point for definition in group})
-            fixed_point.solvers = {
-                member: self.solver(member.parameters, member.body, ()) for member in group
-            }
+            fixed_point.solvers = {member: self.solver(member.parameters, member.body, ()) for member in group}
         return partial(self._fixed_points[name].table, name)
 
 
@@ -197,9 +195,7 @@ class _FixedPoint:
 
     def _grown(self, state: State) -> dict[str, Table]:
         return {
-            definition.name: Table(
-                tuple(env[p.name].id for p in definition.parameters) for env in solve(state, {})
-            )
+            definition.name: Table(tuple(env[p.name].id for p in definition.parameters) for env in solve(state, {}))
             for definition, solve in self.solvers.items()
         }
 

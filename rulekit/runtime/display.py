@@ -87,32 +87,22 @@ def _diagram(state: State) -> str:
         links.setdefault(tuple(row), []).append(str(relation))
     step = max(2.2, 0.3 * max(len(str(word)) for id in tags for word in (id, *tags[id])) + 0.6)
     centre = {thing.id: (n + 0.5) * step for n, thing in enumerate(things)}
-    rises = {
-        (a, b): 0.7 + 0.6 * abs(centre[a] - centre[b]) / step + 0.55 * (centre[a] > centre[b])
-        for a, b in links
-    }
+    rises = {(a, b): 0.7 + 0.6 * abs(centre[a] - centre[b]) / step + 0.55 * (centre[a] > centre[b]) for a, b in links}
     top = max(rises.values(), default=0) * 0.75 + 0.6
-    shapes = [
-        _arc(centre[a], centre[b], top, rises[a, b], ", ".join(names)) for (a, b), names in links.items()
-    ]
+    shapes = [_arc(centre[a], centre[b], top, rises[a, b], ", ".join(names)) for (a, b), names in links.items()]
     for id, x in centre.items():
         width = max(0.9, 0.3 * len(str(id)) + 0.4)
         shapes.append(
             f'<rect x="{x - width / 2:.2f}" y="{top:.2f}" width="{width:.2f}" height=".9" rx=".45" fill="{_BLUE}"/>'
         )
         shapes.append(_words(id, x, top + 0.62, "#fff"))
-        shapes += [
-            _words(tag, x, top + 1.4 + n / 2, _TEAL if n else EMPTY.colour) for n, tag in enumerate(tags[id])
-        ]
-    return _svg(
-        ceil(step * len(things)), ceil(top + 1.1 + max(map(len, tags.values())) / 2), _CELL, "".join(shapes)
-    )
+        shapes += [_words(tag, x, top + 1.4 + n / 2, _TEAL if n else EMPTY.colour) for n, tag in enumerate(tags[id])]
+    return _svg(ceil(step * len(things)), ceil(top + 1.1 + max(map(len, tags.values())) / 2), _CELL, "".join(shapes))
 
 
 def legend_html(legend: Sequence[Glyph]) -> str:
     return "".join(
-        f'<div style="font-size: 13px">{_svg(1, 1, 18, _shape(glyph))} {escape(glyph.label)}</div>'
-        for glyph in legend
+        f'<div style="font-size: 13px">{_svg(1, 1, 18, _shape(glyph))} {escape(glyph.label)}</div>' for glyph in legend
     )
 
 
@@ -143,5 +133,7 @@ def _shape(glyph: Glyph) -> str:
     text = escape(glyph.text.strip())
     if not glyph.label and len(text) == 1:  # A mark of a path.
         return f'<text x=".5" y=".72" font-size=".68" fill="{glyph.colour}">{text}</text>'
-    tile = f'<rect x=".07" y=".07" width=".86" height=".86" rx="{0.43 if glyph.agent else 0.12}" fill="{glyph.colour}"/>'
+    tile = (
+        f'<rect x=".07" y=".07" width=".86" height=".86" rx="{0.43 if glyph.agent else 0.12}" fill="{glyph.colour}"/>'
+    )
     return f'{tile}<text x=".5" y=".68" font-size=".52" fill="#fff">{text}</text>'

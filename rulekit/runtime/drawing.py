@@ -64,12 +64,8 @@ def position_attribute(source: State | Schema) -> str | None:
         fields = (field for cls in source.class_named for field in source.attributes(cls).items())
     else:
         samples = (next(iter(group)) for group in source.groups.values())
-        fields = (
-            (name, type_of_value(value)) for thing in samples for name, value in thing.attributes.items()
-        )
-    counts = Counter(
-        name for name, type in fields if type == Int(2) or (type == INT and name.lower() in _PLACE_NAMES)
-    )
+        fields = ((name, type_of_value(value)) for thing in samples for name, value in thing.attributes.items())
+    counts = Counter(name for name, type in fields if type == Int(2) or (type == INT and name.lower() in _PLACE_NAMES))
     return max(counts, key=lambda name: (name.lower() in _PLACE_NAMES, counts[name]), default=None)
 
 
@@ -101,9 +97,7 @@ def draw(state: State, trail: Sequence[State] = (), beside: Sequence[State] = ()
     grid = dict(placed)
     for cell, mark in path.items():
         under = grid.get(cell)
-        grid[cell] = (
-            mark if not under or under.text == SOLID else Glyph(under.text[0] + mark.text[0], under.colour)
-        )
+        grid[cell] = mark if not under or under.text == SOLID else Glyph(under.text[0] + mark.text[0], under.colour)
     legend = sorted({glyph for _, glyph in placed}, key=lambda glyph: glyph.label)
     elsewhere = [thing for thing in state.objects if not cell_of(thing, position)]
     rows = [[grid.get((x, y), EMPTY) for x in xs] for y in ys]
@@ -118,9 +112,7 @@ def _glyphs(things: list[Object], position: str | None) -> dict[Object, Glyph]:
     solid = "wall" if "wall" in plain else solid
     letters: dict[str, str] = {}
     for cls in sorted({thing.cls for thing in things} - {solid}):
-        usable = (
-            c for c in (*cls[0].upper(), cls[0].lower(), *cls[1:].upper()) if c.isascii() and c.isalnum()
-        )
+        usable = (c for c in (*cls[0].upper(), cls[0].lower(), *cls[1:].upper()) if c.isascii() and c.isalnum())
         letters[cls] = next((letter for letter in usable if letter not in letters.values()), "?")
     palette, colours, looks = cycle(_PALETTE), dict[object, str](), dict[str, Glyph]()
     for thing, label in sorted(labels.items(), key=lambda entry: entry[1]):
@@ -176,11 +168,7 @@ def _notes(things: list[Object], state: State) -> list[str]:
     notes = [describe(thing, with_id=True) for thing in things if thing.attributes]
     for relation, table in state.tables.items():
         notes.append(" ".join(f"{relation}({', '.join(map(str, row))})" for row in table))
-    return (
-        notes
-        if len(notes) <= _MOST_NOTES
-        else [*notes[:_MOST_NOTES], f"and {len(notes) - _MOST_NOTES:,} more"]
-    )
+    return notes if len(notes) <= _MOST_NOTES else [*notes[:_MOST_NOTES], f"and {len(notes) - _MOST_NOTES:,} more"]
 
 
 def describe_changes(before: State, after: State) -> list[str]:

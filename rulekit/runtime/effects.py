@@ -76,9 +76,7 @@ def _writer(effect: Effect, in_scope: list[str], compiler: Compiler) -> Writer:
 
 def _assignment(effect: Assign, in_scope: list[str], compiler: Compiler) -> Writer:
     field, only = (
-        (effect.target.vector, effect.target.index)
-        if isinstance(effect.target, Index)
-        else (effect.target, None)
+        (effect.target.vector, effect.target.index) if isinstance(effect.target, Index) else (effect.target, None)
     )
     assert isinstance(field, Attr)
     name, origin = field.name, effect.span
@@ -92,9 +90,7 @@ def _assignment(effect: Assign, in_scope: list[str], compiler: Compiler) -> Writ
         if type(value) is tuple:
             for part, new in enumerate(value):
                 if part not in untouched:
-                    changes.write(
-                        Component(thing.cls, thing.id, name, part), op(old[part], new) if op else new, origin
-                    )
+                    changes.write(Component(thing.cls, thing.id, name, part), op(old[part], new) if op else new, origin)
         elif not untouched:
             new = op(old if only is None else old[only], value) if op else value
             changes.write(Component(thing.cls, thing.id, name, only), new, origin)

@@ -61,9 +61,7 @@ class _CompiledAction:
         self.names = [parameter.name for parameter in action.parameters]
         self.classes = [compiler.schema.with_subclasses(parameter.classes) for parameter in action.parameters]
         self.requires = None if action.requires == TRUE else compiler.expression(action.requires, self.names)
-        self.rules = [
-            (rule, trigger.arguments) for rule in rules if (trigger := rule.rule.trigger(action.name))
-        ]
+        self.rules = [(rule, trigger.arguments) for rule in rules if (trigger := rule.rule.trigger(action.name))]
 
     def arguments(self, state: State, given: Sequence[Any]) -> list[Any] | None:
         """The objects and values that the action is applied to, or None if it does not apply."""
@@ -151,9 +149,7 @@ class Evaluator:
     def _action(self, name: str) -> _CompiledAction | None:
         if name not in self._actions and name in self._theory.schema.action_named:
             rules = [self._rule(rule) for rule in self._theory.rules if rule.trigger(name)]
-            self._actions[name] = _CompiledAction(
-                self._theory.schema.action_named[name], rules, self._compiler
-            )
+            self._actions[name] = _CompiledAction(self._theory.schema.action_named[name], rules, self._compiler)
         return self._actions.get(name)
 
     def _rule(self, rule: Rule) -> _CompiledRule:
@@ -180,9 +176,7 @@ class Evaluator:
         def ground(state: State) -> Iterator[Action]:
             for values in product(*(self._values(type, state) for type in valued.values())):
                 for env in solve(state, dict(zip(valued, values))):
-                    arguments = [
-                        env[p.name] if p.name in valued else env[p.name].id for p in action.parameters
-                    ]
+                    arguments = [env[p.name] if p.name in valued else env[p.name].id for p in action.parameters]
                     yield Action(action.name, tuple(arguments))
 
         return ground

@@ -75,9 +75,7 @@ class Fitter(Generic[T]):
             for row in state.table(name):
                 if len(row) != len(relation.places):
                     self._met.remove(("relation", name))
-                    raise RulekitError(
-                        f"`{name}` takes {counted(len(relation.places), 'argument')}, not {len(row)}"
-                    )
+                    raise RulekitError(f"`{name}` takes {counted(len(relation.places), 'argument')}, not {len(row)}")
         else:
             warn(f"the model has no relation `{name}`, so its facts pass through unseen")
 
@@ -102,15 +100,11 @@ def resolve_action(action: ActionLike, schema: Schema, state: State) -> Action:
             raise RulekitError(f"cannot read the action {action!r}: {str(error).lower()}") from None
         action = Action(name, tuple(arguments))
     name, given = Action(action) if isinstance(action, str) else as_action(action)
-    declared = schema.action_named.get(name) or schema.action_named.get(
-        loose_match(name, schema.action_named) or ""
-    )
+    declared = schema.action_named.get(name) or schema.action_named.get(loose_match(name, schema.action_named) or "")
     if declared is None:
         raise RulekitError(f"the model has no action `{name}`{choices(schema.action_named)}")
     _check_arity(declared, len(given))
-    return Action(
-        declared.name, tuple([_argument(a, p, schema, state) for a, p in zip(given, declared.parameters)])
-    )
+    return Action(declared.name, tuple([_argument(a, p, schema, state) for a, p in zip(given, declared.parameters)]))
 
 
 def _argument(given: Any, parameter: Variable, schema: Schema, state: State) -> Value:
@@ -130,14 +124,10 @@ def _argument(given: Any, parameter: Variable, schema: Schema, state: State) -> 
 
 def _check_arity(action: ActionType, count: int) -> None:
     if count != len(action.parameters):
-        raise RulekitError(
-            f"`{action.name}` takes {counted(len(action.parameters), 'argument')}, not {count}"
-        )
+        raise RulekitError(f"`{action.name}` takes {counted(len(action.parameters), 'argument')}, not {count}")
 
 
 def _check_value(value: Value, parameter: Variable) -> Value:
     if type_of_value(value) != parameter.type:
-        raise RulekitError(
-            f"`{parameter.name}` is {show_type(parameter.type)}, and {show_value(value)} is not"
-        )
+        raise RulekitError(f"`{parameter.name}` is {show_type(parameter.type)}, and {show_value(value)} is not")
     return value

@@ -80,12 +80,8 @@ class SchemaWatcher:
             for name in {**known, **types}:
                 if known.get(name) != types.get(name):
                     here, before = (show_type(t[name]) if name in t else "missing" for t in (types, known))
-                    message = (
-                        f"`{name}` of {thing.cls} {thing.id} is {here}, but it was {before} in an earlier"
-                    )
-                    raise RulekitError(
-                        f"{message} {thing.cls}; objects of one class have the same attributes"
-                    )
+                    message = f"`{name}` of {thing.cls} {thing.id} is {here}, but it was {before} in an earlier"
+                    raise RulekitError(f"{message} {thing.cls}; objects of one class have the same attributes")
             self._schema = None
         for relation, table in state.tables.items():
             if table is not (earlier := self._tables.get(relation, NO_FACTS)):

@@ -132,9 +132,7 @@ def _objects(name: str, unbound: Classes, tests: list[Expr], compiler: Compiles)
 
         return run
 
-    anchors = sum(
-        not isinstance(value, Const) or isinstance(value.value, tuple) for value, _ in keys.values()
-    )
+    anchors = sum(not isinstance(value, Const) or isinstance(value.value, tuple) for value, _ in keys.values())
     settled = tuple(test for _, test in keys.values())
     return _Source((name,), settled, anchors, partial(_population, classes), look_up if keys else scan)
 
@@ -161,9 +159,7 @@ def _key(name: str, test: Expr, unbound: Classes) -> tuple[Column, Expr] | None:
 def _rows(test: Atom | Call, unbound: Classes, compiler: Compiles) -> _Source:
     """The facts of a relation that agree with the arguments that are known."""
     table = compiler.table(test)
-    open_places = {
-        n: a.name for n, a in enumerate(test.arguments) if isinstance(a, Var) and a.name in unbound
-    }
+    open_places = {n: a.name for n, a in enumerate(test.arguments) if isinstance(a, Var) and a.name in unbound}
     known = tuple(n for n in range(len(test.arguments)) if n not in open_places)
     names = tuple(dict.fromkeys(open_places.values()))
     targets = [(place, name, unbound[name]) for place, name in open_places.items()]

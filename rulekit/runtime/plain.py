@@ -20,9 +20,7 @@ ActionLike = Action | str | int | Sequence[Any]
 def as_state(data: StateLike) -> State:
     if isinstance(data, State):
         return data
-    objects, facts = (
-        (data.get("objects"), data.get("facts") or ()) if isinstance(data, Mapping) else (data, ())
-    )
+    objects, facts = (data.get("objects"), data.get("facts") or ()) if isinstance(data, Mapping) else (data, ())
     if not isinstance(objects, list | tuple) or not isinstance(facts, list | tuple | set):
         raise RulekitError('a state is a list of objects, or {"objects": [...], "facts": [...]}')
     things = [as_object(thing) for thing in objects]

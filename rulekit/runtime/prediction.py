@@ -106,9 +106,7 @@ class Prediction:
             return [*slots, *(id for slot in slots for id in _objects_in(slot) if id in doomed)]
 
         factors = [_factor(group, certain, base) for group in connected(random, touched)]
-        settled = {
-            slot: value for factor in factors if len(factor) == 1 for slot, value in factor[0][1].items()
-        }
+        settled = {slot: value for factor in factors if len(factor) == 1 for slot, value in factor[0][1].items()}
         return Prediction(apply(base, settled), [factor for factor in factors if len(factor) > 1], 1 - quiet)
 
     @staticmethod
@@ -150,9 +148,7 @@ def _factor(draws: list[list[tuple[float, Changes]]], certain: Changes, base: St
     joint = draws[0]
     for draw in draws[1:]:
         if len(joint) * len(draw) > limits.JOINT_OUTCOMES:
-            raise RulekitError(
-                f"rules that touch the same things have over {limits.JOINT_OUTCOMES:,} joint outcomes"
-            )
+            raise RulekitError(f"rules that touch the same things have over {limits.JOINT_OUTCOMES:,} joint outcomes")
         pairs = [(p * q, Changes().absorb(first).absorb(second)) for p, first in joint for q, second in draw]
         joint = _pooled(pairs, lambda changes: frozenset(changes.values.items()))
     alternatives = []

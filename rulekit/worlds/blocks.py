@@ -97,9 +97,7 @@ def _toppled(state: State, blocks: list[Id]) -> list[State]:
 def _moved(state: State, places: Iterable[Fact]) -> State:
     """The state with blocks in new places. Each fact has its block first."""
     new = {fact[1]: fact for fact in places}
-    return state.updated(
-        add=new.values(), remove=[fact for fact in state.facts if fact[1:] and fact[1] in new]
-    )
+    return state.updated(add=new.values(), remove=[fact for fact in state.facts if fact[1:] and fact[1] in new])
 
 
 def _tops(state: State) -> list[Id]:

@@ -81,9 +81,7 @@ def _settings(text: str) -> dict[str, str]:
     for setting in filter(str.strip, text.split(",")):
         key, _, value = (part.strip() for part in setting.partition("="))
         if not (key and value):
-            raise RulekitError(
-                f"`{setting.strip()}` is no parameter: write NAME=VALUE, as in `walls:size=12`"
-            )
+            raise RulekitError(f"`{setting.strip()}` is no parameter: write NAME=VALUE, as in `walls:size=12`")
         if key.lower() in map(str.lower, settings):
             raise RulekitError(f"the parameter `{key}` is given twice")
         settings[key] = value

@@ -40,9 +40,7 @@ class Doors(GridWorld):
             nearby = [(x, y), (x - 1, y), (x + 1, y), (x, y - 1), (x, y + 1)]
             if (x, y) != start and 1 - color not in map(colors.get, nearby):
                 colors[x, y] = color
-        doors = [
-            Object(id, "door", {"position": cell, "color": colors[cell]}) for id, cell in enumerate(colors, 1)
-        ]
+        doors = [Object(id, "door", {"position": cell, "color": colors[cell]}) for id, cell in enumerate(colors, 1)]
         return maze.holding([Object(0, "player", {"position": start, "color": 0}), *doors])
 
     def actions(self, state: State) -> Sequence[Action]:

@@ -37,9 +37,7 @@ class Fish(GridWorld):
         if action.name != "MOVE":
             return state
         school = state.group("fish")
-        return state.updated(
-            fish.updated(position=rng.choice(_landings(state, fish["position"]))) for fish in school
-        )
+        return state.updated(fish.updated(position=rng.choice(_landings(state, fish["position"]))) for fish in school)
 
     def chances(self, state: State, action: Action) -> Chances:
         if action.name != "MOVE":

@@ -71,9 +71,7 @@ def shuffled(items: Iterable[T], rng: Random) -> Iterator[T]:
 def _empty_grid(size: int) -> tuple[dict[Id, Object], dict[Cell, Object]]:
     """The border by id, and a wall for each cell inside it. All levels of one size share these objects."""
     cells = [(x, y) for y in range(size) for x in range(size)]
-    walls = {
-        cell: Object(id, "wall", {"position": cell}) for id, cell in enumerate(cells, max(100, len(cells)))
-    }
+    walls = {cell: Object(id, "wall", {"position": cell}) for id, cell in enumerate(cells, max(100, len(cells)))}
     border = {wall.id: wall for cell, wall in walls.items() if 0 in cell or size - 1 in cell}
     return border, {cell: wall for cell, wall in walls.items() if wall.id not in border}
 

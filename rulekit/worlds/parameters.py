@@ -28,6 +28,4 @@ class Bounded(Simulator):
 
     def require(self, name: str, least: int, most: int, reason: str = "") -> None:
         if not least <= (value := getattr(self, name)) <= most:
-            raise RulekitError(
-                f"{self.name}: `{name}` must be from {least:,} to {most:,}{reason}, not {value:,}"
-            )
+            raise RulekitError(f"{self.name}: `{name}` must be from {least:,} to {most:,}{reason}, not {value:,}")

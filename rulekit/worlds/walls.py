@@ -23,9 +23,7 @@ class Walls(GridWorld):
 
     @cached_property
     def controls(self) -> Controls:
-        return {"NOOP": ("player", (0, 0))} | {
-            f"MOVE_{way}": ("player", step) for way, step in DIRECTIONS.items()
-        }
+        return {"NOOP": ("player", (0, 0))} | {f"MOVE_{way}": ("player", step) for way, step in DIRECTIONS.items()}
 
     @cached_property
     def players(self) -> list[str]:
@@ -37,9 +35,7 @@ class Walls(GridWorld):
 
     def level(self, rng: Random) -> State:
         maze = self.maze(rng)
-        return maze.holding(
-            Object(id, cls, {"position": rng.choice(maze.free)}) for id, cls in enumerate(self.players)
-        )
+        return maze.holding(Object(id, cls, {"position": rng.choice(maze.free)}) for id, cls in enumerate(self.players))
 
     def actions(self, state: State) -> Sequence[Action]:
         return self._actions

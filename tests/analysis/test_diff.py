@@ -157,9 +157,7 @@ def test_the_verdict_on_a_mutant_agrees_with_the_evaluator(model):
 def test_the_command(cli, examples, tmp_path):
     doors = examples / "doors.rules"
     assert "proved" in cli("diff", doors, doors).stdout
-    edited = doors.read_text().replace(
-        "if not blocked(p, (0, 1))", "if not blocked(p, (0, 1)) and p.color != 5"
-    )
+    edited = doors.read_text().replace("if not blocked(p, (0, 1))", "if not blocked(p, (0, 1)) and p.color != 5")
     (tmp_path / "edited.rules").write_text(edited)
     shown = cli("diff", doors, "edited.rules", status=1).stdout
     assert "p.color != 5" in shown and "color=5" in shown and "MOVE_UP" not in shown

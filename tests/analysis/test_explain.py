@@ -55,9 +55,7 @@ def test_each_rule_fires_as_the_evaluator_says_or_has_a_reason(model):
     state = random_state(model, Random(0))
     for action in all_actions(model, state):
         explanation = rulekit.explain(model, state, action)
-        assert sum(len(each.bindings) for each in explanation.rules) == len(
-            model.evaluator.firings(state, action)
-        )
+        assert sum(len(each.bindings) for each in explanation.rules) == len(model.evaluator.firings(state, action))
         assert all(bool(each.bindings) != bool(each.failed) for each in explanation.rules)
         assert not any(reason.holds for each in explanation.rules for reason in each.failed)
         assert str(explanation) and json.dumps(explanation.plain())

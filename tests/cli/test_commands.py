@@ -14,12 +14,11 @@ def test_learning_walls_prints_and_writes_four_rules_of_one_test(cli, tmp_path):
     done = cli("learn", "walls")
     text = (tmp_path / "walls.rules").read_text()
     assert done.stdout.strip() == text.strip()
-    assert len(re.findall(r"^rule .*\n  if not exists \w+: wall \([^&]*\)\n  then", text, re.MULTILINE)) == 4
-    assert "qora learned 4 rules" in done.stderr and "rulekit plan walls.rules walls" in done.stderr
     assert (
-        json.loads(cli("eval", "walls.rules", "walls:size=128", "--steps", 40, "--json").stdout)["inexact"]
-        == 0
+        len(re.findall(r"^rule .*\n  if not exists \w+: wall \(w.position = [^=]*\)\n  then", text, re.MULTILINE)) == 4
     )
+    assert "qora learned 4 rules" in done.stderr and "rulekit plan walls.rules walls" in done.stderr
+    assert json.loads(cli("eval", "walls.rules", "walls:size=128", "--steps", 40, "--json").stdout)["inexact"] == 0
 
 
 @pytest.mark.parametrize("method", ["qora", "mdl"])
@@ -106,7 +105,5 @@ def test_bad_input_gets_one_message_and_writes_nothing(cli, tmp_path, arguments,
 
 def test_help_imports_nothing_heavy():
     code = "import sys, rulekit.cli.main; print(*sys.modules)"
-    modules = subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True
-    ).stdout.split()
+    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"numpy", "lark", "torch", "networkx", "rulekit.logic"}.isdisjoint(modules)

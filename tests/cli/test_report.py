@@ -74,9 +74,7 @@ def odd(tmp_path):
     goal = "exists b: `<i>bot</i>` (b.`[bold]n` = 2)"
     (tmp_path / "odd.rules").write_text(ODD)
     (tmp_path / "odd.json").write_text(json.dumps({"state": ODD_STATE, "goal": goal}))
-    (tmp_path / "odd.jsonl").write_text(
-        json.dumps({"state": ODD_STATE, "action": "<em>[red]go", "next": ODD_STATE})
-    )
+    (tmp_path / "odd.jsonl").write_text(json.dumps({"state": ODD_STATE, "action": "<em>[red]go", "next": ODD_STATE}))
 
 
 def test_the_report_in_a_browser(cli, browse, examples, tmp_path):

@@ -103,9 +103,7 @@ def test_imported_rules_go_back_out_as_libprada_rules():
     for _ in range(100):
         facts = [f"on {rng.choice('abc')} {rng.choice('abc')}" for _ in range(rng.randrange(4))]
         given = state(*facts, a=rng.randint(1, 3), b=rng.randint(1, 3))
-        assert distribution(again, given, "lift a") == dict(
-            map(reversed, model.predict(given, "lift a").outcomes())
-        )
+        assert distribution(again, given, "lift a") == dict(map(reversed, model.predict(given, "lift a").outcomes()))
 
 
 @pytest.mark.parametrize(
@@ -121,18 +119,14 @@ def test_a_round_trip_predicts_as_before(examples, name, world):
 
 
 @settings(max_examples=settings().max_examples * 3)
-@given(
-    models(deletion=False, endings=False, counts=False, named=False, subclasses=False, forall_effects=False)
-)
+@given(models(deletion=False, endings=False, counts=False, named=False, subclasses=False, forall_effects=False))
 def test_export_then_import_keeps_meaning(model):
     try:
         files = write_nid(model)
     except RulekitError:
         assume(False)
     contexts = re.findall(r"ACTION:\n  \w+\((.*)\)\nCONTEXT:\n(.*)", files["rules.dat"])
-    assume(
-        all(set(re.findall(r"\b[YZ]\b|\bX\b", context)) <= set(arguments) for arguments, context in contexts)
-    )
+    assume(all(set(re.findall(r"\b[YZ]\b|\bX\b", context)) <= set(arguments) for arguments, context in contexts))
     again, rng = parse_nid(files["rules.dat"], files["symbols.dat"]), Random(0)
     for given_state in (random_state(model, rng) for _ in range(4)):
         for action in all_actions(model, given_state):
@@ -181,9 +175,7 @@ def test_damaged_files_load_or_are_refused_at_a_line(seed):
     files = [re.findall(r"\w+|\S|\s+", text) for text in (RULES, SYMBOLS)]
     tokens = rng.choice(files)
     n = rng.randrange(len(tokens))
-    tokens[n : n + rng.choice([0, 1, 1, 4, 1000])] = rng.choice(
-        [[], [rng.choice(tokens)], [rng.choice(tokens)]]
-    )
+    tokens[n : n + rng.choice([0, 1, 1, 4, 1000])] = rng.choice([[], [rng.choice(tokens)], [rng.choice(tokens)]])
     try:
         model = parse_nid(*map("".join, files))
     except RulekitError as error:

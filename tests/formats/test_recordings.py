@@ -66,9 +66,7 @@ def test_a_grid_scales_every_value_of_an_attribute_that_has_fractions(read):
 
 def test_objects_that_appear_are_counted_and_left_out(read):
     with pytest.warns(RulekitWarning, match="1 object appeared"):
-        (step,) = read(
-            json.dumps({"state": state(0), "action": "go", "next": [*state(0), {"id": 1, "class": "egg"}]})
-        )
+        (step,) = read(json.dumps({"state": state(0), "action": "go", "next": [*state(0), {"id": 1, "class": "egg"}]}))
     assert step.next == step.state
 
 

@@ -13,9 +13,7 @@ from rulekit.logic.renaming import renamed
 from rulekit.logic.schema import Class
 from tests.strategies import models
 
-HEAD = (
-    "rulekit 1\nclass bot(at: int[2], color: int, lit: bool)\nrelation on(bot, bot)\naction go, hit(b: bot)\n"
-)
+HEAD = "rulekit 1\nclass bot(at: int[2], color: int, lit: bool)\nrelation on(bot, bot)\naction go, hit(b: bot)\n"
 COMMENTED = """# A title.
 
 rulekit 1  # the version
@@ -146,8 +144,7 @@ def test_an_error_shows_the_line_a_caret_and_a_suggestion():
         ("define n() = " + "(" * 5000, "nested over 100 deep"),
         ("define n() = 1" + " + 1" * 500, "nested over 100 deep"),
         (
-            "define d0(n: int) = n + n "
-            + " ".join(f"define d{n + 1}(n: int) = d{n}(n + n)" for n in range(40)),
+            "define d0(n: int) = n + n " + " ".join(f"define d{n + 1}(n: int) = d{n}(n + n)" for n in range(40)),
             "over 100,000 parts",
         ),
     ],

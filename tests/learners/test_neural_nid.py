@@ -144,9 +144,7 @@ def test_belts_are_exact_on_pairs_of_colour_and_region_that_training_never_showe
 def test_no_name_matters_and_a_needless_attribute_is_left_out():
     def renamed(state):
         return State.of(
-            Object(
-                f"o{t.id}", "crate", {"spot": t["position"] - 50, "hue": len(t["color"]), "new": new[t.id]}
-            )
+            Object(f"o{t.id}", "crate", {"spot": t["position"] - 50, "hue": len(t["color"]), "new": new[t.id]})
             for t in state.objects
         )
 
@@ -164,9 +162,7 @@ def test_chance_becomes_the_probabilities_of_outcomes():
     @dataclass(frozen=True, kw_only=True)
     class Sticky(Incline):
         def step(self, state, action, rng):
-            return state.updated(
-                thing for thing in super().step(state, action, rng).objects if rng.random() < 0.7
-            )
+            return state.updated(thing for thing in super().step(state, action, rng).objects if rng.random() < 0.7)
 
     model = taught(played(Sticky(), 2000)).model()
     for start, end in ((3, 2), (8, 9)):
@@ -179,9 +175,7 @@ def test_chance_becomes_the_probabilities_of_outcomes():
 def test_an_untied_network_is_distilled_faithfully_too():
     learner = taught(played(Incline(), 400), replace(PAPER, maps="shifts", schedule=Schedule(200, 32, "adam", 0.05)))
     states = [seen.state for seen in played(Incline(split="all", steps=1), 200)]
-    agreed = [
-        learner.predict(s, "step").most_likely() == learner.model().predict(s, "step").base for s in states
-    ]
+    agreed = [learner.predict(s, "step").most_likely() == learner.model().predict(s, "step").base for s in states]
     assert learner.model().rules
     assert sum(agreed) >= 190
 

@@ -77,9 +77,7 @@ def test_a_restart_computes_alone_what_it_does_in_the_ensemble():
     ensemble, examples = built(RELIABLE)
     together = ensemble.chances(examples.situations)
     for index in (0, 15):
-        assert torch.allclose(
-            ensemble.member(index).chances(examples.situations)[0], together[index], atol=1e-6
-        )
+        assert torch.allclose(ensemble.member(index).chances(examples.situations)[0], together[index], atol=1e-6)
 
 
 def test_silhouette_by_hand():

@@ -77,8 +77,7 @@ def test_walls_transfer_to_five_thousand_objects():
 
 def test_walls_read_as_four_rules_of_one_test():
     assert sorted(contexts(trained("walls", 400))) == [
-        f"not exists w: wall (w.position = p.position + {step})"
-        for step in [(-1, 0), (0, -1), (0, 1), (1, 0)]
+        f"not exists w: wall (w.position = p.position + {step})" for step in [(-1, 0), (0, -1), (0, 1), (1, 0)]
     ]
 
 
@@ -167,9 +166,7 @@ def test_booleans_and_symbols_are_set():
         lamp, lever = state.objects
         if action == "paint":
             return state.updated([lamp.updated(paint="red")])
-        return (
-            state.updated([lamp.updated(lit=not lamp["lit"])]) if lamp["paint"] == lever["paint"] else state
-        )
+        return state.updated([lamp.updated(lit=not lamp["lit"])]) if lamp["paint"] == lever["paint"] else state
 
     learner = taught(play(step, start, 800, ("paint", "pull")))
     assert inexact(learner, play(step, start, 200, ("paint", "pull"), seed=1)) == 0
@@ -180,9 +177,7 @@ def test_booleans_and_symbols_are_set():
 
 def test_the_mere_presence_of_an_object_is_a_condition_and_actions_share_a_rule():
     def start(rng):
-        return State.of(
-            [Object(0, "plant", {"height": rng.randrange(50)}), Object(1, "sun")][: rng.randint(1, 2)]
-        )
+        return State.of([Object(0, "plant", {"height": rng.randrange(50)}), Object(1, "sun")][: rng.randint(1, 2)])
 
     def step(state, *_):
         plant = state.objects[0]

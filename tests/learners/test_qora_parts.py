@@ -33,17 +33,12 @@ PREDICATES = [
 
 
 def scene(bug, leaves):
-    things = [
-        Object(n, "leaf" if n else "bug", {"at": at, "red": red})
-        for n, (at, red) in enumerate([bug, *leaves])
-    ]
+    things = [Object(n, "leaf" if n else "bug", {"at": at, "red": red}) for n, (at, red) in enumerate([bug, *leaves])]
     return State.of(things), things[0]
 
 
 looks = st.tuples(st.integers(0, 2), st.booleans())
-conditions = st.lists(st.sampled_from(PREDICATES), max_size=6).map(
-    lambda ps: Condition() + Condition(tuple(ps))
-)
+conditions = st.lists(st.sampled_from(PREDICATES), max_size=6).map(lambda ps: Condition() + Condition(tuple(ps)))
 changes = st.sampled_from([None, 1, -1])
 
 

@@ -17,10 +17,7 @@ START = State.of([Object("a", "die", {"face": 0, "throws": 0})])
 
 def results(model):
     evaluator = checked(model).evaluator
-    return {
-        str(a): (*evaluator.successor(START, a).find("a").attributes.values(),)
-        for a in evaluator.actions(START)
-    }
+    return {str(a): (*evaluator.successor(START, a).find("a").attributes.values(),) for a in evaluator.actions(START)}
 
 
 def test_likeliest_adds_up_equal_outcomes_and_never_takes_noise():

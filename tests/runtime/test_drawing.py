@@ -2,9 +2,7 @@ from rulekit.runtime.drawing import describe_changes, draw
 from rulekit.runtime.state import Object, State
 
 PLAYER = Object(0, "player", {"position": (0, 0), "dir": (1, 0)})
-LEVEL = State.of(
-    [PLAYER, Object(1, "wall", {"position": (2, 1)}), Object(2, "door", {"position": (0, 1), "color": 1})]
-)
+LEVEL = State.of([PLAYER, Object(1, "wall", {"position": (2, 1)}), Object(2, "door", {"position": (0, 1), "color": 1})])
 
 
 def test_a_level_is_a_grid_with_a_legend():

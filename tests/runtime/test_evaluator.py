@@ -30,9 +30,7 @@ def test_the_evaluator_agrees_with_brute_force(model):
     for state in (random_state(model, rng) for _ in range(3)):
         reference = Reference(model, state)
         assert model.evaluator.ended(state) == any(reference.value(e.condition, {}) for e in model.endings)
-        allowed = [
-            action for action in all_actions(model, state) if model.evaluator.applicable(state, action)
-        ]
+        allowed = [action for action in all_actions(model, state) if model.evaluator.applicable(state, action)]
         assert sorted(model.evaluator.actions(state)) == sorted(allowed)
         for action in all_actions(model, state):
             draws = reference.draws(action)
@@ -48,9 +46,7 @@ def test_the_evaluator_agrees_with_brute_force(model):
             prediction = model.evaluator.predict(state, action)
             outcomes = list(prediction.outcomes())
             assert len(outcomes) == len(expected)
-            assert [p for p, _ in outcomes] == pytest.approx(
-                sorted(map(float, expected.values()), reverse=True)
-            )
+            assert [p for p, _ in outcomes] == pytest.approx(sorted(map(float, expected.values()), reverse=True))
             for p, following in outcomes:
                 assert p == pytest.approx(float(expected[following]))
                 assert following is None or prediction.probability(following) == pytest.approx(p, abs=1e-8)
@@ -90,9 +86,7 @@ def test_a_test_of_position_reads_no_other_wall(examples):
 
 
 def test_equal_increments_count_once():
-    assert (
-        after("rule go for b: bot then b.fuel += 1\nrule * for b: bot then b.fuel := 6").find(0)["fuel"] == 6
-    )
+    assert after("rule go for b: bot then b.fuel += 1\nrule * for b: bot then b.fuel := 6").find(0)["fuel"] == 6
 
 
 def test_a_written_zero_leaves_its_component_to_another_rule():
@@ -109,9 +103,7 @@ def test_a_fact_both_added_and_removed_ends_true():
 
 
 def test_deleting_an_object_removes_its_facts():
-    state = after(
-        "rule hit(b) then delete b", "hit 1", {"objects": BOTS, "facts": [["sees", 0, 1], ["sees", 0, 0]]}
-    )
+    state = after("rule hit(b) then delete b", "hit 1", {"objects": BOTS, "facts": [["sees", 0, 1], ["sees", 0, 0]]})
     assert ([thing.id for thing in state.objects], state.facts) == ([0], [("sees", 0, 0)])
 
 

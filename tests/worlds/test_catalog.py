@@ -5,9 +5,7 @@ from rulekit.worlds.catalog import make_world, names_a_world
 from rulekit.worlds.doors import Doors
 
 
-@pytest.mark.parametrize(
-    "spec", ["doors:size=12,doors=14,colors=1", " Doors : Size = 12, colors=1, doors=14, "]
-)
+@pytest.mark.parametrize("spec", ["doors:size=12,doors=14,colors=1", " Doors : Size = 12, colors=1, doors=14, "])
 def test_parameters_are_read(spec):
     assert make_world(spec) == Doors(size=12, doors=14, colors=1)
 

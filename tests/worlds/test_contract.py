@@ -20,10 +20,7 @@ EXTREMES = [
     "complex:size=5",
 ]
 GYM = ["Taxi-v4", "Taxi-v4:is_rainy=true", "FrozenLake-v1", "CliffWalking-v1"]
-GYM += [
-    f"MiniGrid-{name}-v0"
-    for name in ("DoorKey-5x5", "LavaGapS5", "Unlock", "KeyCorridorS3R1", "Fetch-5x5-N2")
-]
+GYM += [f"MiniGrid-{name}-v0" for name in ("DoorKey-5x5", "LavaGapS5", "Unlock", "KeyCorridorS3R1", "Fetch-5x5-N2")]
 
 
 @pytest.fixture(scope="module", params=[*WORLDS, *EXTREMES, *(f"gym:{id}" for id in GYM)])

@@ -35,9 +35,7 @@ def test_the_objects_of_a_map_explain_the_environments_table(name):
             dx, dy = steps[names[action]]
             targets = [(x + dx, y + dy), (x + dy, y + dx), (x - dy, y - dx)]
             targets = [(x, y) if cell in cells(state, "wall") else cell for cell in targets]
-            targets = [
-                cells(state, "start")[0] if cell in cells(state, "cliff") else cell for cell in targets
-            ]
+            targets = [cells(state, "start")[0] if cell in cells(state, "cliff") else cell for cell in targets]
             listed = Counter((divmod(after, width)[::-1], ends) for _, after, _, ends in row)
             assert listed == Counter((cell, cell in final) for cell in targets)
 
@@ -52,9 +50,7 @@ def test_the_objects_of_taxi_explain_its_moves_and_endings():
         assert cells(seen.next, "taxi") == [(x + dx, y + dy) if free else (x, y)]
         (passenger,) = seen.next.group("passenger")
         assert passenger["pos"] in cells(seen.next, "taxi" if passenger["aboard"] else "depot")
-        assert seen.terminal == (
-            not passenger["aboard"] and [passenger["pos"]] == cells(seen.next, "destination")
-        )
+        assert seen.terminal == (not passenger["aboard"] and [passenger["pos"]] == cells(seen.next, "destination"))
         endings += seen.terminal
     assert endings
 

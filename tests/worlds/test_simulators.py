@@ -142,9 +142,7 @@ def test_the_player_moves_onto_paths_only():
         (target,) = map(list, positions(seen.state, "player"))
         target[int(seen.action.name[-1])] += int(seen.action.name[-2] + "1")
         free = tuple(target) in positions(seen.state, "path")
-        assert positions(seen.next, "player") == (
-            [tuple(target)] if free else positions(seen.state, "player")
-        )
+        assert positions(seen.next, "player") == ([tuple(target)] if free else positions(seen.state, "player"))
 
 
 def test_the_default_goal_is_the_farthest_cell():

@@ -42,9 +42,7 @@ def clashes(left: Schema, right: Schema) -> Iterator[str]:
 def unshared(schema: Schema, other: Schema) -> list[str]:
     """What one schema declares and the other does not."""
     theirs = names(other)
-    return [
-        f"{kind} {name}" for kind, own in names(schema).items() for name in own if name not in theirs[kind]
-    ]
+    return [f"{kind} {name}" for kind, own in names(schema).items() for name in own if name not in theirs[kind]]
 
 
 def merged(left: Schema, right: Schema) -> Schema:
@@ -58,9 +56,7 @@ def merged(left: Schema, right: Schema) -> Schema:
         relations.append(Relation(name, tuple(map(_common, rows[0], rows[-1]))))
     for name, action in {**left.action_named, **right.action_named}.items():
         rows = [
-            _flat(s, (p.type for p in s.action_named[name].parameters))
-            for s in (left, right)
-            if name in s.action_named
+            _flat(s, (p.type for p in s.action_named[name].parameters)) for s in (left, right) if name in s.action_named
         ]
         parameters = (
             Variable.of(p.name, *dict.fromkeys(a + b)) if p.classes else p
@@ -91,7 +87,5 @@ def _signatures(schema: Schema) -> dict[str, str]:
         },
         **{f"the relation `{r.name}`": f"over {places(r.places)}" for r in schema.relations},
         **{f"the object `{named.name}`": f"of class {named.cls}" for named in schema.objects},
-        **{
-            f"the action `{a.name}`": f"over {places([p.type for p in a.parameters])}" for a in schema.actions
-        },
+        **{f"the action `{a.name}`": f"over {places([p.type for p in a.parameters])}" for a in schema.actions},
     }

@@ -73,9 +73,7 @@ class Comparison(Readable):
         if self.proved:
             return "The models are equal. That is proved for every state, of any size, and every action."
         tried = f"none of {counted(self.states, 'state')} built from the rules' conditions"
-        small = f"no state with at most {counted(self.objects, 'object')} of each class, and " * bool(
-            self.objects
-        )
+        small = f"no state with at most {counted(self.objects, 'object')} of each class, and " * bool(self.objects)
         return f"The models seem equal, but that is not proved: {small}{tried} shows a difference."
 
     def plain(self) -> dict[str, Any]:

@@ -46,23 +46,17 @@ class Diagram:
 def dependency_graph(model: Theory) -> "nx.DiGraph[Node]":
     """Where rules are many, those of the same actions are one node."""
     graph: nx.DiGraph[Node] = nx.DiGraph()
-    defined = {
-        d.name: Node("definition", d.name, f"definition-{n}") for n, d in enumerate(model.definitions, 1)
-    }
+    defined = {d.name: Node("definition", d.name, f"definition-{n}") for n, d in enumerate(model.definitions, 1)}
     hollow = replace(model, definitions=tuple(Definition(name, (), TRUE) for name in defined))
 
     def add(node: Node, statement: Statement) -> None:
         graph.add_node(node)
         read = sorted(
-            feature
-            for feature in reads(rewrite(statement, _without_target), hollow)
-            if feature.kind != "objects"
+            feature for feature in reads(rewrite(statement, _without_target), hollow) if feature.kind != "objects"
         )
         graph.add_edges_from((Node("read", str(feature)), node) for feature in read)
         graph.add_edges_from((defined[name], node) for name in calls(statement) if defined[name] != node)
-        graph.add_edges_from(
-            (node, Node("written", str(feature))) for feature in sorted(writes(statement, model))
-        )
+        graph.add_edges_from((node, Node("written", str(feature))) for feature in sorted(writes(statement, model)))
 
     for definition in model.definitions:
         add(defined[definition.name], definition)
@@ -86,14 +80,9 @@ def diagram(graph: "nx.DiGraph[Node]") -> Diagram:
     boxes: dict[Node, Box] = {}
     x = 1
     for column in columns:
-        texts = {
-            n: n.label if len(n.label) <= _LONGEST_LABEL else f"{n.label[: _LONGEST_LABEL - 1]}…"
-            for n in column
-        }
+        texts = {n: n.label if len(n.label) <= _LONGEST_LABEL else f"{n.label[: _LONGEST_LABEL - 1]}…" for n in column}
         width = round(_LETTER * max(map(len, texts.values()))) + _PADDING
-        if (
-            column[0].role != "rule"
-        ):  # Near its neighbours, so that fewer arrows cross. Rules keep their order.
+        if column[0].role != "rule":  # Near its neighbours, so that fewer arrows cross. Rules keep their order.
             column.sort(key=lambda n: mean([boxes[p].y for p in graph.predecessors(n) if p in boxes] or [0]))
         for row, node in enumerate(column):
             y = round((row + 0.5) * height / len(column) - _HEIGHT / 2)
@@ -112,13 +101,9 @@ def _without_target(node: Any) -> Any:
 def _columns(graph: "nx.DiGraph[Node]") -> list[list[Node]]:
     """A definition stands to the right of those that it calls, and beside those that it is recursive with."""
     groups = nx.condensation(graph.subgraph(node for node in graph if node.role == "definition"))
-    layers = (
-        {n for g in layer for n in groups.nodes[g]["members"]} for layer in nx.topological_generations(groups)
-    )
+    layers = ({n for g in layer for n in groups.nodes[g]["members"]} for layer in nx.topological_generations(groups))
     definitions = [[node for node in graph if node in layer] for layer in layers]
-    read, rules, written = (
-        [node for node in graph if node.role == role] for role in ("read", "rule", "written")
-    )
+    read, rules, written = ([node for node in graph if node.role == role] for role in ("read", "rule", "written"))
     return [column for column in (read, *definitions, rules, written) if column]
 
 

@@ -91,7 +91,5 @@ def _frames(plan: Plan) -> Iterator[tuple[str, Picture, list[str]]]:
     yield "start", picture(start, plan.states[1:], beside), []
     focus = [thing.id for thing in moved][:1]
     for step in steps:
-        drawing = (
-            picture(step.next, beside=beside) if whole else closeups([step.next], focus, _CLOSEUP_REACH)[0]
-        )
+        drawing = picture(step.next, beside=beside) if whole else closeups([step.next], focus, _CLOSEUP_REACH)[0]
         yield str(step.action), drawing, describe_changes(step.state, step.next)

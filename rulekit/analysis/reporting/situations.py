@@ -60,9 +60,7 @@ class Stage:
                 results = (after for _, after in islice(expected.outcomes(), 3) if after and after != state)
                 states = [state, *islice(results, 1)]
                 lines = describe_changes(state, states[-1]) or ["nothing changes"]
-                return Situation(
-                    f"Fires on {action}" + "; one outcome" * rule.stochastic, closeups(states), lines
-                )
+                return Situation(f"Fires on {action}" + "; one outcome" * rule.stochastic, closeups(states), lines)
         return None
 
     def near_miss(self, rule: Rule) -> Situation | None:
@@ -90,9 +88,7 @@ class Stage:
             with suppress(TooLargeError):
                 for encoding, solver in map(self._tools_for, _SIZES):
                     step = Step(encoding, action)
-                    answer = solver.find(
-                        smt.every([step.fires(rule), smt.negated(encoding.ended())]), step.arguments
-                    )
+                    answer = solver.find(smt.every([step.fires(rule), smt.negated(encoding.ended())]), step.arguments)
                     if answer.state:
                         yield answer.state, Action(action, answer.values)
                     elif answer.impossible and encoding.universe.size is None:

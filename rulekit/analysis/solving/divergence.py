@@ -39,9 +39,7 @@ class _Writes(NamedTuple):
         return self.reach(place, things, lambda given: smt.same(given, value or given))
 
     def reach(self, place: Place, things: Sequence[Smt], test: Callable[[Smt], Smt]) -> Smt:
-        ways = (
-            self.step.happens(write, scope, things, test) for write, scope in self.by_place.get(place, ())
-        )
+        ways = (self.step.happens(write, scope, things, test) for write, scope in self.by_place.get(place, ()))
         return smt.every([self.allowed, smt.either(sorted(ways))])
 
     def leave(self, place: Place, things: Sequence[Smt], value: Smt, *, exposed: bool) -> Smt:
@@ -120,8 +118,7 @@ def _certain(side: Side) -> _Writes:
 def _drawn_places(side: Side) -> dict[int, list[Place]]:
     """The places that each random rule writes, by its number. One that writes none gets `DELETED`, to be grouped."""
     return {
-        n: [write.place for _, outcome in rule.chances for write in side.step.writes(rule, outcome)]
-        or [DELETED]
+        n: [write.place for _, outcome in rule.chances for write in side.step.writes(rule, outcome)] or [DELETED]
         for n, rule in enumerate(side.rules)
         if rule.stochastic
     }
@@ -144,9 +141,7 @@ def _independent_groups(
 
 def _draw(step: Step, rule: Rule, binding: Sequence[Smt], places: Sequence[Place]) -> _Draw:
     scope, fit = step.scope(rule), []
-    for variable, thing in zip(
-        sorted(rule.variables, key=lambda variable: sorted(variable.classes)), binding
-    ):
+    for variable, thing in zip(sorted(rule.variables, key=lambda variable: sorted(variable.classes)), binding):
         scope = scope.given(variable.name, Term(variable.type, (thing,)))
         fit.append(step.universe.belongs(thing, step.encoding.classes(variable)))
     outcomes = []

@@ -31,9 +31,7 @@ class Scope:
 
     def bound(self, variable: f.Variable) -> tuple[str, Scope]:
         name = f"x{self.depth}"
-        return name, Scope(
-            {**self.values, variable.name: Term(variable.type, (name,))}, self.depth + 1, self.calls
-        )
+        return name, Scope({**self.values, variable.name: Term(variable.type, (name,))}, self.depth + 1, self.calls)
 
 
 class Encoding:
@@ -56,15 +54,11 @@ class Encoding:
             case f.Var(name):
                 return scope.values[name]
             case f.Named(name):
-                return Term(
-                    Objects((self.model.schema.object_named[name].cls,)), (self.universe.named[name],)
-                )
+                return Term(Objects((self.model.schema.object_named[name].cls,)), (self.universe.named[name],))
             case f.Attr(owner, name):
                 type, (thing,) = self.term(owner, scope)
                 assert isinstance(type, Objects)
-                return self.universe.attribute(
-                    thing, name, self.model.schema.attributes(type.classes[0])[name]
-                )
+                return self.universe.attribute(thing, name, self.model.schema.attributes(type.classes[0])[name])
             case f.Vector(items):
                 return Term(Int(len(items)), self._parts(items, scope))
             case f.Index(vector, index):
@@ -152,15 +146,11 @@ class Encoding:
     def _declare_recursive(self, group: Sequence[Definition]) -> None:
         """Groups that read the same, names apart, have the same least fixed point, and share predicates."""
         numbered = {member.name: partial(smt.apply, f"r{n}") for n, member in enumerate(group)}
-        wording = tuple(
-            (tuple(map(self.classes, member.parameters)), self._body(member, numbered)) for member in group
-        )
+        wording = tuple((tuple(map(self.classes, member.parameters)), self._body(member, numbered)) for member in group)
         ranks = {}
         for n, member in enumerate(group):
             places = [THING] * len(member.parameters)
-            self._definitions[member.name] = Term(
-                BOOL, (self.universe.function((wording, n), places, "Bool"),)
-            )
+            self._definitions[member.name] = Term(BOOL, (self.universe.function((wording, n), places, "Bool"),))
             ranks[member.name] = self.universe.function((wording, n, "rank"), places, "Int")
         if self.universe.size:
             for member in group:
@@ -172,9 +162,7 @@ class Encoding:
         holds = smt.apply(self._definitions[definition.name].parts[0], *things)
 
         def earlier(name: str, *arguments: Smt) -> Smt:
-            lower = smt.apply(
-                "<", smt.apply(ranks[name], *arguments), smt.apply(ranks[definition.name], *things)
-            )
+            lower = smt.apply("<", smt.apply(ranks[name], *arguments), smt.apply(ranks[definition.name], *things))
             return smt.every([smt.apply(self._definitions[name].parts[0], *arguments), lower])
 
         closed = smt.implies(self._body(definition, {}), holds)

@@ -50,13 +50,7 @@ def all_same(left: Sequence[Smt], right: Sequence[Smt]) -> Smt:
 
 
 def choose(condition: Smt, then: Smt, otherwise: Smt) -> Smt:
-    return (
-        then
-        if condition == YES
-        else otherwise
-        if condition == NO
-        else f"(ite {condition} {then} {otherwise})"
-    )
+    return then if condition == YES else otherwise if condition == NO else f"(ite {condition} {then} {otherwise})"
 
 
 def total(terms: Iterable[Smt]) -> Smt:

@@ -88,18 +88,14 @@ class _Reading:
         self.sorts = {THING: thing, "Int": z3.IntSort(model.ctx), "Bool": z3.BoolSort(model.ctx)}
         self.results = {function.name: function.sort for function in universe.functions.values()}
         self.symbols = {code: symbol for symbol, code in universe.symbols.items()}
-        self.ids: dict[int, Id] = {
-            self._value(constant).get_id(): name for name, constant in universe.named.items()
-        }
+        self.ids: dict[int, Id] = {self._value(constant).get_id(): name for name, constant in universe.named.items()}
         self.things = self._members(model.get_universe(thing) or [])
 
     def state(self) -> State:
         objects = []
         for thing, cls in self.things:
             attributes = {
-                name: self._decoded(
-                    type, [self._value(f, thing) for f in self.universe.components(name, type)]
-                )
+                name: self._decoded(type, [self._value(f, thing) for f in self.universe.components(name, type)])
                 for name, type in self.universe.schema.attributes(cls).items()
             }
             objects.append(Object(self.ids[thing.get_id()], cls, attributes))

@@ -29,9 +29,7 @@ def wishes(universe: Universe) -> Iterator[Smt]:
 
     yield from within(*_RANGES[0])
     for relation in (relation for relation in schema.relations if len(relation.places) == 2):
-        yield universe.forall(
-            "x", tuple(universe.kinds), smt.negated(universe.fact(relation.name, ["x", "x"]))
-        )
+        yield universe.forall("x", tuple(universe.kinds), smt.negated(universe.fact(relation.name, ["x", "x"])))
     yield from (_alone(universe, cls) for cls in universe.kinds)
     yield from (universe.forall("x", [cls], smt.NO) for cls in universe.kinds)
     yield from within(*_RANGES[1])
@@ -55,6 +53,4 @@ def _apart(universe: Universe, position: str, cls: str, others: list[str]) -> Sm
     """That no object of the class shares its cell with an object of the other classes."""
     type = universe.schema.attributes(cls)[position]
     together = smt.all_same(*(universe.attribute(thing, position, type).parts for thing in "xy"))
-    return universe.forall(
-        "x", [cls], universe.forall("y", others, smt.implies(together, smt.same("x", "y")))
-    )
+    return universe.forall("x", [cls], universe.forall("y", others, smt.implies(together, smt.same("x", "y"))))

@@ -99,9 +99,7 @@ class Step:
             return smt.NO
         pairs = list(zip(declared.parameters, self.arguments))
         scope = Scope({parameter.name: argument for parameter, argument in pairs})
-        fit = [
-            self.universe.belongs(term.parts[0], self.encoding.classes(p)) for p, term in pairs if p.classes
-        ]
+        fit = [self.universe.belongs(term.parts[0], self.encoding.classes(p)) for p, term in pairs if p.classes]
         return smt.every(
             [
                 arguments_present(self.universe, self.action),
@@ -133,9 +131,7 @@ class Step:
         assert isinstance(field, Attr)
         type, parts = self.encoding.term(field, scope)
         assert not isinstance(type, Objects)
-        value = {":=": effect.value, "+=": Add(target, effect.value), "-=": Sub(target, effect.value)}[
-            effect.op
-        ]
+        value = {":=": effect.value, "+=": Add(target, effect.value), "-=": Sub(target, effect.value)}[effect.op]
         values = {target.index: value} if isinstance(target, Index) else {0: value}
         if target is field and len(parts) > 1:
             values = {n: Index(value, n) for n in range(len(parts))}
@@ -147,9 +143,7 @@ class Step:
 
 def unknown_arguments(universe: Universe, action: str) -> tuple[Term, ...]:
     return tuple(
-        Term(
-            p.type, tuple(universe.constant(("argument", n, k), sort) for k, sort in enumerate(sorts(p.type)))
-        )
+        Term(p.type, tuple(universe.constant(("argument", n, k), sort) for k, sort in enumerate(sorts(p.type))))
         for n, p in enumerate(universe.schema.action_named[action].parameters)
     )
 
@@ -158,9 +152,7 @@ def arguments_present(universe: Universe, action: str) -> Smt:
     """That the objects which the action is applied to are in the state."""
     arguments = unknown_arguments(universe, action)
     return smt.every(
-        universe.present(parts[0], universe.classes(type))
-        for type, parts in arguments
-        if isinstance(type, Objects)
+        universe.present(parts[0], universe.classes(type)) for type, parts in arguments if isinstance(type, Objects)
     )
 
 

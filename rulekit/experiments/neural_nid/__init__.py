@@ -22,9 +22,7 @@ def _ablate(run: Run) -> Iterable[Row]:
 
 
 def _comparison(name: str, summary: str, world: str) -> Experiment:
-    steps = {"reliable": None, "paper": _PAPER_STEPS} | dict.fromkeys(
-        ("mlp", "cnn-1", "cnn-3"), _BASELINE_STEPS
-    )
+    steps = {"reliable": None, "paper": _PAPER_STEPS} | dict.fromkeys(("mlp", "cnn-1", "cnn-3"), _BASELINE_STEPS)
     full = [{"world": world, "model": model, "members": _MEMBERS, "steps": n} for model, n in steps.items()]
     quick = [{**setting, "members": 1, "steps": setting["steps"] and _QUICK_STEPS} for setting in full]
     return Experiment(name, summary, full, quick, _compare, figures.comparison, seeds=1, neural=True)

@@ -61,9 +61,7 @@ def _embeddings(axes: Axes, rows: list[Row]) -> None:
 
 def _cloud(axes: Axes, rows: list[Row], y: str, by: str) -> None:
     for value, members in grouped(rows, by).items():
-        axes.scatter(
-            [row["silhouette"] for row in members], [row[y] for row in members], s=12, label=f"{value:g}"
-        )
+        axes.scatter([row["silhouette"] for row in members], [row[y] for row in members], s=12, label=f"{value:g}")
     axes.set(xlabel="silhouette, by the true categories", ylabel=y.replace("_", " "))
     axes.legend(title=by, frameon=True)
 

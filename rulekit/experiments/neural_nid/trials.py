@@ -79,9 +79,7 @@ def true_silhouette(fit: Fit) -> float:
     """By the paper's three categories: does not roll, rolls left, rolls right. No learner knows these."""
     found = embed(fit.network)
     rolls = [str(kind) in _PLANE.rollers for kind in found.kinds]
-    return (
-        silhouette(found.points, [r * _PLANE.downhill(cell) for r, (cell,) in zip(rolls, found.cells)]) or 0
-    )
+    return silhouette(found.points, [r * _PLANE.downhill(cell) for r, (cell,) in zip(rolls, found.cells)]) or 0
 
 
 def sampled(world: Any, split: str, count: int, seed: int) -> list[Transition]:
@@ -111,9 +109,7 @@ def _predictors(run: Run, world: World) -> Iterator[tuple[Predictor, Curve]]:
         yield from ((fit, fit.curve) for fit in _paper_networks(run, [_TABLE_1], world)[0])
     else:
         schedule = replace(PAPER.schedule, steps=run["steps"])
-        trained = train_baselines(
-            run["model"], _training_data(world, run.seed), run["members"], run.seed, schedule
-        )
+        trained = train_baselines(run["model"], _training_data(world, run.seed), run["members"], run.seed, schedule)
         yield from ((baseline, baseline.curve) for baseline in trained)
 
 

@@ -34,9 +34,7 @@ class Kind:
         values = dict(self.attributes)
         if self.position:
             values[self.position] = cell[0] if self.types[self.position] == INT else cell
-        return Object(
-            number if self.id is None else self.id, self.cls, {name: values[name] for name in self.types}
-        )
+        return Object(number if self.id is None else self.id, self.cls, {name: values[name] for name in self.types})
 
 
 @dataclass(frozen=True)
@@ -49,9 +47,7 @@ class Entry:
 def read_entry(span: Span, schema: Schema, placed: bool) -> Entry:
     """The entry from `span` to the end of its line. Unless `placed`, it is not on the grid."""
     source = Source("\n" * (span.line - 1) + span.text, span.file)
-    blanked = Source(
-        "\n" * (span.line - 1) + " " * (span.column - 1) + span.text[span.column - 1 :], span.file
-    )
+    blanked = Source("\n" * (span.line - 1) + " " * (span.column - 1) + span.text[span.column - 1 :], span.file)
     blanked.lines = source.lines
     things: list[Any] = parse(grammar("level"), blanked).children
     kinds, mark = [], False
@@ -72,9 +68,7 @@ def _kind(cls: str, settings: list[Any], placed: bool, schema: Schema, source: S
     types = schema.attributes(cls)
     position = _position(types, schema) if placed else None
     if placed and not position:
-        raise RulekitError(
-            f"{cls} has no position to draw it at; list it on a line of its own, after `also:`", span
-        )
+        raise RulekitError(f"{cls} has no position to draw it at; list it on a line of its own, after `also:`", span)
     given: dict[str, Value] = {}
     for word, written in (setting.children for setting in settings):
         here = source.span(word)

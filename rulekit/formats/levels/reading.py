@@ -110,9 +110,7 @@ def _drawing(parts: _Parts, path: PathLike) -> list[Span]:
         return bool(_WORD.search(line.text)) and len(set(foreign)) > 1 and 2 * len(foreign) >= len(letters)
 
     if not parts.legend:
-        message = (
-            "this is not a task: JSON, a PDDL problem, or a drawing with a legend of lines like `# = wall`"
-        )
+        message = "this is not a task: JSON, a PDDL problem, or a drawing with a legend of lines like `# = wall`"
         raise RulekitError(message, Span(str(path), 1))
     rows = [*parts.others]
     for end in (0, -1):

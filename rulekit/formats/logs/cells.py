@@ -35,9 +35,7 @@ def parse_cell(text: str, separator: str) -> Cell:
             raise RulekitError(f"{quoted(text)} is no vector of 1 to {limits.VECTOR_SIZE:,} numbers")
         return numbers if len(numbers) > 1 else numbers[0]
     if (grouped := _THOUSANDS.fullmatch(text)) and (grouped[1] == "," or separator == ";"):
-        raise RulekitError(
-            f"in `{text}`, `{grouped[1]}` may mark thousands or decimals; save numbers without it"
-        )
+        raise RulekitError(f"in `{text}`, `{grouped[1]}` may mark thousands or decimals; save numbers without it")
     number = _number(text)
     return text if number is None else number
 

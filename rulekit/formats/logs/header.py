@@ -58,9 +58,7 @@ def _header(names: list[str], separator: str, span: Span) -> Header:
         if count > 1:
             raise RulekitError(f"the header gives `{name}` twice", span)
     if "step" not in roles and ("id" in roles or "class" in roles):
-        raise RulekitError(
-            "a log of several objects needs a column `step`, to tell which rows make a state", span
-        )
+        raise RulekitError("a log of several objects needs a column `step`, to tell which rows make a state", span)
     if not attributes:
         raise RulekitError("the header has no column for an attribute, such as `x` or `color`", span)
     return Header(span.line, separator, names, roles, dict(attributes))

@@ -45,9 +45,7 @@ class Rows:
 
     def __iter__(self) -> Iterator[Row]:
         header = self.header
-        timing = [
-            header.roles[role] for role in ("episode", "step", "action", "terminal") if role in header.roles
-        ]
+        timing = [header.roles[role] for role in ("episode", "step", "action", "terminal") if role in header.roles]
         rest = [place for place, name in enumerate(header.names) if name and place not in timing]
 
         @lru_cache(_REMEMBERED)
@@ -84,9 +82,7 @@ class Rows:
                 if not (text := "".join(cells).strip()) or (text[0] == "#" and not any(cells[1:])):
                     continue
                 if len(cells) > width and "".join(cells[width:]).strip():
-                    raise csv.Error(
-                        f"{len(cells)} cells under a header of {width}; a vector needs quotes around it"
-                    )
+                    raise csv.Error(f"{len(cells)} cells under a header of {width}; a vector needs quotes around it")
                 cells += [""] * max(1, width + 1 - len(cells))
                 if cells[action].lower() != "action" or column_names(cells[:width]) != header.names:
                     yield header.line + reader.line_num, cells  # Logs that were joined repeat the header.
@@ -126,9 +122,7 @@ class Rows:
                         )
                 attributes[name] = self._value(name, tuple(filled.values()), filled)
             else:
-                attributes |= {
-                    column: self._value(column, cell, {column: cell}) for column, cell in filled.items()
-                }
+                attributes |= {column: self._value(column, cell, {column: cell}) for column, cell in filled.items()}
         cls = str(_label(cells, "class", "thing" if "id" in cells else "world"))
         return Object(_label(cells, "id", cls if "class" in cells else 0), cls, attributes)
 

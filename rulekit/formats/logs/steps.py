@@ -96,13 +96,9 @@ def _frames(rows: Iterable[Row], log: Rows) -> Iterator[_Frame]:
         acting: Row | None = None
         for row in its_rows:
             if (other := by_id.setdefault(row.thing.id, row)) is not row:
-                missing = " or ".join(
-                    f"`{role}`" for role in ("episode", "id") if role not in log.header.roles
-                )
+                missing = " or ".join(f"`{role}`" for role in ("episode", "id") if role not in log.header.roles)
                 hint = f"; does the log need a column {missing}?" if missing else ""
-                message = (
-                    f"step {step} has a row for object {row.thing.id} on line {other.line} already{hint}"
-                )
+                message = f"step {step} has a row for object {row.thing.id} on line {other.line} already{hint}"
                 raise RulekitError(message, Span(file, row.line))
             if row.action and acting is None:
                 acting = row
@@ -112,9 +108,7 @@ def _frames(rows: Iterable[Row], log: Rows) -> Iterator[_Frame]:
                 raise RulekitError(message, Span(file, row.line))
         state = State.of(by_id[id].thing for id in sorted(by_id, key=_rank))
         terminal = any(row.terminal for row in by_id.values())
-        yield _Frame(
-            episode, step, acting.action if acting else "", terminal, state, Span(file, (acting or row).line)
-        )
+        yield _Frame(episode, step, acting.action if acting else "", terminal, state, Span(file, (acting or row).line))
 
 
 def _action(frame: _Frame) -> Action:

@@ -36,9 +36,7 @@ def _split(literals: list[Expr], rules: list[Rule]) -> Iterator[tuple[list[Expr]
     """A decision tree, which asks about one literal at a time until no condition is left open."""
     rules = [rule for rule in rules if rule.context != FALSE]
     conditions = [rule.context for rule in rules]
-    conditions += [
-        e.condition for rule in rules for o in rule.outcomes for e in o.effects if isinstance(e, When)
-    ]
+    conditions += [e.condition for rule in rules for o in rule.outcomes for e in o.effects if isinstance(e, When)]
     question = next((condition for condition in conditions if condition != TRUE), None)
     if question is None:
         yield literals, rules
@@ -68,12 +66,8 @@ def _assuming(literal: Expr, rule: Rule) -> Rule:
         return TRUE if condition == literal else FALSE if condition == opposite else condition
 
     def narrowed(outcome: Outcome) -> Outcome:
-        guarded = [
-            (e.effect, decided(e.condition)) if isinstance(e, When) else (e, TRUE) for e in outcome.effects
-        ]
-        return replace(
-            outcome, effects=tuple(e if c == TRUE else When(e, c) for e, c in guarded if c != FALSE)
-        )
+        guarded = [(e.effect, decided(e.condition)) if isinstance(e, When) else (e, TRUE) for e in outcome.effects]
+        return replace(outcome, effects=tuple(e if c == TRUE else When(e, c) for e, c in guarded if c != FALSE))
 
     return replace(rule, context=decided(rule.context), outcomes=tuple(map(narrowed, rule.outcomes)))
 
@@ -106,8 +100,7 @@ def satisfiable(literals: Sequence[Expr]) -> bool:
         tests[term].append(literal)
         constants[term] += values
     return all(
-        any(all(_holds(test, value) for test in tests[term]) for value in _around(constants[term]))
-        for term in tests
+        any(all(_holds(test, value) for test in tests[term]) for value in _around(constants[term])) for term in tests
     )
 
 

@@ -17,15 +17,9 @@ def by_component(node: Node, scope: Types, typer: Typer) -> Any:
     scope = typer.with_variables(getattr(node, "variables", ()), scope)
     match node:
         case Outcome(effects):
-            return replace(
-                node, effects=tuple(part for effect in effects for part in _effects(effect, scope, typer))
-            )
+            return replace(node, effects=tuple(part for effect in effects for part in _effects(effect, scope, typer)))
         case f.Index(vector, index):
-            return (
-                by_component(_component(vector, index), scope, typer)
-                if not isinstance(vector, f.Attr)
-                else node
-            )
+            return by_component(_component(vector, index), scope, typer) if not isinstance(vector, f.Attr) else node
         case Compare("=" | "!=" as op, left, right):
             type = typer.infer(left, scope)[1]
             if type == BOOL:
@@ -36,8 +30,7 @@ def by_component(node: Node, scope: Types, typer: Typer) -> Any:
                 return by_component((all_of if op == "=" else any_of)(parts), scope, typer)
         case In(term, options):
             listable = all(
-                isinstance(option, Const) and type_of_value(option.value) in (INT, SYMBOL)
-                for option in options
+                isinstance(option, Const) and type_of_value(option.value) in (INT, SYMBOL) for option in options
             )
             if not (listable and isinstance(term, f.Attr)):
                 return by_component(any_of(Compare("=", term, option) for option in options), scope, typer)
@@ -65,9 +58,7 @@ def _effects(effect: Effect, scope: Types, typer: Typer) -> list[Effect]:
                 ]
             if isinstance(type, Int) and type.size > 1:
                 parts = (n for n in range(type.size) if n not in zeros)
-                whole = [
-                    replace(effect, target=f.Index(target, n), value=_component(value, n)) for n in parts
-                ]
+                whole = [replace(effect, target=f.Index(target, n), value=_component(value, n)) for n in parts]
                 return [by_component(part, scope, typer) for part in whole]
             return [] if zeros else [by_component(effect, scope, typer)]
     return [effect]

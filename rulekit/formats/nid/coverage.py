@@ -50,9 +50,7 @@ def spelled_out(
     ]
     if any(outcome.probability and (outcome.effects or outcome.noise) for outcome in default):
         uncovered = all_of(Not(all_of([own, *others])) for own, others in zip(covers, rivals))
-        spelled.append(
-            commented(Rule((trigger,), (), uncovered, default), "The default: no one rule covers.")
-        )
+        spelled.append(commented(Rule((trigger,), (), uncovered, default), "The default: no one rule covers."))
     used = {node.definition for rule in spelled for node in walk(rule) if isinstance(node, Call)}
     definitions = [
         Definition(
@@ -86,11 +84,7 @@ def with_nid_meaning(theory: Theory) -> tuple[Theory, tuple[Outcome, ...]] | Non
         stripped += plain
         defaults.add(default)
     kept = tuple(definition for definition in theory.definitions if not definition.name.startswith(PREFIX))
-    return (
-        (replace(theory, definitions=kept, rules=tuple(stripped)), defaults.pop())
-        if len(defaults) == 1
-        else None
-    )
+    return (replace(theory, definitions=kept, rules=tuple(stripped)), defaults.pop()) if len(defaults) == 1 else None
 
 
 def _unspelled(rule: Rule, arguments: Sequence[Variable]) -> Expr:

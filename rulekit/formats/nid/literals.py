@@ -122,9 +122,7 @@ class Symbols:
         if ("definition", name) in self._names:
             return self._names["definition", name]
         if name in self._under_way:
-            raise RulekitError(
-                f"`{name}` is recursive, and NID's only recursion is the closure of a relation"
-            )
+            raise RulekitError(f"`{name}` is recursive, and NID's only recursion is the closure of a relation")
         self._under_way.add(name)
         definition = self._definitions[name]
         if step := _closed_relation(definition):
@@ -188,11 +186,7 @@ class Symbols:
                 letter = self._object(owner, scope)
                 assert isinstance(owner, Var)
                 function = self.function(name, self.schema.attributes(scope[owner.name].classes[0])[name])
-                return (
-                    f"{function}_{term.index}({letter})"
-                    if isinstance(term, f.Index)
-                    else f"{function}({letter})"
-                )
+                return f"{function}_{term.index}({letter})" if isinstance(term, f.Index) else f"{function}({letter})"
             case f.Count([counted], body):
                 head, inner = _frame(term, [counted], scope)
                 letter = _letter(counted.name, inner)
@@ -211,18 +205,14 @@ class Symbols:
 def _spelling(name: str, prefix: str) -> str:
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
     word = re.sub(r"\W", "_", plain.replace("+", "_plus_")).strip("_") or "name"
-    return (
-        prefix + word if prefix or (word[0].isalpha() and not word.startswith(CLASS_PREFIX)) else f"n_{word}"
-    )
+    return prefix + word if prefix or (word[0].isalpha() and not word.startswith(CLASS_PREFIX)) else f"n_{word}"
 
 
 def _closed_relation(definition: Definition) -> str | None:
     """`r`, if the definition reads `d(a, b) = r(a, b) or exists c (r(a, c) and d(c, b))`."""
     ends = tuple(Var(parameter.name) for parameter in definition.parameters)
     match definition.body:
-        case f.Or([f.Atom(step, arguments), f.Exists([middle], onward)]) if (
-            arguments == ends and len(ends) == 2
-        ):
+        case f.Or([f.Atom(step, arguments), f.Exists([middle], onward)]) if arguments == ends and len(ends) == 2:
             between = Var(middle.name)
             chain = {f.Atom(step, (ends[0], between)), f.Call(definition.name, (between, ends[1]))}
             return step if set(conjuncts(onward)) == chain else None
@@ -261,7 +251,5 @@ def _title(bound: Sequence[Variable], body: Expr) -> str:
     for test in conjuncts(body):
         if isinstance(test, Compare) and any(isinstance(node, f.Index) for node in walk(test)):
             terms = summands(test.right) + summands(test.left, -1)
-            offsets.append(
-                sum(s * t.value for s, t in terms if isinstance(t, Const) and isinstance(t.value, int))
-            )
+            offsets.append(sum(s * t.value for s, t in terms if isinstance(t, Const) and isinstance(t.value, int)))
     return "_".join([*dict.fromkeys(words), *(str(offset).replace("-", "m") for offset in offsets)])

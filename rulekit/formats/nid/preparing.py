@@ -40,9 +40,7 @@ class Preparer:
     def per_object(self, action: ActionType) -> bool:
         """Whether the action has no arguments, and changes the attributes of whichever objects there are."""
         rules = [rule for rule in self._theory.rules if rule.trigger(action.name)]
-        return not action.parameters and any(
-            isinstance(node, Assign) for rule in rules for node in walk(rule)
-        )
+        return not action.parameters and any(isinstance(node, Assign) for rule in rules for node in walk(rule))
 
     def rules(self, action: ActionType) -> dict[tuple[Variable, ...], list[Rule]]:
         """The action's rules by their NID arguments, with only their deictic references as variables."""
@@ -71,16 +69,10 @@ class Preparer:
         if not self.per_object(action):
             yield action.parameters, rule
             return
-        affected = [
-            name for node in walk(rule) if isinstance(node, Assign) for name in free_variables(node.target)
-        ]
-        subject = next(
-            (v for v in rule.variables if v.name in affected[:1]), next(iter(rule.variables), None)
-        )
+        affected = [name for node in walk(rule) if isinstance(node, Assign) for name in free_variables(node.target)]
+        subject = next((v for v in rule.variables if v.name in affected[:1]), next(iter(rule.variables), None))
         if subject is None:
-            raise RulekitError(
-                "NID draws for one object at a time here, and this rule draws once for all", rule.span
-            )
+            raise RulekitError("NID draws for one object at a time here, and this rule draws once for all", rule.span)
         others = tuple(variable for variable in rule.variables if variable is not subject)
         about_subject = substitute(replace(rule, variables=others), {subject.name: Var(_SUBJECT)})
         for cls in self._theory.schema.with_subclasses(subject.classes):
@@ -113,9 +105,7 @@ def _lifted(rule: Rule) -> Iterator[Rule]:
         yield replace(rule, outcomes=(replace(outcome, effects=rest),))
     for effect in outcome.effects:
         if isinstance(effect, ForEach):
-            yield replace(
-                rule, variables=effect.variables, outcomes=(replace(outcome, effects=effect.effects),)
-            )
+            yield replace(rule, variables=effect.variables, outcomes=(replace(outcome, effects=effect.effects),))
 
 
 def _hidden(rule: Rule) -> Rule:

@@ -40,9 +40,7 @@ def read_nid(path: PathLike) -> Model:
     return parse_nid(rules, symbols, str(rules_path), str(symbols_path))
 
 
-def parse_nid(
-    rules: str, symbols: str, rules_file: str = "rules.dat", symbols_file: str = "symbols.dat"
-) -> Model:
+def parse_nid(rules: str, symbols: str, rules_file: str = "rules.dat", symbols_file: str = "symbols.dat") -> Model:
     words = Vocabulary(*parse_symbols(symbols, symbols_file), original_names(symbols, symbols_file))
     written = parse_rules(rules, rules_file)
     if not written:
@@ -63,9 +61,7 @@ def parse_nid(
     parts = [_action(words.symbols[name], its_rules, default, words) for name, its_rules in by_action.items()]
     unused = [s.name for s in words.symbols.values() if (s.literals or s.operand) and not words.used(s.name)]
     if unused:
-        warn(
-            f"no rule uses {', '.join(unused)}, so their definitions are left out", Span(symbols_file), "note"
-        )
+        warn(f"no rule uses {', '.join(unused)}, so their definitions are left out", Span(symbols_file), "note")
     schema = Schema(*words.declarations(), (), tuple(action for action, _, _ in parts))
     definitions = [*filter(None, words.definitions.values()), *(d for _, some, _ in parts for d in some)]
     model = checked(Model(schema, tuple(definitions), tuple(rule for _, _, some in parts for rule in some)))
@@ -81,17 +77,14 @@ def _action(
         definitions, rules = [], []
         for cls in words.classes:
             subject, trigger = (Variable.of("x", cls),), Trigger(name)
-            own = [
-                _rule(rule, trigger, subject, words) for rule in written if cls in _classes(rule, words)[0]
-            ]
+            own = [_rule(rule, trigger, subject, words) for rule in written if cls in _classes(rule, words)[0]]
             more, spelled = spelled_out(f"{symbol.name}_{cls}", trigger, subject, own, default)
             definitions += more
             rules += [replace(rule, variables=subject + rule.variables) for rule in spelled]
         return ActionType(name), definitions, rules
     allowed = [_classes(rule, words) for rule in written] or [[words.classes] * len(head)]
     scope = {
-        n: tuple(c for c in words.classes if any(c in each for each in place))
-        for n, *place in zip(head, *allowed)
+        n: tuple(c for c in words.classes if any(c in each for each in place)) for n, *place in zip(head, *allowed)
     }
     parameters = words.variables(head, scope)
     trigger = Trigger(name, tuple(parameter.name for parameter in parameters))
@@ -115,9 +108,7 @@ def _rule(written: WrittenRule, trigger: Trigger, arguments: tuple[Variable, ...
     for name, argument in zip(own, arguments):
         scope[name] = tuple(cls for cls in scope[name] if cls in argument.classes)
         if scope[name] != argument.classes:
-            tests.append(
-                Exists((Variable.of("same", *scope[name]),), Compare("=", Var("same"), Var(name.lower())))
-            )
+            tests.append(Exists((Variable.of("same", *scope[name]),), Compare("=", Var("same"), Var(name.lower()))))
     deictic = words.variables([name for name in scope if name not in own], scope)
     context = all_of([*tests, words.condition(literals, scope)])
     rule = Rule((trigger,), deictic, context, _outcomes(written, words, scope), span=written.action.span)

@@ -94,9 +94,7 @@ def original_names(text: str, file: str) -> dict[str, str]:
 
 def _parse(text: str, file: str, start: str) -> list[Any]:
     source = Source(text + "\n", file)
-    return transform(
-        parse(grammar("nid", "symbols", "rules", lexer="contextual"), source, start), _Builder(source)
-    )
+    return transform(parse(grammar("nid", "symbols", "rules", lexer="contextual"), source, start), _Builder(source))
 
 
 class _Builder(Transformer[Token, list[Any]]):
@@ -142,9 +140,7 @@ def _build(kind: str, children: list[Any], span: Span) -> Any:
         case "atom" | "negated", [call]:
             return Literal(call, "-" if kind == "negated" else "")
         case "comparison", [call, op, value]:
-            return Literal(
-                call, "=" if op == "==" else str(op), tuple(value) if type(value) is list else (value,)
-            )
+            return Literal(call, "=" if op == "==" else str(op), tuple(value) if type(value) is list else (value,))
         case "identity", [left, op, right]:
             return Literal(Application("=", (str(left), str(right)), span), str(op))
         case "first", [sign, summand]:

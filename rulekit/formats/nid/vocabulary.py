@@ -56,9 +56,7 @@ class Vocabulary:
         functions = [symbol for symbol in primitives if symbol.range != "binary" and symbol.arity == 1]
         fields = dict.fromkeys(self._field(symbol)[:2] for symbol in functions)
         classes = (
-            Class(
-                cls, tuple(Attribute(n, t) for n, t in fields if used.get(n) == t or len(self.classes) == 1)
-            )
+            Class(cls, tuple(Attribute(n, t) for n, t in fields if used.get(n) == t or len(self.classes) == 1))
             for cls, used in self._attributes.items()
         )
         place = ANY_OBJECT if len(self.classes) > 1 else Objects(self.classes)
@@ -101,18 +99,10 @@ class Vocabulary:
 
     def effects(self, literal: Literal, scope: Scope) -> list[Effect]:
         symbol, span = self.symbol(literal.head), literal.head.span
-        target = (
-            self._term(literal.head, scope)
-            if symbol.kind == "primitive" and not self._class(symbol)
-            else None
-        )
+        target = self._term(literal.head, scope) if symbol.kind == "primitive" and not self._class(symbol) else None
         if isinstance(target, f.Atom) and literal.op in ("", "-"):
             return [SetFact(target, not literal.op, span=span)]
-        if (
-            not isinstance(target, f.Attr | f.Index)
-            or literal.op not in ("=", "+=", "-=")
-            or len(literal.values) != 1
-        ):
+        if not isinstance(target, f.Attr | f.Index) or literal.op not in ("=", "+=", "-=") or len(literal.values) != 1:
             raise RulekitError("an outcome sets primitives: `p(X)`, `-p(X)`, `f(X)=4` or `f(X)+=1`", span)
         value = self._sum(literal.values[0], scope)
         if literal.op == "=":
@@ -166,9 +156,7 @@ class Vocabulary:
         if op in ("+=", "-=") or (op not in ("=", "!=") and (len(literal.values) > 1 or head.name == "=")):
             raise RulekitError(f"`{op}` cannot stand in this test", span)
         if head.name == "=":
-            return f.Compare(
-                "=" if op == "=" else "!=", *(_var(name, scope, span) for name in head.arguments)
-            )
+            return f.Compare("=" if op == "=" else "!=", *(_var(name, scope, span) for name in head.arguments))
         term, values = self._term(head, scope), [self._sum(value, scope) for value in literal.values]
         if op in ("", "-"):
             return f.Not(term) if op else term
@@ -180,9 +168,7 @@ class Vocabulary:
     def _sum(self, summands: Summands, scope: Scope) -> Expr:
         terms = [(s, self._term(t, scope) if isinstance(t, Application) else Const(t)) for s, t in summands]
         first = f.Neg(terms[0][1]) if terms[0][0] < 0 else terms[0][1]
-        return reduce(
-            lambda left, right: (f.Add if right[0] > 0 else f.Sub)(left, right[1]), terms[1:], first
-        )
+        return reduce(lambda left, right: (f.Add if right[0] > 0 else f.Sub)(left, right[1]), terms[1:], first)
 
     def _term(self, application: Application, scope: Scope) -> Expr:
         symbol, span = self.symbol(application), application.span
@@ -196,36 +182,24 @@ class Vocabulary:
         if symbol.range == "binary":
             return f.Atom(self.name(symbol.name), arguments, span=span)
         if symbol.arity != 1:
-            raise RulekitError(
-                f"only functions of one object are supported, and `{symbol.name}` is none", span
-            )
+            raise RulekitError(f"only functions of one object are supported, and `{symbol.name}` is none", span)
         name, type, part = self._field(symbol)
         for cls in scope[application.arguments[0]]:
             self._attributes[cls][name] = type
         field = f.Attr(arguments[0], name, span=span)
         return field if part is None else f.Index(field, part, span=span)
 
-    def _call(
-        self, symbol: Symbol, arguments: tuple[Expr, ...], classes: list[tuple[str, ...]], span: Span
-    ) -> Expr:
+    def _call(self, symbol: Symbol, arguments: tuple[Expr, ...], classes: list[tuple[str, ...]], span: Span) -> Expr:
         """A derived symbol is false for an object outside the classes that its definition asks for."""
         head = LETTERS[: symbol.arity]
-        scope, _ = self.typed(
-            symbol.literals if symbol.kind == "conjunction" and not symbol.keyword else (), head
-        )
+        scope, _ = self.typed(symbol.literals if symbol.kind == "conjunction" and not symbol.keyword else (), head)
         if symbol.name not in self.definitions:
             self.definitions[symbol.name] = None  # A recursive use finds it under way.
             body = self._body(symbol)
             name = self.name(symbol.name)
-            self.definitions[symbol.name] = Definition(
-                name, self.variables(head, scope), body, span=symbol.span
-            )
-        narrower = {
-            n: f"{head[n].lower()}_" for n, given in enumerate(classes) if set(given) - set(scope[head[n]])
-        }
-        passed = tuple(
-            Var(narrower[n]) if n in narrower else argument for n, argument in enumerate(arguments)
-        )
+            self.definitions[symbol.name] = Definition(name, self.variables(head, scope), body, span=symbol.span)
+        narrower = {n: f"{head[n].lower()}_" for n, given in enumerate(classes) if set(given) - set(scope[head[n]])}
+        passed = tuple(Var(narrower[n]) if n in narrower else argument for n, argument in enumerate(arguments))
         call = f.Call(self.name(symbol.name), passed, span=span)
         same = [f.Compare("=", passed[n], arguments[n]) for n in narrower]
         guards = tuple(Variable.of(name, *scope[head[n]]) for n, name in narrower.items())
@@ -244,15 +218,11 @@ class Vocabulary:
         match symbol.kind:
             case "transclosure":
                 onward = all_of([applied(symbol.operand, "X", "Z"), applied(symbol.name, "Z", "Y")])
-                return f.Or(
-                    (applied(symbol.operand, "X", "Y"), f.Exists((Variable.of("z", *self.classes),), onward))
-                )
+                return f.Or((applied(symbol.operand, "X", "Y"), f.Exists((Variable.of("z", *self.classes),), onward)))
             case "sum":
                 summed = self.symbols.get(symbol.operand)
                 places = LETTERS[: max(1, summed.arity if summed else 1)]
-                everything = tuple(
-                    Variable.of(name.lower(), *self.classes) for name in places[symbol.arity :]
-                )
+                everything = tuple(Variable.of(name.lower(), *self.classes) for name in places[symbol.arity :])
                 return f.Sum(everything, applied(symbol.operand, *places), TRUE)
             case "function_difference" if len(others) >= 2:
                 first, second = (self._term(literal.head, scope) for literal in others[:2])
@@ -275,9 +245,7 @@ def _check(symbol: Symbol, earlier: dict[str, Symbol]) -> None:
         problem = f"there is no range `{symbol.range}`{suggest(symbol.range, ['binary', *_RANGES])}"
     elif symbol.arity > len(LETTERS) or (symbol.kind == PER_OBJECT and symbol.arity != 1):
         problem = f"`{symbol.name}` cannot have {symbol.arity} places"
-    elif (symbol.keyword if symbol.literals or symbol.operand else None) not in _DERIVED.get(
-        symbol.kind, [None]
-    ):
+    elif (symbol.keyword if symbol.literals or symbol.operand else None) not in _DERIVED.get(symbol.kind, [None]):
         problem = f"the definition of `{symbol.name}` does not fit its kind, {symbol.kind}"
     else:
         return

@@ -22,9 +22,7 @@ from rulekit.runtime.transition import Task
 def write_nid(model: Theory, task: Task | None = None) -> dict[str, str]:
     """The files by name. A task adds state.dat."""
     if model.endings:
-        raise RulekitError(
-            "NID cannot say when an episode ends; remove this, or export PDDL", model.endings[0].span
-        )
+        raise RulekitError("NID cannot say when an episode ends; remove this, or export PDDL", model.endings[0].span)
     native = with_nid_meaning(model)
     theory, default = native or (model, (Outcome(),))
     preparer, schema = Preparer(theory, bool(native)), model.schema
@@ -41,9 +39,7 @@ def write_nid(model: Theory, task: Task | None = None) -> dict[str, str]:
     for action in schema.actions:
         for arguments, group in rules[action].items():
             for case in _cases(arguments, group, bool(native)):
-                comment = (
-                    "" if case.above == shown else "".join(f"#{line}".rstrip() + "\n" for line in case.above)
-                )
+                comment = "" if case.above == shown else "".join(f"#{line}".rstrip() + "\n" for line in case.above)
                 blocks.append(comment + _block(names[action], arguments, case, symbols))
                 shown = case.above
     files = {"rules.dat": "\n".join([_heading(symbols, len(blocks)), *blocks])}
@@ -61,9 +57,7 @@ def _declare(action: ActionType, per_object: bool, symbols: Symbols) -> str:
 
 def _cases(arguments: tuple[Variable, ...], rules: Sequence[Rule], native: bool) -> Iterator[Rule]:
     """Rules about the arguments alone are merged exactly. Those with deictic references have to stay apart."""
-    rules = [
-        replace(rule, context=without_distinctness(rule.context, rule.variables, arguments)) for rule in rules
-    ]
+    rules = [replace(rule, context=without_distinctness(rule.context, rule.variables, arguments)) for rule in rules]
     if native:
         yield from (case for rule in rules for case in exclusive_cases([rule], keep_idle=True))
         return
@@ -85,9 +79,7 @@ def _cases(arguments: tuple[Variable, ...], rules: Sequence[Rule], native: bool)
 
 
 def _implies(one: Rule, other: Rule) -> bool:
-    return set(other.variables) <= set(one.variables) and set(conjuncts(other.context)) <= set(
-        conjuncts(one.context)
-    )
+    return set(other.variables) <= set(one.variables) and set(conjuncts(other.context)) <= set(conjuncts(one.context))
 
 
 def _place(span: Span | None) -> str:
@@ -141,16 +133,12 @@ def _state(task: Task, model: Theory, symbols: Symbols) -> str:
         for name, type in schema.attributes(thing.cls).items():
             function, value = symbols.function(name, type), thing[name]
             parts = (
-                {f"{function}_{n}": v for n, v in enumerate(value)}
-                if isinstance(value, tuple)
-                else {function: value}
+                {f"{function}_{n}": v for n, v in enumerate(value)} if isinstance(value, tuple) else {function: value}
             )
             literals += [f"{part}({number})={show_value(held)}" for part, held in parts.items()]
     for relation in schema.relations:
         rows = (row for row in state.table(relation.name) if all(id in numbers for id in row))
-        literals += [
-            f"{symbols.relation(relation.name)}({','.join(str(numbers[id]) for id in row)})" for row in rows
-        ]
+        literals += [f"{symbols.relation(relation.name)}({','.join(str(numbers[id]) for id in row)})" for row in rows]
     comments = [f"{number} is {show_value(id)}" for id, number in numbers.items()]
     comments += [] if task.goal is None else [f"The goal: {show(task.goal)}"]
     return "".join(f"# {comment}\n" for comment in comments) + " ".join(literals) + "\n"

@@ -48,11 +48,7 @@ def _block(tree: Tree, column: int, indent: int) -> str:
     flat = _flat(tree)
     if isinstance(tree, str) or not tree:
         return flat
-    if (
-        "\n" not in flat
-        and column + len(flat) <= WIDTH
-        and tree[0] not in (":action", "define", "probabilistic")
-    ):
+    if "\n" not in flat and column + len(flat) <= WIDTH and tree[0] not in (":action", "define", "probabilistic"):
         return flat
     if isinstance(tree, Row):
         return _row(tree, column, indent)

@@ -27,9 +27,7 @@ class Linear:
         return result
 
     def __add__(self, other: Linear) -> Linear:
-        terms = {
-            term: self.terms.get(term, 0) + other.terms.get(term, 0) for term in {**self.terms, **other.terms}
-        }
+        terms = {term: self.terms.get(term, 0) + other.terms.get(term, 0) for term in {**self.terms, **other.terms}}
         return Linear({term: times for term, times in terms.items() if times}, self.constant + other.constant)
 
     def __neg__(self) -> Linear:

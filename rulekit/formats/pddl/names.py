@@ -130,9 +130,7 @@ class Spelling:
         return name
 
     def _is_free(self, name: str, taken: set[str]) -> bool:
-        return name not in taken and not (
-            reserved.INT in self.value_types and reserved.NUMBER.fullmatch(name)
-        )
+        return name not in taken and not (reserved.INT in self.value_types and reserved.NUMBER.fullmatch(name))
 
     def _spell_slots(self, slots: list[Slot], numeric: bool) -> dict[Slot, str]:
         """`class-attribute-index`. A numeric fluent that only one class has keeps its bare name."""

@@ -114,9 +114,7 @@ def _build(kind: str, children: list[Any], span: Span) -> Any:
         case "certain", [effects]:
             return Outcome(effects or (), noise=effects is None, span=span)
         case "chance", [written, effects]:
-            return Outcome(
-                effects or (), _probability(written, span), effects is None, spelling=written, span=span
-            )
+            return Outcome(effects or (), _probability(written, span), effects is None, spelling=written, span=span)
         case "probability", parts:
             return "/".join(filter(None, parts))
         case "noise" | "nothing", _:
@@ -153,9 +151,7 @@ def _name(token: Token, span: Span) -> str:
     if token.type == "QUOTED":
         return _Quoted(token[1:-1].replace("``", "`"))
     if not token.isidentifier():
-        raise RulekitError(
-            f'`{token}` is not a name; put it in backticks, or a symbol in plain "quotes"', span
-        )
+        raise RulekitError(f'`{token}` is not a name; put it in backticks, or a symbol in plain "quotes"', span)
     return str(token)
 
 

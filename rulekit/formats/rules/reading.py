@@ -59,16 +59,12 @@ def _check_version(source: Source) -> None:
                 message = f"this file is in version {header[1]} of the rule language, and this rulekit reads"
                 raise RulekitError(f"{message} version {VERSION}; a newer rulekit may read it", span)
             return
-    raise RulekitError(
-        f"there are no rules here; a rule file starts with `rulekit {VERSION}`", Span(source.file, 1)
-    )
+    raise RulekitError(f"there are no rules here; a rule file starts with `rulekit {VERSION}`", Span(source.file, 1))
 
 
 def _advice(token: Token, expected: set[str]) -> str:
     keywords = [word for word in sorted(KEYWORDS) if word.upper() in expected]
-    if token.type == "NAME" and (
-        close := difflib.get_close_matches(token.lower(), keywords, n=1, cutoff=0.65)
-    ):
+    if token.type == "NAME" and (close := difflib.get_close_matches(token.lower(), keywords, n=1, cutoff=0.65)):
         return f"did you mean `{close[0]}`?"
     if "ASSIGNMENT" in expected:
         return "an effect is written with `:=`, `+=` or `-=`"

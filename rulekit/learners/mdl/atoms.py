@@ -39,9 +39,7 @@ def role_length(trials: Trials, role: Role) -> float:
 
 
 def name_length(one: Ref, other: Ref) -> float:
-    return (
-        0.0 if one.attribute == other.attribute else OTHER_NAME if one.attribute and other.attribute else 0.3
-    )
+    return 0.0 if one.attribute == other.attribute else OTHER_NAME if one.attribute and other.attribute else 0.3
 
 
 def alike(one: Ref, other: Ref) -> bool:
@@ -67,9 +65,7 @@ def _small(trials: Trials, ref: Ref) -> bool:
 
 def _offsets(trials: Trials, base: Ref) -> Iterator[tuple[Term, float]]:
     start = base.term()
-    units = [
-        tuple(sign * (n == axis) for n in range(base.size)) for axis in range(base.size) for sign in (1, -1)
-    ]
+    units = [tuple(sign * (n == axis) for n in range(base.size)) for axis in range(base.size) for sign in (1, -1)]
     ways = [ref for refs in trials.scope.values() for ref in refs if alike(ref, base) and _small(trials, ref)]
     for way in ways:
         if way.attribute != base.attribute and (way.size > 1 or not way.attribute):
@@ -101,12 +97,17 @@ class Atoms:
         found = [*self.with_constants(ref, own)]
         for anchor in near:
             if alike(ref, anchor.base):
-                length = own + 0.8 + anchor.length + name_length(ref, anchor.base)
+                length = own + (2.5 if ref.sort == "bool" else 0.8) + anchor.length + name_length(ref, anchor.base)
                 found += self._equalities(ref.term(), anchor.term, length)
         for other in others:
             if alike(ref, other) and ref.sort == "int":
                 length = own + role_length(self._trials, other.role) + name_length(ref, other)
                 found += self._orders(ref, other, others, length)
+            elif (
+                ref.sort == other.sort == "int" and min(ref.size, other.size) == 1 and other.role not in (STEP, HEADING)
+            ):
+                length = own + role_length(self._trials, other.role) + 3.0
+                found += self._bounds(*sorted((ref, other), key=lambda ref: ref.size), length)
         return ((atom, length) for atom, length in found if length <= self._budget)
 
     def with_constants(self, ref: Ref, length: float) -> Iterator[tuple[Atom, float]]:
@@ -143,9 +144,7 @@ class Atoms:
             for way in ways:
                 yield from self._thresholds(term.plus(way.component(index)), length + 0.3)
 
-    def _orders(
-        self, ref: Ref, other: Ref, others: Sequence[Ref], length: float
-    ) -> Iterator[tuple[Atom, float]]:
+    def _orders(self, ref: Ref, other: Ref, others: Sequence[Ref], length: float) -> Iterator[tuple[Atom, float]]:
         if ref.size == 1:
             yield from self._order(ref.term(), other.term(), length + 2.2)
             yield from self._thresholds(ref.term().plus(other, -1), length + 4.0, equalities=True)
@@ -165,6 +164,16 @@ class Atoms:
                     yield from self._order(slant, Term((), (0,)), length + 5.5)
                     yield from self._thresholds(slant, length + 7.0)
 
+    def _bounds(self, number: Ref, vector: Ref, length: float) -> Iterator[tuple[Atom, float]]:
+        """A component against a number, such as the width of a board."""
+        for index in range(vector.size) if length <= self._budget and vector.size > 1 else ():
+            part = vector.component(index).term()
+            yield from self._order(part, number.term(), length)
+            for way in self._trials.scope.get(STEP, ()):
+                if way.size == vector.size:
+                    yield from self._order(part.plus(way.component(index)), number.term(), length + 0.3)
+            yield from self._order(part, number.term().shifted((-1,)), length + 1.0)
+
     def _equalities(self, left: Term, right: Term, length: float) -> Iterator[tuple[Atom, float]]:
         yield Atom("=", left, right), length
         if self._negations:
@@ -175,9 +184,7 @@ class Atoms:
         if self._negations:
             yield from ((Atom("<=", left, right), length), (Atom(">=", left, right), length))
 
-    def _thresholds(
-        self, term: Term, length: float, equalities: bool = False
-    ) -> Iterator[tuple[Atom, float]]:
+    def _thresholds(self, term: Term, length: float, equalities: bool = False) -> Iterator[tuple[Atom, float]]:
         """A cut next to the least or greatest value is short, and so is one at 0."""
         if length > self._budget:
             return
@@ -205,11 +212,7 @@ class Atoms:
         """The commonest few values in each set of marked trials."""
         counted = [np.unique(keys[mark], return_counts=True) for mark in self._marks]
         return sorted(
-            {
-                key
-                for values, counts in counted
-                for key in values[np.argsort(-counts, kind="stable")[:4]].tolist()
-            }
+            {key for values, counts in counted for key in values[np.argsort(-counts, kind="stable")[:4]].tolist()}
         )
 
     def _constant(self, ref: Ref, trial: int) -> Term:

@@ -1,7 +1,7 @@
 """Lists the effects of every action, and sorts them into families that may share one guard."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from rulekit.learners.mdl.coding import counts_length
 from rulekit.learners.mdl.effects import Option, choose_effects
 from rulekit.learners.mdl.examples import EXISTENCE, Examples, Verdict, headings
-from rulekit.learners.mdl.language import SUBJECT, Effect, Numbers, Ref
+from rulekit.learners.mdl.language import SUBJECT, Effect, Numbers, Ref, Term
 from rulekit.learners.mdl.store import Data, Ints, Mask
 from rulekit.learners.mdl.vocabulary import Vocabulary
 
@@ -24,7 +24,10 @@ class Ledger:
     claims: Ints
     """How many effects, of those that have no guard yet, would explain each change."""
     explained: Mask
-    limited: bool = field(default=False)
+    company: frozenset[Effect]
+    """The effects that explain more than a few of the changes."""
+    limited: bool = False
+    """Whether a search for a guard met its limit."""
 
     @property
     def strays(self) -> Mask:
@@ -72,9 +75,9 @@ def list_cases(data: Data, vocabulary: Vocabulary) -> tuple[list[Ledger], list[C
     for whole, groups in changing:
         for examples, slot, options in _in_whole_or_in_parts(whole, groups, heading_of, known):
             changed = examples.changed(slot)
-            ledgers.append(
-                ledger := Ledger(examples, slot, changed, np.zeros(len(changed), np.int64), ~changed)
-            )
+            company = frozenset(o.effect for o in options if o.explains.bit_count() > 1 + changed.sum() / 20)
+            ledger = Ledger(examples, slot, changed, np.zeros(len(changed), np.int64), ~changed, company)
+            ledgers.append(ledger)
             for effect, step, length, _ in options:
                 verdict = examples.verdict(slot, effect, step)
                 cases.append(Case(ledger, effect, step, heading_of[examples.action], length, verdict))
@@ -94,11 +97,7 @@ def _in_whole_or_in_parts(
                 yield examples, slot, options
 
     def common(found: Sequence[tuple[Examples, Ref, list[Option]]]) -> int:
-        shares = (
-            o.explains.bit_count() / np.count_nonzero(e.changed(s))
-            for e, s, options in found
-            for o in options
-        )
+        shares = (o.explains.bit_count() / np.count_nonzero(e.changed(s)) for e, s, options in found for o in options)
         return sum(share > 0.02 for share in shares)
 
     together = [*chosen(whole)]
@@ -108,14 +107,27 @@ def _in_whole_or_in_parts(
     return min(together, apart, key=common)
 
 
+def as_settings(family: Sequence[Case]) -> list[list[Case]]:
+    """If the family toggles between 0 and 1, the family that sets 1 and the family that sets 0."""
+    slot = family[0].ledger.slot
+    if family[0].effect != Effect(slot, Term(((-1, slot),), (1,))):
+        return []
+    values = [case.ledger.examples.trials.keys(slot) for case in family]
+    if any(((old != 0) & (old != 1)).any() for old in values):
+        return []
+    settings = [
+        [case._replace(effect=effect, verdict=case.ledger.examples.verdict(slot, effect, case.step)) for case in family]
+        for effect in (Effect(slot, Term((), (value,))) for value in (1, 0))
+    ]
+    return [seen for cases in settings if (seen := [case for case in cases if case.happened.any()])]
+
+
 def families(cases: Sequence[Case]) -> list[list[Case]]:
     """Cases with one effect that happen about as often, the family with the most evidence first."""
     alike: dict[tuple[object, ...], list[Case]] = {}
     for case in cases:
         examples = case.ledger.examples
-        alike.setdefault(
-            (examples.cls, case.ledger.slot, case.effect, examples.trials.parameters), []
-        ).append(case)
+        alike.setdefault((examples.cls, case.ledger.slot, case.effect, examples.trials.parameters), []).append(case)
     found = [family for group in alike.values() for family in _by_rate(group)]
     return sorted(found, key=lambda family: -sum(len(case.transitions(case.happened)) for case in family))
 

@@ -9,18 +9,25 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.learners.mdl.coding import counts_length, snapped
-from rulekit.learners.mdl.exclusion import made_exclusive, rivals
+from rulekit.learners.mdl.exclusion import aligned, made_exclusive, rivals
 from rulekit.learners.mdl.language import (
     SUBJECT,
     Condition,
     Effect,
+    Formula,
+    Gate,
+    Join,
+    Many,
+    Nearest,
     Role,
     Term,
+    Test,
+    conjuncts,
     free_roles,
+    gate,
     ground,
     ground_term,
     map_query,
-    members,
     refs,
     rename_term,
     renamed,
@@ -68,7 +75,7 @@ def draft_rules(data: Data, findings: Findings) -> list[Draft]:
     noisy = sum(np.count_nonzero(ledger.strays) for ledger in findings.ledgers) > 1
     alike: dict[Hashable, list[list[Law]]] = {}
     for action in data.moments:
-        laws = made_exclusive([law for law in findings.laws if law.case.ledger.examples.action == action])
+        laws = made_exclusive(aligned([law for law in findings.laws if law.case.ledger.examples.action == action]))
         for draw in _draws(laws, noisy):
             alike.setdefault(tuple(map(_gist, draw)), []).append(draw)
     drafts = []
@@ -79,13 +86,15 @@ def draft_rules(data: Data, findings: Findings) -> list[Draft]:
             if sum(own + 4 for own, _ in apart) < length:
                 found = [draft for _, some in apart for draft in some]
         drafts += found
-    return _merged(drafts)
+    order = list(data.schema.action_named)
+    drafts = _merged([_about_its_referent(draft) for draft in drafts])
+    return sorted(drafts, key=lambda draft: (len(draft.actions) == len(order), order.index(draft.actions[0])))
 
 
 def _gist(law: Law) -> Hashable:
     """What a law says, apart from its action."""
-    conjuncts = frozenset(ground(condition) for condition in _conjuncts(law.conditions))
-    return _effect(law), conjuncts, law.case.ledger.examples.trials.parameters if _argued(law) else ()
+    demands = frozenset(ground(condition) for condition in conjuncts(law.conditions))
+    return _effect(law), demands, law.case.ledger.examples.trials.parameters if _argued(law) else ()
 
 
 def _argued(law: Law) -> bool:
@@ -109,8 +118,7 @@ def _draws(laws: Sequence[Law], noisy: bool) -> list[list[Law]]:
     links = [
         (m, n)
         for (m, one), (n, other) in combinations(enumerate(laws), 2)
-        if rivals(one, other)
-        or (not _sure(one, noisy) and not _sure(other, noisy) and _dependent(one, other))
+        if rivals(one, other) or (not _sure(one, noisy) and not _sure(other, noisy) and _dependent(one, other))
     ]
     groups = connected(range(len(laws)), lambda n: [link for link in links if n in link])
     return [sorted((laws[n] for n in group), key=lambda law: repr(_effect(law))) for group in groups]
@@ -168,10 +176,8 @@ def _drafts(draws: Sequence[Sequence[Law]], noisy: bool) -> tuple[float, list[Dr
     if len(laws) == 1 and all(_sure(draw[0], noisy) for draw in draws):
         fired = sum(int(np.count_nonzero(law.fires)) for (law,) in draws)
         right = sum(int(np.count_nonzero(law.fires & law.case.verdict.right)) for (law,) in draws)
-        context = _named(laws[0], _conjuncts(laws[0].conditions))
-        return 0.0, [
-            Draft(actions, _role(laws[0]), context, ((Fraction(1), (Deed(_effect(laws[0])),)),), fired, right)
-        ]
+        context = _named(laws[0], conjuncts(laws[0].conditions))
+        return 0.0, [Draft(actions, _role(laws[0]), context, ((Fraction(1), (Deed(_effect(laws[0])),)),), fired, right)]
     together = sum(map(_as_one, draws)) > len(draws) / 2
     tallies = [_tally(draw, together) for draw in draws]
     trials = Trials.joined([tally.trials for tally in tallies])
@@ -182,45 +188,28 @@ def _drafts(draws: Sequence[Sequence[Law]], noisy: bool) -> tuple[float, list[Dr
         contexts = lottery.contexts(trials, ~stray, guards)
     length, drafts = 0.0, []
     for context in contexts:
-        inside = np.all(
-            [trials.holds(ground(condition)) for condition in context] or [np.ones_like(stray)], axis=0
-        )
+        inside = np.all([trials.holds(ground(condition)) for condition in context] or [np.ones_like(stray)], axis=0)
         odds = lottery.odds(inside & ~stray)
         length += odds.length + 4 * len(context)
-        if used := {
-            n: law for n, law in enumerate(laws) if any(outcome >> n & 1 for _, outcome in odds.outcomes)
-        }:
-            given = {ground(condition) for condition in _conjuncts(context)}
-            own = {
-                n: [c for c in _conjuncts(law.conditions) if ground(c) not in given]
-                for n, law in used.items()
-            }
+        if used := {n: law for n, law in enumerate(laws) if any(outcome >> n & 1 for _, outcome in odds.outcomes)}:
+            given = {ground(condition) for condition in conjuncts(context)}
+            own = {n: [c for c in conjuncts(law.conditions) if ground(c) not in given] for n, law in used.items()}
             lists = [] if together else [*own.values()]
-            common = [
-                c for c in next(iter(lists), []) if all(ground(c) in map(ground, others) for others in lists)
-            ]
+            common = [c for c in next(iter(lists), []) if all(ground(c) in map(ground, others) for others in lists)]
             for condition in common:
                 inside &= trials.holds(ground(condition))
             if len(used) == 1 and not together:
                 inside &= np.concatenate([draw[next(iter(used))].fires for draw in draws])
             deeds = {
-                n: Deed(
-                    _effect(law), _named(law, [c for c in own[n] if ground(c) not in map(ground, common)])
-                )
+                n: Deed(_effect(law), _named(law, [c for c in own[n] if ground(c) not in map(ground, common)]))
                 for n, law in used.items()
             }
             ranked = sorted(odds.outcomes, key=lambda pair: (not pair[1], -pair[0]))
             outcomes = tuple((p, tuple(deeds[n] for n in used if outcome >> n & 1)) for p, outcome in ranked)
             counts = int(np.count_nonzero(inside)), int(np.count_nonzero(inside & ~stray))
-            whole = _named(laws[0], [*common, *_conjuncts(context)])
+            whole = _named(laws[0], [*common, *conjuncts(context)])
             drafts.append(Draft(actions, None if together else _role(laws[0]), whole, outcomes, *counts))
     return length, drafts
-
-
-def _conjuncts(conditions: Sequence[Condition]) -> list[Condition]:
-    return [
-        condition._replace(formula=part) for condition in conditions for part in members(condition.formula)
-    ]
 
 
 def _role(law: Law) -> Role:
@@ -240,6 +229,35 @@ def _effect(law: Law) -> Effect:
 
     target, value, referent = law.case.effect
     return Effect(target._replace(role=_role(law)), value and fixed(value), map_query(referent, fixed))
+
+
+def _about_its_referent(draft: Draft) -> Draft:
+    """A rule on a single object that reads one other, restated as a rule for that other, as a coin's score is."""
+    (_, (deed, *more)), *others = draft.outcomes
+    target, value, referent = deed.effect
+    joins = [item for item in referent if isinstance(item, Join)]
+    if more or others or value is None or len(joins) != 1 or target.role.kind != "only":
+        return draft
+    join, items = joins[0], [item.key if isinstance(item, Join) else item for item in referent]
+    if isinstance(referent[-1], Nearest) or join.classes[0] == target.role.which:
+        return draft
+    subject = Role("subject", join.classes[0])
+    names = {join.role: subject}
+
+    def shortened(formula: Formula, way: Condition) -> Formula:
+        """A query that starts by finding the referent need not find it again."""
+        if isinstance(formula, Gate):
+            return gate(formula.conjunctive, (shortened(part, way) for part in formula.parts))
+        query, plain = formula.query, ground(way._replace(formula=formula))
+        assert isinstance(query, tuple) and isinstance(plain, Test) and isinstance(plain.query, tuple)
+        if plain.query[: len(referent)] != referent or isinstance(query[-1], Many):
+            return formula
+        return renamed(Test(rest, formula.holds), names) if (rest := query[len(referent) :]) else Gate(formula.holds)
+
+    found = [Condition(renamed(Test((item,)), names)) for item in items if item]
+    context = conjuncts([*found, *(c._replace(formula=shortened(c.formula, c)) for c in draft.context)])
+    outcome = Fraction(1), (Deed(Effect(target, rename_term(value, names))),)
+    return draft._replace(subject=subject, context=tuple(context), outcomes=(outcome,))
 
 
 def _merged(drafts: Sequence[Draft]) -> list[Draft]:

@@ -12,9 +12,21 @@ import numpy as np
 from rulekit.learners.mdl.atoms import alike, name_length, role_length
 from rulekit.learners.mdl.examples import EXISTENCE, Examples, direction, is_place, weight
 from rulekit.learners.mdl.features import features
-from rulekit.learners.mdl.language import STEP, Effect, Join, Numbers, Query, Ref, Term
+from rulekit.learners.mdl.language import (
+    STEP,
+    Atom,
+    Effect,
+    Join,
+    Many,
+    Nearest,
+    Numbers,
+    Query,
+    Ref,
+    Role,
+    Term,
+)
 from rulekit.learners.mdl.search import bits_of
-from rulekit.learners.mdl.store import keys_of
+from rulekit.learners.mdl.store import Mask, keys_of
 from rulekit.learners.mdl.trials import Trials
 
 LAW = 4.0
@@ -54,9 +66,12 @@ def choose_effects(examples: Examples, slot: Ref, heading: Numbers, known: Conta
     everything, trials = (1 << len(changes.later)) - 1, changes.trials.towards({STEP: heading})
     options: list[Option] = []
     covers = []
+    shifts_seen = keys_of(changes.after(slot), slot.view) - trials.keys(slot)
+    values, counts = np.unique(shifts_seen, return_counts=True)
+    unusual = shifts_seen != values[counts.argmax()]
     for forms in (_plain(trials, slot), _copied(trials, slot), _from_referents(trials, slot)):
         options += [
-            option for form in forms for option in _completed(form, changes, trials, slot, heading, known)
+            option for form in forms for option in _completed(form, changes, trials, slot, heading, known, unusual)
         ]
         shifts = [option for option in options if _is_shift(option.effect)]
         covers += [_cover(options, everything), _cover(options, everything, _cover(shifts, everything)[:1])]
@@ -77,7 +92,7 @@ def _plain(trials: Trials, slot: Ref) -> Iterator[_Form]:
     zero = (0,) * slot.size
     column = trials.data.tables[trials.objects[slot.role][0]].columns[slot.attribute]
     two_valued = slot.size == 1 and column.min() >= 0 and column.max() <= 1
-    yield _Form(Effect(slot, Term((), zero)), 0.3 if two_valued else 2.0, MOST)
+    yield _Form(Effect(slot, Term((), zero)), 0.3 if two_valued else 1.3 if slot.size == 1 else 2.0, MOST)
     if slot.sort == "int":
         yield _Form(Effect(slot, slot.term()), 0.5, 2 * MOST)
     if slot.sort != "symbol":
@@ -104,9 +119,7 @@ def _copied(trials: Trials, slot: Ref, referent: Query = (), length: float = 0.0
         prices = {ref: length + role_length(trials, ref.role) + 1.5 * (target != slot) for ref in sources}
         for ref, price in prices.items():
             numeric = int(slot.sort == "int")
-            yield _Form(
-                Effect(target, ref.term(), referent), price + 1.5 + name_length(ref, slot) / 3, 2 * numeric
-            )
+            yield _Form(Effect(target, ref.term(), referent), price + 1.5 + name_length(ref, slot) / 3, 2 * numeric)
             if numeric:
                 for times, more in ((1, 2.0), (-1, 2.5), (2, 4.0)):
                     yield _Form(Effect(target, target.term().plus(ref, times), referent), price + more, 1)
@@ -123,26 +136,46 @@ def _copied(trials: Trials, slot: Ref, referent: Query = (), length: float = 0.0
 def _from_referents(trials: Trials, slot: Ref) -> Iterator[_Form]:
     """Effects that read an object which a query picks out."""
     some = trials[np.unique(np.linspace(0, len(trials) - 1, 300).astype(np.int64))]
+    yield from _from_the_nearest(some, slot)
     seen = set()
     for query, length, mask in sorted(islice(features(some, REFERENT_BUDGET), 2000), key=lambda f: f.length):
         joins = [item for item in query if isinstance(item, Join)]
-        if joins and all(join.classes for join in joins) and np.count_nonzero(mask) > 1:
+        if (
+            joins
+            and all(join.classes for join in joins)
+            and not isinstance(query[-1], Many)
+            and np.count_nonzero(mask) > 1
+        ):
             origins, bindings = some.matches(query)
             cls, rows = bindings.objects[joins[-1].role]
-            if (
-                len(origins) == np.count_nonzero(mask)
-                and (key := (cls, origins.tobytes(), rows.tobytes())) not in seen
-            ):
+            if len(origins) == np.count_nonzero(mask) and (key := (cls, origins.tobytes(), rows.tobytes())) not in seen:
                 seen.add(key)
                 keyed = joins[-1].key.left.parts[0][1] if joins[-1].key else None
                 if any(ref != keyed for ref in bindings.scope[joins[-1].role]) and len(seen) <= 4 * MOST:
                     yield from _copied(bindings, slot, query, length - 1)
 
 
+def _from_the_nearest(trials: Trials, slot: Ref) -> Iterator[_Form]:
+    """Effects that go up to the first object in a row or column, as a slide or a drop does."""
+    there = slot._replace(role=Role("bound"))
+    classes = [cls for cls, table in trials.data.tables.items() if there in table.refs(there.role)]
+    for cls, axis, sign in product(classes if slot.size == 2 else (), (0, 1), (1, -1)):
+        line = Atom("=", there.component(1 - axis).term(), slot.component(1 - axis).term())
+        ahead = Atom(">" if sign > 0 else "<", there.component(axis).term(), slot.component(axis).term())
+        nearest = Nearest(Term(((sign, there.component(axis)),), (0,)))
+        yield _Form(Effect(slot, there.term(), (Join(there.role, (cls,), line), ahead, nearest)), 8.0, 1)
+
+
 def _completed(
-    form: _Form, changes: Examples, trials: Trials, slot: Ref, heading: Numbers, known: Container[Effect]
+    form: _Form,
+    changes: Examples,
+    trials: Trials,
+    slot: Ref,
+    heading: Numbers,
+    known: Container[Effect],
+    unusual: Mask,
 ) -> Iterator[Option]:
-    """The form with each of the constants that it most often needs."""
+    """The form with each of the constants that it most often needs, in all changes or in the unusual ones."""
     target, value, referent = form.effect
     assert value is not None
     origins, bindings = trials.matches(referent)
@@ -157,6 +190,8 @@ def _completed(
         return
     values, firsts, counts = np.unique(gaps[places], return_index=True, return_counts=True)
     common = np.argsort(-counts, kind="stable")[: form.constants].tolist()
+    if form.constants and len(rest := gaps[places[unusual[origins[places]]]]):
+        common.append(int(np.bincount(values.searchsorted(rest)).argmax()))
     for n in dict.fromkeys([*common, *np.flatnonzero(values == 0).tolist()]):
         if counts[n] > 1 or not values[n] or form.constants > 2 or form.length <= 2:
             first = places[firsts[n] : firsts[n] + 1]
@@ -185,12 +220,8 @@ def _with_step(effect: Effect, trials: Trials, heading: Numbers) -> tuple[Effect
 def _cover(options: Sequence[Option], everything: int, start: Sequence[Option] = ()) -> list[Option]:
     """Take the option that gains most until none does, and then drop those that the later ones made needless."""
     chosen, left = list(start), everything & ~_explained(start)
-    while (
-        left and len(chosen) < MOST and (options := [option for option in options if option.explains & left])
-    ):
-        gains = [
-            UNEXPLAINED * (option.explains & left).bit_count() - option.length - LAW for option in options
-        ]
+    while left and len(chosen) < MOST and (options := [option for option in options if option.explains & left]):
+        gains = [UNEXPLAINED * (option.explains & left).bit_count() - option.length - LAW for option in options]
         if max(gains) <= 0:
             break
         chosen.append(options[gains.index(max(gains))])

@@ -53,9 +53,7 @@ class Examples:
         kept = (guess < table.stop[then]) & (ids.take(guess, mode="clip") == ids[rows[touched]])
         later[touched] = np.where(kept, guess, -1)
         if len(lost := touched[~kept]):
-            found, rows_then = table.find(
-                EXISTENCE, trials.moments[lost] + 1, ids[rows[lost]].astype(np.int64)
-            )
+            found, rows_then = table.find(EXISTENCE, trials.moments[lost] + 1, ids[rows[lost]].astype(np.int64))
             later[lost[found]] = rows_then
         return Examples(action, cls, trials, later)
 
@@ -85,9 +83,7 @@ class Examples:
         origins, bindings = self.towards(step, ()).matches(effect.referent)
         found = np.bincount(origins, minlength=len(self.later))
         shift = np.zeros(len(found), np.int64)
-        shift[origins] = (bindings.term(effect.value) - bindings.keys(effect.target)) * weight(
-            slot, effect.target
-        )
+        shift[origins] = (bindings.term(effect.value) - bindings.keys(effect.target)) * weight(slot, effect.target)
         right = (found == 1) & (self.trials.keys(slot) + shift == keys_of(self.after(slot), slot.view))
         return Verdict((found > 0) & self.alive, right & self.alive, shift != 0)
 
@@ -107,9 +103,7 @@ def direction(vector: Iterable[int]) -> tuple[Numbers, int]:
 def is_place(data: Data, slot: Ref) -> bool:
     """A vector may be a place; so may a number that several classes have, if no class has a vector."""
     refs = [ref for table in data.tables.values() for ref in table.refs(SUBJECT)]
-    return slot.sort == "int" and (
-        slot.size > 1 or (refs.count(slot) > 1 and all(ref.size == 1 for ref in refs))
-    )
+    return slot.sort == "int" and (slot.size > 1 or (refs.count(slot) > 1 and all(ref.size == 1 for ref in refs)))
 
 
 def headings(data: Data, changing: Sequence[tuple[Ref, Sequence[Examples]]]) -> dict[str, Numbers]:

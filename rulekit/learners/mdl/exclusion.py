@@ -7,16 +7,20 @@ from math import inf
 import numpy as np
 
 from rulekit.learners.mdl.language import (
+    ALWAYS,
+    NEVER,
     Atom,
     Condition,
     Formula,
     Gate,
+    Join,
     Ref,
     Test,
+    conjuncts,
     gate,
     ground,
-    members,
     negated,
+    queries,
 )
 from rulekit.learners.mdl.laws import Law
 
@@ -31,6 +35,24 @@ def rivals(one: Law, other: Law) -> bool:
     return bool((both & first & ~second).any() and (both & second & ~first).any())
 
 
+def aligned(laws: Sequence[Law]) -> list[Law]:
+    """The laws of one action, with one guard for effects that always came together, so that they share a rule."""
+
+    def serves(one: Law, other: Law) -> bool:
+        together = one.case.ledger.examples is other.case.ledger.examples and not one.case.effect.referent
+        if not (together and np.array_equal(one.case.happened, other.case.happened)):
+            return False
+        right = other.case.verdict.right
+        return (
+            not (one.fires & ~other.fires & ~right).any() and not (other.fires & other.case.happened & ~one.fires).any()
+        )
+
+    guides = [
+        min((one for one in laws if one is law or serves(one, law)), key=lambda one: one.fires.sum()) for law in laws
+    ]
+    return [Law(law.case, one.conditions, one.fires & law.case.verdict.applies) for law, one in zip(laws, guides)]
+
+
 def made_exclusive(laws: Sequence[Law]) -> list[Law]:
     """The laws of one action, such that no two that are not rivals can set one attribute in any state."""
     laws = list(laws)
@@ -39,8 +61,7 @@ def made_exclusive(laws: Sequence[Law]) -> list[Law]:
         if one.case.ledger is other.case.ledger and not rivals(one, other) and _may_meet(one, other):
             both = one.fires & other.fires
             claims = [
-                (np.count_nonzero(both & law.case.happened), -np.count_nonzero(law.fires))
-                for law in (one, other)
+                (np.count_nonzero(both & law.case.happened), -np.count_nonzero(law.fires)) for law in (one, other)
             ]
             winner, loser = (m, n) if claims[0] > claims[1] else (n, m)
             laws[loser] = _unless(laws[loser], laws[winner])
@@ -50,7 +71,7 @@ def made_exclusive(laws: Sequence[Law]) -> list[Law]:
 def _demands(law: Law) -> list[Condition]:
     """All that must hold for the law to fire, a conjunct each."""
     referent = [Condition(Test(law.case.effect.referent), law.case.step)] if law.case.effect.referent else []
-    return [c._replace(formula=part) for c in (*law.conditions, *referent) for part in members(c.formula)]
+    return conjuncts([*law.conditions, *referent])
 
 
 def _may_meet(one: Law, other: Law) -> bool:
@@ -58,13 +79,31 @@ def _may_meet(one: Law, other: Law) -> bool:
 
 
 def _unless(law: Law, exception: Law) -> Law:
-    shared = {ground(condition) for condition in _demands(law)}
-    rest = [condition for condition in _demands(exception) if ground(condition) not in shared]
+    """The law, barred where the exception fires. One conjunct of the exception does, if the data allows."""
+    given = [ground(condition) for condition in _demands(law)]
+    rest = [c._replace(formula=_given(c, given)) for c in _demands(exception)]
+    rest = [condition for condition in rest if condition.formula != ALWAYS]
+    trials, fires = law.case.ledger.examples.trials, law.fires & ~exception.fires
+    enough = [condition for condition in rest if not (trials.holds(ground(condition)) & fires).any()]
+    rest = sorted(enough, key=lambda condition: sum(map(len, queries(condition.formula))))[:1] or rest
     if len({condition[1:] for condition in rest}) == 1:
         barred = rest[0]._replace(formula=negated(gate(True, (condition.formula for condition in rest))))
     else:
         barred = Condition(negated(gate(True, map(ground, rest))))
-    return Law(law.case, (*law.conditions, barred), law.fires & ~exception.fires)
+    conditions = conjuncts([*law.conditions, barred])
+    for n, condition in enumerate(conditions):
+        others = [ground(other) for other in (*conditions[:n], *conditions[n + 1 :])]
+        conditions[n] = condition._replace(formula=_given(condition, others))
+    return Law(law.case, tuple(conjuncts(conditions)), fires)
+
+
+def _given(condition: Condition, facts: Sequence[Formula]) -> Formula:
+    """The condition's formula without the tests that the facts settle."""
+    if isinstance(formula := condition.formula, Gate):
+        return gate(formula.conjunctive, (_given(condition._replace(formula=part), facts) for part in formula.parts))
+    if not _satisfiable([ground(condition), *facts], []):
+        return NEVER
+    return formula if _satisfiable([negated(ground(condition)), *facts], []) else ALWAYS
 
 
 def _satisfiable(formulas: Sequence[Formula], assumed: Sequence[Test]) -> bool:
@@ -83,7 +122,8 @@ def _clash(one: Test, other: Test) -> bool:
     assert not isinstance(one.query, Gate) and not isinstance(other.query, Gate)
     if one.holds != other.holds:
         held, denied = (one.query, other.query) if one.holds else (other.query, one.query)
-        if held[: len(denied)] == denied:
+        anything = (held[0]._replace(classes=()),) if isinstance(held[0], Join) else None
+        if denied in (held[: len(denied)], anything):
             return True
     match one.query, other.query:
         case (Atom() as first,), (Atom() as second,):

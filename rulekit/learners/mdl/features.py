@@ -9,7 +9,19 @@ import numpy as np
 
 from rulekit.learners.mdl.atoms import FEW, SHORTEST, Anchor, Atoms, alike, anchors, name_length, role_length
 from rulekit.learners.mdl.coding import integer_length
-from rulekit.learners.mdl.language import HEADING, STEP, SUBJECT, Atom, Join, Query, Ref, Role, Term, Use
+from rulekit.learners.mdl.language import (
+    HEADING,
+    STEP,
+    SUBJECT,
+    Atom,
+    Join,
+    Many,
+    Query,
+    Ref,
+    Role,
+    Term,
+    Use,
+)
 from rulekit.learners.mdl.store import Ints, Mask, ref_to
 from rulekit.learners.mdl.trials import Trials
 from rulekit.logic.formulas import Variable
@@ -20,6 +32,9 @@ TEST = 1.0
 JOIN = (1.5, 4.0)
 """To bind one more object, and a second one after it."""
 ANY_CLASS = 0.9
+AROUND = 3.1
+"""To look in all the neighbouring cells."""
+COUNT = 2.0
 BINDINGS = 50_000
 """A join with more results than this is not refined."""
 
@@ -67,9 +82,7 @@ class _Quantifier:
         """The query with one more join, bare and refined. Its own bindings extend the trials `origins`."""
         depth = sum(isinstance(item, Join) for item in query)
         role, seen = Role("bound", depth), set()
-        options = sorted(
-            self._options(role, bindings, near, self._budget - length - JOIN[depth]), key=lambda o: o[1]
-        )
+        options = sorted(self._options(role, bindings, near, self._budget - length - JOIN[depth]), key=lambda o: o[1])
         for items, extra in options:
             total, join = length + JOIN[depth] + extra, items[0]
             assert isinstance(join, Join)
@@ -78,7 +91,7 @@ class _Quantifier:
                 if not found.any():
                     continue
                 yield self._feature((*query, join), total, origins[found])
-                if not join.classes or not self._refinable(join, total, depth):
+                if not join.classes or not self._refinable(join, total):
                     continue
             if self._reach(bindings, join) > BINDINGS:
                 continue
@@ -95,15 +108,12 @@ class _Quantifier:
         """How many results the join may have. A whole vector is taken to pick out few objects."""
         if join.key and join.key.left.parts[0][1].size > 1:
             return len(bindings)
-        return int(self._data.tables[join.classes[0]].counts[bindings.moments].sum()) // (
-            4 if join.key else 1
-        )
+        return int(self._data.tables[join.classes[0]].counts[bindings.moments].sum()) // (4 if join.key else 1)
 
-    def _refinable(self, join: Join, length: float, depth: int) -> bool:
-        spare = len(self._data.tables[join.classes[0]].types) > bool(
-            join.key and not join.key.left.parts[0][1].view
-        )
-        return spare and length + SHORTEST <= self._budget
+    def _refinable(self, join: Join, length: float) -> bool:
+        """Whether there is more to ask of the object than its key says."""
+        exact = join.key and not join.key.also and not join.key.left.parts[0][1].view
+        return len(self._data.tables[join.classes[0]].types) > bool(exact) and length + SHORTEST <= self._budget
 
     def _options(
         self, role: Role, bindings: Trials, near: Sequence[Anchor], budget: float
@@ -116,20 +126,20 @@ class _Quantifier:
             own = bindings.classes.get(base.role, ())
             for cls in (cls for cls in classes if not (cls in own and cls in self._data.single)):
                 for ref in (ref for ref in tables[cls].refs(role) if alike(ref, base)):
-                    apart = (
-                        _apart(role, base.role)
-                        if still and cls in own and ref.attribute == base.attribute
-                        else ()
-                    )
+                    apart = _apart(role, base.role) if still and cls in own and ref.attribute == base.attribute else ()
                     if (length := anchor.length + name_length(ref, base)) <= budget and ref.sort != "bool":
                         yield (Join(role, (cls,), Atom("=", ref.term(), anchor.term)), *apart), length
+                    if still and ref.size == 2 and ref.attribute == base.attribute and length + AROUND <= budget:
+                        for cells in _neighbours(anchor.term):
+                            yield (
+                                (Join(role, (cls,), Atom("=", ref.term(), cells[0], cells[1:])),),
+                                length + AROUND,
+                            )
                     if still and ref.size > 1 and ref.attribute == base.attribute and length + 3.5 <= budget:
                         for n in range(ref.size):
                             key = Atom("=", ref.component(n).term(), base.component(n).term())
                             yield (Join(role, (cls,), key), *apart), length + 3.5
-            types = [
-                table.types[base.attribute] for table in tables.values() if base.attribute in table.types
-            ]
+            types = [table.types[base.attribute] for table in tables.values() if base.attribute in table.types]
             if not still and len(types) > 2 and len(set(types)) == 1 and anchor.length + ANY_CLASS <= budget:
                 key = Atom("=", base._replace(role=role).term(), anchor.term)
                 yield (Join(role, (), key),), anchor.length + ANY_CLASS
@@ -143,7 +153,8 @@ class _Quantifier:
         for cls in classes:
             table, subject = self._data.tables[cls], cls in bindings.classes.get(SUBJECT, ())
             if cls not in self._data.single and table.counts.mean() <= FEW:
-                yield (Join(role, (cls,)), *(_apart(role, SUBJECT) if subject else ())), 0.3
+                yield (Join(role, (cls,)),), 0.3
+                yield from [((Join(role, (cls,)), *_apart(role, SUBJECT)), 2.0)] * (subject and budget >= 2)
             elif cls not in self._data.single:
                 yield (Join(role, (cls,)),), 0.3 + 4 * (len(table.types) == 1)
                 for ref in (ref for ref in table.refs(role) if ref.size == 1):
@@ -163,9 +174,7 @@ class _Quantifier:
             if len(some := bindings[np.flatnonzero(mark)[:FEW]]) > 2:
                 _, pairs = some.extended(Join(ref.role, (cls,)))
                 gaps = Counter(map(tuple, pairs.numbers(ref.term().plus(base, -1))[:BINDINGS].tolist()))
-                yield from (
-                    gap for gap, count in gaps.most_common(4) if any(gap) and count >= 0.7 * len(some)
-                )
+                yield from (gap for gap, count in gaps.most_common(4) if any(gap) and count >= 0.7 * len(some))
 
     def _refinements(
         self, query: Query, join: Join, length: float, origins: Ints, bindings: Trials
@@ -178,37 +187,44 @@ class _Quantifier:
         near = anchors(bindings, outer, min(budget - 0.8, 2.0))
         atoms = Atoms(bindings, [mark[origins] for mark in self._marks], budget, negations=True)
         found = []
+        yield from self._counts(query, length, origins)
         for n, ref in enumerate(own):
             # Where an object is has a join of its own, and is seldom what matters about one found otherwise.
             aside = 3.0 * (ref.size > 1 and ref.attribute not in self._data.tables[join.classes[0]].small)
-            for atom, extra in (
-                atoms.about(ref, [*outer, *own[n + 1 :]], near) if aside + SHORTEST <= budget else ()
-            ):
-                if extra + aside <= budget and 0 < np.count_nonzero(mask := bindings.meets(atom)):
+            for atom, extra in atoms.about(ref, [*outer, *own[n + 1 :]], near) if aside + SHORTEST <= budget else ():
+                if extra + aside <= budget and np.count_nonzero(mask := bindings.meets(atom)) > 0:
                     if not mask.all():
                         found.append((extra + aside, ref, atom, mask))
                         yield self._feature((*query, atom), length + extra + aside, origins[mask])
+                        yield from self._counts((*query, atom), length + extra + aside, origins[mask])
         for use, extra in _uses(bindings, role):
             yield self._feature((*query, use), length + extra, origins[bindings.meets(use)])
         found.sort(key=lambda option: option[0])
-        for (first, ref, atom, mask), (second, other, next_atom, next_mask) in combinations(
-            found[: 2 * FEW], 2
-        ):
-            if ref != other and first + second <= budget:
-                yield self._feature(
-                    (*query, atom, next_atom), length + first + second, origins[mask & next_mask]
-                )
+        for (first, ref, atom, mask), (second, other, next_atom, next_mask) in combinations(found[: 2 * FEW], 2):
+            if (ref != other or "=" not in (atom.op, next_atom.op)) and first + second <= budget:
+                yield self._feature((*query, atom, next_atom), length + first + second, origins[mask & next_mask])
         if role.which == 0 and budget >= JOIN[1]:
             # An object that lies in a direction of its own, such as a belt, leads on from its place.
-            onward = [
-                a for a in anchors(bindings, bindings.scope[role], budget - JOIN[1]) if _leads_on(a, keyed)
-            ]
+            onward = [a for a in anchors(bindings, bindings.scope[role], budget - JOIN[1]) if _leads_on(a, keyed)]
             yield from self.joins(query, length, origins, bindings, onward)
+
+    def _counts(self, query: Query, length: float, where: Ints) -> Iterator[Feature]:
+        """The query with a least number of bindings."""
+        if length + COUNT <= self._budget and not any(isinstance(item, Join) for item in query[1:]):
+            counts = np.bincount(where, minlength=self._size)
+            for least in range(2, min(int(counts.max(initial=0)), FEW // 2) + 1):
+                yield Feature((*query, Many(least)), length + COUNT, counts >= least)
 
     def _feature(self, query: Query, length: float, where: Ints) -> Feature:
         mask = np.zeros(self._size, np.bool_)
         mask[where] = True
         return Feature(query, length, mask)
+
+
+def _neighbours(cell: Term) -> Iterator[tuple[Term, ...]]:
+    """The four cells that share a side with it, and the eight that share a corner."""
+    for reach in (1, 2):
+        yield tuple(cell.shifted(way) for way in product((-1, 0, 1), repeat=2) if 0 < sum(map(abs, way)) <= reach)
 
 
 def _leads_on(anchor: Anchor, keyed: Ref | None) -> bool:
@@ -240,9 +256,7 @@ def _arguments(trials: Trials, parameter: Variable) -> list[tuple[Term, float]]:
     if isinstance(parameter.type, Int):
         found += [(Term(((2, ref),), (0,) * ref.size), 1.2) for ref in refs if ref.role == STEP]
         units = [
-            tuple(sign * (n == axis) for n in range(wanted.size))
-            for axis in range(wanted.size)
-            for sign in (1, -1)
+            tuple(sign * (n == axis) for n in range(wanted.size)) for axis in range(wanted.size) for sign in (1, -1)
         ]
         found += [(Term((), unit), 2.0) for unit in units]
     return found

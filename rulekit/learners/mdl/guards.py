@@ -1,14 +1,15 @@
 """Finds the guard of an effect: searches a window of the trials, among ever longer queries while that may pay."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from rulekit.learners.mdl.features import features
-from rulekit.learners.mdl.language import ALWAYS, NEVER, Formula, Gate, Query, Test, flattened
-from rulekit.learners.mdl.search import REUSE, Search, data_length, formula_length
+from rulekit.learners.mdl.language import ALWAYS, NEVER, Formula, Gate, Test, flattened, negated, tests_in
+from rulekit.learners.mdl.library import REUSE, Known, formula_length
+from rulekit.learners.mdl.search import Search, data_length
 from rulekit.learners.mdl.store import Ints, Mask
 from rulekit.learners.mdl.trials import Trials
 
@@ -18,9 +19,6 @@ FEATURES = 12_000
 """The most queries in one search."""
 WINDOW = 1_500
 """A search starts on so many positive trials and so many negative ones. Trials that it gets wrong then join."""
-
-Library = Mapping[Query | Gate, Test]
-"""The guards and queries that other laws have paid for."""
 
 
 class Guard(NamedTuple):
@@ -42,10 +40,10 @@ class Guard(NamedTuple):
         return self.misses + self.failures
 
 
-def judged(formula: Formula, trials: Trials, positive: Mask, library: Library) -> Guard:
+def judged(formula: Formula, trials: Trials, positive: Mask, known: Known) -> Guard:
     fires = trials.holds(formula)
     hits, fired, positives = (int(np.count_nonzero(mask)) for mask in (fires & positive, fires, positive))
-    own = formula_length(formula, library)
+    own = formula_length(formula, known)
     length = own + data_length(hits, fired, positives, len(trials))
     return Guard(formula, fires, hits, positives - hits, fired - hits, own, length)
 
@@ -53,25 +51,24 @@ def judged(formula: Formula, trials: Trials, positive: Mask, library: Library) -
 def find_guard(
     trials: Trials,
     positive: Mask,
-    library: Library,
+    known: Known,
     starts: Sequence[Formula] = (),
-    first: int = 0,
-    rounds: int = len(BUDGETS),
+    rounds: range = range(len(BUDGETS)),
 ) -> Guard:
     """The formula that most briefly tells the positive trials from the rest."""
-    whole = [test for test in library.values() if isinstance(test.query, Gate)]
-    guards = [judged(formula, trials, positive, library) for formula in (ALWAYS, NEVER, *whole, *starts)]
-    best, limited = min(guards, key=lambda guard: guard.length), False
-    window = np.union1d(_some(positive, WINDOW), _some(~positive, WINDOW))
-    for round, budget in enumerate(BUDGETS[first:rounds], first):
-        if not best.errors and (round > 1 or best.own_length <= (BUDGETS[round - 1] + 3 if round else REUSE)):
+    whole = [test for test in known.values() if isinstance(test.query, Gate)]
+    ready = dict.fromkeys((ALWAYS, NEVER, *whole, *map(negated, whole), *starts))
+    best = min((judged(formula, trials, positive, known) for formula in ready), key=lambda guard: guard.length)
+    window, limited = np.union1d(_some(positive, WINDOW), _some(~positive, WINDOW)), False
+    for round in rounds:
+        if not _may_improve(best, round, len(trials)):
             break
         for _ in range(5):
             window = np.union1d(window, _some(best.fires != positive, WINDOW // 10))
             seeds = [*dict.fromkeys(map(flattened, (best.formula, *starts)))]
             wrong = (best.fires != positive)[window]
-            formula, cut = _search(trials[window], positive[window], wrong, library, seeds, budget)
-            found, limited = judged(formula, trials, positive, library), limited or cut
+            formula, cut = _search(trials[window], positive[window], wrong, known, seeds, BUDGETS[round])
+            found, limited = judged(formula, trials, positive, known), limited or cut
             best = min(best, found, key=lambda guard: guard.length)
             if not found.errors or (found.fires != positive)[window].any():
                 break
@@ -79,21 +76,25 @@ def find_guard(
     return best._replace(limited=limited)
 
 
+def _may_improve(guard: Guard, round: int, size: int) -> bool:
+    """Whether the queries that a round adds, which are longer than those before, are likely to pay."""
+    positives = guard.hits + guard.misses
+    errors = guard.length - guard.own_length - data_length(positives, positives, positives, size)
+    if round == 0:
+        return errors + guard.own_length > REUSE + 0.01
+    if round == 1:
+        return errors + guard.own_length > BUDGETS[0] + 3
+    return errors > BUDGETS[1] or guard.own_length > 2 * BUDGETS[2]
+
+
 def _search(
-    trials: Trials, positive: Mask, wrong: Mask, library: Library, starts: Sequence[Formula], budget: float
+    trials: Trials, positive: Mask, wrong: Mask, known: Known, starts: Sequence[Formula], budget: float
 ) -> tuple[Formula, bool]:
     tests = {test.query: Test(test.query, True, test.length) for start in starts for test in tests_in(start)}
-    given = [(test, trials.holds(test)) for test in {**tests, **library}.values()]
+    given = [(test, trials.holds(test)) for test in {**tests, **known}.values()]
     found = features(trials, budget, [positive, ~positive, wrong & positive, wrong & ~positive])
-    formula = Search(positive, islice(found, FEATURES), given, library).best(starts)
+    formula = Search(positive, islice(found, FEATURES), given, known).best(starts)
     return formula, next(found, None) is not None
-
-
-def tests_in(formula: Formula) -> Iterator[Test]:
-    if isinstance(formula, Test):
-        yield formula
-    else:
-        yield from (test for part in formula.parts for test in tests_in(part))
 
 
 def _some(mask: Mask, most: int) -> Ints:

@@ -82,7 +82,20 @@ class Use(NamedTuple):
     arguments: tuple[Term, ...]
 
 
-Query = tuple[Join | Atom | Use, ...]
+class Many(NamedTuple):
+    """Ends a query that needs at least so many bindings."""
+
+    least: int
+
+
+class Nearest(NamedTuple):
+    """Ends a query of one join, and keeps only the bindings for which the term is least."""
+
+    distance: Term
+
+
+Item = Join | Atom | Use | Many | Nearest
+Query = tuple[Item, ...]
 """Holds if some binding of its joins meets all the rest."""
 
 
@@ -137,6 +150,10 @@ def members(formula: Formula, conjunctive: bool = True) -> tuple[Formula, ...]:
     return formula.parts if isinstance(formula, Gate) and formula.conjunctive == conjunctive else (formula,)
 
 
+def conjuncts(conditions: Iterable[Condition]) -> list[Condition]:
+    return [condition._replace(formula=part) for condition in conditions for part in members(condition.formula)]
+
+
 def negated(formula: Formula) -> Formula:
     if isinstance(formula, Gate):
         return Gate(not formula.conjunctive, tuple(map(negated, formula.parts)))
@@ -152,14 +169,16 @@ def flattened(formula: Formula) -> Formula:
     return formula
 
 
-def queries(formula: Formula) -> Iterator[Query]:
-    if isinstance(formula, Gate):
-        for part in formula.parts:
-            yield from queries(part)
-    elif isinstance(formula.query, Gate):
-        yield from queries(formula.query)
+def tests_in(formula: Formula) -> Iterator[Test]:
+    if isinstance(formula, Test):
+        yield formula
     else:
-        yield formula.query
+        yield from (test for part in formula.parts for test in tests_in(part))
+
+
+def queries(formula: Formula) -> Iterator[Query]:
+    for test in tests_in(formula):
+        yield from queries(test.query) if isinstance(test.query, Gate) else [test.query]
 
 
 def refs(query: Query) -> Iterator[Ref]:
@@ -187,15 +206,17 @@ def map_terms(formula: Formula, change: Callable[[Term], Term]) -> Formula:
 
 def map_query(query: Query, change: Callable[[Term], Term]) -> Query:
     def atom(old: Atom) -> Atom:
-        return Atom(old.op, change(old.left), change(old.right), old.also)
+        return Atom(old.op, change(old.left), change(old.right), tuple(map(change, old.also)))
 
-    def item(old: Join | Atom | Use) -> Join | Atom | Use:
+    def item(old: Item) -> Item:
         match old:
             case Join(role, classes, key):
                 return Join(role, classes, key and atom(key))
             case Use(name, arguments):
                 return Use(name, tuple(map(change, arguments)))
-        return atom(old)
+            case Nearest(distance):
+                return Nearest(change(distance))
+        return atom(old) if isinstance(old, Atom) else old
 
     return tuple(map(item, query))
 

@@ -180,9 +180,7 @@ class Mdl(Learner):
 
 def _conditions(model: Model) -> object:
     """All that a model's rules say but for their probabilities."""
-    rules = {
-        (r.triggers, r.variables, r.context, frozenset(o.effects for o in r.outcomes)) for r in model.rules
-    }
+    rules = {(r.triggers, r.variables, r.context, frozenset(o.effects for o in r.outcomes)) for r in model.rules}
     return model.definitions, rules, model.endings
 
 

@@ -47,35 +47,25 @@ class Lottery:
     def odds(self, draws: Ints | Mask) -> Odds:
         counts = np.bincount(self._pattern[draws], minlength=len(self._patterns))
         if (key := counts.tobytes()) not in self._odds:
-            seen = [
-                (pattern, count)
-                for pattern, count in zip(self._patterns, counts.tolist())
-                if count and pattern[0]
-            ]
+            seen = [(pattern, count) for pattern, count in zip(self._patterns, counts.tolist()) if count and pattern[0]]
             self._odds[key] = _best_odds(seen) if seen else Odds([(Fraction(1), 0)], 0.0)
         return self._odds[key]
 
-    def contexts(
-        self, trials: Trials, usable: Mask, guards: Sequence[Condition]
-    ) -> list[tuple[Condition, ...]]:
+    def contexts(self, trials: Trials, usable: Mask, guards: Sequence[Condition]) -> list[tuple[Condition, ...]]:
         """Conditions that part the draws wherever different odds describe them more briefly."""
         draws = np.flatnonzero(usable & self._enabled.any(axis=1))
         draws = draws[:: len(draws) // SAMPLE + 1]
         some = trials[draws]
         found = [*islice(features(some, BUDGETS[0], [*self._happened[draws].T]), FEATURES // 10)]
         tests = [*guards, *(Condition(Test(f.query, True, f.length)) for f in found)]
-        masks = np.array(
-            [*(some.holds(ground(guard)) for guard in guards), *(f.mask for f in found)], ndmin=2
-        )
+        masks = np.array([*(some.holds(ground(guard)) for guard in guards), *(f.mask for f in found)], ndmin=2)
         prices = np.array([1.0] * len(guards) + [f.length for f in found])
 
         def grown(inside: Mask, depth: int) -> tuple[float, list[tuple[Condition, ...]]]:
             whole = self.odds(draws[inside]).length
             if depth == DEPTH or whole < 2 * SPLIT or not tests:
                 return whole, [()]
-            hopeful = np.argsort(prices - self._gains(masks[:, inside], draws[inside]), kind="stable")[
-                :2
-            ].tolist()
+            hopeful = np.argsort(prices - self._gains(masks[:, inside], draws[inside]), kind="stable")[:2].tolist()
             length, n = min(splits(inside, hopeful), default=(np.inf, 0))
             if length > whole + SPLIT:  # A split may lose a little, for what those below it gain.
                 return whole, [()]
@@ -109,9 +99,7 @@ class Lottery:
 def _best_odds(seen: Sequence[tuple[tuple[int, int], int]]) -> Odds:
     """Start with an outcome for each set that was seen to happen, and drop those that others can stand in for."""
     outcomes = sorted({happened for (_, happened), _ in seen}, key=lambda laws: (laws.bit_count(), laws))
-    fits = np.array(
-        [[outcome & enabled == happened for outcome in outcomes] for (enabled, happened), _ in seen]
-    )
+    fits = np.array([[outcome & enabled == happened for outcome in outcomes] for (enabled, happened), _ in seen])
     counts, kept = np.array([count for _, count in seen], np.float64), np.ones(len(outcomes), np.bool_)
 
     def odds(kept: Mask) -> Odds:

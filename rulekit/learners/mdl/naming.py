@@ -17,6 +17,7 @@ from rulekit.learners.mdl.language import (
     Join,
     Numbers,
     Role,
+    Term,
     Test,
     free_roles,
     gate,
@@ -28,11 +29,10 @@ from rulekit.learners.mdl.language import (
     renamed,
 )
 from rulekit.learners.mdl.phrasing import Scope
-from rulekit.logic.formulas import Add, Attr, Call, Compare, Const, Expr, Not, Var, Variable, all_of
-from rulekit.logic.nodes import Node, rewrite, walk
-from rulekit.logic.rules import Definition, Theory
+from rulekit.logic.formulas import Call, Const, Expr, Not, Var, Variable, all_of
+from rulekit.logic.rules import Definition
 from rulekit.logic.substitution import fresh
-from rulekit.logic.types import ANY_OBJECT, Int, Objects, Type
+from rulekit.logic.types import Int, Objects, Type
 
 
 class Mention(NamedTuple):
@@ -76,9 +76,7 @@ def _abstracted(formula: Formula, given: Mapping[Role, object]) -> tuple[Formula
 
 
 def _key(formula: Formula) -> Hashable:
-    return (
-        (formula.conjunctive, frozenset(map(_key, formula.parts))) if isinstance(formula, Gate) else formula
-    )
+    return (formula.conjunctive, frozenset(map(_key, formula.parts))) if isinstance(formula, Gate) else formula
 
 
 class Glossary:
@@ -98,9 +96,7 @@ class Glossary:
                 key = _key(negated(formula)) if _key(negated(formula)) in found else _key(formula)
                 found.setdefault(key, _Shared(formula)).mentions.append((mention, roles))
         self._shared = {
-            key: shared
-            for key, shared in found.items()
-            if len(shared.mentions) > 1 and _wordy(shared.formula)
+            key: shared for key, shared in found.items() if len(shared.mentions) > 1 and _wordy(shared.formula)
         }
         self._name_all(taken)
 
@@ -121,8 +117,7 @@ class Glossary:
                     parameters.append(Variable(role.kind, Int(len(min(ways)))))
                     scope = replace(scope, names={**scope.names, role: role.kind})
             fixed = [
-                min(ways) if len(ways := shared.directions().get(role, {()})) == 1 else None
-                for role in (STEP, HEADING)
+                min(ways) if len(ways := shared.directions().get(role, {()})) == 1 else None for role in (STEP, HEADING)
             ]
             body = map_terms(body, lambda term: ground_term(term, *fixed))  # noqa: B023
             yield Definition(shared.name, tuple(parameters), scope.formula(body))
@@ -143,9 +138,7 @@ class Glossary:
                 *(Const(scope.data.value(w, "int")) for w in varied),
             )
             return (
-                Call(shared.name, arguments)
-                if (same is None) == shared.denied
-                else Not(Call(shared.name, arguments))
+                Call(shared.name, arguments) if (same is None) == shared.denied else Not(Call(shared.name, arguments))
             )
         return scope.formula(ground(mention.condition._replace(formula=formula)))
 
@@ -168,9 +161,7 @@ class Glossary:
 def _wordy(formula: Formula) -> bool:
     if isinstance(formula, Gate):
         return len(formula.parts) > 2 or any(map(_wordy, formula.parts)) or STEP in free_roles(formula)
-    return not isinstance(formula.query, Gate) and any(
-        isinstance(item, Join) and item.key for item in formula.query
-    )
+    return not isinstance(formula.query, Gate) and any(isinstance(item, Join) and item.key for item in formula.query)
 
 
 def _wishes(shared: _Shared, classes: Sequence[str]) -> list[str]:
@@ -186,14 +177,17 @@ def _wishes(shared: _Shared, classes: Sequence[str]) -> list[str]:
     elif isinstance(formula, Test):
         name, shared.denied = _described(formula), not formula.holds
     else:
-        name = f"can_{verb}" if verb else f"{target.attribute}_changes" if value else "vanishes"
-    owners = [
-        type.classes[0]
-        for type in shared.types(classes)
-        if isinstance(type, Objects) and len(type.classes) == 1
-    ]
+        name = f"can_{verb or 'move'}" if verb or moves else _outcome(first.effect)
+    owners = [type.classes[0] for type in shared.types(classes) if isinstance(type, Objects) and len(type.classes) == 1]
     wishes = [name, *(f"{owner}_{name}" for owner in owners[:1]), *([f"{name}_{verb}"] if verb else [])]
     return [re.sub(r"\W+", "_", wish).lower() for wish in wishes]
+
+
+def _outcome(effect: Effect) -> str:
+    if effect.value is None:
+        return "vanishes"
+    switches_on = effect.target.sort == "bool" and effect.value == Term((), (1,))
+    return f"turns_{effect.target.attribute}" if switches_on else f"{effect.target.attribute}_changes"
 
 
 def _needs_something(formula: Formula) -> bool:
@@ -212,52 +206,11 @@ def _described(test: Test) -> str:
     assert join.key is not None
     what, key = "_or_".join(join.classes) if 0 < len(join.classes) < 3 else "something", join.key
     if len(key.right.parts) > 1 or any(key.right.constant):
-        return (
-            f"{what}_ahead" if key.right.parts[-1][0] > 0 and not any(key.right.constant) else f"{what}_near"
-        )
+        return f"{what}_ahead" if key.right.parts[-1][0] > 0 and not any(key.right.constant) else f"{what}_near"
     return f"on_{what}" if key.left.parts[0][1].size > 1 else f"matching_{what}"
 
 
 def _common_words(actions: Sequence[str]) -> str:
     """The words that all the names have: `jump` for JUMP_UP and JUMP_LEFT."""
-    words = [
-        re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", action).lower()) for action in actions
-    ]
+    words = [re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", action).lower()) for action in actions]
     return "_".join(word for word in words[0] if all(word in others for others in words))
-
-
-def with_facing(theory: Theory, taken: set[str]) -> Theory:
-    """The theory with `faces(a, o)` for `o.pos = a.pos + a.dir`, if it says that three times or more."""
-
-    def facing(node: Node) -> tuple[str, str, Expr, Expr] | None:
-        match node:
-            case Compare("=", Attr(other, place), Add(Attr(one, same), Attr(owner, way))) if (place, one) == (
-                same,
-                owner,
-            ):
-                return place, way, one, other
-        return None
-
-    counts = Counter(found[:2] for node in walk(theory) if (found := facing(node)))
-    for (place, way), count in counts.items():
-        types = {cls: theory.schema.attributes(cls) for cls in theory.schema.class_named}
-        kinds = {
-            attributes[name] for attributes in types.values() for name in (place, way) if name in attributes
-        }
-        if count >= 3 and len(kinds) == 1 and kinds != {Int()}:
-            taken.add(name := fresh("faces", taken))
-            owners = [cls for cls, attributes in types.items() if place in attributes and way in attributes]
-            one = Var(
-                owners[0][0].lower()
-                if len(owners) == 1 and owners[0][0].lower() in "abcdefghijklmnpqrstuvwxyz"
-                else "x"
-            )
-            body = Compare("=", Attr(Var("o"), place), Add(Attr(one, place), Attr(one, way)))
-
-            def called(node: Node, name: str = name, key: tuple[str, str] = (place, way)) -> Node:
-                return Call(name, found[2:]) if (found := facing(node)) and found[:2] == key else node
-
-            theory = rewrite(theory, called)
-            faces = Definition(name, (Variable.of(one.name, *owners), Variable("o", ANY_OBJECT)), body)
-            theory = replace(theory, definitions=(faces, *theory.definitions))
-    return theory

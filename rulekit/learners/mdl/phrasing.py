@@ -1,6 +1,6 @@
 """Says the learner's terms and formulas in the rule language, as a person would."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -10,6 +10,8 @@ from rulekit.learners.mdl.language import (
     Formula,
     Gate,
     Join,
+    Many,
+    Nearest,
     Query,
     Ref,
     Role,
@@ -39,9 +41,7 @@ class Scope:
     def declare(self, role: Role, classes: Sequence[str]) -> tuple[Variable, "Scope"]:
         usual = self.initials[classes[0]] if len(classes) == 1 else "o"
         name = usual if usual not in self.taken else fresh("other", self.taken)
-        return Variable.of(name, *classes), replace(
-            self, names={**self.names, role: name}, taken=self.taken | {name}
-        )
+        return Variable.of(name, *classes), replace(self, names={**self.names, role: name}, taken=self.taken | {name})
 
     def bind(self, query: Query) -> tuple[list[Variable], list[Expr], "Scope"]:
         """The variables of a query, its conditions, and the scope inside it. Single objects are bound too."""
@@ -54,8 +54,13 @@ class Scope:
             if isinstance(item, Join):
                 variable, scope = scope.declare(item.role, item.classes)
                 variables.append(variable)
-            if (condition := item.key if isinstance(item, Join) else item) is not None:
-                parts.append(scope.condition(condition))
+            match item:
+                case Join(_, _, Atom() as condition) | (Atom() | Use() as condition):
+                    parts.append(scope.condition(condition))
+                case Nearest(Term([(sign, distance)])):
+                    rivals, conditions, inner = scope.bind(query[:-1])
+                    nearer = ast.Compare("<" if sign > 0 else ">", inner.ref(distance), scope.ref(distance))
+                    parts.append(ast.Not(ast.Exists(tuple(rivals), ast.all_of([*conditions, nearer]))))
         return variables, parts, scope
 
     def formula(self, formula: Formula) -> Expr:
@@ -63,6 +68,9 @@ class Scope:
             return (ast.all_of if formula.conjunctive else ast.any_of)(map(self.formula, formula.parts))
         assert not isinstance(formula.query, Gate)
         variables, parts, _ = self.bind(formula.query)
+        if isinstance(last := formula.query[-1], Many):
+            count = ast.Count(tuple(variables), ast.all_of(parts))
+            return ast.Compare(">=" if formula.holds else "<", count, ast.Const(last.least))
         if variables:
             found = ast.Exists(tuple(variables), ast.all_of(parts))
             return found if formula.holds else ast.Not(found)
@@ -76,11 +84,7 @@ class Scope:
         if also:
             return ast.In(self.term(left, sort), tuple(self.term(term, sort) for term in (right, *also)))
         if sort == "bool" and not right.parts:
-            return (
-                self.term(left, sort)
-                if (op == "=") == bool(right.constant[0])
-                else ast.Not(self.term(left, sort))
-            )
+            return self.term(left, sort) if (op == "=") == bool(right.constant[0]) else ast.Not(self.term(left, sort))
         moved = tuple((-times, ref) for times, ref in left.parts if times < 0 and len(left.parts) == 2)
         right = Term((*moved, *right.parts), right.constant).shifted(-number for number in left.constant)
         left = Term(tuple(part for part in left.parts if not moved or part[0] > 0), (0,) * len(left.constant))
@@ -114,20 +118,19 @@ class Scope:
             return Assign(":=", target, self.term(value, effect.target.sort))
         rest, constant = value.parts[1:], value.constant
         if all(times < 0 for times, _ in rest) and max(constant) <= 0 and (rest or len(constant) == 1):
-            opposite = Term(
-                tuple((-times, ref) for times, ref in rest), tuple(-number for number in constant)
-            )
+            opposite = Term(tuple((-times, ref) for times, ref in rest), tuple(-number for number in constant))
             return Assign("-=", target, self.term(opposite, "int"))
         return Assign("+=", target, self.term(Term(rest, constant), "int"))
 
 
-def class_initials(classes: Iterable[str]) -> dict[str, str]:
-    """A letter for each class, or its whole name where two would share a letter."""
-    letters = {cls: cls[:1].lower() if cls[:1].isalpha() else "x" for cls in classes}
+def class_initials(data: Data) -> dict[str, str]:
+    """A letter for each class, or its whole name if another has the letter. Classes that change choose first."""
     names: dict[str, str] = {}
-    for cls, letter in letters.items():
-        alone = [*letters.values()].count(letter) == 1 or not cls.isidentifier()
-        names[cls] = fresh(letter if alone else cls.lower(), [*names.values(), "step", "heading"])
+    changing = [cls for cls, table in data.tables.items() if table.touched.any()]
+    for cls in dict.fromkeys([*sorted(changing, key=lambda cls: cls not in data.single), *data.schema.class_named]):
+        letter = cls[:1].lower() if cls[:1].isalpha() else "x"
+        whole = cls.isidentifier() and (letter in names.values() or len(cls) == 2)
+        names[cls] = fresh(cls.lower() if whole else letter, [*names.values(), "step", "heading"])
     return names
 
 
@@ -167,9 +170,7 @@ def _either(one: Query, other: Query, classes: Sequence[str]) -> Query | None:
     joined: Join | Atom
     match one[differing[0]], other[differing[0]]:
         case Join(_, [_, *_]) as first, Join(_, [_, *_]) as second if first.key == second.key:
-            joined = first._replace(
-                classes=tuple(cls for cls in classes if cls in first.classes + second.classes)
-            )
+            joined = first._replace(classes=tuple(cls for cls in classes if cls in first.classes + second.classes))
         case Atom("=", left, Term(())) as first, Atom("=", _, Term(())) as second if left == second.left:
             options = sorted({first.right, *first.also, second.right, *second.also})
             joined = Atom("=", left, options[0], tuple(options[1:]))

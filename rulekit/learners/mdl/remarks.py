@@ -29,9 +29,7 @@ def shortfalls(data: Data, findings: Findings) -> list[str]:
             flawed.setdefault((_subject(ledger), bool(by_chance)), []).append((ledger, wrong))
     worst = sorted(flawed.items(), key=lambda item: -sum(np.count_nonzero(wrong) for _, wrong in item[1]))
     found = [_remark(data, subject, by_chance, flaws) for (subject, by_chance), flaws in worst[:MOST]]
-    found += [f"The rules also fall short in {counted(len(worst) - MOST, 'more place')}."] * (
-        len(worst) > MOST
-    )
+    found += [f"The rules also fall short in {counted(len(worst) - MOST, 'more place')}."] * (len(worst) > MOST)
     return found + [*_about_endings(findings)]
 
 
@@ -50,20 +48,18 @@ def _remark(data: Data, subject: str, by_chance: bool, flaws: Sequence[tuple[Led
     times = np.unique(np.concatenate([ledger.examples.trials.moments[wrong] for ledger, wrong in flaws]))
     total = sum(len(data.moments[action]) for action in actions)
     state = "is left to chance" if by_chance else "is wrong"
-    limit = f" The search met its limit of {FEATURES:,} conditions." * any(
-        ledger.limited for ledger, _ in flaws
-    )
+    limit = f" The search met its limit of {FEATURES:,} conditions." * any(ledger.limited for ledger, _ in flaws)
     if _contradicted(data, flaws):
         why = "The same state and action had different results, so this is chance, noise or a hidden attribute: "
         why += "more data will only sharpen the probabilities."
     elif len(times) <= FEW * len(actions):
         why = "These are too few to show their cause: more data is likely to help."
     else:
-        why = "No condition that the learner can state accounts for them, so more of the same data is unlikely to help. "
+        why = (
+            "No condition that the learner can state accounts for them, so more of the same data is unlikely to help. "
+        )
         why += "Unless this is chance or noise, add an attribute or a definition (--signature) that holds the cause."
-    return (
-        f"After {named}, {subject} {state} in {len(times):,} of {counted(total, 'transition')}. {why}{limit}"
-    )
+    return f"After {named}, {subject} {state} in {len(times):,} of {counted(total, 'transition')}. {why}{limit}"
 
 
 def _contradicted(data: Data, flaws: Sequence[tuple[Ledger, Mask]]) -> bool:
@@ -71,12 +67,8 @@ def _contradicted(data: Data, flaws: Sequence[tuple[Ledger, Mask]]) -> bool:
     states = _fingerprints(data)
     for ledger, _ in flaws:
         examples, moments = ledger.examples, ledger.examples.trials.moments
-        before = np.column_stack(
-            [states[moments // 2], data.action[moments // 2], examples.trials.keys(EXISTENCE)]
-        )
-        after = np.column_stack(
-            [before, examples.alive, examples.after(ledger.slot) * examples.alive[:, None]]
-        )
+        before = np.column_stack([states[moments // 2], data.action[moments // 2], examples.trials.keys(EXISTENCE)])
+        after = np.column_stack([before, examples.alive, examples.after(ledger.slot) * examples.alive[:, None]])
         if len(np.unique(after, axis=0)) > len(np.unique(before, axis=0)):
             return True
     return False

@@ -3,7 +3,7 @@
 A set of trials is a Python integer with a bit for each. All the tests are scored at once, as rows of one matrix.
 """
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import reduce
 from itertools import combinations
 from operator import and_, or_
@@ -15,10 +15,9 @@ from numpy.typing import NDArray
 from rulekit.learners.mdl.coding import CONCENTRATION, counts_length
 from rulekit.learners.mdl.features import Feature
 from rulekit.learners.mdl.language import ALWAYS, NEVER, Formula, Gate, Query, Test, gate, negated
+from rulekit.learners.mdl.library import Known, formula_length
 from rulekit.learners.mdl.store import Mask
 
-REUSE = 1.5
-"""The length of a test or a guard that another law has paid for."""
 MISS = 3.0
 """The extra length of a change that its guard does not allow: it has to be spelled out."""
 BEAM = 4
@@ -26,20 +25,10 @@ CLAUSE = 5
 """The most tests that one step may add."""
 
 
-def formula_length(formula: Formula, known: Container[Query | Gate]) -> float:
-    if isinstance(formula, Gate):
-        return sum(formula_length(part, known) for part in formula.parts)
-    if formula.query in known:
-        return REUSE if isinstance(formula.query, Gate) else min(formula.length, REUSE + formula.length / 4)
-    return formula_length(formula.query, known) if isinstance(formula.query, Gate) else formula.length
-
-
 def data_length(hits: int, fires: int, positives: int, size: int) -> float:
     """Which trials were positive, given a guard that holds in `fires` of them and `hits` of the positive ones."""
     misses = positives - hits
-    return (
-        counts_length((hits, fires - hits)) + counts_length((misses, size - fires - misses)) + MISS * misses
-    )
+    return counts_length((hits, fires - hits)) + counts_length((misses, size - fires - misses)) + MISS * misses
 
 
 def bits_of(mask: Mask) -> int:
@@ -61,12 +50,10 @@ class Search:
         positive: Mask,
         features: Iterable[Feature],
         given: Iterable[tuple[Test, Mask]],
-        known: Container[Query | Gate],
+        known: Known,
     ) -> None:
         self._size, self._positive = len(positive), bits_of(positive)
         self._everything = (1 << self._size) - 1
-        self._known = known
-        self._entries: dict[Query | Gate, tuple[int, float]] = {}
         shortest: dict[int, tuple[float, int, Query | Gate, float]] = {}
         priced = [(test.query, test.length, formula_length(test, known), mask) for test, mask in given]
         self._entries = {query: (bits_of(mask), price) for query, _, price, mask in priced}
@@ -86,13 +73,9 @@ class Search:
 
     def best(self, starts: Sequence[Formula]) -> Formula:
         """Descend from each start, and then from the best formula without each of its parts."""
-        best = min(
-            (self._descend(start) for start in dict.fromkeys([*starts, ALWAYS, NEVER])), key=self.length
-        )
+        best = min((self._descend(start) for start in dict.fromkeys([*starts, ALWAYS, NEVER])), key=self.length)
         while isinstance(best, Gate) and len(smaller := [*self._removals(best)]) > 2:
-            shaken = min(
-                (self._descend(self._grown(less, best) or less) for less in smaller[:8]), key=self.length
-            )
+            shaken = min((self._descend(self._grown(less, best) or less) for less in smaller[:8]), key=self.length)
             if self.length(shaken) > self.length(best) - 0.01:
                 break
             best = shaken
@@ -123,9 +106,7 @@ class Search:
         place, test = divmod(int(lengths.argmin()), len(self._prices))
         return slots[place].filled(self._test(test))
 
-    def _slots(
-        self, node: Formula, whole: int, care: int, put: Callable[[Formula], Formula]
-    ) -> Iterator[_Slot]:
+    def _slots(self, node: Formula, whole: int, care: int, put: Callable[[Formula], Formula]) -> Iterator[_Slot]:
         """The slots at and below a node, whose value decides that of the whole in the trials `care`."""
         fixed, bits = whole & ~care, self._bits(node)
         yield _Slot(fixed, care, self._price(node), put)
@@ -160,9 +141,7 @@ class Search:
         """The best formula with a new clause: one more case in which it holds, or one more exception."""
         bits, found = self._bits(formula), []
         if missed := self._positive & ~bits:
-            found += [
-                gate(False, (formula, clause)) for clause in self._clauses(self._everything & ~bits, missed)
-            ]
+            found += [gate(False, (formula, clause)) for clause in self._clauses(self._everything & ~bits, missed)]
         if wrong := bits & ~self._positive:
             found += [gate(True, (formula, negated(clause))) for clause in self._clauses(bits, wrong)]
         avoided = None if unlike is None else self._price(unlike)
@@ -204,13 +183,7 @@ class Search:
         """`data_length`, from tables."""
         one, both, misses, rest = self._one, self._both, self._positive.bit_count() - hits, self._size - fires
         return (
-            both[fires]
-            - one[hits]
-            - one[fires - hits]
-            + both[rest]
-            - one[misses]
-            - one[rest - misses]
-            + MISS * misses
+            both[fires] - one[hits] - one[fires - hits] + both[rest] - one[misses] - one[rest - misses] + MISS * misses
         )
 
     def _test(self, column: int) -> Test:

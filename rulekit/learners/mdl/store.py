@@ -186,9 +186,7 @@ class Data:
         steps = np.array(store.steps, np.int64).reshape(-1, 2)
         self.action, self.terminal = steps[:, 0], steps[:, 1] > 0
         tables = {cls: Table(shelf, 2 * self.size) for cls, shelf in store.shelves.items()}
-        self.tables = {
-            cls: tables[cls] for cls in schema.class_named if cls in tables and tables[cls].counts.any()
-        }
+        self.tables = {cls: tables[cls] for cls in schema.class_named if cls in tables and tables[cls].counts.any()}
         self.single = [cls for cls, table in self.tables.items() if (table.counts[::2] == 1).all()]
         """The classes that have exactly one object wherever an action was taken."""
 
@@ -212,9 +210,7 @@ class Data:
     def state(self, moment: int) -> State:
         def thing(cls: str, table: Table, row: int) -> Object:
             refs = [Ref(Role("bound"), "", "object"), *table.refs(Role("bound"))]
-            read = {
-                r.attribute: self.value(tuple(table.columns[r.attribute][row].tolist()), r.sort) for r in refs
-            }
+            read = {r.attribute: self.value(tuple(table.columns[r.attribute][row].tolist()), r.sort) for r in refs}
             id: Any = read.pop("")
             return Object(id, cls, read)
 

@@ -11,7 +11,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rulekit.learners.mdl.language import Atom, Formula, Gate, Join, Query, Ref, Role, Term, Use
+from rulekit.learners.mdl.language import (
+    Atom,
+    Formula,
+    Gate,
+    Item,
+    Join,
+    Many,
+    Nearest,
+    Query,
+    Ref,
+    Role,
+    Term,
+    Use,
+)
 from rulekit.learners.mdl.store import Data, Ints, Mask, key_of, keys_of, ref_to
 from rulekit.learners.mdl.vocabulary import Vocabulary
 from rulekit.logic.types import Objects, Type
@@ -64,9 +77,7 @@ class Trials:
 
     def towards(self, directions: Mapping[Role, Sequence[int]]) -> Trials:
         """The trials, all with these directions. An empty direction is none."""
-        values = {
-            role: np.broadcast_to(way, (len(self), len(way))) for role, way in directions.items() if way
-        }
+        values = {role: np.broadcast_to(way, (len(self), len(way))) for role, way in directions.items() if way}
         return replace(self, directions=values)
 
     @cached_property
@@ -145,29 +156,24 @@ class Trials:
         total = np.tile(term.constant, (len(self), 1))
         for times, ref in term.parts:
             values = self.components(ref)
-            total += times * (
-                np.column_stack([sign * values[:, n] for n, sign in ref.view]) if ref.view else values
-            )
+            total += times * (np.column_stack([sign * values[:, n] for n, sign in ref.view]) if ref.view else values)
         return total
 
-    def meets(self, item: Join | Atom | Use) -> Mask:
+    def meets(self, item: Item) -> Mask:
         """Where the condition holds, or the join finds an object."""
         match item:
             case Atom(op, left, right, also):
                 values = self.term(left)
                 return _any([COMPARISONS[op](values, self.term(other)) for other in (right, *also)])
             case Use(name, arguments):
-                values_of = [
-                    (term.parts[0][1].sort if term.parts else "int", self.numbers(term)) for term in arguments
-                ]
+                values_of = [(term.parts[0][1].sort if term.parts else "int", self.numbers(term)) for term in arguments]
                 return self.vocabulary.holds(name, self.data, self.moments, values_of)
+        assert isinstance(item, Join)
         tables = [self.data.tables[cls] for cls in item.classes or self.data.tables]
         if item.key is None:
             return _any([table.counts[self.moments] > 0 for table in tables])
-        ref, keys = item.key.left.parts[0][1], self.term(item.key.right)
-        return _any(
-            [table.has(ref, self.moments, keys) for table in tables if ref.attribute in table.columns]
-        )
+        ref, keys = item.key.left.parts[0][1], [self.term(term) for term in (item.key.right, *item.key.also)]
+        return _any([t.has(ref, self.moments, key) for t in tables if ref.attribute in t.columns for key in keys])
 
     def matches(self, query: Query) -> tuple[Ints, Trials]:
         """Every binding that meets the query, as the trial that it extends and as a trial of its own."""
@@ -175,11 +181,17 @@ class Trials:
             return np.arange(len(self)), self
         if query not in self._matches:
             origins, before = self.matches(query[:-1])
-            which, after = before.extended(query[-1])
+            if isinstance(query[-1], Nearest):
+                distances, least = before.term(query[-1].distance), np.full(len(self), np.iinfo(np.int64).max)
+                np.minimum.at(least, origins, distances)
+                which = np.flatnonzero(distances == least[origins])
+                after = before[which]
+            else:
+                which, after = before.extended(query[-1])
             self._matches[query] = origins[which], after
         return self._matches[query]
 
-    def extended(self, item: Join | Atom | Use) -> tuple[Ints, Trials]:
+    def extended(self, item: Item) -> tuple[Ints, Trials]:
         """As `matches`, for one item."""
         if not isinstance(item, Join):
             which = np.flatnonzero(self.meets(item))
@@ -189,7 +201,8 @@ class Trials:
         if item.key is None:
             which, rows = table.everyone(self.moments)
         else:
-            which, rows = table.find(item.key.left.parts[0][1], self.moments, self.term(item.key.right))
+            ref, terms = item.key.left.parts[0][1], (item.key.right, *item.key.also)
+            which, rows = map(np.concatenate, zip(*(table.find(ref, self.moments, self.term(t)) for t in terms)))
         chosen = self[which]
         return which, replace(chosen, objects={**chosen.objects, item.role: (cls, rows)})
 
@@ -204,6 +217,9 @@ class Trials:
         if isinstance(formula.query, Gate):
             return np.equal(self.holds(formula.query), formula.holds)
         origins, bindings = self.matches(formula.query[:-1])
+        if isinstance(last := formula.query[-1], Many | Nearest):
+            enough = np.bincount(origins, minlength=len(self)) >= (last.least if isinstance(last, Many) else 1)
+            return np.equal(enough, formula.holds)
         found = np.full(len(self), not formula.holds)
         found[origins[bindings.meets(formula.query[-1])]] = formula.holds
         return found

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from rulekit.learners.mdl.abbreviations import with_counts, with_facing
 from rulekit.learners.mdl.drafts import Deed, Draft, with_noise
 from rulekit.learners.mdl.language import (
     Atom,
@@ -18,7 +19,7 @@ from rulekit.learners.mdl.language import (
     refs,
     renamed,
 )
-from rulekit.learners.mdl.naming import Glossary, Mention, with_facing
+from rulekit.learners.mdl.naming import Glossary, Mention
 from rulekit.learners.mdl.phrasing import Scope, class_initials, condensed
 from rulekit.learners.mdl.store import Data
 from rulekit.logic.checking import checked
@@ -37,18 +38,19 @@ def write_model(
 ) -> Model:
     """A model with a rule for each draft, in order. `given` are the definitions that a person wrote."""
     schema = data.schema
-    scope = Scope(data, class_initials(schema.class_named), {})
+    scope = Scope(data, class_initials(data), {})
     writers = [_RuleWriter(draft, scope) for draft in drafts]
     taken = {*schema.class_named, *schema.action_named, *schema.object_named, *(d.name for d in given)}
     glossary = Glossary([mention for writer in writers for mention in writer.mentions()], taken, scope)
     endings = _endings(ending, scope) if ending else ()
     rules = tuple(writer.rule(glossary) for writer in writers)
-    theory = with_facing(Theory(schema, tuple(glossary.definitions()), rules, tuple(endings)), taken)
+    theory = Theory(schema, tuple(glossary.definitions()), rules, tuple(endings))
+    theory = with_counts(with_facing(theory, taken), taken)
     return checked(Model(schema, (*given, *theory.definitions), theory.rules, theory.endings, domain))
 
 
 def _endings(formula: Formula, scope: Scope) -> Iterator[Ending]:
-    for part in members(condensed(flattened(formula), list(scope.initials)), conjunctive=False):
+    for part in members(condensed(flattened(formula), list(scope.data.schema.class_named)), conjunctive=False):
         variables, inner = [], scope
         for role in _pivots(part) if isinstance(part, Gate) else ():
             variable, inner = inner.declare(role, [str(role.which)])
@@ -63,13 +65,11 @@ def _pivots(formula: Formula, needed: bool = True) -> list[Role]:
     """
     if isinstance(formula, Gate):
         return [
-            *dict.fromkeys(
-                role for part in formula.parts for role in _pivots(part, needed and formula.conjunctive)
-            )
+            *dict.fromkeys(role for part in formula.parts for role in _pivots(part, needed and formula.conjunctive))
         ]
     roles = free_roles(formula)
     match formula.query:
-        case (Atom(op),) if len(roles) == 1 or (op == "=" and not (needed and formula.holds)):
+        case (Atom("=", left),) if not (needed and formula.holds) if len(roles) > 1 else left.parts[0][1].sort != "int":
             return []
     return [role for role in roles if role.kind == "only"]
 
@@ -90,23 +90,16 @@ class _RuleWriter:
             for ref in (e.target, *(r for _, r in (e.value.parts if e.value else ())), *refs(e.referent))
         ]
         self._arguments: tuple[str, ...] = ()
-        if any(
-            role.kind == "argument"
-            for role in (*read, *(r for c in conditions for r in free_roles(c.formula)))
-        ):
+        if any(role.kind == "argument" for role in (*read, *(r for c in conditions for r in free_roles(c.formula)))):
             parameters = self._schema.action_named[draft.actions[0]].parameters
             self._arguments = tuple(parameter.name for parameter in parameters)
             self._types = {Role("argument", n): parameter.type for n, parameter in enumerate(parameters)}
-            scope = replace(
-                scope, names=dict(zip(self._types, self._arguments)), taken=frozenset(self._arguments)
-            )
+            scope = replace(scope, names=dict(zip(self._types, self._arguments)), taken=frozenset(self._arguments))
         context, scope = self._as_argument(scope)
         singles = {*read, *(role for condition in conditions for role in _pivots(condition.formula))}
         for cls in self._schema.class_named:
             for role in (Role("only", cls), Role("subject", cls)):
-                if role not in scope.names and (
-                    role == draft.subject or (role.kind == "only" and role in singles)
-                ):
+                if role not in scope.names and (role == draft.subject or (role.kind == "only" and role in singles)):
                     variable, scope = scope.declare(role, [cls])
                     self._variables.append(variable)
                     self._types[role] = variable.type
@@ -135,9 +128,7 @@ class _RuleWriter:
                         return rest, replace(scope, names={**scope.names, subject: scope.names[roles[1]]})
         return context, scope
 
-    def _mentioned(
-        self, conditions: Iterable[Condition], deed: Deed, types: Mapping[Role, Type]
-    ) -> list[Mention]:
+    def _mentioned(self, conditions: Iterable[Condition], deed: Deed, types: Mapping[Role, Type]) -> list[Mention]:
         by_direction: dict[Condition, list[Formula]] = {}
         for condition in conditions:
             by_direction.setdefault(condition._replace(formula=Gate(True)), []).append(condition.formula)
@@ -162,10 +153,7 @@ class _RuleWriter:
         variables, parts, scope = scope.bind(shared)
         context = all_of([*parts, *(glossary.say(mention, scope) for mention in self._mentions[None])])
         effects = {deed: self._effect(deed, scope, bool(shared), glossary) for deed in self._deeds}
-        outcomes = (
-            Outcome(tuple(effects[d] for d in deeds or ()), p, deeds is None)
-            for p, deeds in with_noise(draft)
-        )
+        outcomes = (Outcome(tuple(effects[d] for d in deeds or ()), p, deeds is None) for p, deeds in with_noise(draft))
         every = len(draft.actions) == len(self._schema.actions) > 1 and not self._arguments
         triggers = () if every else tuple(Trigger(action, self._arguments) for action in draft.actions)
         return Rule(triggers, (*self._variables, *variables), context, tuple(outcomes))

@@ -34,9 +34,7 @@ class _Levels(nn.Module):
         self.layout, self._convolves = layout, name != "mlp"
         cells = product(*(range(axis.low, axis.high + 1) for axis in layout.axes))
         self.index = {cell: index for index, cell in enumerate(cells)}
-        windows = [
-            [self.index.get(plus(cell, offset), -1) for offset in layout.offsets] for cell in self.index
-        ]
+        windows = [[self.index.get(plus(cell, offset), -1) for offset in layout.offsets] for cell in self.index]
         self._windows = torch.tensor(windows)
         kinds, actions = len(layout.kinds), len(layout.actions)
         size, window = (1, len(layout.offsets)) if self._convolves else (len(self.index), 1)
@@ -61,9 +59,7 @@ class _Levels(nn.Module):
         level = torch.zeros(len(self.index), len(self.layout.kinds))
         for thing, kind in self.layout.placed(state):
             if level[:, kind].any() or self.layout.cell_of(thing) not in self.index:
-                raise RulekitError(
-                    "a baseline needs at most one object of each kind, on the grid of its training"
-                )
+                raise RulekitError("a baseline needs at most one object of each kind, on the grid of its training")
             level[self.index[self.layout.cell_of(thing)], kind] = 1
         return level
 
@@ -86,9 +82,7 @@ class _Training(Descent):
     def losses(self) -> tuple[Tensor, float]:
         drawn = torch.randint(len(self._actions), self._shape, generator=self._generator)
         truth = self._after[drawn]
-        errors = binary_cross_entropy(
-            self._network(self._before[drawn], self._actions[drawn]), truth, reduction="none"
-        )
+        errors = binary_cross_entropy(self._network(self._before[drawn], self._actions[drawn]), truth, reduction="none")
         return (errors * truth.sum(dim=2, keepdim=True)).mean(dim=(1, 2, 3)), 0.0
 
 
@@ -108,16 +102,10 @@ class Baseline:
         if name not in layout.actions:
             return Prediction.of_chances(state, [])
         level = network.picture(state).expand(self._members, 1, -1, -1)
-        chances = network(level, torch.full((self._members, 1), layout.actions.index(name)))[
-            self._member, 0
-        ].double()
+        chances = network(level, torch.full((self._members, 1), layout.actions.index(name)))[self._member, 0].double()
         by_kind = (chances / chances.sum(dim=0)).T.tolist()
         parts = [
-            [
-                (p, state.updated([layout.moved(thing, cell)]))
-                for p, cell in zip(by_kind[kind], network.index)
-                if p
-            ]
+            [(p, state.updated([layout.moved(thing, cell)])) for p, cell in zip(by_kind[kind], network.index) if p]
             for thing, kind in layout.placed(state)
         ]
         return Prediction.of_chances(state, parts)

@@ -39,9 +39,7 @@ class Fit:
         layout, state, name = self.network.layout, as_state(state), as_action(action).name
         placed = layout.placed(state)
         if strangers := [t for cls in layout.traits for t in state.group(cls) if layout.kind_of(t) is None]:
-            warn(
-                f"the network does not see {strangers[0].cls} {strangers[0].id}: training showed none like it"
-            )
+            warn(f"the network does not see {strangers[0].cls} {strangers[0].id}: training showed none like it")
         if not placed or name not in layout.actions:
             return Prediction.of_chances(state, [])
         sample = Sample.of(layout, [Level.of(layout, state, name)])

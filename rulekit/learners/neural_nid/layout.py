@@ -115,9 +115,7 @@ def find_layout(
     changing = _changing_attributes(transitions)
     position = _find_position(schema, changing, position)
     classes = [cls.name for cls in schema.classes if position in schema.attributes(cls.name)]
-    things = list(
-        dict.fromkeys(thing for step in transitions for cls in classes for thing in step.state.group(cls))
-    )
+    things = list(dict.fromkeys(thing for step in transitions for cls in classes for thing in step.state.group(cls)))
     moves = _moves(transitions, position)
     layout = Layout(
         position,
@@ -127,16 +125,13 @@ def find_layout(
         tuple(action.name for action in schema.actions),
     )
     if len(layout.offsets) > MOST_OFFSETS:
-        raise _unfit(
-            f"its steps need a window of {len(layout.offsets)} cells, and the most is {MOST_OFFSETS}"
-        )
+        raise _unfit(f"its steps need a window of {len(layout.offsets)} cells, and the most is {MOST_OFFSETS}")
     return layout
 
 
 def _unfit(reason: str, span: Span | None = None, otherwise: str = "") -> RulekitError:
     return RulekitError(
-        f"neural-nid learns small steps on a grid, and this data does not fit: {reason}; "
-        f"{otherwise}use --method mdl",
+        f"neural-nid learns small steps on a grid, and this data does not fit: {reason}; {otherwise}use --method mdl",
         span,
     )
 
@@ -166,17 +161,13 @@ def _find_position(schema: Schema, changing: list[str], given: str | None) -> st
     declared = [attribute for cls in schema.classes for attribute in cls.attributes]
     types = {attribute.type for attribute in declared if attribute.name == position}
     if not types:
-        raise RulekitError(
-            f"no class has an attribute `{position}`{suggest(position, (a.name for a in declared))}"
-        )
+        raise RulekitError(f"no class has an attribute `{position}`{suggest(position, (a.name for a in declared))}")
     if len(types) > 1 or not types <= {Int(size + 1) for size in range(MOST_AXES)}:
         raise _unfit(f"`{position}` is not in all classes one integer, or one vector of up to {MOST_AXES}")
     if position not in changing:
         raise _unfit(f"`{position}` never changes")
     if others := [name for name in changing if name != position]:
-        warn(
-            f"neural-nid learns only how `{position}` changes, and the rules will ignore: {', '.join(others)}"
-        )
+        warn(f"neural-nid learns only how `{position}` changes, and the rules will ignore: {', '.join(others)}")
     return position
 
 
@@ -210,14 +201,10 @@ def _traits(
     schema: Schema, classes: list[str], things: list[Object], position: str, given: Sequence[str] | None
 ) -> list[str]:
     """The attributes that were named, or else all others that take a few values."""
-    known = list(
-        dict.fromkeys(name for cls in classes for name in schema.attributes(cls) if name != position)
-    )
+    known = list(dict.fromkeys(name for cls in classes for name in schema.attributes(cls) if name != position))
     for name in given or ():
         if name not in known:
-            raise RulekitError(
-                f"no object with a `{position}` has a further attribute `{name}`{suggest(name, known)}"
-            )
+            raise RulekitError(f"no object with a `{position}` has a further attribute `{name}`{suggest(name, known)}")
     if given:
         return [name for name in known if name in given]
     varied = [name for name in known if len({thing.attributes.get(name) for thing in things}) > MOST_KINDS]
@@ -228,8 +215,7 @@ def _traits(
 
 def _find_kinds(things: list[Object], traits: list[str]) -> tuple[Kind, ...]:
     kinds = {
-        Kind(thing.cls, tuple((name, thing[name]) for name in traits if name in thing.attributes))
-        for thing in things
+        Kind(thing.cls, tuple((name, thing[name]) for name in traits if name in thing.attributes)) for thing in things
     }
     if len(kinds) > MOST_KINDS:
         reason = f"{', '.join(['class', *traits])} make {len(kinds):,} kinds, and the most is {MOST_KINDS}"

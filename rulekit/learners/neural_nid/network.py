@@ -54,9 +54,7 @@ class Network(nn.Module):
 
         # The encoder. Q has a row for each kind, and then for each coordinate of each axis.
         attended = _in_use([restart.properties for restart in settings.restarts], settings.most_properties)
-        self.Q = weights(
-            generator, settings.attention_spread, members, int(sizes.sum()), settings.most_properties
-        )
+        self.Q = weights(generator, settings.attention_spread, members, int(sizes.sum()), settings.most_properties)
         self.Q.data.masked_fill_(~attended, _NEVER)
         self.V = weights(generator, 1, members, settings.most_properties, settings.property_size)
         self.W = weights(generator, 1, members, settings.property_size, settings.embedding_size)
@@ -99,15 +97,11 @@ class Network(nn.Module):
 
     def node(self, situations: Situations) -> Tensor:
         """An object's properties, together with what its neighbours mean to it."""
-        return torch.cat(
-            [self.encode(situations.kind, situations.cell), self.edge(situations.nearby)], dim=-1
-        )
+        return torch.cat([self.encode(situations.kind, situations.cell), self.edge(situations.nearby)], dim=-1)
 
     def select(self, situations: Situations) -> Tensor:
         """The decoder: P(z | x, o, p, a), the chance of each transition map."""
-        inputs = torch.cat(
-            [self.node(situations), one_hot(situations.action, len(self.layout.actions))], dim=-1
-        )
+        inputs = torch.cat([self.node(situations), one_hot(situations.action, len(self.layout.actions))], dim=-1)
         return torch.softmax(self.output(torch.tanh(self.hidden(inputs))), dim=-1)
 
     def forward(self, situations: Situations) -> Tensor:

@@ -95,11 +95,7 @@ class _Writer:
         own = {index: kind for index, kind in enumerate(self._layout.kinds) if kind.cls == cls}
         members = [kind for index, kind in own.items() if index in kinds]
         others = [kind for index, kind in own.items() if index not in kinds]
-        return (
-            [Call(self._define("kind", cls, _described(members, others), own=True), (subject,))]
-            if others
-            else []
-        )
+        return [Call(self._define("kind", cls, _described(members, others), own=True), (subject,))] if others else []
 
     def _place(self, draft: Draft) -> Iterator[Expr]:
         """The region that the network's cuts bound, and then the ends of the world."""
@@ -121,9 +117,7 @@ class _Writer:
         yield from ends
 
     def _neighbours(self, draft: Draft) -> Iterator[Expr]:
-        for column, (offset, kinds) in enumerate(
-            self._vocabulary.neighbours, self._vocabulary.first_neighbour
-        ):
+        for column, (offset, kinds) in enumerate(self._vocabulary.neighbours, self._vocabulary.first_neighbour):
             if column in draft.box:
                 step = Const(as_value(self._layout.offsets[offset]))
                 classes = sorted({self._layout.kinds[kind].cls for kind in kinds} & draft.company)
@@ -160,9 +154,7 @@ def _described(members: list[Kind], others: list[Kind]) -> Expr:
     names = [name for name, _ in members[0].values]
 
     def seen(kinds: list[Kind], names: list[str]) -> list[Kind]:
-        return sorted(
-            {Kind(kind.cls, tuple(pair for pair in kind.values if pair[0] in names)) for kind in kinds}
-        )
+        return sorted({Kind(kind.cls, tuple(pair for pair in kind.values if pair[0] in names)) for kind in kinds})
 
     for name in list(names):
         fewer = [other for other in names if other != name]

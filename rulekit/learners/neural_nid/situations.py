@@ -87,9 +87,7 @@ class Examples(Sample):
         offset_index = {offset: index for index, offset in enumerate(layout.offsets)}
         steps = [
             [
-                offset_index[
-                    minus(layout.cell_of(step.next.group(thing.cls).by_id[thing.id]), layout.cell_of(thing))
-                ]
+                offset_index[minus(layout.cell_of(step.next.group(thing.cls).by_id[thing.id]), layout.cell_of(thing))]
                 for thing, _ in layout.placed(step.state)
             ]
             for step in transitions
@@ -126,9 +124,7 @@ class Examples(Sample):
             taken: set[Cell] = set()
             for member in rng.choice(self.members).tolist():
                 if member >= 0:
-                    while (
-                        cell := tuple([rng.randint(axis.low, axis.high) for axis in layout.axes])
-                    ) in taken:
+                    while (cell := tuple([rng.randint(axis.low, axis.high) for axis in layout.axes])) in taken:
                         pass
                     objects.append((kinds[member], cell))
                     if not sharing:

@@ -45,29 +45,20 @@ class _Header:
         ]
         sizes += [settings.hidden, len(layout.kinds), *(axis.high - axis.low + 1 for axis in layout.axes)]
         reach = max(abs(part) for shift in layout.shifts for part in shift)
-        if (
-            max(sizes) > _LARGEST
-            or len(layout.axes) > MOST_AXES
-            or reach > LONGEST_STEP
-            or settings.restarts[1:]
-        ):
+        if max(sizes) > _LARGEST or len(layout.axes) > MOST_AXES or reach > LONGEST_STEP or settings.restarts[1:]:
             raise ValueError("its sizes are out of range")
 
 
 def save(fit: Fit, path: Path) -> None:
     network, examples = fit.network, fit.examples
-    header = _Header(
-        1, str(Model(fit.schema)), network.layout, network.settings, fit.curve, fit.seed, fit.rivals
-    )
+    header = _Header(1, str(Model(fit.schema)), network.layout, network.settings, fit.curve, fit.seed, fit.rivals)
     parts = {
         "network": network.state_dict(),
         "untied": fit.untied.state_dict(),
         "situations": examples.situations._asdict(),
         "levels": {"members": examples.members, "steps": examples.steps},
     }
-    tensors = {
-        f"{part}.{name}": tensor.clone() for part, held in parts.items() for name, tensor in held.items()
-    }
+    tensors = {f"{part}.{name}": tensor.clone() for part, held in parts.items() for name, tensor in held.items()}
     write_file(path, as_bytes(tensors, {_KEY: msgspec.json.encode(header).decode()}))
 
 
@@ -85,16 +76,12 @@ def load(path: Path) -> Fit:
         return _fit(msgspec.json.decode(text, type=_Header), tensors, path)
     except (msgspec.DecodeError, RuntimeError, LookupError, TypeError, ValueError) as error:
         reason = " ".join(str(error).split())[:200]
-        raise RulekitError(
-            f"this network is damaged, or of a later version: {reason}", Span(str(path))
-        ) from None
+        raise RulekitError(f"this network is damaged, or of a later version: {reason}", Span(str(path))) from None
 
 
 def _fit(header: _Header, tensors: dict[str, Tensor], path: Path) -> Fit:
     def part(name: str) -> dict[str, Tensor]:
-        return {
-            key.partition(".")[2]: tensor for key, tensor in tensors.items() if key.startswith(f"{name}.")
-        }
+        return {key.partition(".")[2]: tensor for key, tensor in tensors.items() if key.startswith(f"{name}.")}
 
     def network(name: str) -> Network:
         made = Network(header.layout, header.settings, torch.Generator())
@@ -103,8 +90,6 @@ def _fit(header: _Header, tensors: dict[str, Tensor], path: Path) -> Fit:
 
     examples = Examples(Situations(**part("situations")), **part("levels"))
     schema = parse_model(header.schema, str(path)).schema
-    fit = Fit(
-        network("network"), network("untied"), examples, schema, header.curve, header.seed, header.rivals
-    )
+    fit = Fit(network("network"), network("untied"), examples, schema, header.curve, header.seed, header.rivals)
     fit.network.chances(examples.situations).mul(examples.counts())  # Fails now if the parts do not agree.
     return fit

@@ -58,16 +58,10 @@ def choose(ensemble: Network, examples: Examples) -> Choice:
             tie(member, judge)
     misfits, sizes = [judge.total(member) for member in members], [*map(complexity, members)]
     channels = [restart.channels for restart in ensemble.settings.restarts]
-    best = min(
-        range(len(members)), key=lambda n: (misfits[n] + judge.slack * sizes[n], sizes[n], channels[n])
-    )
+    best = min(range(len(members)), key=lambda n: (misfits[n] + judge.slack * sizes[n], sizes[n], channels[n]))
     chosen = clusters(members[best].rows(None))
-    as_good = (
-        clusters(member.rows(None)) for member, misfit in zip(members, misfits) if misfit <= misfits[best]
-    )
-    return Choice(
-        best, members[best], sum(found != chosen and len(found) <= len(chosen) for found in as_good)
-    )
+    as_good = (clusters(member.rows(None)) for member, misfit in zip(members, misfits) if misfit <= misfits[best])
+    return Choice(best, members[best], sum(found != chosen and len(found) <= len(chosen) for found in as_good))
 
 
 def tie(network: Network, judge: Judge) -> None:
@@ -111,9 +105,7 @@ def clusters(rows: Tensor) -> list[list[int]]:
 
 def complexity(network: Network) -> int:
     """The distinct rows, and the offsets in use."""
-    return (
-        len(clusters(network.Q[0])) + len(clusters(network.M[0])) + int(network.channels[0].any(dim=1).sum())
-    )
+    return len(clusters(network.Q[0])) + len(clusters(network.M[0])) + int(network.channels[0].any(dim=1).sum())
 
 
 def _tie_encoder(network: Network, judge: Judge, axis: int | None) -> None:

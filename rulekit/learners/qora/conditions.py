@@ -95,9 +95,7 @@ class Condition:
     def project(self, case: Case) -> Case:
         """This condition's value, given the value of a condition that has all of its predicates."""
         kept = self.groups
-        return frozenset(
-            (cls, tuple(p for p in shown if p in kept[cls])) for cls, shown in case if cls in kept
-        )
+        return frozenset((cls, tuple(p for p in shown if p in kept[cls])) for cls, shown in case if cls in kept)
 
     def without(self, predicate: Predicate) -> "Condition":
         return Condition(tuple(p for p in self.predicates if p != predicate))

@@ -77,9 +77,7 @@ class Qora(Learner):
             for attribute, predictor in self._predictors.get((name, cls), {}).items():
                 for thing in group:
                     if not (pool := predictor.predict(state, thing)).idle:
-                        chances.append(
-                            [(float(p), _after(state, thing, attribute, c)) for p, c in pool.chances()]
-                        )
+                        chances.append([(float(p), _after(state, thing, attribute, c)) for p, c in pool.chances()])
         return Prediction.of_chances(state, chances)
 
     def model(self) -> Model:
@@ -106,13 +104,9 @@ class Qora(Learner):
             counts = ", ".join(f"{count:,} {cls}" for cls, count in sorted(self._deleted.items()))
             remarks.append(f"Objects were deleted ({counts}), which qora cannot model; the `mdl` method can.")
         if self._endings:
-            remarks.append(
-                f"qora cannot learn when an episode ends, as {self._endings:,} did; the `mdl` method can."
-            )
+            remarks.append(f"qora cannot learn when an episode ends, as {self._endings:,} did; the `mdl` method can.")
         if self._watcher.schema().relations:
-            remarks.append(
-                "The states have facts, which qora's conditions cannot test; the `mdl` method's can."
-            )
+            remarks.append("The states have facts, which qora's conditions cannot test; the `mdl` method's can.")
         return remarks
 
     def _ordered(self) -> list[tuple[tuple[str, str, str], Predictor]]:

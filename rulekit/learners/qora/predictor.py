@@ -113,9 +113,7 @@ class Predictor:
 
     def _pool_of(self, case: Case) -> Pool:
         if case not in self.table.rows:
-            return next(
-                (cover.pool for cover in self.covers() if cover.holds(case)), Pool([], Counter([None]))
-            )
+            return next((cover.pool for cover in self.covers() if cover.holds(case)), Pool([], Counter([None])))
         if self._pools is None:
             self._pools = {member: pool for pool in self.table.pools() for member in pool.cases}
         return self._pools[case]

@@ -109,11 +109,7 @@ def lower_bound(score: float, count: int, z: float) -> float:
 
 def contrast(one: Tally, other: Tally) -> float:
     """The evidence, in nats, that two tallies come from different distributions."""
-    return (
-        _log_likelihood(one.values())
-        + _log_likelihood(other.values())
-        - _log_likelihood((one + other).values())
-    )
+    return _log_likelihood(one.values()) + _log_likelihood(other.values()) - _log_likelihood((one + other).values())
 
 
 def _log_likelihood(counts: Iterable[int]) -> float:

@@ -37,9 +37,7 @@ class WorkingList:
         return {predicate: round(score + gain / total, 9) for predicate, gain in gains.items()}
 
     def predicates(self) -> set[Predicate]:
-        return {
-            predicate for row in self._counts.values() for cells in row.values() for predicate, _ in cells
-        }
+        return {predicate for row in self._counts.values() for cells in row.values() for predicate, _ in cells}
 
     def cells(self) -> int:
         """The number of counters, which is what the list costs in memory."""

@@ -44,8 +44,7 @@ def write_rules(schema: Schema, covers: Iterable[tuple[str, str, str, Cover]]) -
 def _rule(cls: str, attribute: str, cover: Cover) -> Rule:
     target = _initial(cls)
     outcomes = (
-        Outcome(_effects(Attr(Var(target), attribute), change), chance)
-        for chance, change in cover.pool.chances()
+        Outcome(_effects(Attr(Var(target), attribute), change), chance) for chance, change in cover.pool.chances()
     )
     return Rule((), (Variable.of(target, cls),), _context(cover.clauses, target), tuple(outcomes))
 

@@ -49,9 +49,7 @@ class Clause:
 class Conditions:
     """Grounders read the universe when they are called, so call them once it is complete."""
 
-    def __init__(
-        self, model: Model, changing: Set[Feature], universe: Universe, graph: Graph, budget: Budget
-    ) -> None:
+    def __init__(self, model: Model, changing: Set[Feature], universe: Universe, graph: Graph, budget: Budget) -> None:
         self.model = model
         self.changing = changing
         self.universe = universe

@@ -29,9 +29,7 @@ _MARGIN = 2
 def ground(space: Space, budget: Budget) -> Graph:
     model = space.model
     classes = {feature.name for feature in space.changing if feature.kind != "relation"}
-    changing = {f for f in space.changing if f.kind == "relation"} | {
-        Feature("objects", cls) for cls in classes
-    }
+    changing = {f for f in space.changing if f.kind == "relation"} | {Feature("objects", cls) for cls in classes}
     lifted = [*operators(model, classes)]
     usable = [operator for operator in lifted if all(variable.classes for variable in operator.variables)]
     graph = Graph(exact=not classes and len(usable) == len(lifted))
@@ -88,9 +86,7 @@ class _Instances:
         self._found: dict[tuple[Id, ...], tuple[Binding, list[Literal]]] = {}
         self._classes = {v.name: compiler.schema.with_subclasses(v.classes) for v in clause.versioned}
         self._solvers = {
-            given: conditions.model.evaluator.solver(
-                [v for v in clause.variables if v.name != given], clause.join
-            )
+            given: conditions.model.evaluator.solver([v for v in clause.variables if v.name != given], clause.join)
             for given in [*self._classes] or [""]
         }
 
@@ -120,9 +116,7 @@ class _Instances:
             if isinstance(slot, FactSlot):
                 yield (slot.relation, *map(universe.true_id, slot.row)), value
             elif isinstance(slot, Component):
-                edits.setdefault(slot.id, {})[Component(slot.cls, universe.true_id(slot.id), *slot[2:])] = (
-                    value
-                )
+                edits.setdefault(slot.id, {})[Component(slot.cls, universe.true_id(slot.id), *slot[2:])] = value
             else:
                 yield (gone := universe.real[slot.id]), False
                 yield from ((fact, False) for fact in universe.facts_about.get(gone.id, ()))
@@ -143,9 +137,7 @@ class _Instances:
 
 def _range_of(space: Space) -> range:
     values = {value for thing in space.first.objects for value in thing.attributes.values()}
-    values.update(
-        part.value for top in (space.model, space.goal) for part in walk(top) if isinstance(part, Const)
-    )
+    values.update(part.value for top in (space.model, space.goal) for part in walk(top) if isinstance(part, Const))
     numbers = [0, *_numbers(values)]
     return range(min(numbers) - _MARGIN, max(numbers) + _MARGIN + 1)
 

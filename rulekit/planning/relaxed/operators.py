@@ -35,9 +35,7 @@ def operators(theory: Theory, changing_classes: Container[str]) -> Iterator[Oper
                 yield from _operators(action, rule, theory, changing_classes)
 
 
-def _operators(
-    action: ActionType, rule: Rule, theory: Theory, changing: Container[str]
-) -> Iterator[Operator]:
+def _operators(action: ActionType, rule: Rule, theory: Theory, changing: Container[str]) -> Iterator[Operator]:
     trigger = rule.trigger(action.name)
     names = (trigger and trigger.arguments) or tuple(f"`{parameter.name}" for parameter in action.parameters)
     parameters = tuple(Variable(name, parameter.type) for name, parameter in zip(names, action.parameters))
@@ -62,9 +60,7 @@ def _flattened(effects: Sequence[Effect]) -> Iterator[tuple[tuple[Variable, ...]
     for effect in effects:
         match effect:
             case When(inner, guard):
-                yield from (
-                    (vs, all_of([guard, condition]), plain) for vs, condition, plain in _flattened([inner])
-                )
+                yield from ((vs, all_of([guard, condition]), plain) for vs, condition, plain in _flattened([inner]))
             case ForEach(variables, inside):
                 yield from ((variables + vs, condition, plain) for vs, condition, plain in _flattened(inside))
             case _:
@@ -94,7 +90,5 @@ def _without_names(
         return part
 
     node = rewrite(node, change)
-    tests: list[Expr] = [
-        Compare("=", Attr(Var(v.name), IDENTITY), Const(name)) for name, v in variables.items()
-    ]
+    tests: list[Expr] = [Compare("=", Attr(Var(v.name), IDENTITY), Const(name)) for name, v in variables.items()]
     return tuple(variables.values()), tests, node

@@ -18,9 +18,7 @@ class Universe:
         self.items: dict[Item, None] = dict.fromkeys(start.facts)
         self.facts_about: dict[Id, list[Fact]] = {}
         self._aliases: dict[Id, list[Id]] = {}
-        changing = [
-            thing for cls, group in start.groups.items() if cls in changing_classes for thing in group
-        ]
+        changing = [thing for cls, group in start.groups.items() if cls in changing_classes for thing in group]
         self.add(changing)
         self._note(start.facts)
 

@@ -25,9 +25,7 @@ class MiniGrid(Adapter):
 
     def state(self, observation: Any) -> State:
         env = self.env
-        agent = Object(
-            0, "agent", {"pos": tuple(map(int, env.agent_pos)), "dir": tuple(map(int, env.dir_vec))}
-        )
+        agent = Object(0, "agent", {"pos": tuple(map(int, env.agent_pos)), "dir": tuple(map(int, env.dir_vec))})
         places = [(env.grid.get(*cell), cell) for cell in product(range(env.width), range(env.height))]
         places.append((env.carrying, _CARRIED))
         return State.of([agent, *(self._object(thing, cell) for thing, cell in places if thing is not None)])

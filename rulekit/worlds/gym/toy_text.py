@@ -85,9 +85,7 @@ class Field(Tabular):
 
     def decoded(self, number: int) -> State:
         row, column = divmod(number, self._width)
-        return State(
-            {**State.of([Object(0, "agent", {"pos": (column, row)})]).groups, **self._map.groups}, {}
-        )
+        return State({**State.of([Object(0, "agent", {"pos": (column, row)})]).groups, **self._map.groups}, {})
 
     def goal(self, state: State) -> str:
         return AGENT_ON_GOAL
@@ -97,9 +95,7 @@ class FrozenLake(Field):
     actions = ("left", "down", "right", "up")
 
     def __init__(self, env: Any) -> None:
-        super().__init__(
-            env, env.desc.shape, _cells("goal", env.desc == b"G") + _cells("hole", env.desc == b"H")
-        )
+        super().__init__(env, env.desc.shape, _cells("goal", env.desc == b"G") + _cells("hole", env.desc == b"H"))
 
 
 class CliffWalking(Field):

@@ -57,9 +57,7 @@ class GymWorld(World):
         self._adapter = _adapter(self.env.unwrapped, objects, int(space.n))
         names = actions or self._adapter.actions
         if actions and not len(set(actions)) == len(actions) == space.n:
-            raise RulekitError(
-                f"{self.name} has {space.n} actions, so `actions` needs {space.n} different names"
-            )
+            raise RulekitError(f"{self.name} has {space.n} actions, so `actions` needs {space.n} different names")
         self._numbers = {Action(name): number for number, name in enumerate(names, int(space.start))}
         self._goal = goal or self._adapter.goal
         self._playing: Episode | None = None
@@ -127,7 +125,5 @@ def _adapter(env: Env, objects: Objects | None, action_count: int) -> Adapter:
 
 def _sharing(before: State, after: State) -> State:
     """`after`, with the groups of `before` where they are equal, so that their indexes are built once."""
-    groups = {
-        cls: before.group(cls) if before.group(cls) == group else group for cls, group in after.groups.items()
-    }
+    groups = {cls: before.group(cls) if before.group(cls) == group else group for cls, group in after.groups.items()}
     return State(groups, after.tables)

@@ -161,9 +161,7 @@ def test_an_edit_that_no_model_can_mean_is_explained(exported, examples):
             fish,
             None,
             "ppddl",
-            lambda text: text.replace("(rk-plus1 ?v ?f-position0)", "(= ?v n0)", 1).replace(
-                ":strips", ":adl"
-            ),
+            lambda text: text.replace("(rk-plus1 ?v ?f-position0)", "(= ?v n0)", 1).replace(":strips", ":adl"),
         )
 
 
@@ -173,9 +171,7 @@ def test_parameters_may_hold_values(exported, encoding):
         action set(b: bot, step: int[2], n: int, paint: symbol, lit: bool) requires n > 0 and not lit = b.lit
         rule set(b, step, n, paint, lit) then b.at += step, b.fuel -= n, b.paint := paint, b.lit := lit""")
     state = State.of([Object(4, "bot", {"at": (0, 0), "fuel": 2, "paint": "Red", "lit": False})])
-    step = write_pddl(model, Task(state), encoding).action(
-        ["set", "bot4", "n1", "m1", "n2", "red", "rk-true"]
-    )
+    step = write_pddl(model, Task(state), encoding).action(["set", "bot4", "n1", "m1", "n2", "red", "rk-true"])
     assert step == Action("set", (4, (1, -1), 2, "Red", True))
     assert exported(model, encoding=encoding).evaluator.successor(state, step) == State.of(
         [Object(4, "bot", {"at": (1, -1), "fuel": 0, "paint": "Red", "lit": True})]

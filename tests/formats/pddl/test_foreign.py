@@ -103,9 +103,7 @@ def test_an_action_may_have_no_parameters_and_no_precondition(world, parts):
 
 
 def test_untyped_objects_have_a_declared_class(world):
-    model, state = world(
-        "(:predicates (in ?obj ?obj)) (:action put :parameters (?a ?b) :effect (in ?a ?b))", "x y"
-    )
+    model, state = world("(:predicates (in ?obj ?obj)) (:action put :parameters (?a ?b) :effect (in ?a ?b))", "x y")
     assert "relation `in`(anything, anything)" in str(model)
     assert facts(after(model, state, "put x y")) == ["in x y"]
 
@@ -201,9 +199,7 @@ JUGS = """(:types jug) (:predicates (open ?j - jug)) (:functions (amount ?j - ju
     [("pour x y", [3, 4, 7]), ("pour x x", [6, 1, 7]), ("pour y x", [5, 1, 7]), ("gather x", [16, 1, 6])],
 )
 def test_increments_add_up_as_in_pddl(world, step, amounts):
-    model, state = world(
-        JUGS, "x y z - jug", "(= (amount x) 5) (= (amount y) 1) (= (amount z) 7.0) (open x) (open z)"
-    )
+    model, state = world(JUGS, "x y z - jug", "(= (amount x) 5) (= (amount y) 1) (= (amount z) 7.0) (open x) (open z)")
     assert [after(model, state, step).find(jug)["amount"] for jug in "xyz"] == amounts
 
 
@@ -233,9 +229,7 @@ def test_action_costs_load_with_a_warning(saved):
     costly = FERRY.replace("(:action", "(:functions (total-cost) (toll ?c - car ?p - place)) (:action")
     with pytest.warns(RulekitWarning, match="plans count steps, and exports drop them"):
         model = read_domain(
-            saved(
-                costly.replace("(aboard ?c) (not", "(aboard ?c) (increase (total-cost) (toll ?c dock)) (not")
-            )
+            saved(costly.replace("(aboard ?c) (not", "(aboard ?c) (increase (total-cost) (toll ?c dock)) (not"))
         )
     assert model == read_domain(saved(FERRY))
     problem = CROSSING.replace("(empty)", "(empty) (= (total-cost) 0) (= (toll c1 dock) 2.5)")

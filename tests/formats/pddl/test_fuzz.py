@@ -65,9 +65,7 @@ def test_a_damaged_file_is_read_or_refused_at_a_line(case, seed, tmp_path_factor
     files = sorted((STORED / case).iterdir())
     damaged = rng.choice([files[0], *files])
     for path in files:
-        (folder / path.name).write_text(
-            mutated(path.read_text(), rng) if path == damaged else path.read_text()
-        )
+        (folder / path.name).write_text(mutated(path.read_text(), rng) if path == damaged else path.read_text())
     try:
         write_pddl(*read_all(folder), "ppddl")
     except RulekitError as error:

@@ -34,9 +34,7 @@ def test_objects_have_the_most_specific_class_that_their_uses_imply(read):
 
 def test_without_a_model_all_objects_have_one_class(read):
     (step,) = read(TRACE, typed=False)
-    assert {thing.id: thing.cls for thing in step.next.objects} == dict.fromkeys(
-        ["c1", "p1", "h"], "anything"
-    )
+    assert {thing.id: thing.cls for thing in step.next.objects} == dict.fromkeys(["c1", "p1", "h"], "anything")
 
 
 def test_what_did_not_change_is_shared(read):

@@ -37,9 +37,7 @@ def declared(domain: Document) -> Signature:
             signature.predicates.add(name, Predicate(domain.original(name), places, derived=True))
         elif name.startswith(reserved.PREFIX):
             if name not in _KNOWN and not reserved.PLUS.fullmatch(name):
-                raise error(
-                    f"names that start with `rk-` are reserved, and `{name}` is not one of them", name
-                )
+                raise error(f"names that start with `rk-` are reserved, and `{name}` is not one of them", name)
         elif owner and len(places) == 2 and not isinstance(places[1], Objects):
             signature.predicates.add(name, attributes.slot(name, owner, places[1], prefixed=True))
         elif encoded and owner and len(places) == 1 and name.startswith(attributes.prefix(owner)):
@@ -48,9 +46,7 @@ def declared(domain: Document) -> Signature:
             relations.append(Relation(domain.original(name), classes, span=name.span))
             signature.predicates.add(name, Predicate(relations[-1].name, places))
         else:
-            raise error(
-                f"`{name}` mixes values and objects: write `({name} ?object - TYPE ?value - rk-int)`", name
-            )
+            raise error(f"`{name}` mixes values and objects: write `({name} ?object - TYPE ?value - rk-int)`", name)
     _declare_functions(signature, domain, attributes)
     objects = [NamedObject(name, cls) for name, cls in signature.class_of.items()]
     classes_ = tuple(replace(cls, attributes=attributes.of(cls.name)) for cls in signature.schema.classes)
@@ -64,9 +60,7 @@ def declare_objects(signature: Signature, document: Document, section: str) -> d
     for word, written in typed_list(document.items(section)):
         kind, name = signature.type(written), document.original(word)
         if not isinstance(kind, Objects):
-            value = (
-                name if written == reserved.SYMBOL and word in document.names else signature.value(word, kind)
-            )
+            value = name if written == reserved.SYMBOL and word in document.names else signature.value(word, kind)
             signature.objects.exact[word] = Const(value)
             continue
         if isinstance(written, Form) and len(kind.classes) > 1:

@@ -36,15 +36,11 @@ def definitions_of(domain: Document, formulas: Formulas) -> list[Definition]:
                 skeleton,
             )
         settled = {}
-        for (word, written), parameter, place in zip(
-            typed_list(skeleton[1:], True), parameters, predicate.places
-        ):
+        for (word, written), parameter, place in zip(typed_list(skeleton[1:], True), parameters, predicate.places):
             settled[str(word)] = replace(parameter, type=place) if written == "object" else parameter
             if not formulas.signature.overlap(settled[word].type, place):
                 raise wrong_type(word, parameter.type, skeleton, place)
-        clause = Definition(
-            predicate.name, (*settled.values(),), formulas.condition(body, {**scope, **settled})
-        )
+        clause = Definition(predicate.name, (*settled.values(),), formulas.condition(body, {**scope, **settled}))
         clauses.setdefault(predicate, []).append(replace(clause, span=name.span))
     return [_joined(predicate, found, formulas.signature.schema) for predicate, found in clauses.items()]
 

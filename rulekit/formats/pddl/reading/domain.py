@@ -94,9 +94,7 @@ def _action(
                 requires.append(part)
     needed = meaning(Form.at([Word.at("and", precondition.span), *requires], precondition.span))
     action = ActionType(domain.original(name), parameters, needed, span=name.span)
-    effects = [
-        substitute(inline(effect), components) for effect in flattened(fields[":effect"], scope, formulas)
-    ]
+    effects = [substitute(inline(effect), components) for effect in flattened(fields[":effect"], scope, formulas)]
     return action, rules_of(action, effects, tidier), endings
 
 

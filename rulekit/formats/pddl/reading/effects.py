@@ -91,17 +91,13 @@ def flattened(form: Item, scope: Scope, formulas: Formulas) -> list[Change | Dra
     return [Change(_literal(form, True, scope, formulas), span=form.span)]
 
 
-def _literal(
-    form: Form, holds: bool, scope: Scope, formulas: Formulas
-) -> Assign | SetFact | Delete | Forget | Noise:
+def _literal(form: Form, holds: bool, scope: Scope, formulas: Formulas) -> Assign | SetFact | Delete | Forget | Noise:
     word, span = head(form), form.span
     if word == reserved.NOISE and holds:
         check_arity(form, 0)
         return Noise(span=span)
     if word == reserved.DELETED and holds:
-        return Delete(
-            *formulas.arguments(form, (formulas.signature.types.exact["object"],), scope), span=span
-        )
+        return Delete(*formulas.arguments(form, (formulas.signature.types.exact["object"],), scope), span=span)
     if word in ("and", "or", "=") or word.startswith(reserved.PREFIX):
         raise error(f"`{word}` cannot be {'an' if holds else 'negated in an'} effect", form)
     match formulas.atom(form, scope):

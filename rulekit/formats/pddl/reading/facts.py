@@ -51,20 +51,14 @@ def ground(item: Item, signature: Signature, identify: Identify) -> Held | Store
         case [Word() as name, *_] if name in _TABLES or reserved.PLUS.fullmatch(name):
             return None
     known = head(item).startswith(reserved.PREFIX)
-    raise error(
-        f"`{head(item)}` cannot hold in a state" if known else "expected a fact such as `(on a b)`", item
-    )
+    raise error(f"`{head(item)}` cannot hold in a state" if known else "expected a fact such as `(on a b)`", item)
 
 
-def _fact(
-    form: Form, predicate: Predicate | Slot, signature: Signature, identify: Identify
-) -> Held | Stored | None:
+def _fact(form: Form, predicate: Predicate | Slot, signature: Signature, identify: Identify) -> Held | Stored | None:
     places = places_of(predicate)
     check_arity(form, len(places))
     words = plain_words(form)
-    ids = tuple(
-        identify(word, place, form) for word, place in zip(words, places) if isinstance(place, Objects)
-    )
+    ids = tuple(identify(word, place, form) for word, place in zip(words, places) if isinstance(place, Objects))
     if isinstance(predicate, Predicate):
         return None if predicate.derived else Held(predicate.name, ids)
     value = predicate.type == BOOL or signature.value(words[1], predicate.type)

@@ -66,11 +66,7 @@ class Formulas:
         """The effects on action costs, which a model leaves out."""
         self._reserved = {
             *signature.class_of,
-            *(
-                p.name
-                for p in signature.predicates.exact.values()
-                if not isinstance(p, Slot) and not p.places
-            ),
+            *(p.name for p in signature.predicates.exact.values() if not isinstance(p, Slot) and not p.places),
         }
 
     def variables(self, written: Item, scope: Scope) -> tuple[tuple[Variable, ...], Scope]:
@@ -153,11 +149,7 @@ class Formulas:
         narrowed: dict[Expr, Variable] = {}
         for argument, place in zip(arguments, predicate.places):
             kind = kinds.get(argument) if isinstance(argument, Var) else None
-            if (
-                isinstance(kind, Objects)
-                and isinstance(place, Objects)
-                and not self.signature.within(kind, place)
-            ):
+            if isinstance(kind, Objects) and isinstance(place, Objects) and not self.signature.within(kind, place):
                 taken.add(name := fresh("x", taken))
                 narrowed[argument] = Variable(name, place)
         given = tuple(Var(narrowed[term].name) if term in narrowed else term for term in arguments)
@@ -227,9 +219,7 @@ class Formulas:
             case [Word() as name, *_] if name != "*":
                 return self.fluent(item, name, scope)
         if head(item) == "*":
-            raise error(
-                f"products are not supported, except by one whole number up to {_LARGEST_FACTOR}", item
-            )
+            raise error(f"products are not supported, except by one whole number up to {_LARGEST_FACTOR}", item)
         raise error("expected a number or a function such as `(fuel ?t)`", item)
 
     def fluent(self, form: Form, name: Word, scope: Scope) -> Expr:

@@ -61,9 +61,7 @@ def as_assignments(changes: list[Change], tidier: Tidier, given: Expr) -> list[C
     for case in (case for group in cases.values() for case in group):
         assignment = replace(case.step, op=":=", value=Add(case.step.target, case.step.value))
         result.append(
-            Change(
-                assignment, case.each, tidier.within(case.each).condition(case.condition), span=case.step.span
-            )
+            Change(assignment, case.each, tidier.within(case.each).condition(case.condition), span=case.step.span)
         )
     return result
 
@@ -82,9 +80,7 @@ def _added(cases: list[_Increment], new: _Increment, tidier: Tidier, given: Expr
         alone = replace(alone, condition=all_of([alone.condition, Not(_applied(old, new, tidier)[0])]))
     result = [case for case in (*result, alone) if not _is_impossible(case.condition)]
     if len(result) > _MOST_CASES:
-        raise RulekitError(
-            f"the increments of this action can overlap in over {_MOST_CASES} ways", new.step.span
-        )
+        raise RulekitError(f"the increments of this action can overlap in over {_MOST_CASES} ways", new.step.span)
     return result
 
 

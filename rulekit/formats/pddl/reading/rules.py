@@ -31,9 +31,7 @@ def rules_of(action: ActionType, effects: Sequence[Change | Draw], tidier: Tidie
     ]
     for draw in (e for e in effects if isinstance(e, Draw)):
         for case in solved(replace(draw, condition=without_values(draw.condition)), None):
-            rules.append(
-                replace(_drawn(case, tidier.within(case.variables), action.requires), triggers=triggers)
-            )
+            rules.append(replace(_drawn(case, tidier.within(case.variables), action.requires), triggers=triggers))
     _check_increments(effects)
     return joined([rule for rule in rules if rule.context != FALSE], tidier.union)
 
@@ -91,9 +89,7 @@ def _check_increments(effects: Sequence[Change | Draw]) -> None:
     certain = [e for e in effects if isinstance(e, Change)]
     drawn = [[c for b in e.branches for c in b.changes] for e in effects if isinstance(e, Draw)]
     for group in (certain, *drawn):
-        steps = {
-            show(c.effect.target): c for c in group if isinstance(c.effect, Assign) and c.effect.op == "+="
-        }
+        steps = {show(c.effect.target): c for c in group if isinstance(c.effect, Assign) and c.effect.op == "+="}
         if twice := next((change for target, change in steps.items() if target in seen), None):
             raise RulekitError("increments of one function in separate draws are not supported", twice.span)
         seen.update(steps)
@@ -129,9 +125,7 @@ def _effects(changes: Sequence[Change], tidier: Tidier) -> list[Effect]:
 
     def counts(effect: Node) -> bool:
         target = effect.target if isinstance(effect, Assign) else None
-        return isinstance(target, Index) or (
-            isinstance(target, Attr) and isinstance(inner.type_of(target), Int)
-        )
+        return isinstance(target, Index) or (isinstance(target, Attr) and isinstance(inner.type_of(target), Int))
 
     effects = [c.effect for c in changes if isinstance(c.effect, Assign | SetFact | Delete)]
     numbers = [effect for effect in effects if isinstance(effect, Assign) and counts(effect)]
@@ -144,19 +138,13 @@ def _drawn(draw: Draw, tidier: Tidier, given: Expr) -> Rule:
     """What every change of every branch asks for is the rule's context."""
     branches = [replace(b, changes=tuple(_readable(b.changes, tidier, given))) for b in draw.branches]
     asked = [
-        [
-            part
-            for part in conjuncts(c.condition)
-            if free_variables(part).isdisjoint(v.name for v in c.variables)
-        ]
+        [part for part in conjuncts(c.condition) if free_variables(part).isdisjoint(v.name for v in c.variables)]
         for branch in branches
         for c in branch.changes
     ]
     shared = [part for part in asked[0] if all(part in parts for parts in asked)] if asked else []
     outcomes = tuple(_branch(branch, shared, tidier) for branch in branches)
-    return Rule(
-        (), draw.variables, tidier.condition(all_of([draw.condition, *shared])), outcomes, span=draw.span
-    )
+    return Rule((), draw.variables, tidier.condition(all_of([draw.condition, *shared])), outcomes, span=draw.span)
 
 
 def _branch(branch: Branch, shared: Sequence[Expr], tidier: Tidier) -> Outcome:
@@ -165,9 +153,7 @@ def _branch(branch: Branch, shared: Sequence[Expr], tidier: Tidier) -> Outcome:
         condition = all_of(part for part in conjuncts(first.condition) if part not in shared)
         if any(isinstance(change.effect, Noise) for change in group):
             if first.variables or condition != TRUE:
-                raise RulekitError(
-                    "`(rk-noise)` cannot have a condition that the other branches lack", first.span
-                )
+                raise RulekitError("`(rk-noise)` cannot have a condition that the other branches lack", first.span)
             return Outcome((), branch.probability, noise=True)
         guarded = [e if condition == TRUE else When(e, condition) for e in _effects(group, tidier)]
         effects += [ForEach(first.variables, tuple(guarded))] if first.variables else guarded

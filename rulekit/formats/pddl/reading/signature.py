@@ -128,9 +128,7 @@ class Signature:
 
     def within(self, kind: Objects, wanted: Objects) -> bool:
         known = self.schema.class_named
-        return all(
-            c in known and not set(wanted.classes).isdisjoint(self.schema.lineage(c)) for c in kind.classes
-        )
+        return all(c in known and not set(wanted.classes).isdisjoint(self.schema.lineage(c)) for c in kind.classes)
 
     def overlap(self, first: Type, second: Type) -> bool:
         """Whether something can be of both types."""

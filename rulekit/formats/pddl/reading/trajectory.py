@@ -49,9 +49,7 @@ def read_trajectory(path: PathLike, model: Theory | None = None) -> Iterator[Tra
         if not isinstance(step, Tree):
             if place == 0 and step.lower() in (":trajectory", ":observation", "trajectory"):
                 continue
-            raise RulekitError(
-                "expected a trajectory of `(:state ...)` and `(:action ...)`", source.span(step)
-            )
+            raise RulekitError("expected a trajectory of `(:state ...)` and `(:action ...)`", source.span(step))
         span, kind = source.span(step.meta), step.children[1:2]
         keyword = kind[0].lower() if kind and isinstance(kind[0], Token) else ""
         if keyword == ":objects":
@@ -61,9 +59,7 @@ def read_trajectory(path: PathLike, model: Theory | None = None) -> Iterator[Tra
         elif keyword in (":action", "operator:") and len(states) > len(actions):
             actions.append((span, reader.action(form_of(step, source))))
         else:
-            raise RulekitError(
-                f"expected `({':action' if len(states) > len(actions) else ':state'} ...)`", span
-            )
+            raise RulekitError(f"expected `({':action' if len(states) > len(actions) else ':state'} ...)`", span)
     if actions and len(actions) == len(states):
         raise RulekitError("the state after this action is missing", actions[-1][0])
 
@@ -74,9 +70,7 @@ def read_trajectory(path: PathLike, model: Theory | None = None) -> Iterator[Tra
         before, groups = state, state.groups
         if attributes or not place:
             stored = (fact for fact in facts if isinstance(fact, Stored))
-            groups = State.of(
-                objects_of(classes, stored, schema, dict.fromkeys(classes, span).__getitem__)
-            ).groups
+            groups = State.of(objects_of(classes, stored, schema, dict.fromkeys(classes, span).__getitem__)).groups
         state = State(groups, _tables(facts, before))
         if place:
             yield Transition(before, actions[place - 1][1], state, span=actions[place - 1][0])
@@ -106,9 +100,7 @@ class _Reader:
         self._possible = {id: (cls,) for id, cls in self.signature.class_of.items()}
 
     def classes(self) -> dict[str, str]:
-        topmost = {
-            options: self.signature.schema.topmost(options) for options in set(self._possible.values())
-        }
+        topmost = {options: self.signature.schema.topmost(options) for options in set(self._possible.values())}
         return {id: (*topmost[options], reserved.ROOT_CLASS)[0] for id, options in self._possible.items()}
 
     def declare(self, form: Form) -> None:
@@ -141,9 +133,7 @@ class _Reader:
         text = self._source.text
         line, column = text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start)
         width = len(texts[place].lstrip()) + 1
-        return replace(
-            self._source.span(run), line=line, column=column, width=width, text=self._source.lines[line - 1]
-        )
+        return replace(self._source.span(run), line=line, column=column, width=width, text=self._source.lines[line - 1])
 
     def _fact(self, item: Item) -> Held | Stored | None:
         if self._open and (name := head(item)) == "=":

@@ -42,9 +42,7 @@ def without_values(condition: Expr) -> Expr:
             return node
         body = node.body if isinstance(node, Exists) else nnf(node.body, False)
         cases = solved(Draw((), node.variables, body, span=node.span), None)
-        found = any_of(
-            Exists(c.variables, c.condition, span=c.span) if c.variables else c.condition for c in cases
-        )
+        found = any_of(Exists(c.variables, c.condition, span=c.span) if c.variables else c.condition for c in cases)
         return found if isinstance(node, Exists) else Not(found)
 
     return rewrite(condition, lifted)
@@ -79,9 +77,7 @@ def _step(case: Guarded, unknowns: list[Variable], preferred: Expr | None) -> li
         free = free_variables(value)
         return bool(free & names), preferred not in walk(value), bool(free & own), show(value)
 
-    options = [
-        (v, value, part) for v in unknowns for part in parts if (value := _solution(v, part)) is not None
-    ]
+    options = [(v, value, part) for v in unknowns for part in parts if (value := _solution(v, part)) is not None]
     if options:
         unknown, value, equation = min(options, key=rank)
         rest = replace(case, condition=all_of(part for part in parts if part is not equation))

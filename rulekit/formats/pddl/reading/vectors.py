@@ -38,9 +38,7 @@ def whole_comparisons(parts: Sequence[Expr], op: Comparison, size_of: SizeOf) ->
     for left, firsts in candidates.items():
         assert isinstance(left, Index)
         for first in firsts if left.index == 0 else ():
-            others = [
-                candidates.get(Index(left.vector, index), []) for index in range(1, size_of(left.vector))
-            ]
+            others = [candidates.get(Index(left.vector, index), []) for index in range(1, size_of(left.vector))]
             if all(others):
                 group = [first, *(min(found, key=lambda part: _distance(part, first)) for found in others)]
                 for found, part in zip(others, group[1:]):
@@ -91,6 +89,4 @@ def _scalar(assignment: Assign, step: Linear | None) -> Assign:
     if step is None:
         return Assign(":=", assignment.target, Linear.of(assignment.value).expr, span=assignment.span)
     falls = step.constant <= 0 and all(times < 0 for times in step.terms.values()) and step != Linear({})
-    return Assign(
-        "-=" if falls else "+=", assignment.target, (-step if falls else step).expr, span=assignment.span
-    )
+    return Assign("-=" if falls else "+=", assignment.target, (-step if falls else step).expr, span=assignment.span)

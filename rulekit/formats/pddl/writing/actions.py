@@ -128,12 +128,8 @@ def _prepared(rule: Rule, action: ActionType, context: Context) -> Rule:
         rule = rename_apart(rule, names)
     if any(isinstance(node, Attr | Call) for node in walk(rule)):
         doubles, same = _doubles(rule, action, context)
-        rule = map_children(
-            rule, lambda child: substitute(child, {old: Var(new.name) for old, new in doubles.items()})
-        )
-        rule = replace(
-            rule, variables=(*doubles.values(), *rule.variables), context=all_of([*same, rule.context])
-        )
+        rule = map_children(rule, lambda child: substitute(child, {old: Var(new.name) for old, new in doubles.items()}))
+        rule = replace(rule, variables=(*doubles.values(), *rule.variables), context=all_of([*same, rule.context]))
     return rule
 
 

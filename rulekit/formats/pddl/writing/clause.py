@@ -95,9 +95,7 @@ class Clause:
             case f.Neg(inner):
                 return [-component for component in self.components(inner)]
             case f.Count() | f.Sum():
-                raise self.context.refusal(
-                    "`sum`, nor `count` except where it is compared with a small number"
-                )
+                raise self.context.refusal("`sum`, nor `count` except where it is compared with a small number")
         kind = self.type_of(term)
         size = kind.size if isinstance(kind, Int) else 1
         return [Linear.of(term)] if size == 1 else [Linear({Index(term, index): 1}) for index in range(size)]

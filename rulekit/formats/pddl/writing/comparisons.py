@@ -46,9 +46,7 @@ def compare_numbers(clause: Clause, op: Comparison, left: Linear, right: Linear)
         low, high = clause.number(rising), clause.number(rising - difference)
         if op in (">", "<="):
             low, high = high, low
-        test: Tree = (
-            ("=", low, high) if op in ("=", "!=") else clause.context.ranges.use(reserved.LESS, low, high)
-        )
+        test: Tree = ("=", low, high) if op in ("=", "!=") else clause.context.ranges.use(reserved.LESS, low, high)
         clause.tests.append(test if op in ("=", "<", ">") else negation(test))
 
 
@@ -85,11 +83,7 @@ def without_count(comparison: Compare) -> Expr | None:
     if limit > (_LARGEST_COUNT if len(count.variables) == 1 else 0):
         return None
     edges = [n for n in range(1, len(meets)) if meets[n] != meets[n - 1]]
-    between = (
-        all_of([_at_least(edges[0], count), *(Not(_at_least(n, count)) for n in edges[1:])])
-        if edges
-        else FALSE
-    )
+    between = all_of([_at_least(edges[0], count), *(Not(_at_least(n, count)) for n in edges[1:])]) if edges else FALSE
     return (Not(between) if edges else TRUE) if meets[0] else between
 
 

@@ -139,9 +139,7 @@ def _quantified(clause: Clause, condition: Exists | Forall, holds: bool) -> Tree
         inner = clause.inner(variables, shares=some == holds)
         if every:
             gone = [negation(test) for test in inner.tests]
-            cases.append(
-                universal(inner.variables, disjunction([*gone, lowered(condition.body, inner, holds)]))
-            )
+            cases.append(universal(inner.variables, disjunction([*gone, lowered(condition.body, inner, holds)])))
         else:
             require(inner, condition.body, some)
             cases.append(inner.closed if some == holds else negation(inner.closed))
@@ -149,9 +147,7 @@ def _quantified(clause: Clause, condition: Exists | Forall, holds: bool) -> Tree
 
 
 def reads_attributes(condition: Expr, clause: Clause) -> bool:
-    return any(
-        feature.kind == "attribute" for feature in reads(condition, clause.context.model, clause.scope)
-    )
+    return any(feature.kind == "attribute" for feature in reads(condition, clause.context.model, clause.scope))
 
 
 def labelled(clause: Clause, condition: Expr, about: str) -> Tree | None:
@@ -161,9 +157,7 @@ def labelled(clause: Clause, condition: Expr, about: str) -> Tree | None:
     if not all(parameter.classes for parameter in parameters):
         return None
     if (key := (parameters, condition)) not in context.derived:
-        name = context.derived[key] = fresh(
-            f"{reserved.PREFIX}{clause.label}-{about}", context.derived.values()
-        )
+        name = context.derived[key] = fresh(f"{reserved.PREFIX}{clause.label}-{about}", context.derived.values())
         alone = isinstance(condition, Exists)
         derive(context, name, parameters, condition, show(condition), None if alone else clause.label)
     return (context.derived[key], *(context.variable(parameter.name) for parameter in parameters))
@@ -214,11 +208,7 @@ def defined(context: Context, definition: Definition, constants: Mapping[str, Co
         if constants:
             name = context.spelling.claim("_".join([name, *(_suffix(c.value) for c in constants.values())]))
             first = all(not isinstance(k, tuple) or k[0] != definition.name for k in context.derived)
-            use = show(
-                Call(
-                    definition.name, tuple(constants.get(p.name, Var(p.name)) for p in definition.parameters)
-                )
-            )
+            use = show(Call(definition.name, tuple(constants.get(p.name, Var(p.name)) for p in definition.parameters)))
             comment = f"{comment}\n\n{use}" if first else use
         context.derived[key] = name
         body = simplify(substitute(context.bodies[definition.name], constants))

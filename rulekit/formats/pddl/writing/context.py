@@ -51,14 +51,11 @@ class Context:
         self.recursive = recursive_definitions(model)
         typer = typer_of(model)
         self.conditions = {
-            d.name
-            for d in model.definitions
-            if typer.infer(d.body, typer.with_variables(d.parameters, {}))[1] == BOOL
+            d.name for d in model.definitions if typer.infer(d.body, typer.with_variables(d.parameters, {}))[1] == BOOL
         }
         """The definitions that are conditions. The others are terms, and are always written out."""
         self.bodies = {
-            name: expand(model.definition_named[name].body, model, self.conditions)
-            for name in self.conditions
+            name: expand(model.definition_named[name].body, model, self.conditions) for name in self.conditions
         }
         self.mortal = {feature.name for feature in writes(model, model) if feature.kind == "objects"}
         """The classes whose objects may be deleted."""
@@ -126,9 +123,7 @@ class Context:
             for v in variables
         ]
         if prod(map(len, options)) > limits.NORMAL_FORM_CLAUSES:
-            raise RulekitError(
-                f"these variables have over {limits.NORMAL_FORM_CLAUSES:,} combinations of classes"
-            )
+            raise RulekitError(f"these variables have over {limits.NORMAL_FORM_CLAUSES:,} combinations of classes")
         return product(*options)
 
     def refusal(self, what: str, way_out: str = "") -> RulekitError:

@@ -20,20 +20,14 @@ def write_sections(context: Context) -> None:
     """Fill the context with the derived predicates and the actions."""
     for definition in context.model.definitions:
         # Even one that no rule uses may be there for goals.
-        if (
-            context.derives
-            and definition.name in context.conditions
-            and all(p.classes for p in definition.parameters)
-        ):
+        if context.derives and definition.name in context.conditions and all(p.classes for p in definition.parameters):
             defined(context, definition, {})
     common = [*ending_test(context), *range_tests(context)]
     for action in context.schema.actions:
         section = action_section(action, common, context)
         comment = [Comment(show_block(action))] if action.requires != TRUE else []
         context.sections += [Comment(), *comment, section]
-    if reserved.BOOL in (
-        context.type(p.type) for action in context.schema.actions for p in action.parameters
-    ):
+    if reserved.BOOL in (context.type(p.type) for action in context.schema.actions for p in action.parameters):
         context.values |= dict.fromkeys(reserved.TRUTH.values(), reserved.BOOL)
 
 

@@ -73,9 +73,7 @@ def _draw(rule: Rule, variables: tuple[Variable, ...], outer: Clause) -> list[Tr
     rows = []
     for probability, outcome in rule.chances:
         trees = [
-            tree
-            for group in _groups(outcome, clause)
-            for tree in _conditional(group, (), TRUE, clause, drawn=True)
+            tree for group in _groups(outcome, clause) for tree in _conditional(group, (), TRUE, clause, drawn=True)
         ]
         rows.append(Row((_probability(probability), conjunction(trees))))
     return _guarded(clause.variables, guard.closed, [("probabilistic", *rows)])

@@ -38,9 +38,7 @@ class PddlFiles:
             raise RulekitError(f"`({' '.join(words)})` is not an action of this export")
         values = (self._meanings[word] for word in given)
         parts = ([next(values) for _ in range(size)] for size in sizes)
-        return Action(
-            action.name, tuple(part[0] if len(part) == 1 else tuple(map(int, part)) for part in parts)
-        )  # type: ignore[arg-type]
+        return Action(action.name, tuple(part[0] if len(part) == 1 else tuple(map(int, part)) for part in parts))  # type: ignore[arg-type]
 
 
 def write_pddl(model: Theory, task: Task | None = None, encoding: str = "pddl") -> PddlFiles:
@@ -94,6 +92,4 @@ def _fast_downward() -> str:
     spec = importlib.util.find_spec("up_fast_downward")
     if spec is None or not spec.submodule_search_locations:
         return "fast-downward.py"
-    return shlex.join(
-        [sys.executable, str(Path(spec.submodule_search_locations[0], "downward", "fast-downward.py"))]
-    )
+    return shlex.join([sys.executable, str(Path(spec.submodule_search_locations[0], "downward", "fast-downward.py"))])

@@ -55,11 +55,7 @@ def problem_of(task: Task, context: Context, constants: Mapping[str, str]) -> Pr
     for relation in context.schema.relation_named:
         word, rows = context.spelling.predicates[relation], task.state.table(relation)
         known = (row for row in rows if all(id in context.objects for id in row))
-        init += (
-            [Row(facts)]
-            if (facts := [(word, *(context.objects[id][0] for id in row)) for row in known])
-            else []
-        )
+        init += [Row(facts)] if (facts := [(word, *(context.objects[id][0] for id in row)) for row in known]) else []
 
     if reserved.INT in context.spelling.value_types:
         stored, numbers = _intervals(task, things, context)
@@ -86,9 +82,7 @@ def _grounded(goal: Expr, task: Task, context: Context) -> Expr:
     def only(variable: Variable) -> Named | None:
         classes = context.schema.with_subclasses(variable.classes)
         found = [thing for cls in classes for thing in task.state.group(cls)]
-        return (
-            Named(cast(str, found[0].id)) if len(found) == 1 and found[0].cls not in context.mortal else None
-        )
+        return Named(cast(str, found[0].id)) if len(found) == 1 and found[0].cls not in context.mortal else None
 
     def ground(node: Node) -> Node:
         if not isinstance(node, Exists | Forall):
@@ -130,9 +124,7 @@ def _intervals(task: Task, things: list[Object], context: Context) -> tuple[Inte
         for slot in slots_of(context.schema, thing.cls):
             if slot.type == INT and isinstance(value := _component(thing, slot), int):
                 held.setdefault(slot, []).append(value)
-    constants = [
-        reserved.value_of(word) or 0 for word, kind in context.values.items() if kind == reserved.INT
-    ]
+    constants = [reserved.value_of(word) or 0 for word, kind in context.values.items() if kind == reserved.INT]
     for node in (*walk(context.model), *walk(task.goal or TRUE)):
         if isinstance(node, Const) and not isinstance(node.value, str):
             constants += node.value if isinstance(node.value, tuple) else [int(node.value)]
@@ -147,7 +139,5 @@ def _tables(numbers: Interval, context: Context) -> list[Tree]:
     tables: dict[str, set[tuple[int, ...]]] = {}
     for table, row in context.ranges.rows(numbers):
         tables.setdefault(table, set()).add(row)
-    rows = [
-        Row((table, *map(reserved.number, row)) for row in sorted(found)) for table, found in tables.items()
-    ]
+    rows = [Row((table, *map(reserved.number, row)) for row in sorted(found)) for table, found in tables.items()]
     return [Comment("Arithmetic, as far as the domain and the goal can look it up."), *rows] if rows else []

@@ -48,9 +48,7 @@ class Ranges:
         self.uses[table, tuple(map(reserved.value_of, arguments))] = None
         return (table, *arguments)
 
-    def intervals(
-        self, held: Mapping[Slot, list[int]], constants: Iterable[int]
-    ) -> tuple[Interval, Interval]:
+    def intervals(self, held: Mapping[Slot, list[int]], constants: Iterable[int]) -> tuple[Interval, Interval]:
         """The values that attributes may take, and the wider range of the tables."""
         seen = Interval.around([*constants, *(value for values in held.values() for value in values)])
         allowed = Interval(seen.low - _ROOM, seen.high + _ROOM)
@@ -71,9 +69,7 @@ class Ranges:
         }:
             for slot, wider in grown.items():
                 growths[slot] = growths.get(slot, 0) + 1
-                bounds[slot] = (
-                    wider if growths[slot] < 5 else allowed
-                )  # What keeps growing, as a position does.
+                bounds[slot] = wider if growths[slot] < 5 else allowed  # What keeps growing, as a position does.
         stored = Interval.around([*seen, *(end for slot in self._varying(bounds) for end in bounds[slot])])
         return stored, Interval.around([*stored, *(end for term in self.terms for end in reach(term))])
 

@@ -23,15 +23,7 @@ def disjunction(parts: Iterable[Tree]) -> Tree:
 
 
 def negation(tree: Tree) -> Tree:
-    return (
-        NEVER
-        if tree == ALWAYS
-        else ALWAYS
-        if tree == NEVER
-        else tree[1]
-        if tree[0] == "not"
-        else ("not", tree)
-    )
+    return NEVER if tree == ALWAYS else ALWAYS if tree == NEVER else tree[1] if tree[0] == "not" else ("not", tree)
 
 
 def existential(variables: Typed, body: Tree) -> Tree:
@@ -45,6 +37,4 @@ def universal(variables: Typed, body: Tree) -> Tree:
 
 
 def _flattened(connective: str, parts: Iterable[Tree]) -> list[Tree]:
-    return [
-        *dict.fromkeys(leaf for part in parts for leaf in (part[1:] if part[0] == connective else [part]))
-    ]
+    return [*dict.fromkeys(leaf for part in parts for leaf in (part[1:] if part[0] == connective else [part]))]

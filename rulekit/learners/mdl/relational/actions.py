@@ -1,21 +1,22 @@
 """One action's `requires` and rules: its STRIPS operator if that explains the data, or else a tree of rules."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
+from typing import NamedTuple
 
 from rulekit.learners.base import with_evidence
 from rulekit.learners.mdl.relational.cleaning import Misrecording
 from rulekit.learners.mdl.relational.contexts import context, readable, safeguards, trimmed
 from rulekit.learners.mdl.relational.effects import Candidate, Evidence
 from rulekit.learners.mdl.relational.guards import conditional, universal
-from rulekit.learners.mdl.relational.masks import Mask, intersection, members
+from rulekit.learners.mdl.relational.masks import intersection, members
 from rulekit.learners.mdl.relational.outcomes import Mixture, Outcomes, noise_lengths
 from rulekit.learners.mdl.relational.references import all_tests, with_references
 from rulekit.learners.mdl.relational.scope import Scope
 from rulekit.learners.mdl.relational.strips import fewest_effects, preconditions
 from rulekit.learners.mdl.relational.trees import Leaf, Tree, shortest_tree
-from rulekit.logic.formulas import TRUE, Expr, all_of, conjuncts
+from rulekit.logic.formulas import Expr, all_of, conjuncts
 from rulekit.logic.rules import Effect, Outcome, Rule, SetFact, Trigger
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import free_variables
@@ -26,8 +27,7 @@ _SLIP = 4.0
 """The code length of a wrong record that cleaning missed."""
 
 
-@dataclass(frozen=True)
-class Learned:
+class Learned(NamedTuple):
     action: ActionType
     rules: list[Rule]
     unexplained: int = 0
@@ -56,6 +56,10 @@ class Operator:
         worked = changed if self._wrong & ~changed else scope.everything
         self.preconditions = preconditions(scope, worked, self.effects, doubt, ages)
         self.applies = intersection(self.preconditions.values(), scope.everything)
+
+    @property
+    def always_worked(self) -> bool:
+        return not self._wrong
 
     @property
     def exact(self) -> bool:
@@ -129,9 +133,7 @@ def _rule(scope: Scope, action: ActionType, leaf: Leaf, mixture: Mixture) -> Rul
     return with_evidence(rule, leaf.rows.bit_count(), (leaf.rows & ~mixture.noise).bit_count())
 
 
-def _factored(
-    scope: Scope, action: ActionType, requires: list[Expr], rules: list[Rule], noise: int
-) -> Learned:
+def _factored(scope: Scope, action: ActionType, requires: list[Expr], rules: list[Rule], noise: int) -> Learned:
     """What every rule asks of the arguments alone moves into `requires`."""
     own = {parameter.name for parameter in action.parameters}
     shared = [

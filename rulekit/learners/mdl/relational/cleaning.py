@@ -96,9 +96,7 @@ class _Tracks:
 
     def _follow(self, number: int, run: Sequence[Transition], longest: int) -> tuple[Array, Array, Array]:
         columns: dict[Fact, int] = {}
-        recorded = [
-            [columns.setdefault(fact, len(columns)) for fact in state.facts] for state in _states(run)
-        ]
+        recorded = [[columns.setdefault(fact, len(columns)) for fact in state.facts] for state in _states(run)]
         self.facts += ((number, fact) for fact in columns)
         seen, live = np.zeros((2, longest + 1, len(columns)), dtype=bool)
         live[: len(recorded)] = True
@@ -155,9 +153,7 @@ def _smoothed(first: Array, odds: Array, rise: Array, fall: Array) -> tuple[Arra
     """Forward and backward: the probabilities that each fact is true, becomes true, and becomes false."""
     true, expected = np.empty_like(odds), np.empty_like(odds)
     for time in range(len(odds)):
-        before = (
-            true[time - 1] * (1 - fall[time - 1]) + (1 - true[time - 1]) * rise[time - 1] if time else first
-        )
+        before = true[time - 1] * (1 - fall[time - 1]) + (1 - true[time - 1]) * rise[time - 1] if time else first
         expected[time] = before = np.clip(before, 1e-12, 1 - 1e-12)
         true[time] = before * odds[time] / (before * odds[time] + 1 - before)
     rises, falls = np.empty_like(rise), np.empty_like(fall)

@@ -16,9 +16,7 @@ from rulekit.logic.simplify import negate
 from rulekit.logic.substitution import Binder, free_variables, fresh, substitute
 
 
-def trimmed(
-    scope: Scope, leaves: Sequence[Leaf], needs: Sequence[Needs], tests: Sequence[Test]
-) -> list[Leaf]:
+def trimmed(scope: Scope, leaves: Sequence[Leaf], needs: Sequence[Needs], tests: Sequence[Test]) -> list[Leaf]:
     """The leaves with tests left out or exchanged for shorter ones. They keep their rows, and stay exclusive."""
     paths = [leaf.path for leaf in leaves]
 
@@ -30,9 +28,7 @@ def trimmed(
     for n, leaf in enumerate(leaves):
         for step in sorted(leaf.path, key=lambda step: -step[0].length):
             rest = tuple(other for other in paths[n] if other is not step)
-            shorter = (
-                (test, holds) for test in tests if test.length < step[0].length for holds in (True, False)
-            )
+            shorter = ((test, holds) for test in tests if test.length < step[0].length for holds in (True, False))
             options = chain([rest], ((*rest, other) for other in shorter))
             paths[n] = next((path for path in options if will_do(n, path)), paths[n])
     return [Leaf(path, leaf.rows) for path, leaf in zip(paths, leaves)]
@@ -66,9 +62,7 @@ def _definitions(references: Iterable[Term]) -> list[Expr]:
     return [term.definition.expr for term in references if term.definition]
 
 
-def safeguards(
-    scope: Scope, rows: Mask, references: Sequence[Term], outcomes: Sequence[Outcome]
-) -> list[Expr]:
+def safeguards(scope: Scope, rows: Mask, references: Sequence[Term], outcomes: Sequence[Outcome]) -> list[Expr]:
     """Conditions that held in all these rows, and without which two effects might set one attribute."""
     parts: list[Expr] = []
     for outcome in outcomes:
@@ -84,9 +78,7 @@ def safeguards(
             for term in references:
                 varies = len(outcomes) > 1 or term.variable.name in read
                 if varies and term is not _owner(scope, assignment):
-                    parts.append(
-                        Compare("=", Count((term.variable,), all_of(_definitions([term]))), Const(1))
-                    )
+                    parts.append(Compare("=", Count((term.variable,), all_of(_definitions([term]))), Const(1)))
     return list(dict.fromkeys(parts))
 
 

@@ -80,9 +80,7 @@ class Evidence:
     def weigh(self, effect: Effect, length: float, needs: Needs) -> Candidate:
         """Run an effect in every row where its references have objects."""
         scope = self.scope
-        write = writer(
-            (effect,), [term.variable.name for term in scope.terms if not term.named], self._compiler
-        )
+        write = writer((effect,), [term.variable.name for term in scope.terms if not term.named], self._compiler)
         right: list[int] = []
         wrong: list[int] = []
         kept: list[int] = []

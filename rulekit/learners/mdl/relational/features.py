@@ -128,9 +128,7 @@ def separating(start: Test, options: Sequence[Test], keep: Mask, refuse: Mask) -
     return None if start.mask & refuse else start
 
 
-def existentials(
-    scope: Scope, wide: Scope, start: Test, options: Sequence[Test], target: Mask
-) -> Iterator[Test]:
+def existentials(scope: Scope, wide: Scope, start: Test, options: Sequence[Test], target: Mask) -> Iterator[Test]:
     """`exists y (start and ...)` with each one literal, and with the further ones that best predict the target."""
     variables = tuple(term.variable for term in wide.terms[len(scope.terms) :])
 

@@ -48,9 +48,7 @@ def universal(evidence: Evidence) -> Iterator[Candidate]:
                 yield evidence.weigh(ForEach(variables, (body,)), length, needs)
 
 
-def _guards(
-    evidence: Evidence, candidate: Candidate, options: Sequence[Test], stages: Sequence[Mask]
-) -> list[Test]:
+def _guards(evidence: Evidence, candidate: Candidate, options: Sequence[Test], stages: Sequence[Mask]) -> list[Test]:
     """Conditions under which an effect keeps all that it explains and is never wrong, in ever more rows.
 
     Chance or a failed action may be why it is wrong in a later stage, so each stage gives a condition of its own.

@@ -1,7 +1,10 @@
 """The learner: it keeps its transitions, and fits a model to them all when it is asked or surprised."""
 
+from dataclasses import replace
+
 from rulekit.errors import RulekitError, warn
 from rulekit.learners.base import Learner
+from rulekit.learners.mdl.relational.constants import constants
 from rulekit.learners.mdl.relational.fitting import Fit, fit
 from rulekit.learners.mdl.relational.signature import Signature
 from rulekit.runtime.model import Model
@@ -54,9 +57,7 @@ class Relational(Learner):
         for name in model.schema.relation_named if self._transitions else ():
             if name not in seen.relation_named and name not in self._pointed_out:
                 self._pointed_out.add(name)
-                warn(
-                    f"no state has a fact of `{name}`; if static facts were left out, preconditions are missing"
-                )
+                warn(f"no state has a fact of `{name}`; if static facts were left out, preconditions are missing")
         return model
 
     def progress(self) -> dict[str, int]:
@@ -67,11 +68,16 @@ class Relational(Learner):
 
     def _current(self) -> Fit:
         if not self._fit or self._fitted < len(self._transitions):
-            seen = self._watcher.schema()
-            new = fit(self._signature.vocabulary(seen) if self._signature else Model(seen), self._transitions)
+            new = fit(self._vocabulary(), self._transitions)
             self.revision += not self._fit or _conditions(new.model) != _conditions(self._fit.model)
             self._fit, self._fitted, self._surprised = new, len(self._transitions), False
         return self._fit
+
+    def _vocabulary(self) -> Model:
+        seen = self._watcher.schema()
+        if self._signature:
+            return self._signature.vocabulary(seen)
+        return Model(replace(seen, objects=constants(self._transitions)))
 
 
 def _conditions(model: Model) -> object:

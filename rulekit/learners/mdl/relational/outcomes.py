@@ -62,9 +62,7 @@ class Mixture(NamedTuple):
 class Outcomes:
     """The outcomes that one action might have."""
 
-    def __init__(
-        self, evidence: Evidence, candidates: Sequence[Candidate], known: Sequence[Candidate]
-    ) -> None:
+    def __init__(self, evidence: Evidence, candidates: Sequence[Candidate], known: Sequence[Candidate]) -> None:
         self._evidence = evidence
         seeds = self._undominated([self._result(()), self._result(known), *self._seeds(candidates)])
         self._results = self._undominated([*seeds, *(self._grown(seed, seeds) for seed in seeds)])

@@ -50,10 +50,7 @@ class Crowd:
     def narrowed(self) -> Iterator["Crowd"]:
         """The crowds of one object a row that one more literal leaves."""
         for literal in self.literals if len(self.variables) == 1 else ():
-            if (
-                literal.mask
-                and owners(literal.mask, self.wide.origin).bit_count() == literal.mask.bit_count()
-            ):
+            if literal.mask and owners(literal.mask, self.wide.origin).bit_count() == literal.mask.bit_count():
                 found = [self.found[row] for row in members(literal.mask)]
                 yield Crowd(self.scope, self.variables, both(self.condition, literal), found)
 
@@ -66,9 +63,7 @@ def with_references(scope: Scope, changed: Sequence[set[Id]]) -> Scope:
     most = len(scope.terms) + MOST_REFERENCES
 
     def gain(crowd: Crowd) -> int:
-        return sum(
-            thing.id in changed[row] and thing.id not in scope.names[row] for row, (thing,) in crowd.found
-        )
+        return sum(thing.id in changed[row] and thing.id not in scope.names[row] for row, (thing,) in crowd.found)
 
     for depth in range(DEEPEST):
         before, crowds = scope, _crowds(scope)
@@ -109,9 +104,7 @@ def _crowds(scope: Scope) -> list[Crowd]:
         if variables := open_variables(scope, pattern):
             places = [place for place, term in enumerate(pattern.places) if not term]
             found = [(row, [_object(scope, row, fact[place]) for place in places]) for row, fact in matches]
-            condition = Test(
-                pattern.atom(variables), 0, scope.length(pattern.places), needs_of(pattern.places)
-            )
+            condition = Test(pattern.atom(variables), 0, scope.length(pattern.places), needs_of(pattern.places))
             crowds.append(crowd := Crowd(scope, variables, condition, found))
             classes = sorted({things[0].cls for _, things in found})
             for cls in classes if len(variables) == 1 < len(classes) and not crowd.unique else ():
@@ -143,6 +136,4 @@ def _with_reference(scope: Scope, crowd: Crowd) -> Scope:
     new = Variable(f"?{len(scope.terms)}!", old.type)
     condition = crowd.condition._replace(expr=substitute(crowd.condition.expr, {old.name: Var(new.name)}))
     things = {row: thing for row, (thing,) in crowd.found}
-    return scope.with_reference(
-        Term(new, [things.get(row) for row in range(len(scope.states))], False, condition)
-    )
+    return scope.with_reference(Term(new, [things.get(row) for row in range(len(scope.states))], False, condition))

@@ -176,18 +176,14 @@ class Scope:
         first, *others = (self.vocabulary.schema.attributes(cls) for cls in type.classes)
         for name, kind in first.items():
             if all(other.get(name) == kind for other in others):
-                yield Quantity(
-                    Attr(term.expr, name), kind, [thing and thing[name] for thing in term.values], term
-                )
+                yield Quantity(Attr(term.expr, name), kind, [thing and thing[name] for thing in term.values], term)
 
     @cached_property
     def atoms(self) -> dict[Pattern, Mask]:
         """The rows in which each atom over the terms holds, if there are any."""
         return {pattern: mask_of([row for row, _ in found]) for pattern, found in self.matches().items()}
 
-    def matches(
-        self, blanks: bool = False, about: Sequence[Term] = ()
-    ) -> dict[Pattern, list[tuple[int, Row]]]:
+    def matches(self, blanks: bool = False, about: Sequence[Term] = ()) -> dict[Pattern, list[tuple[int, Row]]]:
         """The facts of each row under every pattern that fits them, in an order that the data's does not affect.
 
         Patterns have open places only with `blanks`, and mention one of the terms `about` if there are any.

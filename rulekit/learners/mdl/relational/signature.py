@@ -17,9 +17,7 @@ class Signature:
 
     def __init__(self, model: Model) -> None:
         actions = tuple(ActionType(action.name, action.parameters, TRUE) for action in model.schema.actions)
-        self._fitter = Fitter(
-            Model(replace(model.schema, actions=actions), model.definitions, domain=model.domain)
-        )
+        self._fitter = Fitter(Model(replace(model.schema, actions=actions), model.definitions, domain=model.domain))
 
     def admit(self, transition: Transition) -> None:
         """Refuse a transition that contradicts the declarations, and take on its spelling of their names."""
@@ -34,9 +32,7 @@ class Signature:
         for parameter, argument in zip(parameters, action.arguments):
             thing = None if isinstance(argument, tuple) else transition.state.find(argument)
             if parameter.classes and not (thing and thing.cls in schema.with_subclasses(parameter.classes)):
-                raise RulekitError(
-                    f"the state has no {show_type(parameter.type)} `{argument}` for `{action}`"
-                )
+                raise RulekitError(f"the state has no {show_type(parameter.type)} `{argument}` for `{action}`")
 
     def vocabulary(self, seen: Schema) -> Model:
         model = self._fitter.model

@@ -37,9 +37,7 @@ def shortest_tree(rows: Mask, tests: Sequence[Test], leaf_length: Callable[[Mask
         for test in tests:  # The shortest come first.
             if side := min(rows & test.mask, rows & ~test.mask):
                 splits.setdefault(side, test)
-        lengths = (
-            (_SPLIT + t.length + leaf_length(s) + leaf_length(rows & ~s), t) for s, t in splits.items()
-        )
+        lengths = ((_SPLIT + t.length + leaf_length(s) + leaf_length(rows & ~s), t) for s, t in splits.items())
         return nsmallest(max(_RIVALS), lengths, key=lambda split: split[0])
 
     @cache
@@ -55,9 +53,7 @@ def shortest_tree(rows: Mask, tests: Sequence[Test], leaf_length: Callable[[Mask
                 total = _SPLIT + test.length + sum(tree.length for tree in trees.values())
                 if total < best.length - 1e-9:
                     below = ((holds, leaf) for holds, tree in trees.items() for leaf in tree.leaves)
-                    best = Tree(
-                        total, [Leaf(((test, holds), *leaf.path), leaf.rows) for holds, leaf in below]
-                    )
+                    best = Tree(total, [Leaf(((test, holds), *leaf.path), leaf.rows) for holds, leaf in below])
         return best
 
     return grow(rows, 0, _PATIENCE)
