@@ -16,6 +16,8 @@ _ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Scores:
+    """How a model fared on some transitions: counts of them, and two measures of its probabilities."""
+
     transitions: int
     wrong: int
     """The likeliest next state was not the observed one."""

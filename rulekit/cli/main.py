@@ -2,11 +2,11 @@
 
 import sys
 import warnings
-from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 
+from rulekit.cli import bench, check, diff, explain, files, learn, plan, play, report, run, scoring, worlds
 from rulekit.errors import RulekitError, RulekitWarning
 
 app = typer.Typer(
@@ -14,33 +14,29 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 
-for name, home in {
-    "learn": "learn.learn",
-    "eval": "scoring.evaluate",
-    "predict": "scoring.predict",
-    "plan": "plan.plan",
-    "run": "run.run",
-    "export": "files.export",
-    "import": "files.import_",
-    "check": "check.check",
-    "fmt": "files.fmt",
-    "explain": "explain.explain",
-    "diff": "diff.diff",
-    "play": "play.play",
-    "report": "report.report",
-    "worlds": "worlds.worlds",
-    "record": "worlds.record",
-    "bench": "bench.bench",
-}.items():
-    module, function = home.split(".")
-    try:
-        app.command(name)(getattr(import_module(f"rulekit.cli.{module}"), function))
-    except Exception:  # TEMPORARY
-        if name in sys.argv[1:2]:
-            raise
+COMMANDS = {
+    "learn": learn.learn,
+    "eval": scoring.evaluate,
+    "predict": scoring.predict,
+    "plan": plan.plan,
+    "run": run.run,
+    "export": files.export,
+    "import": files.import_,
+    "check": check.check,
+    "fmt": files.fmt,
+    "explain": explain.explain,
+    "diff": diff.diff,
+    "play": play.play,
+    "report": report.report,
+    "worlds": worlds.worlds,
+    "record": worlds.record,
+    "bench": bench.bench,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -38,7 +38,7 @@ def definition_groups(theory: Theory) -> list[tuple[Definition, ...]]:
     except CycleError:
         import networkx  # Slow to import, and only recursion needs it.
 
-        groups = networkx.condensation(networkx.from_dict_of_lists(needs, networkx.DiGraph).reverse())
+        groups = networkx.condensation(networkx.DiGraph(needs).reverse())
         members = (groups.nodes[group]["members"] for group in networkx.topological_sort(groups))
         return [tuple(named[name] for name in sorted(names)) for names in members]
 
