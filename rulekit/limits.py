@@ -1,7 +1,7 @@
 """Sizes past which input is refused. All are far above real use; docs/formats.md lists them."""
 
 NESTING = 100
-"""Brackets and operators inside one another, in any file."""
+"""Brackets and operators inside one another, in any file; also classes that extend one another."""
 
 MODEL_BYTES = 4 * 2**20
 """A rule file, or a PDDL or NID domain."""
@@ -15,6 +15,9 @@ LINE_BYTES = 32 * 2**20
 STREAM_BYTES = 64 * 2**30
 """A streamed file, once decompressed."""
 
+EMPTY_LINES = 2_000_000
+"""Empty lines in a row, which compress to almost nothing."""
+
 UNSORTED_LOG_ROWS = 2_000_000
 """A CSV log whose rows are out of order, and so are sorted in memory. One in order is streamed."""
 
@@ -25,7 +28,7 @@ VECTOR_SIZE = 1_000
 """The components of a vector."""
 
 FORMULA_NODES = 100_000
-"""One formula, once its definitions are written out."""
+"""One formula, once its definitions are written out; also the words and signs of one statement."""
 
 NORMAL_FORM_CLAUSES = 10_000
 """The alternatives of a formula in disjunctive normal form."""

@@ -1,5 +1,6 @@
 """Signs, in recorded transitions, of a hidden attribute or a slip in the logging."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
@@ -42,12 +43,14 @@ class _Audit:
         self._examples: dict[str, tuple[str, Span | None]] = {}
         self._results: dict[int, tuple[int, Span | None]] = {}
         self._spellings: dict[tuple[str, str], str] = {}
-        self._code = lru_cache(2**14)(_code)
+        self._span: Span | None = None
+        self._code = lru_cache(2**14)(self._new_code)
 
     def see(self, transition: Transition) -> None:
         self._steps += 1
-        trouble = _identity_trouble(transition) | self._other_spelling(transition) | self._other_result(transition)
-        for kind, example in trouble.items():
+        self._span = transition.span
+        self._see_spelling("actions", transition.action.name)
+        for kind, example in (_identity_trouble(transition) | self._other_result(transition)).items():
             self._counts[kind] += 1
             self._examples.setdefault(kind, (example, transition.span))
 
@@ -55,14 +58,14 @@ class _Audit:
         for kind, (example, span) in self._examples.items():
             count = self._counts[kind]
             if kind != "shuffled" or count > _SHUFFLED_SHARE * self._steps:
-                warn(f"{example} ({count:,} of {self._steps:,} steps are like this). {_ADVICE[kind]}", span)
+                share = f" ({count:,} of {self._steps:,} steps are like this)" if count else ""
+                warn(f"{example}{share}. {_ADVICE[kind]}", span)
 
-    def _other_spelling(self, transition: Transition) -> dict[str, str]:
-        names = [("actions", transition.action.name), *(("classes", cls) for cls in transition.state.groups)]
-        for kind, name in names:
-            if (first := self._spellings.setdefault((kind, name.casefold()), name)) != name:
-                return {"spelling": f"the {kind} `{first}` and `{name}` differ only in letter case"}
-        return {}
+    def _see_spelling(self, kind: str, name: str) -> None:
+        plain = unicodedata.normalize("NFKC", name).casefold().strip()
+        if (first := self._spellings.setdefault((kind, plain), name)) != name:
+            example = f"the {kind} `{first}` and `{name}` differ only in letter case, spaces or how accents are stored"
+            self._examples.setdefault("spelling", (example, self._span))
 
     def _other_result(self, transition: Transition) -> dict[str, str]:
         situation = self._digest(transition.state) + hash(repr(transition.action))
@@ -78,10 +81,15 @@ class _Audit:
     def _digest(self, state: State) -> int:
         return sum(map(self._code, [*state.objects, *state.facts]))
 
-
-def _code(item: Object | Fact) -> int:
-    """A hash by way of text, since Python's own gives -1 and -2 the same."""
-    return hash(repr((item.id, item.cls, sorted(item.attributes.items())) if isinstance(item, Object) else item))
+    def _new_code(self, item: Object | Fact) -> int:
+        """A hash by way of text, since Python's own gives -1 and -2 the same."""
+        if not isinstance(item, Object):
+            return hash(repr(item))
+        self._see_spelling("classes", item.cls)
+        for name, value in item.attributes.items():
+            if isinstance(value, str):
+                self._see_spelling(f"`{name}` values", value)
+        return hash(repr((item.id, item.cls, sorted(item.attributes.items()))))
 
 
 def _identity_trouble(transition: Transition) -> dict[str, str]:

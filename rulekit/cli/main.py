@@ -65,5 +65,9 @@ def main() -> None:
     try:
         app(prog_name="rulekit")
     except RulekitError as error:
+        warnings.simplefilter("ignore")  # A recording that was left half read would still sum up its oddities.
         print(error if error.span else f"error: {error}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError:
+        print("error: out of memory; try a smaller input, or a lower --steps or --max-states", file=sys.stderr)
+        sys.exit(3)

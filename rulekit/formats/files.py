@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from filecmp import cmp
 from functools import partial
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,6 +20,7 @@ from rulekit.errors import RulekitError, Span, warn
 PathLike = str | os.PathLike[str]
 
 _COMPRESSED = (".gz", ".xz")
+_MOST_LINES_ABOVE = 100_000
 
 
 def kind_of(path: PathLike) -> str:
@@ -35,12 +36,13 @@ def stem_of(path: PathLike) -> str:
 
 def read_lines(path: PathLike, limit: int = limits.STREAM_BYTES) -> Iterator[tuple[int, str]]:
     """The numbered lines of a UTF-8 file, plain, .gz or .xz, each ending in `\\n` but perhaps the last."""
-    number = size = 0
+    number = size = empty = 0
     try:
         with _open(Path(path)) as file:
             for number, line in enumerate(iter(partial(file.readline, limits.LINE_BYTES + 1), ""), 1):
                 size += len(line)
-                if problem := _problem(line, size, limit):
+                empty = empty + 1 if line.isspace() else 0
+                if problem := _problem(line, size, empty, limit):
                     raise RulekitError(problem, Span(str(path), number))
                 yield number, line
     except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
@@ -55,13 +57,15 @@ def read_text(path: PathLike, limit: int = limits.TEXT_BYTES) -> str:
 
 def first_words(path: PathLike) -> str:
     """The start of the first line that is neither empty nor a comment, which tells the kind of a file."""
-    lines = (line.strip()[:80] for _, line in read_lines(path, limits.TEXT_BYTES))
+    lines = (line.strip()[:80] for _, line in islice(read_lines(path, limits.TEXT_BYTES), _MOST_LINES_ABOVE))
     return next((line for line in lines if line and line[0] not in "#;"), "")
 
 
-def _problem(line: str, size: int, limit: int) -> str | None:
+def _problem(line: str, size: int, empty: int, limit: int) -> str | None:
     if size > limit:
         return f"the file is over the limit of {limit // 2**20:,} MB"
+    if empty > limits.EMPTY_LINES:
+        return f"there are over {limits.EMPTY_LINES:,} empty lines in a row"
     if len(line) > limits.LINE_BYTES:
         return f"this line is over the limit of {limits.LINE_BYTES // 2**20} MB"
     if "\0" in line or (not line.isascii() and any("\udc80" <= c <= "\udcff" for c in line)):

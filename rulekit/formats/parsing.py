@@ -1,7 +1,7 @@
 """Parsing with one of the Lark grammars, with errors that point into the file."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any, TypeVar
@@ -51,14 +51,21 @@ def parse(
     source: Source,
     start: str = "start",
     advice: Callable[[Token, set[str]], str] = lambda token, expected: "",
+    openers: Container[str] = (),
 ) -> Tree[Token]:
-    """The parse tree, of bounded depth. `advice` may say more about an unexpected token than what was expected."""
+    """The parse tree, of bounded depth. `advice` may say more about an unexpected token than what was expected.
+
+    If the language has `openers`, the tokens that start a statement, each statement is of bounded length too.
+    """
     interactive = parser.parse_interactive(source.text, start)
-    stack, last = interactive.parser_state.state_stack, None
+    stack, last, length = interactive.parser_state.state_stack, None, 0
     try:
         for last in interactive.iter_parse():
             if len(stack) > _STACK_PER_LEVEL * limits.NESTING:
                 raise _too_deep(source.span(last))
+            length = 0 if last.type in openers else length + 1
+            if openers and length > limits.FORMULA_NODES:
+                raise RulekitError(f"this statement has over {limits.FORMULA_NODES:,} parts", source.span(last))
         tree: Tree[Token] = interactive.feed_eof(last)
     except UnexpectedCharacters as error:
         span = Span(source.file, error.line, error.column, 1, source.lines[error.line - 1])

@@ -1,22 +1,22 @@
 """Recordings in JSON Lines: a transition a line, or a state a line."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
 import msgspec
 
-from rulekit.errors import RulekitError, Span
+from rulekit.errors import RulekitError, Span, warn
 from rulekit.formats.files import PathLike, read_lines, write_file
-from rulekit.formats.logs.cells import on_grid
 from rulekit.runtime.plain import (
     as_action,
     as_object,
     as_value,
     checked_facts,
     distinct_ids,
+    on_grid,
     plain_action,
     plain_state,
 )
@@ -24,6 +24,7 @@ from rulekit.runtime.state import Group, Id, Object, State, Table
 from rulekit.runtime.transition import Chances, Transition
 
 _REMEMBERED_OBJECTS = 200_000
+_OTHER_NAMES = {"next_state": "next", "nextstate": "next", "done": "terminal", "terminated": "terminal"}
 
 
 class _Relational(msgspec.Struct):
@@ -106,12 +107,13 @@ def read_recording(path: PathLike, grid: float | None = None) -> Iterator[Transi
 def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
     decoder = msgspec.json.Decoder(_Line, strict=False)
     unfinished: tuple[Any, Transition] | None = None
-    for number, text in read_lines(path):
-        if text.isspace():
-            continue
+    lines = ((number, text) for number, text in read_lines(path) if not text.isspace())
+    for count, (number, text) in enumerate(lines):
         span = Span(str(path), number)
         try:
             line = decoder.decode(text)
+            if not count:
+                _check_keys(msgspec.json.decode(text, type=dict[str, msgspec.Raw]), span)
             state = states.decode(line.state)
             if line.next is not None:
                 if line.action is None:
@@ -131,6 +133,14 @@ def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
             raise RulekitError(f"a recording has one JSON object on each line: {error}", span) from None
         except RulekitError as error:
             raise error.at(span) from None
+
+
+def _check_keys(keys: Collection[str], span: Span) -> None:
+    """Other keys are ignored, so one that was meant as ours would be lost in silence."""
+    for key in keys:
+        meant = _OTHER_NAMES.get(key.lower(), key.lower())
+        if meant in _Line.__struct_fields__ and meant not in keys:
+            warn(f'the key "{key}" is ignored; did you mean "{meant}"?', span)
 
 
 def _truth(marginals: Any, state: State) -> Chances | None:

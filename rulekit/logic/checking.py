@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+from rulekit import limits
 from rulekit.errors import RulekitError, counted, suggest
 from rulekit.logic.dependencies import definition_groups, recursive_definitions, rule_arguments
 from rulekit.logic.formulas import And, Call, Exists, Expr, Forall, Not, Or, Variable
@@ -86,6 +87,8 @@ def _check_declarations(theory: Theory) -> None:
 
 def _check_ancestry(name: str, schema: Schema) -> None:
     ancestors = [schema.class_named[ancestor] for ancestor in schema.lineage(name)]
+    if len(ancestors) > limits.NESTING:
+        raise RulekitError(f"this class is nested over {limits.NESTING} deep", ancestors[0].span)
     if ancestors[-1].parent is not None:
         raise RulekitError(f"the class `{ancestors[-1].parent}` extends itself", ancestors[-1].span)
     refuse_repeats("attribute", [attribute for cls in reversed(ancestors) for attribute in cls.attributes])

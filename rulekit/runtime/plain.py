@@ -3,6 +3,7 @@
 import math
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 from rulekit import limits
@@ -79,6 +80,11 @@ def _integer(data: Any, what: str) -> int:
     if data != int(data):
         raise RulekitError(f"{what} is {data}, not a whole number; --grid SIZE rounds to steps of that size")
     return int(data)
+
+
+def on_grid(number: int | Decimal, size: float) -> int:
+    """The nearest whole number of steps of `size`. Halves go up, so that cell centres stay apart."""
+    return math.floor(number / Decimal(str(size)) + Decimal("0.5"))
 
 
 def distinct_ids(objects: Iterable[Object]) -> set[Id]:

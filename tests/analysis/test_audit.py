@@ -44,9 +44,15 @@ def test_unsteady_identities_are_pointed_out_once(after, message):
     assert warning.startswith(f"log.csv:4: warning: {message} (2 of 2 steps")
 
 
-def test_two_spellings_are_pointed_out():
+def test_two_spellings_of_a_class_are_pointed_out():
     (warning,) = said([step([(0, cls, 1)], [(0, cls, 2)]) for cls in ("cat", "Cat")])
     assert "the classes `cat` and `Cat` differ only in letter case" in warning
+
+
+@pytest.mark.parametrize("other", ["Café", "café ", "cafe\N{COMBINING ACUTE ACCENT}"])
+def test_two_spellings_of_a_value_are_pointed_out(other):
+    (warning,) = said([step([(0, "cat", value)], [], line) for line, value in enumerate(["café", other], 1)])
+    assert warning.startswith(f"log.csv:2: warning: the `x` values `café` and `{other}` differ only")
 
 
 def test_a_rare_trade_of_places_is_believed():

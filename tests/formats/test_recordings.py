@@ -106,6 +106,22 @@ def test_files_that_are_cut_off_or_not_text_are_refused(read):
         read(LINE.encode("utf-16"))
 
 
+@pytest.mark.parametrize(("key", "meant"), [("Next", "next"), ("next_state", "next"), ("done", "terminal")])
+def test_a_key_that_was_meant_as_ours_is_pointed_out(read, key, meant):
+    line = json.dumps({"state": state(0), "action": "go", key: state(1)})
+    with pytest.warns(
+        RulekitWarning, match=f'log.jsonl:1: warning: the key "{key}" is ignored; did you mean "{meant}"'
+    ):
+        read(f"{line}\n{line}\n")
+
+
+def test_endless_empty_lines_are_refused(read, monkeypatch):
+    monkeypatch.setattr(limits, "EMPTY_LINES", 10)
+    assert len(read(f"{LINE}{chr(10) * 11}" * 3)) == 3
+    with pytest.raises(RulekitError, match=r"log.jsonl:12: there are over 10 empty lines"):
+        read(LINE + "\n" * 12)
+
+
 def test_a_line_past_the_limit_is_refused(read, monkeypatch):
     monkeypatch.setattr(limits, "LINE_BYTES", 2**20)
     with pytest.raises(RulekitError, match="over the limit of 1 MB"):

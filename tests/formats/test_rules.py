@@ -143,6 +143,8 @@ def test_an_error_shows_the_line_a_caret_and_a_suggestion():
         ("define n() = 99999999999", "integers go up to"),
         ("define n() = " + "(" * 5000, "nested over 100 deep"),
         ("define n() = 1" + " + 1" * 500, "nested over 100 deep"),
+        ("define n() = 1" + " + 1" * 10**6, "this statement has over 100,000 parts"),
+        ("class c0 " + " ".join(f"class c{n + 1} extends c{n}" for n in range(500)), "nested over 100 deep"),
         (
             "define d0(n: int) = n + n " + " ".join(f"define d{n + 1}(n: int) = d{n}(n + n)" for n in range(40)),
             "over 100,000 parts",

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from decimal import Decimal
-from math import floor
 
 from rulekit import limits
 from rulekit.errors import RulekitError
@@ -56,11 +55,6 @@ def is_number(cell: Cell) -> bool:
 
 def is_fractional(cell: Cell) -> bool:
     return isinstance(cell, Decimal) or (isinstance(cell, tuple) and any(map(is_fractional, cell)))
-
-
-def on_grid(number: Number, size: float) -> int:
-    """The nearest whole number of steps of `size`. Halves go up, so that cell centres stay apart."""
-    return floor(number / Decimal(str(size)) + Decimal("0.5"))
 
 
 def quoted(text: object) -> str:

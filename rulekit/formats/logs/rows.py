@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 from rulekit import limits
 from rulekit.errors import RulekitError, Span
 from rulekit.formats.files import read_lines
-from rulekit.formats.logs.cells import Cell, is_fractional, is_number, on_grid, parse_cell, quoted
+from rulekit.formats.logs.cells import Cell, is_fractional, is_number, parse_cell, quoted
 from rulekit.formats.logs.header import column_names, find_header
 from rulekit.logic.types import Value
+from rulekit.runtime.plain import on_grid
 from rulekit.runtime.state import Id, Object
 
 _REMEMBERED = 2**14

@@ -18,12 +18,14 @@ from rulekit.logic.rules import Theory
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
 
+_OPENERS = frozenset({"DOMAIN", "CLASS", "RELATION", "OBJECT", "ACTION", "DEFINE", "RULE", "ENDS"})
+
 
 def parse_model(text: str, file: str = "<rules>") -> Model:
     """The model that a rule file's text says."""
     source = Source(text, file)
     _check_version(source)
-    model = transform(parse(_parser(), source, "model", _advice), Builder(source))
+    model = transform(parse(_parser(), source, "model", _advice, _OPENERS), Builder(source))
     commented: Model = with_comments(model, _parser().lex(text, dont_ignore=True)) if "#" in text else model
     return checked(commented)
 
@@ -38,7 +40,7 @@ def parse_condition(
     """A condition in a model's words, such as a goal. Its text starts at `span`, and may name `state`'s objects."""
     span = span or Span("goal")
     source = Source("\n" * (span.line - 1) + " " * (span.column - 1) + text, span.file)
-    condition = transform(parse(_parser(), source, "condition", _advice), Builder(source))
+    condition = transform(parse(_parser(), source, "condition", _advice, _OPENERS), Builder(source))
     objects = {thing.id: thing.cls for thing in state.objects if isinstance(thing.id, str)} if state else {}
     return checked_condition(condition, theory, variables, objects)
 
