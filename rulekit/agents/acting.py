@@ -13,7 +13,7 @@ from rulekit.logic.formulas import FALSE, Expr
 from rulekit.planning.options import Options
 from rulekit.planning.planner import solve
 from rulekit.planning.result import Plan
-from rulekit.planning.space import Space
+from rulekit.planning.space import Space, goal_test
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action, Transition
 from rulekit.worlds.base import World
@@ -93,7 +93,7 @@ class _Play:
             if not self._beliefs.learning:
                 raise
             self._unread_goal = error
-        self._goal_holds = model.evaluator.compile(self._goal)
+        self._goal_holds = goal_test(model, self._goal)
 
     def _planned(self) -> Action | None:
         state = self._episode.state

@@ -11,6 +11,7 @@ from rulekit.logic.printer import show, show_type
 from rulekit.logic.simplify import nnf
 from rulekit.logic.substitution import expand
 from rulekit.planning.budget import Budget, LimitReached
+from rulekit.planning.distance import least_steps
 from rulekit.planning.options import Options
 from rulekit.planning.packing import Node
 from rulekit.planning.relaxed.grounding import ground
@@ -18,7 +19,7 @@ from rulekit.planning.relaxed.heuristic import Heuristic
 from rulekit.planning.relevance import optimistic
 from rulekit.planning.result import Plan
 from rulekit.planning.sampling import sampled_policy
-from rulekit.planning.search import Route, breadth_first, greedy
+from rulekit.planning.search import Route, a_star, greedy
 from rulekit.planning.space import Space
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
@@ -89,7 +90,7 @@ def _shortest(space: Space, budget: Budget) -> Route | None:
     if all(feature.kind == "relation" for feature in space.changing):
         graph = _heuristic(space, budget).graph
         space.only = graph.relevant_actions() if graph.exact else None
-    return breadth_first(space, budget)
+    return a_star(space, least_steps(space), budget)
 
 
 def _policy(space: Space, options: Options, budget: Budget) -> Plan:

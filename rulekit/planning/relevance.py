@@ -5,7 +5,8 @@ from dataclasses import replace
 from fractions import Fraction
 
 from rulekit.logic.dependencies import Feature, Scope, reads, rule_arguments, writes
-from rulekit.logic.formulas import TRUE, And, Exists, Expr, Forall, Or, Variable, all_of, any_of
+from rulekit.logic.formulas import TRUE, And, Exists, Expr, Forall, Named, Or, Variable, all_of, any_of
+from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Effect, ForEach, Outcome, Rule, Theory, When
 from rulekit.runtime.model import Model
 
@@ -13,6 +14,8 @@ from rulekit.runtime.model import Model
 def relevant_part(model: Model, goal: Expr) -> Model:
     """The model without the effects and actions that cannot bear on the goal, on an ending or on noise."""
     needed = reads(goal, model).union(*(reads(ending, model) for ending in model.endings))
+    named = (model.schema.object_named[part.name] for part in walk(goal) if isinstance(part, Named))
+    needed |= {Feature("objects", thing.cls) for thing in named}
     while True:
         rules = [_narrowed(rule, needed, model) for rule in model.rules]
         effective = [rule for rule in rules if any(outcome.effects for outcome in rule.outcomes)]

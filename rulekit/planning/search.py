@@ -1,15 +1,14 @@
 """Searches of a deterministic space. Each gives a route to the goal, or None if it proves there is none."""
 
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from heapq import heappop, heappush
 from itertools import count
+from math import inf
 from typing import Protocol
 
 from rulekit.planning.budget import Budget
 from rulekit.planning.packing import Node
 from rulekit.planning.relaxed.heuristic import Estimate, Heuristic
-from rulekit.runtime.evaluator import Query
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action
 
@@ -23,7 +22,7 @@ _BOOST = 1_000
 
 class Searchable(Protocol):
     start: Node
-    is_goal: Query
+    is_goal: Callable[[State], bool]
 
     def state(self, node: Node) -> State: ...
 
@@ -32,21 +31,25 @@ class Searchable(Protocol):
     def step(self, node: Node, action: Action) -> Node | None: ...
 
 
-def breadth_first(space: Searchable, budget: Budget) -> Route | None:
-    """A path of fewest steps."""
+def a_star(space: Searchable, least_steps: Callable[[State], int], budget: Budget) -> Route | None:
+    """A path of fewest steps. Since `least_steps` is at least 1, a goal can be taken as soon as it is met."""
     parents: Parents = {space.start: None}
-    frontier = deque([space.start])
+    depths = {space.start: 0}
+    frontier, clock = [(0, 0, 0, space.start)], count(1)
     budget.count_states()
     while frontier:
-        node = frontier.popleft()
+        total, remaining, _, node = heappop(frontier)
+        if (depth := total - remaining) > depths[node]:  # A shorter way here has been found since.
+            continue
         budget.check_time()
         for action, child, state in space.steps(node):
-            if child not in parents:
-                parents[child] = node, action
+            if depth + 1 < (known := depths.get(child, inf)):
+                parents[child], depths[child] = (node, action), depth + 1
                 if space.is_goal(state):
                     return _path(parents, child)
-                budget.count_states()
-                frontier.append(child)
+                budget.count_states(known == inf)
+                remaining = least_steps(state)
+                heappush(frontier, (depth + 1 + remaining, remaining, next(clock), child))
     return None
 
 
@@ -111,7 +114,7 @@ class _Queues:
         self._all: list[tuple[float, int, Node]] = [(0, 0, start)]
         self._preferred: list[tuple[float, int, Node]] = []
         self._clock = count(1)
-        self._best = float("inf")
+        self._best = inf
         self._credit = 0
 
     def push(self, node: Node, priority: float, preferred: bool) -> None:

@@ -1,6 +1,6 @@
 """The states that a planner walks through: a model, a start and a goal, cut down to what matters."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -41,7 +41,7 @@ class Space:
         self.only: Container[Action] | None = None
         """If known, the ground actions that can matter."""
         self.evaluator = self.model.evaluator
-        self.is_goal = self.evaluator.compile(goal)
+        self.is_goal = goal_test(model, goal)
         self.first = start
         self._packer = Packer(start, self.changing)
         self.state = self._packer.unpack
@@ -109,10 +109,21 @@ class Space:
         return apply(prediction.base, writes)
 
 
+def goal_test(model: Model, goal: Expr) -> Callable[[State], bool]:
+    """A goal is false once an object that it names has been deleted."""
+    holds, names = model.evaluator.compile(goal), _names(goal)
+    if names and any(feature.kind == "objects" for feature in changeable(model)):
+        return lambda state: all(map(state.find, names)) and holds(state)
+    return holds
+
+
+def _names(goal: Expr) -> list[str]:
+    return [*dict.fromkeys(part.name for part in walk(goal) if isinstance(part, Named))]
+
+
 def _with_objects_of(goal: Expr, start: State, model: Model) -> Model:
     """The model, also declaring the task's own objects that the goal names."""
-    names = dict.fromkeys(part.name for part in walk(goal) if isinstance(part, Named))
-    things = (start.find(name) for name in names if name not in model.schema.object_named)
+    things = (start.find(name) for name in _names(goal) if name not in model.schema.object_named)
     more = tuple(NamedObject(str(thing.id), thing.cls) for thing in things if thing)
     return replace(model, schema=replace(model.schema, objects=model.schema.objects + more)) if more else model
 

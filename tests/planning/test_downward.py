@@ -1,3 +1,5 @@
+from importlib.util import find_spec
+
 import pytest
 
 import rulekit
@@ -5,7 +7,7 @@ from rulekit.formats.rules import parse_model
 from rulekit.planning import downward
 from rulekit.worlds.catalog import make_world
 
-pytest.importorskip("up_fast_downward")
+pytestmark = pytest.mark.skipif(not find_spec("up_fast_downward"), reason="needs the planner extra")
 
 AWKWARD = parse_model("""rulekit 1
 class Room

@@ -1,4 +1,5 @@
 import json
+from importlib.util import find_spec
 from random import Random
 
 import pytest
@@ -80,7 +81,7 @@ def test_a_goal_that_already_holds_has_an_empty_plan(engine):
             "at(c0, p0) and at(c1, island)",
             "no sequence of actions makes `at(c1, island)` true",
         ),
-        (FERRY, ports(1), "at(c0, p1) and at(c0, p2)", "none of the 4 states"),
+        (FERRY, ports(1), "at(c0, p1) and at(c0, p2)", "states that matter and can be reached meets the goal"),
         (COUNTER, DIAL, "exists d: dial (d.value = 0 and d.size = 3)", "no rule changes `dial.size`"),
         (COUNTER, DIAL[1:], "exists d: dial (d.value = 1)", "the task has no `dial`"),
     ],
@@ -193,3 +194,25 @@ def test_the_command_draws_the_plan_and_its_status_tells_the_result(cli, example
     assert "No plan exists" in cli(*doors, "--goal", "exists p: player (p.position = (9, 9))", status=1).stdout
     assert json.loads(cli(*doors, "--max-states", 1, "--json", status=3).stdout)["status"] == "limit"
     assert "choose from optimal, greedy" in cli(*doors, "--search", "fast", status=2).stderr
+
+
+def test_distance_guides_the_optimal_search_in_an_endless_space():
+    model = parse_model("""rulekit 1  class bot(at: int[2])  class dock(at: int[2])  action east, west, north, south, leap
+        rule east for b: bot then b.at += (1, 0)    rule west for b: bot then b.at[0] -= 1
+        rule north for b: bot then b.at -= (0, 1)   rule south for b: bot then b.at[1] += 1
+        rule leap for b: bot then b.at[0] += 2      rule leap for b: bot then b.at[1] += 1""")
+    state = [{"id": "r", "class": "bot", "at": [0, 0]}, {"id": "d", "class": "dock", "at": [201, 100]}]
+    for goal in ("exists b: bot, d: dock (d.at = b.at)", "r.at = (201, 100)"):
+        assert len(rulekit.plan(model, state, goal, max_states=2_000).actions) == 101
+
+
+@pytest.mark.parametrize("engine", ["builtin", "fast-downward"])
+def test_a_goal_is_false_once_an_object_that_it_names_is_deleted(engine):
+    if engine != "builtin" and not find_spec("up_fast_downward"):
+        pytest.skip("needs the planner extra")
+    model = parse_model("""rulekit 1  class vase(size: int)  relation dusty(), open()
+        action sweep, unlock, dust requires open()
+        rule sweep for v: vase then delete v, not dusty()
+        rule unlock then open()  rule dust then not dusty()""")
+    state = {"objects": [{"id": "ming", "class": "vase", "size": 1}], "facts": [["dusty"]]}
+    assert names(rulekit.plan(model, state, "not dusty() and ming.size = 1", engine=engine)) == ["unlock", "dust"]

@@ -226,13 +226,17 @@ def test_a_feature_without_its_requirement_loads_with_a_warning(saved, change, n
 
 
 def test_action_costs_load_with_a_warning(saved):
-    costly = FERRY.replace("(:action", "(:functions (total-cost) (toll ?c - car ?p - place)) (:action")
+    costly = FERRY.replace("(:action", "(:functions (total-cost) (toll ?c - car ?p - place) (fare ?c - car)) (:action")
     with pytest.warns(RulekitWarning, match="plans count steps, and exports drop them"):
         model = read_domain(
-            saved(costly.replace("(aboard ?c) (not", "(aboard ?c) (increase (total-cost) (toll ?c dock)) (not"))
+            saved(
+                costly.replace(
+                    "(aboard ?c) (not", "(aboard ?c) (increase (total-cost) (+ (fare ?c) (toll ?c dock))) (not"
+                )
+            )
         )
     assert model == read_domain(saved(FERRY))
-    problem = CROSSING.replace("(empty)", "(empty) (= (total-cost) 0) (= (toll c1 dock) 2.5)")
+    problem = CROSSING.replace("(empty)", "(empty) (= (total-cost) 0) (= (toll c1 dock) 2.5) (= (fare c1) 0.5)")
     assert read_problem(saved(problem, "a.pddl"), model) == read_problem(saved(CROSSING, "b.pddl"), model)
 
 

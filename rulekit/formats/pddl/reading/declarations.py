@@ -10,7 +10,7 @@ from rulekit import limits
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.names import Slot
 from rulekit.formats.pddl.reading.signature import VALUE_TYPES, Predicate, Signature
-from rulekit.formats.pddl.reading.syntax import Document, Form, Item, Word, error, head, typed_list
+from rulekit.formats.pddl.reading.syntax import Document, Form, Item, Word, error, head, is_cost, typed_list
 from rulekit.logic.formulas import Const, Named
 from rulekit.logic.schema import Attribute, Class, NamedObject, Relation, Schema
 from rulekit.logic.types import BOOL, INT, Int, Objects, Type
@@ -87,19 +87,19 @@ def _with_types(domain: Document) -> tuple[Signature, bool]:
         parents[word] = parents.get(word) if parent == "object" else parent
     parents |= {parent: None for parent in parents.values() if parent and parent not in parents}
     encoded = any(word in VALUE_TYPES for word in parents)
-    named = {w: domain.original(w) for w in parents if w != "object" and w not in VALUE_TYPES}
+    words = [word for word in parents if word != "object" and word not in VALUE_TYPES]
+    named: dict[str, str] = {word: domain.original(word) for word in words}
     root = reserved.ROOT_CLASS
     while root in named.values():
         root += "_"
     top = None if encoded and named else root
     classes = [Class(root)] if top else []
-    for word, name in named.items():
+    for word in words:
         _check_ancestry(word, parents)
-        parent = parents[word]
-        classes.append(Class(name, parent=named.get(parent, top) if parent else top, span=word.span))
+        classes.append(Class(named[word], parent=named.get(parents[word] or "", top), span=word.span))
     signature = Signature(Schema(tuple(classes)))
-    for word, name in named.items():
-        signature.types.add(word, Objects((name,)))
+    for word in words:
+        signature.types.add(word, Objects((named[word],)))
     for known, kind in VALUE_TYPES.items():
         signature.types.add(known, kind)
     signature.types.add("object", Objects(tuple(cls.name for cls in classes if cls.parent is None)))
@@ -137,9 +137,9 @@ def _declare_functions(signature: Signature, domain: Document, attributes: "_Att
     for dash, kind in pairwise(items):
         if dash == "-" and kind not in ("number", "int", "integer"):
             raise error("functions whose values are objects (`:object-fluents`) are not supported", kind)
-    fluents = []
+    fluents, priced = [], _only_in_costs(domain)
     for name, places in _skeletons([item for item in items if isinstance(item, Form)], signature):
-        if len(places) == 1 and (owner := _owner(places[0])):
+        if len(places) == 1 and (owner := _owner(places[0])) and name not in priced:
             fluents.append((name, owner, name.removeprefix(attributes.prefix(owner))))
         else:
             signature.other_functions.add(name)
@@ -147,6 +147,16 @@ def _declare_functions(signature: Signature, domain: Document, attributes: "_Att
     for name, owner, rest in fluents:
         prefixed = rest != name and (shared[rest] > 1 or bool(_COMPONENT.fullmatch(rest)))
         signature.functions.add(name, attributes.slot(name, owner, INT, prefixed))
+
+
+def _only_in_costs(domain: Document) -> set[str]:
+    """The functions that say what actions cost, and nothing else."""
+    found: dict[bool, set[str]] = {True: set(), False: set()}
+    waiting = [(form, False) for key in (":action", ":derived") for form in domain.forms(key)]
+    for form, in_cost in waiting:
+        found[in_cost].add(head(form))
+        waiting += [(part, in_cost or is_cost(form)) for part in form if isinstance(part, Form)]
+    return found[True] - found[False]
 
 
 def _owner(kind: Type) -> str | None:

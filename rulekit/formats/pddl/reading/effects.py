@@ -9,12 +9,10 @@ from rulekit import limits
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.reading.formulas import Formulas, Scope, is_number
 from rulekit.formats.pddl.reading.signature import check_arity
-from rulekit.formats.pddl.reading.syntax import Form, Item, Word, error, head
+from rulekit.formats.pddl.reading.syntax import Form, Item, Word, error, head, is_cost
 from rulekit.logic.formulas import TRUE, Atom, Attr, Compare, Const, Expr, Index, Neg, Variable, all_of
 from rulekit.logic.nodes import Node
 from rulekit.logic.rules import Assign, Delete, SetFact
-
-COSTS = ("total-cost", "reward")
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,7 @@ def flattened(form: Item, scope: Scope, formulas: Formulas) -> list[Change | Dra
         case ["probabilistic", *pairs]:
             formulas.needs.setdefault(":probabilistic-effects", form)
             return [Draw(_branches(form, pairs, scope, formulas), span=form.span)]
-        case ["increase" | "decrease", cost, _] if cost in COSTS or head(cost) in COSTS:
+        case _ if is_cost(form):
             formulas.costs.append(form)
             return []
         case ["assign" | "increase" | "decrease" as op, Form() as fluent, amount]:

@@ -62,6 +62,14 @@ def head(item: Item) -> str:
     return item[0] if isinstance(item, Form) and item and isinstance(item[0], Word) else ""
 
 
+def is_cost(effect: Item) -> bool:
+    """Whether an effect is on the cost of a plan, or on PPDDL's reward."""
+    match effect:
+        case ["increase" | "decrease", ["total-cost" | "reward"] | "total-cost" | "reward", _]:
+            return True
+    return False
+
+
 def typed_list(items: Sequence[Item], variables: bool = False) -> Iterator[tuple[Word, Item]]:
     """The words of `a b - block c`, each with its type."""
     waiting: list[Word] = []

@@ -87,7 +87,8 @@ class Context:
         """The PDDL name of a variable. Those for values have a `-`, or are `?old`, `?new` and `?v`."""
         if name not in self._variables:
             word = legal(name).replace("-", "_")
-            word += "_" * (word in ("old", "new", "v"))
+            if word in ("old", "new", "v") and self.spelling.value_types:
+                word += "_"
             self._variables[name] = fresh(f"?{word}", self._variables.values())
         return self._variables[name]
 

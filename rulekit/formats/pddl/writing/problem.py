@@ -48,6 +48,8 @@ def problem_of(task: Task, context: Context, constants: Mapping[str, str]) -> Pr
     context.derives = False
     wanted = TRUE if task.goal is None else expand(task.goal, context.model, context.conditions)
     goal = [lowered(_grounded(wanted, task, context), Clause(context, {}))]
+    named = (context.objects[node.name] for node in walk(wanted) if isinstance(node, Named))
+    goal += [("not", (reserved.DELETED, word)) for word, cls in named if cls in context.mortal]
     flags = {tree[0] for tree, _ in reserved_predicates(context.sections)}
     goal += [("not", (reserved.NOISE,))] if reserved.NOISE in flags else []
 
