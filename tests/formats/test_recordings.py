@@ -109,9 +109,7 @@ def test_files_that_are_cut_off_or_not_text_are_refused(read):
 @pytest.mark.parametrize(("key", "meant"), [("Next", "next"), ("next_state", "next"), ("done", "terminal")])
 def test_a_key_that_was_meant_as_ours_is_pointed_out(read, key, meant):
     line = json.dumps({"state": state(0), "action": "go", key: state(1)})
-    with pytest.warns(
-        RulekitWarning, match=f'log.jsonl:1: warning: the key "{key}" is ignored; did you mean "{meant}"'
-    ):
+    with pytest.warns(RulekitWarning, match=f':1: warning: the key "{key}" is ignored; did you mean "{meant}"'):
         read(f"{line}\n{line}\n")
 
 
