@@ -69,7 +69,7 @@ def _implied(variable: Variable, owner: Node, theory: Theory) -> tuple[str, ...]
     waiting: list[tuple[str, Node]] = [(variable.name, owner)]
     if isinstance(owner, ActionType):
         place = owner.parameters.index(variable)
-        triggers = ((rule.trigger(owner.name), rule) for rule in theory.rules)
+        triggers = ((rule.trigger(owner.name), rule) for rule in theory.rules_about[owner.name])
         waiting += [(t.arguments[place], rule) for t, rule in triggers if t and len(t.arguments) > place]
     followed: set[tuple[str, str]] = set()
     while waiting:

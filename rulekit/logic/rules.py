@@ -135,6 +135,15 @@ class Theory(Node):
     def definition_named(self) -> dict[str, Definition]:
         return {definition.name: definition for definition in self.definitions}
 
+    @cached_property
+    def rules_about(self) -> dict[str, list[Rule]]:
+        """Each declared action's rules, in the order in which they are written."""
+        about: dict[str, list[Rule]] = {name: [] for name in self.schema.action_named}
+        for rule in self.rules:
+            for name in [trigger.action for trigger in rule.triggers] or about:
+                about.get(name, []).append(rule)
+        return about
+
     @property
     def stochastic(self) -> bool:
         return any(rule.stochastic for rule in self.rules)

@@ -148,7 +148,7 @@ class Evaluator:
 
     def _action(self, name: str) -> _CompiledAction | None:
         if name not in self._actions and name in self._theory.schema.action_named:
-            rules = [self._rule(rule) for rule in self._theory.rules if rule.trigger(name)]
+            rules = [self._rule(rule) for rule in self._theory.rules_about[name]]
             self._actions[name] = _CompiledAction(self._theory.schema.action_named[name], rules, self._compiler)
         return self._actions.get(name)
 
