@@ -6,12 +6,12 @@ from typing import NamedTuple
 from rulekit import limits
 from rulekit.errors import RulekitError
 from rulekit.learners.base import Learner, with_evidence
-from rulekit.learners.mdl.drafts import draft_rules
-from rulekit.learners.mdl.laws import Findings, Lawgiver, Memos
+from rulekit.learners.mdl.drafting.drafts import draft_rules
+from rulekit.learners.mdl.laws.enacting import Findings, Lawgiver, Memos
+from rulekit.learners.mdl.observations.store import Data, Store
+from rulekit.learners.mdl.observations.vocabulary import Vocabulary
 from rulekit.learners.mdl.remarks import shortfalls
-from rulekit.learners.mdl.store import Data, Store
-from rulekit.learners.mdl.vocabulary import Vocabulary
-from rulekit.learners.mdl.writing import write_model
+from rulekit.learners.mdl.writing.rules import write_model
 from rulekit.logic.schema import Attribute, Schema
 from rulekit.runtime.changes import ConflictError
 from rulekit.runtime.model import Model

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rulekit.errors import counted
-from rulekit.learners.mdl.cases import Ledger
-from rulekit.learners.mdl.examples import EXISTENCE
-from rulekit.learners.mdl.guards import FEATURES
-from rulekit.learners.mdl.laws import Findings, Law
-from rulekit.learners.mdl.store import Data, Ints, Mask
+from rulekit.learners.mdl.conditions.guards import FEATURES
+from rulekit.learners.mdl.effects.cases import Ledger
+from rulekit.learners.mdl.effects.examples import EXISTENCE
+from rulekit.learners.mdl.laws.enacting import Findings, Law
+from rulekit.learners.mdl.observations.store import Data, Ints, Mask
 
 FEW = 5
 """So few exceptions may just be too few to show their cause."""

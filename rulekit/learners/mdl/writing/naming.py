@@ -28,7 +28,7 @@ from rulekit.learners.mdl.language import (
     negated,
     renamed,
 )
-from rulekit.learners.mdl.phrasing import Scope
+from rulekit.learners.mdl.writing.phrasing import Scope
 from rulekit.logic.formulas import Call, Const, Expr, Not, Var, Variable, all_of
 from rulekit.logic.rules import Definition
 from rulekit.logic.substitution import fresh

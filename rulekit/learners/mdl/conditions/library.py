@@ -17,7 +17,7 @@ from rulekit.learners.mdl.language import (
     renamed,
     tests_in,
 )
-from rulekit.learners.mdl.trials import Trials
+from rulekit.learners.mdl.observations.trials import Trials
 
 REUSE = 1.5
 """The length of a guard that another law has paid for."""

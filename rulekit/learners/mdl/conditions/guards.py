@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.learners.mdl.features import features
+from rulekit.learners.mdl.conditions.features import features
+from rulekit.learners.mdl.conditions.library import REUSE, Known, formula_length
+from rulekit.learners.mdl.conditions.search import Search, data_length
 from rulekit.learners.mdl.language import ALWAYS, NEVER, Formula, Gate, Test, flattened, negated, tests_in
-from rulekit.learners.mdl.library import REUSE, Known, formula_length
-from rulekit.learners.mdl.search import Search, data_length
-from rulekit.learners.mdl.store import Ints, Mask
-from rulekit.learners.mdl.trials import Trials
+from rulekit.learners.mdl.observations.store import Ints, Mask
+from rulekit.learners.mdl.observations.trials import Trials
 
 BUDGETS = (6.0, 10.0, 13.0)
 """The longest query of each round, in nats."""

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulekit.learners.mdl.coding import snapped
-from rulekit.learners.mdl.features import features
-from rulekit.learners.mdl.guards import BUDGETS, FEATURES
+from rulekit.learners.mdl.conditions.features import features
+from rulekit.learners.mdl.conditions.guards import BUDGETS, FEATURES
 from rulekit.learners.mdl.language import Condition, Test, ground, negated
-from rulekit.learners.mdl.store import Ints, Mask
-from rulekit.learners.mdl.trials import Trials
+from rulekit.learners.mdl.observations.store import Ints, Mask
+from rulekit.learners.mdl.observations.trials import Trials
 
 OUTCOME = 1.0
 """The length of an outcome, apart from its probability."""

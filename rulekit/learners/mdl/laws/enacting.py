@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.learners.mdl.cases import Case, Ledger, as_settings, families, list_cases
 from rulekit.learners.mdl.coding import CONCENTRATION, counts_length
-from rulekit.learners.mdl.guards import Guard, find_guard, judged
+from rulekit.learners.mdl.conditions.guards import Guard, find_guard, judged
+from rulekit.learners.mdl.conditions.library import Library, readable
+from rulekit.learners.mdl.effects.cases import Case, Ledger, as_settings, families, list_cases
 from rulekit.learners.mdl.language import NEVER, Condition, flattened
-from rulekit.learners.mdl.library import Library, readable
-from rulekit.learners.mdl.sharing import (
+from rulekit.learners.mdl.laws.sharing import (
     Group,
     Guarded,
     Memo,
@@ -21,9 +21,9 @@ from rulekit.learners.mdl.sharing import (
     searched,
     total_length,
 )
-from rulekit.learners.mdl.store import Data, Mask
-from rulekit.learners.mdl.trials import Trials
-from rulekit.learners.mdl.vocabulary import Vocabulary
+from rulekit.learners.mdl.observations.store import Data, Mask
+from rulekit.learners.mdl.observations.trials import Trials
+from rulekit.learners.mdl.observations.vocabulary import Vocabulary
 
 
 class Law(NamedTuple):

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.learners.mdl.cases import Case
-from rulekit.learners.mdl.guards import Guard, find_guard, judged
+from rulekit.learners.mdl.conditions.guards import Guard, find_guard, judged
+from rulekit.learners.mdl.conditions.library import Known, Library, parts_of, readable
+from rulekit.learners.mdl.conditions.search import data_length
+from rulekit.learners.mdl.effects.cases import Case
 from rulekit.learners.mdl.language import NEVER, Formula, Gate, Numbers, flattened, gate, tests_in
-from rulekit.learners.mdl.library import Known, Library, parts_of, readable
-from rulekit.learners.mdl.search import data_length
-from rulekit.learners.mdl.store import Mask
-from rulekit.learners.mdl.trials import Trials
+from rulekit.learners.mdl.observations.store import Mask
+from rulekit.learners.mdl.observations.trials import Trials
 
 RARE = 0.02
 """An effect that follows its guard less often than this is taken for noise."""

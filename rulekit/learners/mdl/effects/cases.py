@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.learners.mdl.coding import counts_length
-from rulekit.learners.mdl.effects import Option, choose_effects
-from rulekit.learners.mdl.examples import EXISTENCE, Examples, Verdict, headings
+from rulekit.learners.mdl.effects.choosing import Option, choose_effects
+from rulekit.learners.mdl.effects.examples import EXISTENCE, Examples, Verdict, headings
 from rulekit.learners.mdl.language import SUBJECT, Effect, Numbers, Ref, Term
-from rulekit.learners.mdl.store import Data, Ints, Mask
-from rulekit.learners.mdl.vocabulary import Vocabulary
+from rulekit.learners.mdl.observations.store import Data, Ints, Mask
+from rulekit.learners.mdl.observations.vocabulary import Vocabulary
 
 
 @dataclass(eq=False)

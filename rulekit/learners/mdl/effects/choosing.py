@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.learners.mdl.atoms import alike, name_length, role_length
-from rulekit.learners.mdl.examples import EXISTENCE, Examples, direction, is_place, weight
-from rulekit.learners.mdl.features import features
+from rulekit.learners.mdl.conditions.atoms import alike, name_length, role_length
+from rulekit.learners.mdl.conditions.features import features
+from rulekit.learners.mdl.conditions.search import bits_of
+from rulekit.learners.mdl.effects.examples import EXISTENCE, Examples, direction, is_place, weight
 from rulekit.learners.mdl.language import (
     STEP,
     Atom,
@@ -25,9 +26,8 @@ from rulekit.learners.mdl.language import (
     Role,
     Term,
 )
-from rulekit.learners.mdl.search import bits_of
-from rulekit.learners.mdl.store import Mask, keys_of
-from rulekit.learners.mdl.trials import Trials
+from rulekit.learners.mdl.observations.store import Mask, keys_of
+from rulekit.learners.mdl.observations.trials import Trials
 
 LAW = 4.0
 """What each effect is expected to add for its guard."""

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.learners.mdl.language import HEADING, STEP, Atom, Ref, Role, Term
-from rulekit.learners.mdl.store import Ints, Mask
-from rulekit.learners.mdl.trials import Trials
+from rulekit.learners.mdl.observations.store import Ints, Mask
+from rulekit.learners.mdl.observations.trials import Trials
 
 SHORTEST = 1.5
 """No comparison is shorter."""

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulekit.learners.mdl.coding import CONCENTRATION, counts_length
-from rulekit.learners.mdl.features import Feature
+from rulekit.learners.mdl.conditions.features import Feature
+from rulekit.learners.mdl.conditions.library import Known, formula_length
 from rulekit.learners.mdl.language import ALWAYS, NEVER, Formula, Gate, Query, Test, gate, negated
-from rulekit.learners.mdl.library import Known, formula_length
-from rulekit.learners.mdl.store import Mask
+from rulekit.learners.mdl.observations.store import Mask
 
 MISS = 3.0
 """The extra length of a change that its guard does not allow: it has to be spelled out."""

@@ -47,7 +47,7 @@ def with_counts(theory: Theory, taken: set[str]) -> Theory:
     uses: dict[Count, list[tuple[Variable, ...]]] = {}
     for node, scope in scoped(theory, theory):
         if isinstance(node, Count):
-            uses.setdefault(node, []).append(tuple(Variable(n, scope[n]) for n in sorted(free_variables(node))))
+            uses.setdefault(node, []).append(tuple(scope[n] for n in sorted(free_variables(node))))
     calls: dict[Node, Call] = {}
     definitions = []
     for count, (parameters, *others) in uses.items():

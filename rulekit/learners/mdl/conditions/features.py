@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.learners.mdl.atoms import FEW, SHORTEST, Anchor, Atoms, alike, anchors, name_length, role_length
 from rulekit.learners.mdl.coding import integer_length
+from rulekit.learners.mdl.conditions.atoms import FEW, SHORTEST, Anchor, Atoms, alike, anchors, name_length, role_length
 from rulekit.learners.mdl.language import (
     HEADING,
     STEP,
@@ -22,8 +22,8 @@ from rulekit.learners.mdl.language import (
     Term,
     Use,
 )
-from rulekit.learners.mdl.store import Ints, Mask, ref_to
-from rulekit.learners.mdl.trials import Trials
+from rulekit.learners.mdl.observations.store import Ints, Mask, ref_to
+from rulekit.learners.mdl.observations.trials import Trials
 from rulekit.logic.formulas import Variable
 from rulekit.logic.types import Int, Objects
 

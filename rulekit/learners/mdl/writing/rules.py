@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from rulekit.learners.mdl.abbreviations import with_counts, with_facing
-from rulekit.learners.mdl.drafts import Deed, Draft, with_noise
+from rulekit.learners.mdl.drafting.drafts import Deed, Draft, with_noise
 from rulekit.learners.mdl.language import (
     Atom,
     Condition,
@@ -19,9 +18,10 @@ from rulekit.learners.mdl.language import (
     refs,
     renamed,
 )
-from rulekit.learners.mdl.naming import Glossary, Mention
-from rulekit.learners.mdl.phrasing import Scope, class_initials, condensed
-from rulekit.learners.mdl.store import Data
+from rulekit.learners.mdl.observations.store import Data
+from rulekit.learners.mdl.writing.abbreviations import with_counts, with_facing
+from rulekit.learners.mdl.writing.naming import Glossary, Mention
+from rulekit.learners.mdl.writing.phrasing import Scope, class_initials, condensed
 from rulekit.logic.checking import checked
 from rulekit.logic.formulas import TRUE, Exists, Variable, all_of
 from rulekit.logic.rules import Definition, Effect, Ending, ForEach, Outcome, Rule, Theory, Trigger, When

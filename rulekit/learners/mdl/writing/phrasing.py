@@ -22,7 +22,7 @@ from rulekit.learners.mdl.language import (
     free_roles,
     gate,
 )
-from rulekit.learners.mdl.store import Data
+from rulekit.learners.mdl.observations.store import Data
 from rulekit.logic import formulas as ast
 from rulekit.logic.formulas import Expr, Variable
 from rulekit.logic.rules import Assign, Delete

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from rulekit.learners.mdl.language import Sort
-from rulekit.learners.mdl.store import Data, Ints, Mask
+from rulekit.learners.mdl.observations.store import Data, Ints, Mask
 from rulekit.logic.checking import type_of
 from rulekit.logic.formulas import Call, Var
 from rulekit.logic.rules import Definition

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.learners.mdl.coding import counts_length, snapped
-from rulekit.learners.mdl.exclusion import aligned, made_exclusive, rivals
+from rulekit.learners.mdl.drafting.exclusion import aligned, made_exclusive, rivals
+from rulekit.learners.mdl.drafting.lottery import Lottery
 from rulekit.learners.mdl.language import (
     SUBJECT,
     Condition,
@@ -32,10 +33,9 @@ from rulekit.learners.mdl.language import (
     rename_term,
     renamed,
 )
-from rulekit.learners.mdl.laws import Findings, Law
-from rulekit.learners.mdl.lottery import Lottery
-from rulekit.learners.mdl.store import Data, Mask
-from rulekit.learners.mdl.trials import Trials
+from rulekit.learners.mdl.laws.enacting import Findings, Law
+from rulekit.learners.mdl.observations.store import Data, Mask
+from rulekit.learners.mdl.observations.trials import Trials
 from rulekit.runtime.prediction import connected
 
 NOISE = 0.05

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.learners.mdl.features import identity
+from rulekit.learners.mdl.conditions.features import identity
 from rulekit.learners.mdl.language import HEADING, STEP, SUBJECT, Effect, Numbers, Ref
-from rulekit.learners.mdl.store import Data, Ints, Mask, key_of, keys_of
-from rulekit.learners.mdl.trials import Trials
-from rulekit.learners.mdl.vocabulary import Vocabulary
+from rulekit.learners.mdl.observations.store import Data, Ints, Mask, key_of, keys_of
+from rulekit.learners.mdl.observations.trials import Trials
+from rulekit.learners.mdl.observations.vocabulary import Vocabulary
 
 EXISTENCE = identity(SUBJECT)
 """The slot that a deletion changes. Every other slot is an attribute of the subject, or a component of one."""

@@ -22,7 +22,7 @@ from rulekit.learners.mdl.language import (
     negated,
     queries,
 )
-from rulekit.learners.mdl.laws import Law
+from rulekit.learners.mdl.laws.enacting import Law
 
 OPPOSITE = {"=": "!=", "!=": "=", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 

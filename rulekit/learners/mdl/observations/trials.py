@@ -25,8 +25,8 @@ from rulekit.learners.mdl.language import (
     Term,
     Use,
 )
-from rulekit.learners.mdl.store import Data, Ints, Mask, key_of, keys_of, ref_to
-from rulekit.learners.mdl.vocabulary import Vocabulary
+from rulekit.learners.mdl.observations.store import Data, Ints, Mask, key_of, keys_of, ref_to
+from rulekit.learners.mdl.observations.vocabulary import Vocabulary
 from rulekit.logic.types import Objects, Type
 
 COMPARISONS = {

@@ -1,0 +1,1 @@
+"""Step 4: laws grouped into rules that never conflict, with the probabilities of their outcomes."""

@@ -1,0 +1,1 @@
+"""Step 1: the few effects that account for all the changes."""

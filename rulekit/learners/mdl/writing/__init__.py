@@ -1,0 +1,1 @@
+"""Step 5: the rules as a person would write them."""
