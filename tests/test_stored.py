@@ -1,0 +1,30 @@
+"""Files as each release stored them. They are never edited: every later release must open them, whole."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import rulekit
+
+FIRST = Path(__file__).parent / "stored/0.1"
+RULES = FIRST / "harbour.rules"
+
+pytestmark = pytest.mark.filterwarnings("error::rulekit.errors.RulekitWarning")
+
+
+@pytest.mark.parametrize(("name", "count"), [("transitions.jsonl", 6), ("states.jsonl.gz", 6), ("log.csv", 3)])
+def test_the_rules_predict_the_recordings(name, count):
+    scores = rulekit.evaluate(RULES, FIRST / name)
+    assert (scores.transitions, scores.inexact, scores.wrong_endings) == (count, 0, 0)
+
+
+def test_chances_and_comments_are_kept():
+    model, state = rulekit.load(RULES), json.loads((FIRST / "task.json").read_text(encoding="utf-8"))["state"]
+    outcomes = [(round(p, 9), after and after.find(0)["at"]) for p, after in model.predict(state, "wait").outcomes()]
+    assert outcomes == [(0.5, (0, -1)), (0.4, (0, 0)), (0.1, None)]
+    assert "# Calm never lasts." in str(model)
+
+
+def test_the_task_is_planned():
+    assert [str(action) for action in rulekit.plan(RULES, FIRST / "task.json").actions] == ["load c 0", "sail"]
