@@ -58,7 +58,7 @@ def predict(
     model: ModelArgument,
     task: TaskArgument,
     action: Annotated[str, Option(help='The action, with its arguments: "put b".')],
-    top: Annotated[int, Option(min=1, max=10**6, help="The most next states to show.")] = 10,
+    top: Annotated[int, Option(metavar="N", min=1, max=10**6, help="The most next states to show.")] = 10,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:

@@ -9,7 +9,9 @@ from rulekit.cli.options import Seed, WorldArgument
 
 
 def worlds(
-    name: Annotated[str | None, Argument(help="A world, perhaps with parameters: doors:size=12.")] = None,
+    name: Annotated[
+        str | None, Argument(metavar="WORLD", help="A world, perhaps with parameters: doors:size=12.")
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """List the worlds, or show one's parameters and a level."""
@@ -47,7 +49,7 @@ def _summary(world: Any) -> str:
 def record(
     world: WorldArgument,
     output: Annotated[Path, Option("-o", "--output", help="A .jsonl file; .gz or .xz after it compresses.")],
-    steps: Annotated[int, Option(min=1, max=10**12, help="How many transitions.")] = 3000,
+    steps: Annotated[int, Option(metavar="N", min=1, max=10**9, help="How many transitions.")] = 3000,
     seed: Seed = 0,
 ) -> None:
     """Write random play in a world as a recording."""

@@ -23,7 +23,7 @@ from rulekit.runtime.plain import (
 from rulekit.runtime.state import Group, Id, Object, State, Table
 from rulekit.runtime.transition import Chances, Transition
 
-_REMEMBERED_OBJECTS = 200_000
+_REMEMBERED_OBJECTS = 60_000
 _OTHER_NAMES = {"next_state": "next", "nextstate": "next", "done": "terminal", "terminated": "terminal"}
 
 

@@ -60,15 +60,15 @@ def as_value(data: Any, what: str) -> Value:
         data = data.tolist()
     if isinstance(data, bool | str):
         return data
-    if not isinstance(data, list | tuple):
-        return _integer(data, what)
-    if not 1 <= len(data) <= limits.VECTOR_SIZE:
-        raise RulekitError(f"{what} has {len(data):,} components; a vector has 1 to {limits.VECTOR_SIZE:,}")
-    vector = tuple(_integer(part.item() if hasattr(part, "item") else part, what) for part in data)
-    return vector if len(vector) > 1 else vector[0]
+    parts = data if isinstance(data, list | tuple) else [data]
+    if not 1 <= len(parts) <= limits.VECTOR_SIZE:
+        raise RulekitError(f"{what} has {len(parts):,} components; a vector has 1 to {limits.VECTOR_SIZE:,}")
+    vector = [n if type(n) is int and abs(n) <= limits.INTEGER else _integer(n, what) for n in parts]
+    return tuple(vector) if len(vector) > 1 else vector[0]
 
 
 def _integer(data: Any, what: str) -> int:
+    data = data.tolist() if hasattr(data, "tolist") else data
     if isinstance(data, bool) or not isinstance(data, int | float):
         raise RulekitError(
             f"{what} holds {reprlib.repr(data)}; a value is an integer, a list of them, a boolean or text"
