@@ -4,8 +4,10 @@ from .api.environment import environment as environment
 from .api.exporting import export as export
 from .api.learning import learn as learn
 from .api.neural import plot_network as plot_network
+from .api.neural import train_baseline as train_baseline
 from .api.planning import plan as plan
 from .api.planning import run as run
+from .api.repairing import repair as repair
 from .api.scoring import evaluate as evaluate
 from .api.scoring import record as record
 from .api.scoring import transitions as transitions

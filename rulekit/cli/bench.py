@@ -12,7 +12,7 @@ def bench(
         Path, typer.Option("--output", "-o", metavar="DIR", help="Where the figure and the numbers go.")
     ] = Path("results"),
     quick: Annotated[bool, typer.Option("--quick", help="A small version, in under a minute.")] = False,
-    seeds: Annotated[int | None, typer.Option(min=1, help="How many seeds each setting is run with.")] = None,
+    seeds: Annotated[int | None, typer.Option(min=1, max=1000, help="How many seeds each setting is run with.")] = None,
     jobs: Annotated[int | None, typer.Option(min=1, help="Local processes to use.", show_default="one a core")] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
@@ -22,6 +22,7 @@ def bench(
     from rich.progress import MofNCompleteColumn, Progress
 
     from rulekit.cli.console import err, out, table
+    from rulekit.errors import RulekitError
     from rulekit.experiments.catalog import experiments, find_experiment
     from rulekit.experiments.runner import run_experiment
 
@@ -32,6 +33,8 @@ def bench(
         out.print(listing)
         return
 
+    if jobs and scheduler:
+        raise RulekitError("give --jobs for local processes or --scheduler for a cluster, not both")
     experiment = find_experiment(name)
     runs = experiment.runs(quick, seeds)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())

@@ -20,6 +20,8 @@ class Run:
 
     parameters: Row
     seed: int
+    seeds: int = 1
+    """How many seeds it stands for. If there are several, each of its rows names its own `seed`."""
 
     def __getitem__(self, parameter: str) -> Any:
         return self.parameters[parameter]
@@ -41,9 +43,13 @@ class Experiment:
     quick_seeds: int = 1
     neural: bool = False
     """Whether it needs torch."""
+    ensembles: bool = False
+    """Whether all seeds of a setting are one run: many small networks train together almost as fast as one."""
 
     def runs(self, quick: bool = False, seeds: int | None = None) -> list[Run]:
         settings, usual = (self.quick_settings, self.quick_seeds) if quick else (self.settings, self.seeds)
+        if self.ensembles:
+            return [Run(setting, 0, seeds or usual) for setting in settings]
         return [Run(setting, seed) for setting in settings for seed in range(seeds or usual)]
 
 

@@ -33,7 +33,7 @@ def render(draw: Callable[[Figure, list[Row]], None], rows: list[Row]) -> bytes:
         figure = Figure(figsize=_PANEL_INCHES, layout="constrained")
         draw(figure, rows)
         image = BytesIO()
-        figure.savefig(image, format="png", dpi=160)
+        figure.savefig(image, format="png", dpi=120)
     return image.getvalue()
 
 

@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 from collections.abc import Callable, Generator
+from concurrent.futures import CancelledError
 from contextlib import closing
 from dataclasses import dataclass
 from importlib import import_module
@@ -14,10 +15,10 @@ from typing import Any
 
 import msgspec
 
-from rulekit.errors import RulekitError, Span, require_extra
+from rulekit.errors import RulekitError, Span, require_extra, warn
 from rulekit.experiments.base import Experiment, Row, Run
 from rulekit.experiments.figures import render
-from rulekit.formats.files import read_text, write_file
+from rulekit.formats.files import write_file
 
 _CONNECT_SECONDS = 10
 
@@ -70,7 +71,7 @@ def run_experiment(
 
 def _file_name(run: Run) -> str:
     """A name that differs for other parameters, another seed or another release."""
-    identity = json.dumps([version("rulekit"), dict(run.parameters), run.seed], sort_keys=True)
+    identity = json.dumps([version("rulekit"), dict(run.parameters), run.seed, run.seeds], sort_keys=True)
     return f"{hashlib.sha256(identity.encode()).hexdigest()[:20]}.json"
 
 
@@ -86,8 +87,8 @@ def _measure(experiment: Experiment, run: Run, file: Path) -> tuple[Path, str]:
 
 def _read_rows(file: Path) -> list[Row]:
     try:
-        return msgspec.convert(json.loads(read_text(file)), list[Row])
-    except (ValueError, msgspec.ValidationError):
+        return msgspec.convert(json.loads(file.read_bytes()), list[Row])
+    except (OSError, ValueError, msgspec.ValidationError):
         raise RulekitError("this run is damaged; delete the file to measure it again", Span(str(file))) from None
 
 
@@ -107,15 +108,23 @@ def _on_cluster(waiting: list[_Job], scheduler: str) -> _Answers:
     except (OSError, ValueError) as error:
         raise RulekitError(f"no Dask scheduler answers at {scheduler}: {error}") from None
     with client:
+        if not client.nthreads():
+            warn(f"the cluster at {scheduler} has no workers yet; waiting for one", label="note")
         futures = [client.submit(_measure, *job, pure=False) for job in waiting]
-        yield from (future.result() for future in dask.as_completed(futures))
+        try:
+            yield from (future.result() for future in dask.as_completed(futures))
+        except ImportError as error:
+            raise RulekitError(f"the cluster needs rulekit and the same extras installed: {error}") from None
+        except (dask.KilledWorker, CancelledError) as error:
+            raise RulekitError(f"the cluster lost a run; the finished ones are kept: {error}") from None
 
 
 def _as_csv(rows: list[Row]) -> str:
     columns = list(dict.fromkeys(column for row in rows for column in row))
     text = io.StringIO()
-    lines = [columns, *([row.get(column) for column in columns] for row in rows)]
-    csv.writer(text).writerows([_cell(value) for value in line] for line in lines)
+    writer = csv.writer(text)
+    writer.writerow(map(_cell, columns))
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
     return text.getvalue()
 
 

@@ -69,6 +69,14 @@ def test_a_dask_cluster_does_the_work_and_gives_the_same_numbers(tmp_path):
     assert there.rows == run(dice(), tmp_path / "here").rows
 
 
+def test_an_ensemble_is_one_run_for_all_seeds(tmp_path):
+    experiment = replace(dice(), ensembles=True, measure=lambda run: [{"seed": n} for n in range(run.seeds)])
+    assert len(experiment.runs()) == 2
+    assert [row["seed"] for row in run(experiment, tmp_path).rows] == [0, 1, 0, 1]
+    with pytest.warns(RulekitWarning, match="bak"):
+        assert run(replace(experiment, seeds=3), tmp_path).reused == 0
+
+
 def test_a_bad_scheduler_address_is_a_plain_error(tmp_path):
     pytest.importorskip("distributed")
     with pytest.raises(RulekitError, match="no Dask scheduler"):
@@ -126,6 +134,7 @@ def test_the_command_lists_runs_and_suggests(tmp_path, monkeypatch):
     assert "Throws." in invoke(app, []).output
     assert invoke(app, ["dice", "--quick", "--seeds", "3", "--jobs", "1", "-o", str(tmp_path)]).exit_code == 0
     assert len((tmp_path / "dice.csv").read_text().splitlines()) == 1 + 3 * 3
+    assert "not both" in str(invoke(app, ["dice", "--jobs", "1", "--scheduler", "127.0.0.1:8786"]).exception)
     assert "did you mean `dice`" in str(invoke(app, ["dize"]).exception)
 
 

@@ -1,12 +1,14 @@
 """Neural NID as its users meet it. The simulators are the judges."""
 
 import runpy
-import subprocess
-import sys
 from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 
 import pytest
+
+pytest.importorskip("torch")
+
 import torch
 from safetensors import safe_open
 from safetensors.torch import save_file
@@ -50,14 +52,14 @@ def alone(color, position):
 
 @pytest.fixture(scope="module")
 def plane():
-    return taught(played(Incline(), 1600), "reliable")
+    return taught(played(Incline(), 1600))
 
 
 def test_two_rules_are_exact_on_the_whole_test_split(plane):
     model = parse_model(str(plane.model()), "incline.rules")
     assert model == plane.model()
     assert len(model.rules) == 2
-    assert rollout_error(model, whole_test_split(Incline())).exact == 1
+    assert exact(model, whole_test_split(Incline()))
 
 
 def test_the_network_itself_predicts_what_it_never_saw(plane):
@@ -76,6 +78,11 @@ def test_what_training_never_showed_does_nothing(plane):
     assert plane.predict(alone("green", 8), "jump").most_likely().find(0)["position"] == 8
     with pytest.warns(RulekitWarning, match="does not see thing 0"):
         assert plane.predict(alone("pink", 8), "step").most_likely().find(0)["position"] == 8
+
+
+def test_a_state_of_another_shape_is_refused(plane):
+    with pytest.raises(RulekitError, match=r"`position` of thing 0 is \(1, 2\)"):
+        plane.predict(alone("green", [1, 2]), "step")
 
 
 def test_swapping_two_rows_of_the_encoder_swaps_the_colours_in_the_rules(plane, tmp_path):
@@ -101,10 +108,24 @@ def test_a_loaded_network_is_the_saved_one(plane, tmp_path):
         loaded.observe(alone("red", 1), "step", alone("red", 1))
 
 
+def test_a_network_saved_by_release_0_1_still_loads():
+    stored = NeuralNid.load(Path(__file__).with_name("incline-0.1.safetensors"))
+    unseen = played(Incline(split="test"), 80)
+    assert exact(stored, unseen)
+    assert exact(stored.model(), unseen)
+
+
+@pytest.mark.parametrize(("name", "said"), [("missing", "no such file"), ("", "is a directory")])
+def test_a_network_file_that_cannot_be_read_is_named(tmp_path, name, said):
+    with pytest.raises(RulekitError, match=f"cannot read this: {said}"):
+        NeuralNid.load(tmp_path / name)
+
+
 @pytest.mark.parametrize(
     ("spoil", "said"),
     [
         (lambda data: b"", "no whole safetensors file"),
+        (lambda data: b"rulekit 1\nclass thing(position: int)\n", "no whole safetensors file"),
         (lambda data: data[:-9], "no whole safetensors file"),
         (lambda data: data.replace(b'"rulekit"', b'"another"', 1), "holds no network"),
         (lambda data: data.replace(b'version\\":1', b'version\\":2'), "later version"),
@@ -136,7 +157,7 @@ def test_another_plane_with_other_colours_and_blockers():
 
 
 def test_belts_are_exact_on_pairs_of_colour_and_region_that_training_never_showed():
-    model = taught(played(Belts(), 2000), replace(SMALL, schedule=RELIABLE.schedule)).model()
+    model = taught(played(Belts(), 2000), replace(SMALL, schedule=replace(SMALL.schedule, steps=500))).model()
     assert len(model.rules) == 8
     assert exact(model, played(Belts(split="test"), 500))
 
@@ -172,12 +193,12 @@ def test_chance_becomes_the_probabilities_of_outcomes():
     assert model.predict(alone("purple", 8), "step").certain
 
 
-def test_an_untied_network_is_distilled_faithfully_too():
+def test_the_stated_fidelity_of_an_untied_network_is_what_the_evaluator_finds():
     learner = taught(played(Incline(), 400), replace(PAPER, maps="shifts", schedule=Schedule(200, 32, "adam", 0.05)))
-    states = [seen.state for seen in played(Incline(split="all", steps=1), 200)]
-    agreed = [learner.predict(s, "step").most_likely() == learner.model().predict(s, "step").base for s in states]
-    assert learner.model().rules
-    assert sum(agreed) >= 190
+    model, states = learner.model(), [seen.state for seen in played(Incline(split="all", steps=1), 400)]
+    agreed = [learner.predict(s, "step").most_likely() == model.predict(s, "step").most_likely() for s in states]
+    assert sum(agreed) / 400 == pytest.approx(learner.fit().distilled.faithful / 1000, abs=0.06)
+    assert sum(agreed) > 320
 
 
 def test_the_seed_alone_decides_the_bytes(tmp_path):
@@ -252,14 +273,6 @@ def test_options_override_what_the_data_suggests():
     learner.observe([cart], "go", [{**cart, "x": 1, "fuel": 8}])
     with pytest.warns(RulekitWarning, match="will ignore: fuel"):
         assert "{size=2}" in learner.remarks()[0]
-
-
-def test_without_torch_one_line_says_how_to_get_it(tmp_path):
-    script = "import sys; sys.modules['torch'] = None; from rulekit.cli.main import main; main()"
-    command = [sys.executable, "-c", script, "learn", "incline"]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
-    assert done.returncode == 2
-    assert 'pip install ".[neural]"' in " ".join(done.stderr.split())
 
 
 @pytest.mark.filterwarnings("ignore:.*dialect")

@@ -6,11 +6,15 @@ from math import log
 
 import numpy as np
 import pytest
+
+pytest.importorskip("torch")
+
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import binary_cross_entropy, conv1d, one_hot
 
+import rulekit
 from rulekit.analysis.rollouts import rollout_error
 from rulekit.errors import RulekitError
 from rulekit.learners.neural_nid import covering
@@ -22,7 +26,6 @@ from rulekit.learners.neural_nid.settings import PAPER, RELIABLE, Restart, Sched
 from rulekit.learners.neural_nid.situations import Examples
 from rulekit.learners.neural_nid.training import Training, cross_entropy, entropies
 from rulekit.runtime.inference import SchemaWatcher
-from rulekit.worlds.belts import Belts
 from rulekit.worlds.incline import Incline
 
 RECORDING = list(islice(Incline().transitions(), 800))
@@ -47,13 +50,12 @@ def test_the_paper_preset_computes_equations_2_and_4_over_all_cells():
     assert torch.allclose(found[0], expected.mean(dim=1), atol=1e-5)
 
 
-@pytest.mark.parametrize("independent", [False, True])
-def test_the_encoder_computes_equations_7_and_8(independent):
-    restarts = (Restart(4, properties=3, independent=independent),)
-    network, _ = built(replace(PAPER, restarts=restarts))
-    Q, V, W = network.Q[0, :, :3], network.V[0, :3], network.W[0]
+@pytest.mark.parametrize("kind", ["dependent", "independent"])
+def test_the_encoder_computes_equations_7_and_8(kind):
+    network, _ = built(replace(PAPER, attention=kind))
+    Q, V, W = network.Q[0], network.V[0], network.W[0]
     both = torch.cat([torch.eye(4)[2], torch.eye(12)[7]])
-    attention = both @ Q.softmax(dim=1) if independent else (both @ Q).softmax(dim=0)
+    attention = both @ Q.softmax(dim=1) if kind == "independent" else (both @ Q).softmax(dim=0)
     found = network.encode(torch.tensor([[2]]), torch.tensor([[[7]]]))
     assert torch.allclose(found[0, 0], torch.sigmoid(attention @ V) @ W, atol=1e-6)
 
@@ -65,7 +67,7 @@ def test_the_entropy_terms():
 
 
 def test_each_entropy_weight_lowers_its_own_term():
-    restarts = (Restart(4, 4), Restart(4, 4, lambda1=1), Restart(4, 4, lambda2=1))
+    restarts = (Restart(4), Restart(4, lambda1=1), Restart(4, lambda2=1))
     network, examples = built(replace(PAPER, restarts=restarts, schedule=replace(PAPER.schedule, steps=150)))
     Training(network, examples, torch.Generator()).run()
     plain, first, second = entropies(network.Q).tolist()
@@ -113,4 +115,4 @@ def test_baselines_fit_their_training_data_and_do_not_transfer(name, least):
 
 def test_baselines_refuse_objects_that_they_cannot_tell_apart():
     with pytest.raises(RulekitError, match="one object of each kind"):
-        train_baselines("mlp", list(islice(Belts().transitions(), 20)))
+        rulekit.train_baseline("mlp", "belts")

@@ -1,12 +1,11 @@
-"""The experiments of the Neural NID paper. A run trains `members` networks, the paper's seeds, at once."""
+"""The experiments of the Neural NID paper."""
 
 from collections.abc import Iterable
 
-from rulekit.experiments.base import Experiment, Row, Run
+from rulekit.experiments.base import Experiment, Row, Run, grid
 from rulekit.experiments.neural_nid import figures
 
 _PAPER_STEPS, _BASELINE_STEPS, _QUICK_STEPS = 50_000, 10_000, 500
-_MEMBERS = 10
 
 
 def _compare(run: Run) -> Iterable[Row]:
@@ -21,11 +20,24 @@ def _ablate(run: Run) -> Iterable[Row]:
     return ablate(run)
 
 
+def _models(world: str, paper_steps: int, baseline_steps: int) -> list[Row]:
+    return [
+        {"world": world, "model": "reliable"},
+        {"world": world, "model": "paper", "steps": paper_steps},
+        *grid(world=[world], model=["mlp", "cnn-1", "cnn-3"], steps=[baseline_steps]),
+    ]
+
+
+def _encoders(steps: int) -> list[Row]:
+    return [
+        *grid(K=[4, 8, 16], attention=["dependent"], steps=[steps]),
+        {"K": 4, "attention": "independent", "steps": steps},
+    ]
+
+
 def _comparison(name: str, summary: str, world: str) -> Experiment:
-    steps = {"reliable": None, "paper": _PAPER_STEPS} | dict.fromkeys(("mlp", "cnn-1", "cnn-3"), _BASELINE_STEPS)
-    full = [{"world": world, "model": model, "members": _MEMBERS, "steps": n} for model, n in steps.items()]
-    quick = [{**setting, "members": 1, "steps": setting["steps"] and _QUICK_STEPS} for setting in full]
-    return Experiment(name, summary, full, quick, _compare, figures.comparison, seeds=1, neural=True)
+    full, quick = _models(world, _PAPER_STEPS, _BASELINE_STEPS), _models(world, _QUICK_STEPS, _QUICK_STEPS)
+    return Experiment(name, summary, full, quick, _compare, figures.comparison, seeds=10, neural=True, ensembles=True)
 
 
 EXPERIMENTS = [
@@ -38,11 +50,12 @@ EXPERIMENTS = [
     Experiment(
         "nid-ablations",
         "Neural NID, Figures 1d-f and 8-12: embeddings, silhouette against test error, and the ablations.",
-        settings=[{"members": _MEMBERS, "steps": _PAPER_STEPS}],
-        quick_settings=[{"members": 2, "steps": _QUICK_STEPS}],
+        settings=_encoders(_PAPER_STEPS),
+        quick_settings=_encoders(_QUICK_STEPS),
         measure=_ablate,
         draw=figures.ablations,
-        seeds=1,
+        seeds=10,
         neural=True,
+        ensembles=True,
     ),
 ]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from statistics import mean, median
+from statistics import mean
 from typing import TYPE_CHECKING
 
 from rulekit.experiments.base import Row
@@ -26,43 +26,50 @@ def comparison(figure: Figure, rows: list[Row]) -> None:
 
 
 def ablations(figure: Figure, rows: list[Row]) -> None:
-    studies = grouped(rows, "study")
-    regularisers = grouped(studies["entropy"], "variant")
-    titles = [
-        *(f"Embeddings: {name}" for name in regularisers),
-        *(f"Silhouette and test error, by {weight}" for weight in ("lambda1", "lambda2")),
+    dependent = grouped(rows, "attention")["dependent"]
+    usual = grouped(dependent, "K")[4]
+    terms = dict(sorted(grouped(usual, "terms").items()))
+    axes = panels(
+        figure,
+        *(f"Embeddings, entropy terms: {name}" for name in terms),
+        *(f"Silhouette and test error, by {column}" for column in ("lambda1", "lambda2", "K")),
         "Mean test error after 8 steps",
-        "Silhouette and training loss",
-        *(f"Compound test error: {study}" for study in ("entropy terms", "K (4 in Table 1)", "attention")),
-    ]
-    axes = panels(figure, *titles, columns=4)
-    for panel, members in zip(axes, regularisers.values()):
+        *(f"Compound test error, by {study}" for study in ("entropy terms", "K", "attention")),
+        "Training loss and test error",
+        columns=4,
+    )
+    for panel, members in zip(axes, terms.values()):
         _embeddings(panel, members)
-    ends = [row for row in studies["grid"] if "silhouette" in row]
-    _cloud(axes[4], ends, "final_error", by="lambda1")
-    _cloud(axes[5], ends, "final_error", by="lambda2")
-    _weights_table(figure, axes[6], ends)
-    _cloud(axes[7], ends, "cross_entropy", by="lambda2")
-    axes[7].set_yscale("log")
-    for panel, study in zip(axes[8:], ("entropy", "rank", "attention")):
-        table_1 = [] if study == "entropy" else regularisers["Table 1"]
-        curves(panel, [*table_1, *studies[study]], "step", "test_error", by="variant")
+    for panel, column in zip(axes[4:], ("lambda1", "lambda2", "K")):
+        _cloud(panel, _finals(dependent), "silhouette", by=column)
+    _weights_table(figure, axes[7], _finals(usual))
+    curves(axes[8], usual, "step", "test_error", by="terms")
+    curves(axes[9], grouped(dependent, "terms")["both"], "step", "test_error", by="K")
+    curves(axes[10], grouped(grouped(rows, "K")[4], "terms")["both"], "step", "test_error", by="attention")
+    _cloud(axes[11], _finals(dependent), "cross_entropy", by="lambda2")
+    axes[11].set_xscale("log")
+
+
+def _finals(rows: list[Row]) -> list[Row]:
+    """One row for each network on the grid of entropy weights."""
+    return [row for row in rows if "silhouette" in row and row["lambda1"] and row["lambda2"]]
 
 
 def _embeddings(axes: Axes, rows: list[Row]) -> None:
-    first_run = [row for row in rows if row["seed"] == rows[0]["seed"]]
-    for color, points in grouped(first_run, "color").items():
-        for downhill, slope in grouped(points, "downhill").items():
+    """The network with the median silhouette."""
+    points = [row for row in rows if "x" in row]
+    for color, members in grouped(points, "color").items():
+        for downhill, slope in grouped(members, "downhill").items():
             x, y = ([row[column] for row in slope] for column in "xy")
             axes.scatter(x, y, color=_INKS.get(color, color), marker="<>"[downhill > 0], alpha=0.6)
-    score = median(row["silhouette"] for row in rows if "silhouette" in row)
-    axes.set(xlabel=f"PC 1 (markers point downhill; median silhouette {score:.2f})", ylabel="PC 2")
+    [score] = [row["silhouette"] for row in rows if "silhouette" in row and row["seed"] == points[0]["seed"]]
+    axes.set(xlabel=f"PC 1 (markers point downhill; silhouette {score:.2f})", ylabel="PC 2")
 
 
-def _cloud(axes: Axes, rows: list[Row], y: str, by: str) -> None:
+def _cloud(axes: Axes, rows: list[Row], x: str, by: str) -> None:
     for value, members in grouped(rows, by).items():
-        axes.scatter([row["silhouette"] for row in members], [row[y] for row in members], s=12, label=f"{value:g}")
-    axes.set(xlabel="silhouette, by the true categories", ylabel=y.replace("_", " "))
+        axes.scatter([row[x] for row in members], [row["final_error"] for row in members], s=12, label=f"{value:g}")
+    axes.set(xlabel=x.replace("_", " "), ylabel="test error after 8 steps")
     axes.legend(title=by, frameon=True)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, product
 
 import torch
@@ -11,11 +11,10 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy, one_hot, pad
 
 from rulekit.errors import RulekitError, choices
-from rulekit.learners.neural_nid.fit import Curve
 from rulekit.learners.neural_nid.layout import Layout, find_layout, plus
 from rulekit.learners.neural_nid.network import Dense
 from rulekit.learners.neural_nid.settings import PAPER, Schedule
-from rulekit.learners.neural_nid.training import Descent, one_thread
+from rulekit.learners.neural_nid.training import Curve, Descent, seeded
 from rulekit.runtime.inference import SchemaWatcher
 from rulekit.runtime.plain import ActionLike, StateLike, as_action, as_state
 from rulekit.runtime.prediction import Prediction
@@ -24,6 +23,7 @@ from rulekit.runtime.transition import Transition
 
 BASELINES = {"mlp": (64,), "cnn-1": (), "cnn-3": (16, 16)}
 """The widths of each one's hidden layers."""
+SCHEDULE = replace(PAPER.schedule, steps=10_000)
 
 
 class _Levels(nn.Module):
@@ -116,17 +116,15 @@ def train_baselines(
     transitions: Sequence[Transition],
     count: int = 1,
     seed: int = 0,
-    schedule: Schedule = PAPER.schedule,
+    schedule: Schedule = SCHEDULE,
 ) -> list[Baseline]:
     """Several baselines of one architecture, from different first weights, trained as one ensemble."""
     if name not in BASELINES:
         raise RulekitError(f"there is no baseline `{name}`{choices(BASELINES)}")
-    watcher, generator = SchemaWatcher(), torch.Generator().manual_seed(seed)
+    watcher, generator = SchemaWatcher(), seeded(seed)
     for transition in transitions:
         watcher.see(transition)
     network = _Levels(name, find_layout(watcher.schema(), transitions, None, None), count, generator)
-    with one_thread():
-        training = _Training(network, schedule, count, transitions, generator)
-        training.run()
-    curves = ([(step, errors[member]) for step, errors in training.curve] for member in range(count))
-    return [Baseline(curve, network, member, count) for member, curve in enumerate(curves)]
+    training = _Training(network, schedule, count, transitions, generator)
+    training.run()
+    return [Baseline(training.curve_of(member), network, member, count) for member in range(count)]

@@ -54,7 +54,7 @@ def distil(network: Network, examples: Examples, schema: Schema, seed: int) -> D
         own = np.flatnonzero(classes == cls)
         rows = own[np.unique(table[own], axis=0, return_index=True)[1]]
         search = Search(table[rows], vocabulary.tests(cls), firm=rows < len(examples))
-        ever_near = asked.nearby.numpy()[own].any(axis=(0, 1))
+        ever_near = asked.nearby[own].sum(dim=(0, 1)).tolist()
         company = frozenset(kind.cls for kind in compress(layout.kinds, ever_near))
         for box, outcomes in _describe(search, labels[rows], odds, vocabulary):
             seen = counts[(inside(table, box) & (classes == cls))[: len(examples)]].sum(axis=0)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rulekit.learners.neural_nid.layout import Cell, Kind
 from rulekit.learners.neural_nid.network import Network
 from rulekit.learners.neural_nid.situations import Level, Sample
+from rulekit.learners.neural_nid.training import one_thread
 
 _MOST_POINTS = 2000
 
@@ -26,6 +27,7 @@ class Embeddings:
 
 
 @torch.no_grad()
+@one_thread()
 def embed(encoder: Network, selector: Network | None = None) -> Embeddings:
     """The points by one network, and the behaviours by the same or, if given, by its tied form."""
     layout, actions = encoder.layout, range(len(encoder.layout.actions))

@@ -8,13 +8,12 @@ from rulekit.learners.neural_nid.distilling import Distilled, distil
 from rulekit.learners.neural_nid.layout import plus
 from rulekit.learners.neural_nid.network import Network
 from rulekit.learners.neural_nid.situations import Examples, Level, Sample
-from rulekit.learners.neural_nid.training import one_thread
+from rulekit.learners.neural_nid.training import Curve, one_thread
 from rulekit.logic.schema import Schema
+from rulekit.runtime.fitting import Fitter
+from rulekit.runtime.model import Model
 from rulekit.runtime.plain import ActionLike, StateLike, as_action, as_state
 from rulekit.runtime.prediction import Prediction
-
-Curve = list[tuple[int, float]]
-"""Steps of training, and the mean cross entropy since the point before."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +33,14 @@ class Fit:
         with one_thread():
             return distil(self.network, self.examples, self.schema, self.seed)
 
+    @cached_property
+    def _checker(self) -> Fitter[Model]:
+        return Fitter(Model(self.schema))
+
     def predict(self, state: StateLike, action: ActionLike) -> Prediction:
         """Each object steps on its own. Actions and kinds of object that training never showed do nothing."""
         layout, state, name = self.network.layout, as_state(state), as_action(action).name
+        self._checker.fit(state)
         placed = layout.placed(state)
         if strangers := [t for cls in layout.traits for t in state.group(cls) if layout.kind_of(t) is None]:
             warn(f"the network does not see {strangers[0].cls} {strangers[0].id}: training showed none like it")

@@ -1,29 +1,31 @@
-"""The learner: collect transitions, train an ensemble, tie and choose a restart, and distil it."""
+"""The learner: collect transitions, train an ensemble, tie and choose a restart, and distil it.
+
+The modules that need torch are imported late, so that the class can be named without it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import torch
-
-from rulekit.errors import RulekitError, choices, warn
+from rulekit.errors import RulekitError, choices, require_extra, warn
 from rulekit.learners.base import Learner
-from rulekit.learners.neural_nid import storage
-from rulekit.learners.neural_nid.fit import Fit
 from rulekit.learners.neural_nid.layout import find_layout
-from rulekit.learners.neural_nid.network import Network
 from rulekit.learners.neural_nid.settings import PRESETS, Settings
-from rulekit.learners.neural_nid.situations import Examples
-from rulekit.learners.neural_nid.summary import summarise
-from rulekit.learners.neural_nid.training import Training, one_thread
-from rulekit.learners.neural_nid.tying import choose, refit
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import ActionLike, StateLike
 from rulekit.runtime.prediction import Prediction
 from rulekit.runtime.transition import Transition
+
+if TYPE_CHECKING:
+    from rulekit.learners.neural_nid.ensemble import Ensemble
+    from rulekit.learners.neural_nid.fit import Fit
+
+
+def require_torch() -> None:
+    require_extra("neural", "torch", "safetensors", purpose="neural-nid")
 
 
 class NeuralNid(Learner):
@@ -45,60 +47,48 @@ class NeuralNid(Learner):
         kinds: Sequence[str] | None = None,
     ) -> None:
         super().__init__()
+        require_torch()
+        from rulekit.learners.neural_nid.ensemble import usable_device
+
         if isinstance(preset, str) and preset not in PRESETS:
             raise RulekitError(f"there is no preset `{preset}`{choices(PRESETS)}")
         self._settings = PRESETS[preset] if isinstance(preset, str) else preset
-        self._seed, self._device = seed, _usable(device)
+        self._seed, self._device = seed, usable_device(device)
         self._position, self._kinds = position, [kinds] if isinstance(kinds, str) else kinds
         self.transitions: list[Transition] = []
         """All that it has observed."""
-        self._training: Training | None = None
+        self._ensemble: Ensemble | None = None
         self._fit: Fit | None = None
 
     def _learn(self, transition: Transition) -> None:
         if self._fit and not self.transitions:
             raise RulekitError("a loaded network cannot go on learning: its file does not hold the recording")
         self.transitions.append(transition)
-        self._training = self._fit = None
+        self._ensemble = self._fit = None
+
+    def _trained(self) -> Ensemble:
+        """After an interruption, the next call makes do with the training so far."""
+        from rulekit.learners.neural_nid.ensemble import Ensemble
+
+        if self._ensemble is None:
+            schema = self._watcher.schema()
+            layout = find_layout(schema, self.transitions, self._position, self._kinds)
+            if any(transition.terminal for transition in self.transitions):
+                warn("neural-nid does not learn when episodes end; --method mdl does")
+            self._ensemble = Ensemble(schema, layout, self.transitions, self._settings, self._seed, self._device)
+            self._ensemble.training.run()
+        return self._ensemble
 
     def fit(self) -> Fit:
-        """The trained network. After an interruption, the next call makes do with the training so far."""
+        """The trained network."""
         if self._fit is None:
-            with one_thread():
-                self._fit = self._conclude(self._training or self._train())
+            self._fit = self._trained().best()
             self.revision += 1
         return self._fit
 
-    def _train(self) -> Training:
-        layout = find_layout(self._watcher.schema(), self.transitions, self._position, self._kinds)
-        if any(transition.terminal for transition in self.transitions):
-            warn("neural-nid does not learn when episodes end; --method mdl does")
-        ensemble = Network(layout, self._settings, self._generator()).to(self._device)
-        self._training = Training(ensemble, Examples.recorded(layout, self.transitions), self._generator())
-        self._training.run()
-        return self._training
-
-    def _conclude(self, training: Training) -> Fit:
-        best, network, rivals = choose(training.ensemble, training.examples)
-        if self._settings.ties and training.examples.random:
-            refit(network, training.examples, self._generator())
-        return replace(self._restart(training, best), network=network, rivals=rivals)
-
     def restarts(self) -> list[Fit]:
         """Every member of the ensemble as training left it, untied."""
-        with one_thread():
-            training = self._training or self._train()
-        return [self._restart(training, index) for index in range(len(self._settings.restarts))]
-
-    def _restart(self, training: Training, index: int) -> Fit:
-        member, curve = (
-            training.ensemble.member(index),
-            [(step, errors[index]) for step, errors in training.curve],
-        )
-        return Fit(member, member, training.examples, self._watcher.schema(), curve, self._seed)
-
-    def _generator(self) -> torch.Generator:
-        return torch.Generator().manual_seed(self._seed % 2**63)
+        return [self._trained().member(index) for index in range(len(self._settings.restarts))]
 
     def predict(self, state: StateLike, action: ActionLike) -> Prediction:
         return super().predict(state, action) if self._blank else self.fit().predict(state, action)
@@ -107,20 +97,27 @@ class NeuralNid(Learner):
         return Model(self._watcher.schema()) if self._blank else self.fit().distilled.model
 
     def progress(self) -> dict[str, int]:
-        return {"step": self._training.curve[-1][0]} if self._training and self._training.curve else {}
+        curve = self._ensemble.training.curve if self._ensemble else []
+        return {"step": curve[-1][0]} if curve else {}
 
     def remarks(self) -> list[str]:
-        with one_thread():
-            return [] if self._blank else list(summarise(self.fit()))
+        from rulekit.learners.neural_nid.summary import summarise
+
+        return [] if self._blank else list(summarise(self.fit()))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the trained network as a safetensors file."""
-        storage.save(self.fit(), Path(path))
+        from rulekit.learners.neural_nid.storage import save
+
+        save(self.fit(), Path(path))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> NeuralNid:
         """A learner that predicts, and gives rules, as the saved one did."""
-        fit = storage.load(Path(path))
+        require_torch()
+        from rulekit.learners.neural_nid.storage import load
+
+        fit = load(Path(path))
         learner = cls(fit.seed, fit.network.settings)
         learner._fit = fit
         return learner
@@ -128,17 +125,3 @@ class NeuralNid(Learner):
     @property
     def _blank(self) -> bool:
         return not (self._fit or self.transitions)
-
-
-def _usable(name: str) -> torch.device:
-    try:
-        device = torch.device(name)
-        torch.zeros(1, device=device).tolist()
-    except (
-        RuntimeError,
-        AssertionError,
-        ImportError,
-    ) as error:  # Torch's back ends differ in what they raise.
-        reason = str(error).partition("\n")[0].partition(". ")[0]
-        raise RulekitError(f"torch cannot use the device `{name}`: {reason}") from None
-    return device

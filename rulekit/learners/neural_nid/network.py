@@ -17,8 +17,6 @@ from rulekit.learners.neural_nid.settings import Settings
 from rulekit.learners.neural_nid.situations import Situations
 
 _BLOCK = 4096
-_NEVER = -1e4
-"""A score whose softmax, and so whose gradient, is exactly 0."""
 
 
 def weights(generator: torch.Generator, spread: float, *shape: int) -> nn.Parameter:
@@ -48,20 +46,17 @@ class Network(nn.Module):
         self.layout, self.settings = layout, settings
         members, offsets, maps = len(settings.restarts), len(layout.offsets), len(layout.shifts)
         sizes = torch.tensor([len(layout.kinds), *map(len, layout.axes)])
-        self._independent = [index for index, restart in enumerate(settings.restarts) if restart.independent]
         self.cells = prod(map(len, layout.axes))
         self.register_buffer("first_rows", sizes.cumsum(0)[:-1], persistent=False)
 
         # The encoder. Q has a row for each kind, and then for each coordinate of each axis.
-        attended = _in_use([restart.properties for restart in settings.restarts], settings.most_properties)
-        self.Q = weights(generator, settings.attention_spread, members, int(sizes.sum()), settings.most_properties)
-        self.Q.data.masked_fill_(~attended, _NEVER)
-        self.V = weights(generator, 1, members, settings.most_properties, settings.property_size)
+        self.Q = weights(generator, settings.attention_spread, members, int(sizes.sum()), settings.properties)
+        self.V = weights(generator, 1, members, settings.properties, settings.property_size)
         self.W = weights(generator, 1, members, settings.property_size, settings.embedding_size)
 
         # The edge function. M has a row for each kind, or is a convolution's kernel.
-        used = _in_use([restart.channels for restart in settings.restarts], settings.most_channels)
         width, by_kind = settings.most_channels, settings.edge == "kinds"
+        used = torch.arange(width) < torch.tensor([restart.channels for restart in settings.restarts])[:, None, None]
         self.M = weights(generator, 1, members, len(layout.kinds) if by_kind else offsets, width)
         self.register_buffer("channels", used.repeat(1, offsets, 1).float())
 
@@ -80,10 +75,8 @@ class Network(nn.Module):
         """sigmoid(softmax(concat(e_kind, e_cell) Q) V) W: the abstract properties of an object."""
         rows = torch.cat([kind[..., None], cell + self.first_rows], dim=-1)
         hot = self.Q.new_zeros(*kind.shape, self.Q.shape[1]).scatter_(-1, rows, 1.0)
-        attention = (hot @ self.Q).softmax(dim=-1)
-        if self._independent:
-            attention = attention.clone()
-            attention[self._independent] = hot[self._independent] @ self.Q[self._independent].softmax(dim=-1)
+        dependent = self.settings.attention == "dependent"
+        attention = (hot @ self.Q).softmax(dim=-1) if dependent else hot @ self.Q.softmax(dim=-1)
         return torch.sigmoid(attention @ self.V) @ self.W
 
     def edge(self, nearby: Tensor) -> Tensor:
@@ -102,7 +95,7 @@ class Network(nn.Module):
     def select(self, situations: Situations) -> Tensor:
         """The decoder: P(z | x, o, p, a), the chance of each transition map."""
         inputs = torch.cat([self.node(situations), one_hot(situations.action, len(self.layout.actions))], dim=-1)
-        return torch.softmax(self.output(torch.tanh(self.hidden(inputs))), dim=-1)
+        return self.output(torch.tanh(self.hidden(inputs))).softmax(dim=-1)
 
     def forward(self, situations: Situations) -> Tensor:
         """[restart, batch, offset]: the chance of each step. The rest lies evenly on all other cells.
@@ -139,8 +132,3 @@ class Network(nn.Module):
     def rows(self, axis: int | None) -> Tensor:
         """A view of the first restart's rows of Q: an axis's coordinates or, with None, the kinds."""
         return self.Q.data[0].tensor_split(self.first_rows.tolist())[0 if axis is None else axis + 1]
-
-
-def _in_use(counts: list[int], width: int) -> Tensor:
-    """[restart, 1, width]: true in the first `count` places."""
-    return torch.arange(width) < torch.tensor(counts)[:, None, None]

@@ -22,10 +22,6 @@ class Restart:
 
     channels: int
     """d_R: the channels of its edge function."""
-    properties: int
-    """K: how many abstract properties its encoder attends to."""
-    independent: bool = False
-    """Whether the softmax comes before the rows of Q are added (equation 7), and not after (equation 8)."""
     lambda1: float = 0.0
     """The weight of the entropy of each row's attention."""
     lambda2: float = 0.0
@@ -37,8 +33,9 @@ class Settings:
     schedule: Schedule
     restarts: tuple[Restart, ...]
     most_channels: int
-    most_properties: int
-    """The widths of the ensemble's tensors, of which a restart may use a part."""
+    """The width of the edge function's tensors, of which a restart may use a part."""
+    properties: int
+    """K: how many abstract properties the encoder attends to."""
     property_size: int
     """d_1: the length of a property's vector."""
     embedding_size: int
@@ -53,15 +50,17 @@ class Settings:
     """What a batch is made of. Drawing distinct situations gives the rare ones their share."""
     ties: bool
     """Whether rows that the data cannot tell apart are made equal after training."""
+    attention: Literal["dependent", "independent"] = "dependent"
+    """Whether the softmax comes after the rows of Q are added (equation 8), or before (equation 7)."""
     hidden: int = 32
     weight_decay: float = 0.0
 
 
 PAPER = Settings(
     Schedule(steps=50_000, batch=1, optimizer="rmsprop", rate=0.01),
-    restarts=(Restart(channels=4, properties=4, lambda1=5e-7, lambda2=5e-6),),
+    restarts=(Restart(channels=4, lambda1=5e-7, lambda2=5e-6),),
     most_channels=4,
-    most_properties=4,
+    properties=4,
     property_size=2,
     embedding_size=4,
     attention_spread=1.0,
@@ -73,9 +72,9 @@ PAPER = Settings(
 
 RELIABLE = Settings(
     Schedule(steps=800, batch=128, optimizer="adam", rate=0.03, cooling=0.3),
-    restarts=tuple(Restart(channels, properties=8) for channels in (1, 2, 2, 3) for _ in range(4)),
+    restarts=tuple(Restart(channels) for channels in (1, 2, 2, 3) for _ in range(4)),
     most_channels=3,
-    most_properties=8,
+    properties=8,
     property_size=8,
     embedding_size=8,
     attention_spread=0.1,

@@ -13,11 +13,12 @@ from torch import Tensor
 from rulekit.errors import RulekitError, Span
 from rulekit.formats.files import write_file
 from rulekit.formats.rules import parse_model
-from rulekit.learners.neural_nid.fit import Curve, Fit
+from rulekit.learners.neural_nid.fit import Fit
 from rulekit.learners.neural_nid.layout import LONGEST_STEP, MOST_AXES, Layout
 from rulekit.learners.neural_nid.network import Network
 from rulekit.learners.neural_nid.settings import Settings
 from rulekit.learners.neural_nid.situations import Examples, Situations
+from rulekit.learners.neural_nid.training import Curve
 from rulekit.runtime.model import Model
 
 _KEY = "rulekit"
@@ -37,12 +38,7 @@ class _Header:
     def __post_init__(self) -> None:
         """Refuse sizes that would fill the memory before the tensors are found not to match them."""
         layout, settings = self.layout, self.settings
-        sizes = [
-            settings.most_properties,
-            settings.property_size,
-            settings.embedding_size,
-            settings.most_channels,
-        ]
+        sizes = [settings.properties, settings.property_size, settings.embedding_size, settings.most_channels]
         sizes += [settings.hidden, len(layout.kinds), *(axis.high - axis.low + 1 for axis in layout.axes)]
         reach = max(abs(part) for shift in layout.shifts for part in shift)
         if max(sizes) > _LARGEST or len(layout.axes) > MOST_AXES or reach > LONGEST_STEP or settings.restarts[1:]:
@@ -64,10 +60,11 @@ def save(fit: Fit, path: Path) -> None:
 
 def load(path: Path) -> Fit:
     try:
-        with safe_open(path, framework="pt") as file:
-            text, tensors = (file.metadata() or {}).get(_KEY), file.get_tensors()
-    except OSError:
-        raise RulekitError("cannot read this file", Span(str(path))) from None
+        with path.open("rb"), safe_open(path, framework="pt") as file:  # Python's errors say more than safe_open's.
+            text, names = (file.metadata() or {}).get(_KEY), file.keys()
+            tensors = {name: file.get_tensor(name) for name in names} if text else {}
+    except OSError as error:
+        raise RulekitError(f"cannot read this: {str(error.strerror or error).lower()}", Span(str(path))) from None
     except SafetensorError as error:
         raise RulekitError(f"this is no whole safetensors file: {error}", Span(str(path))) from None
     if text is None:
@@ -91,5 +88,7 @@ def _fit(header: _Header, tensors: dict[str, Tensor], path: Path) -> Fit:
     examples = Examples(Situations(**part("situations")), **part("levels"))
     schema = parse_model(header.schema, str(path)).schema
     fit = Fit(network("network"), network("untied"), examples, schema, header.curve, header.seed, header.rivals)
-    fit.network.chances(examples.situations).mul(examples.counts())  # Fails now if the parts do not agree.
+    # This also fails now, and not at the first prediction, if the parts do not agree in shape.
+    if not (fit.network.chances(examples.situations) * examples.counts()).isfinite().all():
+        raise ValueError("some weights are not numbers")
     return fit

@@ -16,6 +16,13 @@ from rulekit.learners.neural_nid.situations import Examples, Situations
 CURVE_POINTS = 100
 _PLENTY = 50
 
+Curve = list[tuple[int, float]]
+"""Steps of training, and the mean cross entropy since the point before."""
+
+
+def seeded(seed: int) -> torch.Generator:
+    return torch.Generator().manual_seed(seed % 2**63)
+
 
 @contextmanager
 def one_thread() -> Iterator[None]:
@@ -40,6 +47,10 @@ class Descent(ABC):
     def losses(self) -> tuple[Tensor, Tensor | float]:
         """Each member's error on a new batch, and its penalty."""
 
+    def curve_of(self, member: int) -> Curve:
+        return [(step, errors[member]) for step, errors in self.curve]
+
+    @one_thread()
     def run(self) -> None:
         steps, rate, cooling = self._schedule.steps, self._schedule.rate, self._schedule.cooling
         flat = parameters_to_vector(self._weights).detach()
