@@ -76,7 +76,7 @@ class _Hunt:
         question = [self.considered, present, step.allowed, smt.differ(*values), smt.apply("<=", *picks)]
         for pick, value in zip(picks, values):
             gives = partial(step.happens, things=things, test=partial(smt.same, value))
-            question.append(smt.either(smt.every([smt.same(pick, str(n)), gives(*w)]) for n, *w in writers))
+            question.append(smt.either(smt.every([smt.same(pick, str(n)), gives(w, scope)]) for n, w, scope in writers))
         unknowns = [*step.arguments, *(Term(INT, (pick,)) for pick in picks)]
         for _ in range(_MOST_FOR_ONE_PLACE):
             answer = self.solver.find(smt.every(question), unknowns)

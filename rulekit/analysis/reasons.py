@@ -73,7 +73,7 @@ class Reasoner:
             agreeing = [part for part in condition.parts if bool(self.value(part, binding)) == holds]
             deciding = agreeing[: 1 if holds == isinstance(condition, f.Or) else _MOST_REASONS]
             return [reason for part in deciding for reason in self.reasons(part, binding)]
-        core = condition
+        core: f.Expr = condition
         while isinstance(core, f.Not):
             core = core.body
         return [self._detailed(Reason(condition, holds), core, binding)]

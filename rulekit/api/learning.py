@@ -74,7 +74,13 @@ class Training:
         opened = open_source(source, options.get("signature"), seed, grid)
         world = opened.world
         method = method or (world.method if world and signature is None else "mdl")
-        learner = make_learner(method, seed, **options)
+        return Training.of(method, make_learner(method, seed, **options), opened, steps, seed, explore)
+
+    @staticmethod
+    def of(
+        method: str, learner: Learner, source: Source, steps: int | None, seed: int, explore: bool | None
+    ) -> "Training":
+        world = source.world
         if explore and not world:
             raise RulekitError("only a world can be explored; a recording is as it was played")
         if world and learner.batch_size:
@@ -82,8 +88,8 @@ class Training:
         elif world and (world.explores if explore is None else explore):
             from rulekit.agents.exploring import explore as exploring
 
-            opened = replace(opened, transitions=exploring(world, learner, seed))
-        return Training(method, learner, opened, steps)
+            source = replace(source, transitions=exploring(world, learner, seed))
+        return Training(method, learner, source, steps)
 
     @property
     def recent_error(self) -> float | None:

@@ -31,6 +31,10 @@ _REPORT_PLANNING_SECONDS = 30
 def explain(model: ModelLike) -> Paraphrase: ...
 @overload
 def explain(model: ModelLike, task: TaskLike, action: ActionLike, *, seed: int = 0) -> Explanation: ...
+@overload
+def explain(
+    model: ModelLike, task: TaskLike | None, action: ActionLike | None, *, seed: int = 0
+) -> Paraphrase | Explanation: ...
 def explain(
     model: ModelLike, task: TaskLike | None = None, action: ActionLike | None = None, *, seed: int = 0
 ) -> Paraphrase | Explanation:

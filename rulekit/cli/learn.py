@@ -1,7 +1,7 @@
 """`rulekit learn`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -11,6 +11,9 @@ from rulekit.cli.options import Grid, Json, Seed, SourcesArgument, Steps
 
 def learn(
     sources: SourcesArgument,
+    start: Annotated[
+        str | None, Option("--from", metavar="MODEL", help="Repair this model: change only what the data contradicts.")
+    ] = None,
     method: Annotated[str | None, Option(help="qora, mdl or neural-nid; by default what suits the source.")] = None,
     steps: Steps = None,
     seed: Seed = 0,
@@ -43,23 +46,37 @@ def learn(
     from rulekit.formats.files import write_file
 
     given = {"alpha": alpha, "preset": preset, "device": device, "position": position, "kinds": kind or None}
-    options = {name: value for name, value in given.items() if value is not None}
-    training = Training.start(sources, method, steps, seed, explore, grid, signature, **options)
+    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    if start is None:
+        training = Training.start(sources, method, steps, seed, explore, grid, signature, **options)
+    elif method or signature or options:
+        raise RulekitError("--from repairs a model in its own way; leave out --method and the options of methods")
+    else:
+        from rulekit.api.repairing import Repairing
+
+        repairing = Repairing(start, sources, steps, seed, explore, grid)
+        training = repairing.training
     if (plot or save_network) and training.method != "neural-nid":
         raise RulekitError("--plot and --save-network need --method neural-nid")
-    if plot:
-        from rulekit.analysis.plots import picture_format
-
-        picture_format(plot)
     output = output or training_view.default_output(training)
+    training_view.check_outputs(output, plot, save_network)
+
     model, interrupted = training_view.train(training)
-    if not as_json:
-        console.out.print(console.rules_text(str(model)))
-    write_file(output, str(model))
+    summary = training_view.summary(training, model, output)
+    if start is None:
+        shown = console.rules_text(str(model))
+        write_file(output, str(model))
+    else:
+        repaired = repairing.result()
+        shown = training_view.diff_text(repaired.diff)
+        summary |= {"changed": repaired.changed, "diff": repaired.diff}
+        repaired.save(output)
     if plot or save_network:
         training_view.write_network(training, plot, save_network)
     if as_json:
-        console.print_json(training_view.summary(training, model, output))
-    training_view.print_summary(training, model, output, sources, interrupted)
+        console.print_json(summary)
+    elif shown:
+        console.out.print(shown, end="\n\n" if console.out.is_terminal else "\n")
+    training_view.print_summary(training, model, summary, sources, interrupted)
     if interrupted:
         raise typer.Exit(130)

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from rich.live import Live
@@ -10,12 +11,32 @@ from rich.text import Text
 
 from rulekit.api.learning import Training
 from rulekit.cli.console import err, suggest_command
-from rulekit.errors import counted
+from rulekit.errors import RulekitError, Span, counted
+from rulekit.formats.files import kind_of
 from rulekit.runtime.model import Model
+
+_OTHER_KINDS = (".pddl", ".ppddl", ".dat", ".csv", ".tsv", ".json", ".jsonl")
 
 
 def default_output(training: Training) -> Path:
     return Path(re.sub(r"[^\w.+ -]", "_", training.source.name) + ".rules")
+
+
+def check_outputs(rules: Path, plot: Path | None, weights: Path | None) -> None:
+    """Refuse now what would be refused after the learning."""
+    if kind_of(rules) in _OTHER_KINDS:
+        raise RulekitError(f"`learn` writes a rule file, so name it .rules, not {rules.name}; `export` writes the rest")
+    if plot:
+        from rulekit.analysis.plots import picture_format
+
+        picture_format(plot)
+    for path in filter(None, (rules, plot, weights)):
+        try:
+            if path.exists() and not path.is_file():
+                raise RulekitError("cannot write this: it is a folder or a device", Span(str(path)))
+            TemporaryFile(dir=next(filter(Path.exists, path.resolve().parents))).close()
+        except OSError as error:
+            raise RulekitError(f"cannot write this: {str(error.strerror).lower()}", Span(str(path))) from None
 
 
 def train(training: Training) -> tuple[Model, bool]:
@@ -37,7 +58,14 @@ def train(training: Training) -> tuple[Model, bool]:
         except KeyboardInterrupt:
             if not training.observations:
                 raise
+            err.print("Stopping. A second Ctrl-C gives up the rules so far.", style="yellow")
             return training.learner.model(), True
+
+
+def diff_text(diff: str) -> Text:
+    styles = {"+": "green", "-": "red", "@": "cyan"}
+    lines = enumerate(diff.split("\n"))
+    return Text("\n").join(Text(line, "bold" if n < 2 else styles.get(line[:1], "")) for n, line in lines)
 
 
 def write_network(training: Training, plot: Path | None, weights: Path | None) -> None:
@@ -63,20 +91,25 @@ def summary(training: Training, model: Model, output: Path) -> dict[str, Any]:
     }
 
 
-def print_summary(training: Training, model: Model, output: Path, sources: list[str], interrupted: bool) -> None:
-    learned = f"{training.method} learned {counted(len(model.rules), 'rule')}"
-    line = f"\n{learned} from {counted(training.observations, 'observation')}"
-    if training.recent and not model.stochastic and training.last_error < training.observations:
-        line += f"; its last wrong prediction was number {training.last_error:,}"
+def print_summary(
+    training: Training, model: Model, facts: dict[str, Any], sources: list[str], interrupted: bool
+) -> None:
+    observations = counted(training.observations, "observation")
+    if "changed" in facts:
+        line = f"Repaired from {observations}" if facts["changed"] else f"Nothing was changed after {observations}"
+    else:
+        line = f"{training.method} learned {counted(len(model.rules), 'rule')} from {observations}"
+        if training.recent and not model.stochastic and training.last_error < training.observations:
+            line += f"; its last wrong prediction was number {training.last_error:,}"
     err.print(f"{line}.")
     if interrupted:
         err.print("Stopped by Ctrl-C: these are the rules so far.", style="yellow")
     elif _judged_online(training) and not training.stable:
         err.print("The rules were not yet stable when the run ended; a larger --steps may help.", style="yellow")
-    for remark in training.learner.remarks():
+    for remark in facts["remarks"]:
         err.print(remark)
-    err.print(f"Wrote {output}.")
-    suggest_command("plan" if training.source.world else "eval", output, *sources[:3])
+    err.print(f"Wrote {facts['file']}.")
+    suggest_command("plan" if training.source.world else "eval", facts["file"], *sources[:3])
 
 
 def _judged_online(training: Training) -> bool:

@@ -1,9 +1,13 @@
 """Colours for the rule language, wherever Pygments is used: terminals, notebooks, Sphinx and MkDocs."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
-from pygments.lexer import RegexLexer, bygroups, default, words
+from pygments import lexer
+from pygments.lexer import RegexLexer, default, words
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Text, Whitespace
+
+bygroups: Callable[..., Any] = lexer.bygroups  # Its stub has no types.
 
 _NAME = r"(?:[^\W\d]\w*|`[^`\n]*`)"
 _DECLARATIONS = ("rulekit", "domain", "relation", "action", "ends")
@@ -49,6 +53,7 @@ class RulesLexer(RegexLexer):
         ],
     }
 
-    def analyse_text(text: str) -> float:  # type: ignore[misc]  # Pygments makes it a static method.
+    @staticmethod
+    def analyse_text(text: str) -> float:
         """Other languages use `.rules` too. Ours starts with its name."""
         return 1.0 if any(line.startswith("rulekit ") for line in text.splitlines()) else 0.0

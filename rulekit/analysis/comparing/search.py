@@ -74,7 +74,7 @@ class Search:
         """Put each open topic to the solver, and return those that it does not settle."""
         universe = Universe(self.schema, size)
         solver, encodings = Solver(universe, _EFFORT), [Encoding(model, universe) for model in self.models]
-        unsettled = {}
+        unsettled: dict[Topic, None] = {}
         for topic in self.open:
             for question in self._questions(topic, encodings, careful=careful):
                 answer = solver.find(question, unknown_arguments(universe, topic) if topic else ())

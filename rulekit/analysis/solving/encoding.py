@@ -129,7 +129,7 @@ class Encoding:
             return self.universe.total(name, classes, self._total(variables[1:], term, body, inner))
         if term is None:
             return self.universe.count(name, classes, self.scalar(body, inner))
-        return self.universe.total(name, classes, smt.choose(*self._parts([body, term], inner), "0"))
+        return self.universe.total(name, classes, smt.choose(self.scalar(body, inner), self.scalar(term, inner), "0"))
 
     def _definition(self, name: str) -> Term:
         """The type of a definition, and a function for each of its components."""

@@ -1,0 +1,115 @@
+"""Whole rules for what no small edit explains, from the `mdl` learner with the model's definitions as vocabulary."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from rulekit.errors import RulekitWarning
+from rulekit.learners.mdl import Mdl
+from rulekit.learners.repair.additions import uncommented
+from rulekit.learners.repair.drafts import Draft, Edit, Statement
+from rulekit.learners.repair.losses import ENDINGS, Topic, closest, feature_of, wrong_slots
+from rulekit.logic.dependencies import writes
+from rulekit.logic.formulas import TRUE, Named, Var, all_of, conjuncts
+from rulekit.logic.nodes import walk
+from rulekit.logic.rules import Ending, Rule, Trigger
+from rulekit.logic.schema import ActionType
+from rulekit.logic.substitution import expand, fresh, substitute
+from rulekit.runtime.changes import ConflictError, apply, difference
+from rulekit.runtime.model import Model
+from rulekit.runtime.state import State
+from rulekit.runtime.transition import Transition
+
+_RULE, _NODE = 4.0, 0.25
+_REMOVAL = 7.0
+
+
+def relearned(draft: Draft, topic: Topic, keep_all: bool = False) -> Iterator[Draft]:
+    """The draft with rules for the changes that it misses; and with new rules in place of those that are wrong."""
+    yield from _completed(draft, topic)
+    if not keep_all and (blamed := _blamed(draft, topic)):
+        changes = {place: _without(statement, topic, draft.model) for place, statement in blamed.items()}
+        yield from _completed(draft.edited(Edit(_REMOVAL * len(changes), changes)), topic)
+
+
+def _blamed(draft: Draft, topic: Topic) -> dict[int, Statement]:
+    """The rules that write what came out wrong."""
+    model, about = draft.model, draft.about(topic)
+    if topic is ENDINGS:
+        return {place: ending for place, ending in about.items() if isinstance(ending, Ending)}
+    wrong = (case.transition for case in draft.wrong(topic))
+    features = {feature_of(slot) for each in wrong for slot in wrong_slots(_expected(model, each), each.next)}
+    return {
+        place: statement
+        for place, statement in about.items()
+        if (isinstance(statement, Rule) and features & writes(statement, model))
+        or (isinstance(statement, ActionType) and statement.requires != TRUE)
+    }
+
+
+def _without(statement: Statement, topic: Topic, model: Model) -> Statement | None:
+    """What is left of a statement for other actions."""
+    if isinstance(statement, ActionType):
+        return replace(statement, requires=TRUE)
+    if isinstance(statement, Rule):
+        triggers = statement.triggers or map(Trigger, model.schema.action_named)
+        if others := tuple(trigger for trigger in triggers if trigger.action != topic):
+            return replace(statement, triggers=others)
+    return None
+
+
+def _completed(draft: Draft, topic: Topic) -> Iterator[Draft]:
+    model = draft.model
+    missed = [_missed(model, topic, transition) for transition, times in draft.cases[topic] for _ in range(times)]
+    if sum(each.terminal if topic is ENDINGS else each.next != each.state for each in missed) < 2:
+        return
+    learner = Mdl(model)
+    with warnings.catch_warnings(action="ignore", category=RulekitWarning):  # They would be about a part of the data.
+        for transition in missed:
+            learner.update(transition)
+        learned = learner.model()
+    found = dict(enumerate(learned.endings, draft.end)) if topic is None else _rules_for(topic, learned, draft)
+    changes = {place: uncommented(expand(new, learned, keep=model.definition_named)) for place, new in found.items()}
+    nodes = [node for statement in changes.values() for node in walk(statement)]
+    if changes and all(node.name in model.schema.object_named for node in nodes if isinstance(node, Named)):
+        yield draft.edited(Edit(_RULE * len(changes) + _NODE * len(nodes), changes))
+
+
+def _rules_for(name: str, learned: Model, draft: Draft) -> Mapping[int, Statement]:
+    """An action of which the draft says nothing takes the learned preconditions too."""
+    action, own = learned.schema.action_named[name], draft.model.schema.action_named[name]
+    changes: dict[int, Statement] = {}
+    if len(about := draft.about(name)) == 1 and own.requires == TRUE != action.requires:
+        changes[min(about)] = own = replace(own, requires=action.requires)
+    rules = (_for_action(rule, action, own) for rule in learned.rules if rule.trigger(name))
+    return changes | dict(enumerate(rules, draft.end))
+
+
+def _for_action(rule: Rule, learned: ActionType, own: ActionType) -> Rule:
+    """The rule for this action alone, with those of the learned preconditions that the model's action lacks."""
+    trigger = rule.trigger(own.name)
+    assert trigger
+    lacking = [test for test in conjuncts(learned.requires) if test not in conjuncts(own.requires)]
+    if lacking and not trigger.arguments:
+        taken = [variable.name for variable in rule.variables]
+        trigger = Trigger(own.name, tuple(fresh(parameter.name, taken) for parameter in own.parameters))
+    names = {parameter.name: Var(name) for parameter, name in zip(learned.parameters, trigger.arguments)}
+    return replace(rule, triggers=(trigger,), context=all_of([substitute(all_of(lacking), names), rule.context]))
+
+
+def _missed(model: Model, topic: Topic, transition: Transition) -> Transition:
+    """The transition with only what the model does not foresee: that is what the new rules must do."""
+    if topic is ENDINGS:
+        return replace(transition, terminal=transition.terminal and not model.evaluator.ended(transition.next))
+    state, expected = transition.state, _expected(model, transition)
+    foreseen = difference(state, expected)
+    missed = {s: v for s, v in difference(state, transition.next).items() if s not in foreseen or foreseen[s] != v}
+    return Transition(state, transition.action, apply(state, missed))
+
+
+def _expected(model: Model, transition: Transition) -> State:
+    try:
+        prediction = model.evaluator.predict(transition.state, transition.action)
+    except ConflictError:
+        return transition.state
+    return transition.next if prediction.noise else closest(prediction, transition.next)[1]

@@ -1,0 +1,174 @@
+"""One small change to what a statement already says, each with its price in nats."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import combinations
+from typing import Any, get_args
+
+from rulekit.learners.repair.drafts import Statement
+from rulekit.learners.repair.sites import Site, sites
+from rulekit.learners.repair.words import Priced, Words
+from rulekit.logic import formulas as f
+from rulekit.logic.formulas import TRUE, Expr
+from rulekit.logic.nodes import Node, rewrite, walk
+from rulekit.logic.rules import Assign, Assignment, Effect, ForEach, Outcome, Rule, SetFact, Trigger, When
+from rulekit.logic.simplify import COMPARISONS, negate
+from rulekit.logic.types import BOOL, Int, Objects, Type
+
+_DROP = 4.0
+"""Dropping a part costs more than correcting it: its author meant something by it."""
+
+
+def tweaks(statement: Statement, words: Words) -> Iterator[Priced]:
+    """Some are ill typed."""
+    for site in sites(statement, words.model):
+        yield from ((price, site.put(node)) for price, node in _replacements(site, words))
+    yield from retyped_constants(statement, words)
+
+
+def retyped_constants(node: Node, words: Words) -> Iterator[Priced]:
+    """A constant that stands in several places, changed in them all."""
+    constants = [part for part in walk(node) if isinstance(part, f.Const) and not isinstance(part.value, bool)]
+    for old in dict.fromkeys(constant for constant in constants if constants.count(constant) > 1):
+        for price, value in words.constants_for(old.value, node):
+            yield price + 1, _swapped(node, old, f.Const(value))
+
+
+def _swapped(node: Node, old: f.Const, new: f.Const) -> Node:
+    return rewrite(node, lambda part: new if part == old and not isinstance(part.value, bool) else part)
+
+
+def _replacements(site: Site, words: Words) -> Iterator[Priced]:
+    node = site.node
+    if isinstance(node, Rule):
+        yield from _rule_heads(node, words)
+    elif isinstance(node, Outcome):
+        yield from ((_DROP, replace(node, effects=rest)) for rest in _without_one(node.effects))
+    elif isinstance(node, Effect):
+        yield from _effects(node, words)
+    elif isinstance(node, Expr) and (type := words.type_of(node, site.scope)):
+        found = [*_terms(node, type, site, words), *(_conditions(node, site, words) if type == BOOL else ())]
+        yield from ((price, new) for price, new in found if _may_stand(new, site))
+
+
+def _may_stand(new: Expr, site: Site) -> bool:
+    """Effects write to attributes and facts, and not to any term of the same type."""
+    if isinstance(site.parent, Assign) and site.node is site.parent.target:
+        return isinstance(new, f.Attr | f.Index)
+    if isinstance(site.parent, f.Index):
+        return isinstance(new, f.Attr | f.Var)
+    return isinstance(new, f.Atom) or not isinstance(site.parent, SetFact)
+
+
+def _alike(found: Type, wanted: Type) -> bool:
+    return found == wanted or (isinstance(found, Objects) and isinstance(wanted, Objects))
+
+
+def _terms(term: Expr, type: Type, site: Site, words: Words) -> Iterator[Priced]:
+    match term:
+        case f.Const(value) if type != BOOL or isinstance(site.parent, Assign | f.Compare | f.Call):
+            near = site.parent if isinstance(site.parent, Assign | f.Compare | f.In) else site.put(term)
+            yield from ((price, f.Const(new)) for price, new in words.constants_for(value, near))
+        case f.Add(left, right) | f.Sub(left, right):
+            yield 2, (f.Sub if isinstance(term, f.Add) else f.Add)(left, right)
+            yield from ((_DROP, left), (_DROP, right), *[(3, f.Sub(right, left))] * isinstance(term, f.Sub))
+        case f.Neg(inner):
+            yield 2, inner
+        case f.Vector(items):
+            yield from ((3, f.Vector(swapped)) for swapped in _transposed(items))
+        case f.Index(vector, index):
+            yield from (
+                (2.5, f.Index(vector, other)) for other in range(max(0, index - 2), index + 3) if other != index
+            )
+    if isinstance(term, f.Var | f.Named | f.Attr | f.Const) and not (type == BOOL and isinstance(term, f.Const)):
+        others = (other for other, its in words.terms(site.scope).items() if _alike(its, type) and other != term)
+        yield from ((4.5 if isinstance(term, f.Const) else 3, other) for other in others)
+    if isinstance(term, f.Attr) and type != BOOL and isinstance(site.parent, Assign | f.Compare):
+        yield from ((5, f.Const(value)) for value in words.values(term.name, type)[:3])
+    if isinstance(type, Int) and not isinstance(term, f.Const):
+        yield from _shifted(term, type, site, words)
+
+
+def _shifted(term: Expr, type: Int, site: Site, words: Words) -> Iterator[Priced]:
+    """The term with a sign or an offset that was forgotten."""
+    if isinstance(term, f.Vector):
+        yield 3, f.Vector(tuple(item.term if isinstance(item, f.Neg) else f.Neg(item) for item in term.items))
+    elif not isinstance(site.parent, f.Neg | f.Add | f.Sub | f.Index):
+        yield 3, f.Neg(term)
+    if isinstance(site.parent, Assign | f.Compare) and term is getattr(site.parent, "right", term):
+        for step in words.offsets(type):
+            yield 4.5, f.Sub(term, f.Const(-step)) if isinstance(step, int) and step < 0 else f.Add(term, f.Const(step))
+        yield from ((4.5, f.Add(term, other)) for other, its in words.terms(site.scope).items() if its == type)
+
+
+def _conditions(test: Expr, site: Site, words: Words) -> Iterator[Priced]:
+    if isinstance(test, f.Const):
+        return
+    if not isinstance(site.parent, f.Not):
+        yield 2.5 if isinstance(test, f.And | f.Or) else 2, negate(test)
+    if not isinstance(site.parent, Expr | Effect):
+        yield _DROP * len(f.conjuncts(test)), TRUE
+    match test:
+        case f.And(parts) | f.Or(parts):
+            connect, other = (f.all_of, f.any_of) if isinstance(test, f.And) else (f.any_of, f.all_of)
+            yield 3, other(parts)
+            yield from ((_DROP, connect(rest)) for rest in _without_one(parts))
+        case f.Compare(op):
+            yield from ((2.4, replace(test, op=other)) for other in COMPARISONS if other != op)
+        case f.In(term, options):
+            yield from ((_DROP, f.In(term, rest)) for rest in _without_one(options) if rest)
+            if isinstance(term, f.Attr) and (type := words.type_of(term, site.scope)):
+                yield from ((3.5, f.In(term, (*options, f.Const(v)))) for v in words.values(term.name, type))
+        case f.Exists(variables, body) | f.Forall(variables, body):
+            yield 3, (f.Forall if isinstance(test, f.Exists) else f.Exists)(variables, body)
+            yield from ((price, replace(test, variables=new)) for price, new in _classes(variables, words))
+        case f.Atom(_, arguments) | f.Call(_, arguments):
+            yield from ((2.5, replace(test, arguments=swapped)) for swapped in _transposed(arguments))
+            yield from ((3, f.Atom(name, arguments)) for name in words.model.schema.relation_named)
+            yield from ((3, f.Call(name, arguments)) for name in words.model.definition_named)
+
+
+def _effects(effect: Effect, words: Words) -> Iterator[Priced]:
+    match effect:
+        case Assign(op):
+            yield from ((2.3, replace(effect, op=other)) for other in get_args(Assignment) if other != op)
+        case SetFact(_, holds):
+            yield 2, replace(effect, holds=not holds)
+        case When(inner):
+            yield _DROP, inner
+        case ForEach(variables, effects):
+            yield from ((price, replace(effect, variables=new)) for price, new in _classes(variables, words))
+            yield from ((_DROP, replace(effect, effects=rest)) for rest in _without_one(effects) if rest)
+
+
+def _rule_heads(rule: Rule, words: Words) -> Iterator[Priced]:
+    yield from ((price, replace(rule, variables=new)) for price, new in _classes(rule.variables, words))
+    actions = words.model.schema.action_named
+    triggers = rule.triggers or tuple(map(Trigger, actions))
+    yield from ((_DROP, replace(rule, triggers=rest)) for rest in _without_one(triggers) if rest)
+    for n, trigger in enumerate(rule.triggers):
+        for arguments in _transposed(trigger.arguments):
+            yield 3, replace(rule, triggers=(*triggers[:n], replace(trigger, arguments=arguments), *triggers[n + 1 :]))
+
+
+def _classes(variables: tuple[f.Variable, ...], words: Words) -> Iterator[Priced]:
+    """The variables, with one class more, less or other for one of them."""
+    for n, variable in enumerate(variables):
+        own = variable.classes
+        others = [cls for cls in words.model.schema.class_named if cls not in own]
+        sets = [(_DROP, rest) for rest in _without_one(own) if rest]
+        sets += [(3.5, (*own, cls)) for cls in others]
+        sets += [(3.6, (*rest, cls)) for rest in _without_one(own) for cls in others]
+        for price, classes in sets:
+            yield price, (*variables[:n], f.Variable.of(variable.name, *classes), *variables[n + 1 :])
+
+
+def _without_one(items: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+    return ((*items[:n], *items[n + 1 :]) for n in range(len(items)))
+
+
+def _transposed(items: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+    for first, second in combinations(range(len(items)), 2):
+        swapped = [*items]
+        swapped[first], swapped[second] = items[second], items[first]
+        yield tuple(swapped)
