@@ -86,8 +86,14 @@ class Schema(Node):
 
     def with_subclasses(self, classes: Iterable[str]) -> tuple[str, ...]:
         """Every class that an object of one of `classes` may have, in the order of declaration."""
-        wanted = set(classes)
-        return tuple(name for name in self.class_named if not wanted.isdisjoint(self.lineage(name)))
+        key = tuple(classes)
+        if key not in self._subclasses:
+            self._subclasses[key] = tuple(n for n in self.class_named if not {*key}.isdisjoint(self.lineage(n)))
+        return self._subclasses[key]
+
+    @cached_property
+    def _subclasses(self) -> dict[tuple[str, ...], tuple[str, ...]]:
+        return {}
 
     def topmost(self, classes: Iterable[str]) -> tuple[str, ...]:
         """Those of `classes` that have no ancestor among them, in the order of declaration."""
