@@ -38,6 +38,8 @@ def read_lines(path: PathLike, limit: int = limits.STREAM_BYTES) -> Iterator[tup
     """The numbered lines of a UTF-8 file, plain, .gz or .xz, each ending in `\\n` but perhaps the last."""
     number = size = empty = 0
     try:
+        if Path(path).is_fifo():
+            raise RulekitError("this is a pipe, and rulekit reads its input twice; save it to a file", Span(str(path)))
         with _open(Path(path)) as file:
             for number, line in enumerate(iter(partial(file.readline, limits.LINE_BYTES + 1), ""), 1):
                 size += len(line)
@@ -69,7 +71,7 @@ def _problem(line: str, size: int, empty: int, limit: int) -> str | None:
     if len(line) > limits.LINE_BYTES:
         return f"this line is over the limit of {limits.LINE_BYTES // 2**20} MB"
     if "\0" in line or (not line.isascii() and any("\udc80" <= c <= "\udcff" for c in line)):
-        return "this is not UTF-8 text; if it is text, save it as UTF-8"
+        return "this is not UTF-8 text; save text as UTF-8, and a spreadsheet as CSV UTF-8"
     return None
 
 

@@ -1,9 +1,10 @@
 import errno
+import os
 
 import pytest
 
 from rulekit.errors import RulekitError, RulekitWarning
-from rulekit.formats.files import write_file
+from rulekit.formats.files import read_text, write_file
 
 
 def contents(folder):
@@ -45,3 +46,9 @@ def test_a_place_that_cannot_be_written_is_named(tmp_path):
     for path in (tmp_path, tmp_path / "file" / "m.rules"):
         with pytest.raises(RulekitError, match="cannot write this"):
             write_file(path, "text")
+
+
+def test_a_pipe_is_refused_rather_than_half_read(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(RulekitError, match="this is a pipe"):
+        read_text(tmp_path / "pipe")
