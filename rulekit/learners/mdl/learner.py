@@ -7,7 +7,8 @@ from rulekit import limits
 from rulekit.errors import RulekitError
 from rulekit.learners.base import Learner, with_evidence
 from rulekit.learners.mdl.drafting.drafts import draft_rules
-from rulekit.learners.mdl.laws.enacting import Findings, Lawgiver, Memos
+from rulekit.learners.mdl.laws.enacting import Findings, Lawgiver
+from rulekit.learners.mdl.laws.sharing import Memos
 from rulekit.learners.mdl.observations.store import Data, Store
 from rulekit.learners.mdl.observations.vocabulary import Vocabulary
 from rulekit.learners.mdl.remarks import shortfalls
@@ -158,7 +159,7 @@ class Mdl(Learner):
         given, domain = (signature.definitions, signature.domain) if signature else ((), None)
         model = write_model(data, drafts, findings.ending and findings.ending.formula, given, domain)
         evidence = {id(rule): [draft.fired, draft.right] for rule, draft in zip(model.rules, drafts)}
-        draws = min((draft.fired for rule, draft in zip(model.rules, drafts) if rule.stochastic), default=0)
+        draws = sum(draft.fired for rule, draft in zip(model.rules, drafts) if rule.stochastic)
         flawless = not model.stochastic and not any(ledger.strays.any() for ledger in findings.ledgers)
         self.revision += _conditions(model) != _conditions(self._fit.model)
         self._fit, self._schema = _Fit(model, self._seen, evidence, draws, flawless, (data, findings)), seen

@@ -1,16 +1,15 @@
 """Groups laws into rules: laws that go together by chance share a draw, and actions that act alike share a rule."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import combinations
-from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.learners.mdl.coding import counts_length, snapped
-from rulekit.learners.mdl.drafting.exclusion import aligned, made_exclusive, rivals
-from rulekit.learners.mdl.drafting.lottery import Lottery
+from rulekit.learners.mdl.coding import snapped
+from rulekit.learners.mdl.drafting.draws import Draw, Tally, independent_draws, serves_all_objects, sure
+from rulekit.learners.mdl.drafting.exclusion import aligned, made_exclusive
+from rulekit.learners.mdl.drafting.lottery import SPLIT, Branch, Lottery
 from rulekit.learners.mdl.language import (
     SUBJECT,
     Condition,
@@ -34,12 +33,7 @@ from rulekit.learners.mdl.language import (
     renamed,
 )
 from rulekit.learners.mdl.laws.enacting import Findings, Law
-from rulekit.learners.mdl.observations.store import Data, Mask
-from rulekit.learners.mdl.observations.trials import Trials
-from rulekit.runtime.prediction import connected
-
-NOISE = 0.05
-"""In data with stray records, a law that fails no more often than this is taken to be sure."""
+from rulekit.learners.mdl.observations.store import Data
 
 
 class Deed(NamedTuple):
@@ -62,28 +56,20 @@ class Draft(NamedTuple):
     """The other firings were noise."""
 
 
-class _Tally(NamedTuple):
-    """A row for each draw, and a column for each law."""
-
-    trials: Trials
-    enabled: Mask
-    happened: Mask
-    stray: Mask
-
-
 def draft_rules(data: Data, findings: Findings) -> list[Draft]:
-    noisy = sum(np.count_nonzero(ledger.strays) for ledger in findings.ledgers) > 1
-    alike: dict[Hashable, list[list[Law]]] = {}
+    noisy = sum(int(ledger.strays.sum()) for ledger in findings.ledgers) > 1
+    alike: dict[Hashable, list[Draw]] = {}
     for action in data.moments:
         laws = made_exclusive(aligned([law for law in findings.laws if law.case.ledger.examples.action == action]))
-        for draw in _draws(laws, noisy):
+        for draw in independent_draws(laws, noisy):
+            draw.sort(key=lambda law: repr(_effect(law)))
             alike.setdefault(tuple(map(_gist, draw)), []).append(draw)
     drafts = []
     for draws in alike.values():
         length, found = _drafts(draws, noisy)
-        if len(draws) > 1 and not all(_sure(law, noisy) for draw in draws for law in draw):
+        if len(draws) > 1 and not all(sure(law, noisy) for draw in draws for law in draw):
             apart = [_drafts([draw], noisy) for draw in draws]
-            if sum(own + 4 for own, _ in apart) < length:
+            if sum(own + SPLIT for own, _ in apart) < length:
                 found = [draft for _, some in apart for draft in some]
         drafts += found
     order = list(data.schema.action_named)
@@ -104,112 +90,41 @@ def _argued(law: Law) -> bool:
     return any(role.kind == "argument" for role in roles)
 
 
-def _failures(law: Law) -> Mask:
-    return law.fires & ~law.case.verdict.right & ~law.case.ledger.strays
-
-
-def _sure(law: Law, noisy: bool) -> bool:
-    expected = NOISE * np.count_nonzero(law.fires) * noisy
-    return bool(np.count_nonzero(_failures(law)) <= expected + 2 * sqrt(expected))
-
-
-def _draws(laws: Sequence[Law], noisy: bool) -> list[list[Law]]:
-    """The laws of one action, in groups that are independent of one another."""
-    links = [
-        (m, n)
-        for (m, one), (n, other) in combinations(enumerate(laws), 2)
-        if rivals(one, other) or (not _sure(one, noisy) and not _sure(other, noisy) and _dependent(one, other))
-    ]
-    groups = connected(range(len(laws)), lambda n: [link for link in links if n in link])
-    return [sorted((laws[n] for n in group), key=lambda law: repr(_effect(law))) for group in groups]
-
-
-def _dependent(one: Law, other: Law) -> bool:
-    together = one.case.ledger.examples is not other.case.ledger.examples
-    tally = _tally([one, other], together)
-    both = tally.enabled.all(axis=1)
-    first, second = tally.happened[both & ~tally.stray].T
-    apart = sum(counts_length(np.bincount(side, minlength=2).tolist()) for side in (first, second))
-    joint = counts_length(np.bincount(2 * first + second, minlength=4).tolist())
-    return joint < apart - 2 and bool(tally.stray[both].mean() <= 2 * NOISE)
-
-
-def _as_one(laws: Sequence[Law]) -> bool:
-    """Whether one draw serves all objects: the laws span classes, or objects agree more than chance would have it."""
-    if len({law.case.ledger.examples.cls for law in laws}) > 1:
-        return True
-    evidence = 0.0
-    for law in laws:
-        shows = law.fires & law.case.verdict.changes
-        times = law.case.ledger.examples.trials.moments[shows]
-        sizes, hits = np.bincount(times), np.bincount(times, law.case.happened[shows])
-        rate, many = hits.sum() / max(1, len(times)), sizes > 1
-        agree = (hits[many] == 0) | (hits[many] == sizes[many])
-        by_chance = rate ** sizes[many] + (1 - rate) ** sizes[many]
-        evidence += -np.log(by_chance[agree] + 1e-300).sum() - 8 * np.count_nonzero(~agree)
-    return evidence > 6
-
-
-def _tally(laws: Sequence[Law], together: bool) -> _Tally:
-    enabled, happened, strays = [], [], []
-    for n, law in enumerate(laws):
-        ledger = law.case.ledger
-        taken = [happened[m] for m in range(n) if laws[m].case.ledger is ledger]
-        enabled.append(law.fires & law.case.verdict.changes & ~(law.case.happened & np.any(taken, axis=0)))
-        happened.append(enabled[-1] & law.case.happened)
-        strays.append(law.fires & ledger.strays)
-    examples = laws[0].case.ledger.examples
-    trials = examples.trials
-    if together:
-        moments = trials.data.moments[examples.action]
-        trials = Trials(trials.data, trials.vocabulary, moments, parameters=trials.parameters)
-        for n, law in enumerate(laws):
-            times = moments.searchsorted(law.case.ledger.examples.trials.moments)
-            could, did, odd = (np.bincount(times, m[n], len(moments)) for m in (enabled, happened, strays))
-            enabled[n], happened[n], strays[n] = could > 0, did > 0, (odd > 0) | ((did > 0) & (did < could))
-    return _Tally(trials, np.column_stack(enabled), np.column_stack(happened), np.any(strays, axis=0))
-
-
-def _drafts(draws: Sequence[Sequence[Law]], noisy: bool) -> tuple[float, list[Draft]]:
+def _drafts(draws: Sequence[Draw], noisy: bool) -> tuple[float, list[Draft]]:
     """The rules for one draw that several actions have, and their length."""
     laws, actions = draws[0], tuple(draw[0].case.ledger.examples.action for draw in draws)
-    if len(laws) == 1 and all(_sure(draw[0], noisy) for draw in draws):
+    if len(laws) == 1 and all(sure(draw[0], noisy) for draw in draws):
         fired = sum(int(np.count_nonzero(law.fires)) for (law,) in draws)
         right = sum(int(np.count_nonzero(law.fires & law.case.verdict.right)) for (law,) in draws)
         context = _named(laws[0], conjuncts(laws[0].conditions))
         return 0.0, [Draft(actions, _role(laws[0]), context, ((Fraction(1), (Deed(_effect(laws[0])),)),), fired, right)]
-    together = sum(map(_as_one, draws)) > len(draws) / 2
-    tallies = [_tally(draw, together) for draw in draws]
-    trials = Trials.joined([tally.trials for tally in tallies])
-    enabled, happened, stray = (np.concatenate([tally[n] for tally in tallies]) for n in (1, 2, 3))
-    lottery, contexts = Lottery(enabled, happened), [tuple[Condition, ...]()]
-    if np.count_nonzero(enabled & ~happened) >= 8:
-        guards = [c for law in laws for c in law.conditions if not together and len(laws) > 1]
-        contexts = lottery.contexts(trials, ~stray, guards)
-    length, drafts = 0.0, []
-    for context in contexts:
-        inside = np.all([trials.holds(ground(condition)) for condition in context] or [np.ones_like(stray)], axis=0)
-        odds = lottery.odds(inside & ~stray)
-        length += odds.length + 4 * len(context)
-        if used := {n: law for n, law in enumerate(laws) if any(outcome >> n & 1 for _, outcome in odds.outcomes)}:
-            given = {ground(condition) for condition in conjuncts(context)}
-            own = {n: [c for c in conjuncts(law.conditions) if ground(c) not in given] for n, law in used.items()}
-            lists = [] if together else [*own.values()]
-            common = [c for c in next(iter(lists), []) if all(ground(c) in map(ground, others) for others in lists)]
-            for condition in common:
-                inside &= trials.holds(ground(condition))
-            if len(used) == 1 and not together:
-                inside &= np.concatenate([draw[next(iter(used))].fires for draw in draws])
-            deeds = {
-                n: Deed(_effect(law), _named(law, [c for c in own[n] if ground(c) not in map(ground, common)]))
-                for n, law in used.items()
-            }
-            ranked = sorted(odds.outcomes, key=lambda pair: (not pair[1], -pair[0]))
-            outcomes = tuple((p, tuple(deeds[n] for n in used if outcome >> n & 1)) for p, outcome in ranked)
-            counts = int(np.count_nonzero(inside)), int(np.count_nonzero(inside & ~stray))
-            whole = _named(laws[0], [*common, *conjuncts(context)])
-            drafts.append(Draft(actions, None if together else _role(laws[0]), whole, outcomes, *counts))
-    return length, drafts
+    together = sum(map(serves_all_objects, draws)) > len(draws) / 2
+    tally = Tally.joined([Tally.of(draw, together) for draw in draws])
+    branches = Lottery(tally).branches([law.conditions for law in laws] if len(laws) > 1 and not together else [])
+    acting = [branch for branch in branches if any(outcome for _, outcome in branch.outcomes)]
+    length = sum(branch.length for branch in branches)
+    return length, [_chancy_draft(actions, laws, branch, tally, together) for branch in acting]
+
+
+def _chancy_draft(actions: tuple[str, ...], laws: Draw, branch: Branch, tally: Tally, together: bool) -> Draft:
+    """What all the laws of the branch need goes into the context, and the rest stays with each effect."""
+
+    def beyond(conditions: Iterable[Condition], known: Iterable[Condition]) -> list[Condition]:
+        settled = set(map(ground, conjuncts(known)))
+        return [condition for condition in conjuncts(conditions) if ground(condition) not in settled]
+
+    used = {n: law for n, law in enumerate(laws) if any(outcome >> n & 1 for _, outcome in branch.outcomes)}
+    needs = [beyond(law.conditions, branch.context) for law in used.values()]
+    common = [] if together else [c for c in needs[0] if not any(beyond([c], others) for others in needs)]
+    context = conjuncts([*common, *branch.context])
+    deeds = {n: Deed(_effect(law), _named(law, beyond(law.conditions, context))) for n, law in used.items()}
+    ranked = sorted(branch.outcomes, key=lambda pair: (not pair[1], -pair[0]))
+    outcomes = tuple((p, tuple(deeds[n] for n in used if outcome >> n & 1)) for p, outcome in ranked)
+    fires = tally.trials.all_hold(context)
+    if len(used) == 1 and not together and (referent := laws[min(used)].case.effect.referent):
+        fires &= tally.trials.all_hold([Condition(Test(referent), laws[min(used)].case.step)])
+    counts = int(np.count_nonzero(fires)), int(np.count_nonzero(fires & ~tally.stray))
+    return Draft(actions, None if together else _role(laws[0]), _named(laws[0], context), outcomes, *counts)
 
 
 def _role(law: Law) -> Role:

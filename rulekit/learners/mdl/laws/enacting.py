@@ -24,6 +24,7 @@ from rulekit.learners.mdl.laws.sharing import (
 from rulekit.learners.mdl.observations.store import Data, Mask
 from rulekit.learners.mdl.observations.trials import Trials
 from rulekit.learners.mdl.observations.vocabulary import Vocabulary
+from rulekit.learners.mdl.reasoning import simplified
 
 
 class Law(NamedTuple):
@@ -131,7 +132,7 @@ class Lawgiver:
                 self._library.add(ledger.examples.cls, guard.formula)
                 if 12 * guard.failures < guard.hits:
                     self._doubted[case.transitions(fires & ~case.verdict.right)] = True
-                yield Law(case, (Condition(flattened(guard.formula), *directions),), fires)
+                yield Law(case, (Condition(simplified(flattened(guard.formula)), *directions),), fires)
 
     def _ending(self) -> Guard | None:
         if not (terminal := self._data.terminal).any():

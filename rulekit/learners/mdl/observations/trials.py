@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Any
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from rulekit.learners.mdl.language import (
     Atom,
+    Condition,
     Formula,
     Gate,
     Item,
@@ -24,19 +24,12 @@ from rulekit.learners.mdl.language import (
     Role,
     Term,
     Use,
+    ground,
 )
 from rulekit.learners.mdl.observations.store import Data, Ints, Mask, key_of, keys_of, ref_to
 from rulekit.learners.mdl.observations.vocabulary import Vocabulary
+from rulekit.logic.simplify import COMPARISONS
 from rulekit.logic.types import Objects, Type
-
-COMPARISONS = {
-    "=": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +111,7 @@ class Trials:
             return self.directions[role]
         if role in self.objects:
             cls, rows = self.objects[role]
-            return tables[cls].columns[ref.attribute][rows]
+            return tables[cls].columns[ref.attribute].take(rows, axis=0)
         if role.kind == "only":
             table = tables[str(role.which)]
             return table.columns[ref.attribute].take(table.start[self.moments], axis=0, mode="clip")
@@ -205,6 +198,9 @@ class Trials:
             which, rows = map(np.concatenate, zip(*(table.find(ref, self.moments, self.term(t)) for t in terms)))
         chosen = self[which]
         return which, replace(chosen, objects={**chosen.objects, item.role: (cls, rows)})
+
+    def all_hold(self, conditions: Iterable[Condition]) -> Mask:
+        return self.holds(Gate(True, tuple(map(ground, conditions))))
 
     def holds(self, formula: Formula) -> Mask:
         if isinstance(formula, Gate):
