@@ -5,9 +5,11 @@ Every value is a tuple of integers here: booleans, symbols and the identities of
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
+
+from rulekit.logic.types import Bool, Int, Symbol, Type
 
 Numbers = tuple[int, ...]
 Sort = Literal["int", "bool", "symbol", "object"]
@@ -45,6 +47,17 @@ class Ref(NamedTuple):
         return Term(((1, self),), (0,) * self.size)
 
 
+def ref_to(role: Role, attribute: str, type: Type) -> Ref:
+    if isinstance(type, Int):
+        return Ref(role, attribute, "int", type.size)
+    return Ref(role, attribute, "bool" if type == Bool() else "symbol" if type == Symbol() else "object")
+
+
+def identity(role: Role) -> Ref:
+    """The variable itself."""
+    return Ref(role, "", "object")
+
+
 class Term(NamedTuple):
     """A sum of multiples of attributes, and a constant."""
 
@@ -53,6 +66,10 @@ class Term(NamedTuple):
 
     def plus(self, ref: Ref, times: int = 1) -> Term:
         return Term((*self.parts, (times, ref)), self.constant)
+
+    def component(self, index: int) -> Term:
+        seen = ((times, ref, *(ref.view[index] if ref.view else (index, 1))) for times, ref in self.parts)
+        return Term(tuple((times * sign, ref.component(n)) for times, ref, n, sign in seen), (self.constant[index],))
 
     def shifted(self, by: Iterable[int]) -> Term:
         return Term(self.parts, tuple(a + b for a, b in zip(self.constant, by)))
@@ -160,12 +177,12 @@ def negated(formula: Formula) -> Formula:
     return Test(formula.query, not formula.holds, formula.length)
 
 
-def flattened(formula: Formula) -> Formula:
-    """The formula with the guards that it borrows written out."""
+def flattened(formula: Formula, kept: Container[Query | Gate] = ()) -> Formula:
+    """The formula with the guards that it borrows written out, but for those that are to be kept."""
     if isinstance(formula, Gate):
-        return gate(formula.conjunctive, map(flattened, formula.parts))
-    if isinstance(formula.query, Gate):
-        return flattened(formula.query if formula.holds else negated(formula.query))
+        return gate(formula.conjunctive, (flattened(part, kept) for part in formula.parts))
+    if isinstance(formula.query, Gate) and formula.query not in kept:
+        return flattened(formula.query if formula.holds else negated(formula.query), kept)
     return formula
 
 
@@ -241,5 +258,9 @@ def ground_term(term: Term, step: Numbers | None, heading: Numbers | None) -> Te
     return result
 
 
+def grounded(formula: Formula, step: Numbers | None, heading: Numbers | None) -> Formula:
+    return map_terms(formula, lambda term: ground_term(term, step, heading))
+
+
 def ground(condition: Condition) -> Formula:
-    return map_terms(condition.formula, lambda term: ground_term(term, condition.step, condition.heading))
+    return grounded(*condition)

@@ -1,6 +1,7 @@
 """The learner: it keeps what it sees, and fits rules to all of it when those that it has are surprised."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 from rulekit import limits
@@ -9,7 +10,8 @@ from rulekit.learners.base import Learner, with_evidence
 from rulekit.learners.mdl.drafting.drafts import draft_rules
 from rulekit.learners.mdl.laws.enacting import Findings, Lawgiver
 from rulekit.learners.mdl.laws.sharing import Memos
-from rulekit.learners.mdl.observations.store import Data, Store
+from rulekit.learners.mdl.observations.data import Data
+from rulekit.learners.mdl.observations.store import Store
 from rulekit.learners.mdl.observations.vocabulary import Vocabulary
 from rulekit.learners.mdl.remarks import shortfalls
 from rulekit.learners.mdl.writing.rules import write_model
@@ -26,6 +28,8 @@ PAUSE = 24
 """`update` lets at least so many transitions pass between two fits,"""
 GROWTH = 0.25
 """and this share of the data; twice that while the rules have chance or exceptions."""
+EFFORT_PER_STEP = 20
+"""After a laborious fit it waits a transition for each so many candidates, until the data is four times as large."""
 DRIFT = 0.02
 """Probabilities are worked out anew when the draws that they rest on have grown by this share."""
 
@@ -55,6 +59,12 @@ class _Fit:
     shown: Model | None = None
     """The model with its evidence, until that changes."""
 
+    @cached_property
+    def pause(self) -> float:
+        """How many transitions `update` lets pass before the next fit."""
+        toil = min(self.source[0].effort / EFFORT_PER_STEP, 3 * self.size) if self.source else 0
+        return max(PAUSE, self.size * GROWTH * (1 if self.flawless else 2), toil)
+
 
 class Mdl(Learner):
     """Chooses the rules that describe its observations most briefly: minimum description length.
@@ -65,7 +75,7 @@ class Mdl(Learner):
     def __init__(self, signature: Model | None = None) -> None:
         super().__init__()
         self._signature = signature
-        self._vocabulary = Vocabulary(signature)
+        self._vocabulary = Vocabulary(signature or Model(Schema()))
         self._store = Store()
         self._memos: Memos = {}
         self._seen = 0
@@ -95,8 +105,7 @@ class Mdl(Learner):
         self._seen += 1
         fit.new_draws += not check.certain
         self._count(transition)
-        pause = max(PAUSE, fit.size * GROWTH * (1 if fit.flawless else 2))
-        if (fit.surprised or fit.new_draws) and self._seen >= fit.size + pause:
+        if (fit.surprised or fit.new_draws) and self._seen >= fit.size + fit.pause:
             self._refit()
         return check.foreseen
 
@@ -154,6 +163,8 @@ class Mdl(Learner):
         """Nothing changes until the new rules are complete, so an interruption loses only this fit."""
         seen, signature = self._watcher.schema(), self._signature
         data = Data(self._store, _declared(seen, signature.schema) if signature else seen)
+        if self._fit.source and self._fit.source[0].bundles != data.bundles:
+            self._memos.clear()
         findings = Lawgiver(data, self._vocabulary, self._memos).findings()
         drafts = draft_rules(data, findings)
         given, domain = (signature.definitions, signature.domain) if signature else ((), None)
@@ -168,14 +179,9 @@ class Mdl(Learner):
         """Facts need the relational learner. It gets the transitions so far, which had none."""
         from rulekit.learners.mdl.relational import Relational
 
-        relational, data = Relational(self._signature), Data(self._store, self._watcher.schema())
-        for time in range(data.size):
-            state, action, after = (
-                data.state(2 * time),
-                data.actions[data.action[time]],
-                data.state(2 * time + 1),
-            )
-            relational.update(Transition(state, action, after, bool(data.terminal[time])))
+        relational = Relational(self._signature)
+        for transition in Data(self._store, self._watcher.schema()).transitions():
+            relational.update(transition)
         self._relational = relational
 
 

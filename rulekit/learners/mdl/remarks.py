@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rulekit.errors import counted
-from rulekit.learners.mdl.conditions.guards import FEATURES
+from rulekit.learners.mdl.conditions.guards import EFFORT, FEATURES
 from rulekit.learners.mdl.effects.cases import Ledger
 from rulekit.learners.mdl.effects.examples import EXISTENCE
 from rulekit.learners.mdl.laws.enacting import Findings, Law
-from rulekit.learners.mdl.observations.store import Data, Ints, Mask
+from rulekit.learners.mdl.observations.data import Data, Ints, Mask
 
 FEW = 5
 """So few exceptions may just be too few to show their cause."""
@@ -30,7 +30,7 @@ def shortfalls(data: Data, findings: Findings) -> list[str]:
     worst = sorted(flawed.items(), key=lambda item: -sum(np.count_nonzero(wrong) for _, wrong in item[1]))
     found = [_remark(data, subject, by_chance, flaws) for (subject, by_chance), flaws in worst[:MOST]]
     found += [f"The rules also fall short in {counted(len(worst) - MOST, 'more place')}."] * (len(worst) > MOST)
-    return found + [*_about_endings(findings)]
+    return [*found, *_about_endings(findings)]
 
 
 def _laws_of(ledger: Ledger, laws: Sequence[Law]) -> Iterator[Law]:
@@ -47,19 +47,28 @@ def _remark(data: Data, subject: str, by_chance: bool, flaws: Sequence[tuple[Led
     named = ", ".join(actions[:4]) + (f" and {len(actions) - 4} more" if len(actions) > 4 else "")
     times = np.unique(np.concatenate([ledger.examples.trials.moments[wrong] for ledger, wrong in flaws]))
     total = sum(len(data.moments[action]) for action in actions)
-    state = "is left to chance" if by_chance else "is wrong"
-    limit = f" The search met its limit of {FEATURES:,} conditions." * any(ledger.limited for ledger, _ in flaws)
+    if by_chance:
+        what = "is left to chance"
+    else:
+        what = f"is wrong in {len(times):,} of {counted(total, 'transition')}"
+    remedy = "add an attribute or a definition (--signature) that holds the cause"
     if _contradicted(data, flaws):
-        why = "The same state and action had different results, so this is chance, noise or a hidden attribute: "
-        why += "more data will only sharpen the probabilities."
+        why = (
+            "The same state and action had different results, so this is chance, noise or a hidden attribute: "
+            "more data will only sharpen the probabilities."
+        )
     elif len(times) <= FEW * len(actions):
-        why = "These are too few to show their cause: more data is likely to help."
+        why = "The exceptions are too few to show their cause: more data is likely to help."
+    elif by_chance:
+        why = f"No condition that the learner can state tells the outcomes apart. If they are not random, {remedy}."
     else:
         why = (
-            "No condition that the learner can state accounts for them, so more of the same data is unlikely to help. "
+            "No rule that the learner can state accounts for them, so more of the same data is unlikely to help. "
+            f"Unless they are stray records, {remedy}."
         )
-        why += "Unless this is chance or noise, add an attribute or a definition (--signature) that holds the cause."
-    return f"After {named}, {subject} {state} in {len(times):,} of {counted(total, 'transition')}. {why}{limit}"
+    limited = any(ledger.limited for ledger, _ in flaws)
+    limit = f" The search met its limit of {FEATURES:,} conditions for an effect, or {EFFORT:,} for all."
+    return f"After {named}, {subject} {what}. {why}{limit * limited}"
 
 
 def _contradicted(data: Data, flaws: Sequence[tuple[Ledger, Mask]]) -> bool:

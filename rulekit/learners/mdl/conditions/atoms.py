@@ -12,13 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.learners.mdl.language import HEADING, STEP, Atom, Ref, Role, Term
-from rulekit.learners.mdl.observations.store import Ints, Mask
+from rulekit.learners.mdl.observations.data import Ints, Mask
 from rulekit.learners.mdl.observations.trials import Trials
 
 SHORTEST = 1.5
 """No comparison is shorter."""
 OTHER_NAME = 1.5
 """To compare attributes that have different names."""
+UNNAMED = 3.0
+"""To give a bound as a number although an attribute has always held it, as the size of a board may."""
 FEW = 16
 """Up to so many values of a term are all tried as constants."""
 
@@ -60,7 +62,7 @@ def anchors(trials: Trials, bases: Sequence[Ref], budget: float) -> list[Anchor]
 def _small(trials: Trials, ref: Ref) -> bool:
     """Whether it may be a direction."""
     classes = trials.classes.get(ref.role, ())
-    return all(ref.attribute in trials.data.tables[cls].small for cls in classes)
+    return all(trials.data.tables[cls].small(ref.attribute) for cls in classes)
 
 
 def _offsets(trials: Trials, base: Ref) -> Iterator[tuple[Term, float]]:
@@ -90,6 +92,9 @@ class Atoms:
         self._marks = marks
         self._budget = budget
         self._negations = negations
+        numbers = (ref for refs in trials.scope.values() for ref in refs if ref.sort == "int" and ref.size == 1)
+        fixed = (keys[0] for keys in map(trials.keys, numbers) if len(keys) and keys[0] > 2 and (keys == keys[0]).all())
+        self._named = {int(value) - less for value in fixed for less in (0, 1)}
 
     def about(self, ref: Ref, others: Sequence[Ref], near: Sequence[Anchor]) -> Iterator[tuple[Atom, float]]:
         """The comparisons of an attribute with constants, with these other attributes and with these anchors."""
@@ -106,8 +111,8 @@ class Atoms:
             elif (
                 ref.sort == other.sort == "int" and min(ref.size, other.size) == 1 and other.role not in (STEP, HEADING)
             ):
-                length = own + role_length(self._trials, other.role) + 3.0
-                found += self._bounds(*sorted((ref, other), key=lambda ref: ref.size), length)
+                number, vector = (ref, other) if ref.size == 1 else (other, ref)
+                found += self._bounds(number, vector, own + role_length(self._trials, other.role) + 3.0)
         return ((atom, length) for atom, length in found if length <= self._budget)
 
     def with_constants(self, ref: Ref, length: float) -> Iterator[tuple[Atom, float]]:
@@ -169,6 +174,7 @@ class Atoms:
         for index in range(vector.size) if length <= self._budget and vector.size > 1 else ():
             part = vector.component(index).term()
             yield from self._order(part, number.term(), length)
+            yield from self._equalities(part, number.term(), length - 0.5)
             for way in self._trials.scope.get(STEP, ()):
                 if way.size == vector.size:
                     yield from self._order(part.plus(way.component(index)), number.term(), length + 0.3)
@@ -200,7 +206,7 @@ class Atoms:
             low, high = int(values[cut]), int(values[cut + 1])
             plain = cut in (0, len(values) - 2) or low <= 0 <= high
             bound = Term((), (0 if low <= 0 < high else low,))
-            own = length + (0.5 if plain else log(len(values)))
+            own = length + (0.5 if plain else log(len(values))) + UNNAMED * bool({low, high} & self._named)
             yield Atom("<=", term, bound), own
             if self._negations:
                 yield Atom(">", term, bound), own

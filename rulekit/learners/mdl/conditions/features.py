@@ -21,8 +21,10 @@ from rulekit.learners.mdl.language import (
     Role,
     Term,
     Use,
+    identity,
+    ref_to,
 )
-from rulekit.learners.mdl.observations.store import Ints, Mask, ref_to
+from rulekit.learners.mdl.observations.data import Ints, Mask
 from rulekit.learners.mdl.observations.trials import Trials
 from rulekit.logic.formulas import Variable
 from rulekit.logic.types import Int, Objects
@@ -34,6 +36,8 @@ JOIN = (1.5, 4.0)
 ANY_CLASS = 0.9
 AROUND = 3.1
 """To look in all the neighbouring cells."""
+LINE = 3.5
+"""To look along a row or column."""
 COUNT = 2.0
 BINDINGS = 50_000
 """A join with more results than this is not refined."""
@@ -43,10 +47,6 @@ class Feature(NamedTuple):
     query: Query
     length: float
     mask: Mask
-
-
-def identity(role: Role) -> Ref:
-    return Ref(role, "", "object")
 
 
 def features(trials: Trials, budget: float, marks: Sequence[Mask] = ()) -> Iterator[Feature]:
@@ -125,20 +125,10 @@ class _Quantifier:
             base, still = anchor.base, anchor.term == anchor.base.term()
             own = bindings.classes.get(base.role, ())
             for cls in (cls for cls in classes if not (cls in own and cls in self._data.single)):
-                for ref in (ref for ref in tables[cls].refs(role) if alike(ref, base)):
-                    apart = _apart(role, base.role) if still and cls in own and ref.attribute == base.attribute else ()
-                    if (length := anchor.length + name_length(ref, base)) <= budget and ref.sort != "bool":
-                        yield (Join(role, (cls,), Atom("=", ref.term(), anchor.term)), *apart), length
-                    if still and ref.size == 2 and ref.attribute == base.attribute and length + AROUND <= budget:
-                        for cells in _neighbours(anchor.term):
-                            yield (
-                                (Join(role, (cls,), Atom("=", ref.term(), cells[0], cells[1:])),),
-                                length + AROUND,
-                            )
-                    if still and ref.size > 1 and ref.attribute == base.attribute and length + 3.5 <= budget:
-                        for n in range(ref.size):
-                            key = Atom("=", ref.component(n).term(), base.component(n).term())
-                            yield (Join(role, (cls,), key), *apart), length + 3.5
+                for key, length in _keys(tables[cls].refs(role), anchor):
+                    twin = still and cls in own and key.left.parts[0][1].attribute == base.attribute and not key.also
+                    if length <= budget:
+                        yield (Join(role, (cls,), key), *(_apart(role, base.role) if twin else ())), length
             types = [table.types[base.attribute] for table in tables.values() if base.attribute in table.types]
             if not still and len(types) > 2 and len(set(types)) == 1 and anchor.length + ANY_CLASS <= budget:
                 key = Atom("=", base._replace(role=role).term(), anchor.term)
@@ -190,13 +180,12 @@ class _Quantifier:
         yield from self._counts(query, length, origins)
         for n, ref in enumerate(own):
             # Where an object is has a join of its own, and is seldom what matters about one found otherwise.
-            aside = 3.0 * (ref.size > 1 and ref.attribute not in self._data.tables[join.classes[0]].small)
+            aside = 3.0 * (ref.size > 1 and not self._data.tables[join.classes[0]].small(ref.attribute))
             for atom, extra in atoms.about(ref, [*outer, *own[n + 1 :]], near) if aside + SHORTEST <= budget else ():
-                if extra + aside <= budget and np.count_nonzero(mask := bindings.meets(atom)) > 0:
-                    if not mask.all():
-                        found.append((extra + aside, ref, atom, mask))
-                        yield self._feature((*query, atom), length + extra + aside, origins[mask])
-                        yield from self._counts((*query, atom), length + extra + aside, origins[mask])
+                if extra + aside <= budget and 0 < np.count_nonzero(mask := bindings.meets(atom)) < len(mask):
+                    found.append((extra + aside, ref, atom, mask))
+                    yield self._feature((*query, atom), length + extra + aside, origins[mask])
+                    yield from self._counts((*query, atom), length + extra + aside, origins[mask])
         for use, extra in _uses(bindings, role):
             yield self._feature((*query, use), length + extra, origins[bindings.meets(use)])
         found.sort(key=lambda option: option[0])
@@ -221,6 +210,22 @@ class _Quantifier:
         return Feature(query, length, mask)
 
 
+def _keys(refs: Sequence[Ref], anchor: Anchor) -> Iterator[tuple[Atom, float]]:
+    """Ways to find an object with these attributes: at the anchor, around it, or in its row or column."""
+    base, term, length = anchor
+    for ref in refs:
+        if alike(ref, base) and ref.sort != "bool":
+            yield Atom("=", ref.term(), term), length + name_length(ref, base)
+        if term != base.term() or base.size == 1:
+            continue
+        if alike(ref, base) and ref.attribute == base.attribute:
+            for cells in _neighbours(term) if ref.size == 2 else ():
+                yield Atom("=", ref.term(), cells[0], cells[1:]), length + AROUND
+            yield from ((Atom("=", ref.term().component(n), term.component(n)), length + LINE) for n in range(ref.size))
+        elif ref.sort == "int" and all(other.size == 1 for other in refs):  # It may stand for a whole row.
+            yield from ((Atom("=", ref.term(), term.component(n)), length + LINE) for n in range(base.size))
+
+
 def _neighbours(cell: Term) -> Iterator[tuple[Term, ...]]:
     """The four cells that share a side with it, and the eight that share a corner."""
     for reach in (1, 2):
@@ -238,7 +243,7 @@ def _apart(one: Role, other: Role) -> Query:
 
 def _uses(trials: Trials, needed: Role | None) -> Iterator[tuple[Use, float]]:
     """Calls of a person's definitions; inside a join, those that mention its variable."""
-    for definition in trials.vocabulary.conditions:
+    for definition in trials.vocabulary.conditions.values():
         for chosen in product(*(_arguments(trials, parameter) for parameter in definition.parameters)):
             terms = tuple(term for term, _ in chosen)
             if needed is None or any(ref.role == needed for term in terms for _, ref in term.parts):

@@ -10,13 +10,17 @@ from rulekit.learners.mdl.conditions.features import features
 from rulekit.learners.mdl.conditions.library import REUSE, Known, formula_length
 from rulekit.learners.mdl.conditions.search import Search, data_length
 from rulekit.learners.mdl.language import ALWAYS, NEVER, Formula, Gate, Test, flattened, negated, tests_in
-from rulekit.learners.mdl.observations.store import Ints, Mask
+from rulekit.learners.mdl.observations.data import Ints, Mask
 from rulekit.learners.mdl.observations.trials import Trials
 
 BUDGETS = (6.0, 10.0, 13.0)
 """The longest query of each round, in nats."""
 FEATURES = 12_000
 """The most queries in one search."""
+SEARCH = 300
+"""The effort of a search, apart from its queries."""
+EFFORT = 150_000
+"""Once a fit has made this effort it tries only short queries, and after twice this, none."""
 WINDOW = 1_500
 """A search starts on so many positive trials and so many negative ones. Trials that it gets wrong then join."""
 
@@ -63,6 +67,8 @@ def find_guard(
     for round in rounds:
         if not _may_improve(best, round, len(trials)):
             break
+        if trials.data.effort > (EFFORT if round else 2 * EFFORT):
+            return best._replace(limited=True)
         for _ in range(5):
             window = np.union1d(window, _some(best.fires != positive, WINDOW // 10))
             seeds = [*dict.fromkeys(map(flattened, (best.formula, *starts)))]
@@ -93,8 +99,9 @@ def _search(
     tests = {test.query: Test(test.query, True, test.length) for start in starts for test in tests_in(start)}
     given = [(test, trials.holds(test)) for test in {**tests, **known}.values()]
     found = features(trials, budget, [positive, ~positive, wrong & positive, wrong & ~positive])
-    formula = Search(positive, islice(found, FEATURES), given, known).best(starts)
-    return formula, next(found, None) is not None
+    tried = [*islice(found, FEATURES)]
+    trials.data.effort += SEARCH + len(tried)
+    return Search(positive, tried, given, known).best(starts), next(found, None) is not None
 
 
 def _some(mask: Mask, most: int) -> Ints:

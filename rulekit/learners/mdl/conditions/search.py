@@ -16,7 +16,7 @@ from rulekit.learners.mdl.coding import CONCENTRATION, counts_length
 from rulekit.learners.mdl.conditions.features import Feature
 from rulekit.learners.mdl.conditions.library import Known, formula_length
 from rulekit.learners.mdl.language import ALWAYS, NEVER, Formula, Gate, Query, Test, gate, negated
-from rulekit.learners.mdl.observations.store import Mask
+from rulekit.learners.mdl.observations.data import Mask
 
 MISS = 3.0
 """The extra length of a change that its guard does not allow: it has to be spelled out."""
@@ -157,7 +157,7 @@ class Search:
             prices = self._prices + np.array([[price] for _, _, price in beam])
             gains = hits * (np.log((hits + 0.01) / (fires + 0.02)) - start) - prices / 4
             gains[(hits == 0) | (fires == np.array([[bits.bit_count()] for _, bits, _ in beam]))] = -np.inf
-            longer = []
+            longer: list[tuple[tuple[Formula, ...], int, float]] = []
             for place in np.argsort(-gains, axis=None, kind="stable")[: 3 * BEAM].tolist():
                 row, column = divmod(place, len(self._prices))
                 if gains[row, column] == -np.inf or len(longer) == BEAM:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rulekit.learners.mdl.coding import snapped
 from rulekit.learners.mdl.drafting.draws import Draw, Tally, independent_draws, serves_all_objects, sure
-from rulekit.learners.mdl.drafting.exclusion import aligned, made_exclusive
+from rulekit.learners.mdl.drafting.exclusion import aligned, loosened, made_exclusive
 from rulekit.learners.mdl.drafting.lottery import SPLIT, Branch, Lottery
 from rulekit.learners.mdl.language import (
     SUBJECT,
@@ -33,7 +33,7 @@ from rulekit.learners.mdl.language import (
     renamed,
 )
 from rulekit.learners.mdl.laws.enacting import Findings, Law
-from rulekit.learners.mdl.observations.store import Data
+from rulekit.learners.mdl.observations.data import Data
 
 
 class Deed(NamedTuple):
@@ -60,7 +60,8 @@ def draft_rules(data: Data, findings: Findings) -> list[Draft]:
     noisy = sum(int(ledger.strays.sum()) for ledger in findings.ledgers) > 1
     alike: dict[Hashable, list[Draw]] = {}
     for action in data.moments:
-        laws = made_exclusive(aligned([law for law in findings.laws if law.case.ledger.examples.action == action]))
+        laws = [law for law in findings.laws if law.case.ledger.examples.action == action]
+        laws = made_exclusive(loosened(aligned(laws)))
         for draw in independent_draws(laws, noisy):
             draw.sort(key=lambda law: repr(_effect(law)))
             alike.setdefault(tuple(map(_gist, draw)), []).append(draw)

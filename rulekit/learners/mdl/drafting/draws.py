@@ -12,7 +12,7 @@ import numpy as np
 from rulekit.learners.mdl.coding import counts_length
 from rulekit.learners.mdl.drafting.exclusion import rivals
 from rulekit.learners.mdl.laws.enacting import Law
-from rulekit.learners.mdl.observations.store import Mask
+from rulekit.learners.mdl.observations.data import Mask
 from rulekit.learners.mdl.observations.trials import Trials
 from rulekit.runtime.prediction import connected
 

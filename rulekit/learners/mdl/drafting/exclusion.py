@@ -42,17 +42,33 @@ def aligned(laws: Sequence[Law]) -> list[Law]:
     return [Law(law.case, one.conditions, one.fires & law.case.verdict.applies) for law, one in zip(laws, guides)]
 
 
+def loosened(laws: Sequence[Law]) -> list[Law]:
+    """The laws of one action, where rivals lose the conditions that only ask for them to make a difference.
+
+    A die that shows 3 may roll a 3.
+    """
+
+    def loose(law: Law) -> Law:
+        trials, verdict, kept = law.case.ledger.examples.trials, law.case.verdict, conjuncts(law.conditions)
+        for condition in conjuncts(law.conditions):
+            rest = [other for other in kept if other != condition]
+            gained = trials.all_hold(rest) & verdict.applies & ~law.fires
+            if gained.any() and not (gained & verdict.changes).any() and not verdict.ambiguous:
+                kept, law = rest, Law(law.case, tuple(rest), law.fires | gained)
+        return law
+
+    return [loose(law) if any(rivals(law, other) for other in laws) else law for law in laws]
+
+
 def made_exclusive(laws: Sequence[Law]) -> list[Law]:
     """The laws of one action, such that no two that are not rivals can set one attribute in any state."""
     laws = list(laws)
-    for m, n in combinations(range(len(laws)), 2):
-        one, other = laws[m], laws[n]
-        if one.case.ledger is other.case.ledger and not rivals(one, other) and _may_meet(one, other):
-            both = one.fires & other.fires
-            claims = [
-                (np.count_nonzero(both & law.case.happened), -np.count_nonzero(law.fires)) for law in (one, other)
-            ]
-            winner, loser = (m, n) if claims[0] > claims[1] else (n, m)
+    waiting = [(m, n) for m, n in combinations(range(len(laws)), 2) if laws[m].case.ledger is laws[n].case.ledger]
+    while pair := next(((m, n) for m, n in waiting if not rivals(laws[m], laws[n])), None):  # Rivalries may end.
+        waiting.remove(pair)
+        if _may_meet(*(laws[n] for n in pair)):
+            both = laws[pair[0]].fires & laws[pair[1]].fires
+            loser, winner = sorted(pair, key=lambda n: ((both & laws[n].case.happened).sum(), -laws[n].fires.sum()))
             laws[loser] = _unless(laws[loser], laws[winner])
     return [law for law in laws if (law.fires & law.case.happened).any()]
 

@@ -18,7 +18,7 @@ from rulekit.learners.mdl.conditions.features import features
 from rulekit.learners.mdl.conditions.guards import BUDGETS, FEATURES
 from rulekit.learners.mdl.drafting.draws import Tally
 from rulekit.learners.mdl.language import Condition, Test, ground
-from rulekit.learners.mdl.observations.store import Ints, Mask
+from rulekit.learners.mdl.observations.data import Ints, Mask
 from rulekit.learners.mdl.reasoning import denial, satisfiable, tidied
 
 OUTCOME = 1.0

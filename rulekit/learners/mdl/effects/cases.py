@@ -10,7 +10,7 @@ from rulekit.learners.mdl.coding import counts_length
 from rulekit.learners.mdl.effects.choosing import Option, choose_effects
 from rulekit.learners.mdl.effects.examples import EXISTENCE, Examples, Verdict, headings
 from rulekit.learners.mdl.language import SUBJECT, Effect, Numbers, Ref, Term
-from rulekit.learners.mdl.observations.store import Data, Ints, Mask
+from rulekit.learners.mdl.observations.data import Data, Ints, Mask
 from rulekit.learners.mdl.observations.vocabulary import Vocabulary
 
 
@@ -70,10 +70,10 @@ def list_cases(data: Data, vocabulary: Vocabulary) -> tuple[list[Ledger], list[C
             groups = [Examples.of(data, vocabulary, cls, action) for action in data.moments]
             slots = (*table.refs(SUBJECT), EXISTENCE)
             changing += [(slot, groups) for slot in slots if any(e.changed(slot).any() for e in groups)]
-    heading_of, known = headings(data, changing), set[Effect]()
+    heading_of = headings(data, changing)
     ledgers, cases = [], []
     for whole, groups in changing:
-        for examples, slot, options in _in_whole_or_in_parts(whole, groups, heading_of, known):
+        for examples, slot, options in _in_whole_or_in_parts(whole, groups, heading_of):
             changed = examples.changed(slot)
             company = frozenset(o.effect for o in options if o.explains.bit_count() > 1 + changed.sum() / 20)
             ledger = Ledger(examples, slot, changed, np.zeros(len(changed), np.int64), ~changed, company)
@@ -86,22 +86,27 @@ def list_cases(data: Data, vocabulary: Vocabulary) -> tuple[list[Ledger], list[C
 
 
 def _in_whole_or_in_parts(
-    whole: Ref, groups: Sequence[Examples], heading_of: dict[str, Numbers], known: set[Effect]
+    whole: Ref, groups: Sequence[Examples], heading_of: dict[str, Numbers]
 ) -> list[tuple[Examples, Ref, list[Option]]]:
     """The effects on a vector, or those on each of its components if they are fewer, as when a walker also falls."""
+    known: dict[Effect, None] = {}
 
     def chosen(slot: Ref) -> Iterator[tuple[Examples, Ref, list[Option]]]:
         for examples in sorted(groups, key=lambda examples: -np.count_nonzero(examples.changed(slot))):
             if options := choose_effects(examples, slot, heading_of[examples.action], known):
-                known.update(option.effect for option in options)
+                known.update((option.effect, None) for option in options)
                 yield examples, slot, options
 
     def common(found: Sequence[tuple[Examples, Ref, list[Option]]]) -> int:
-        shares = (o.explains.bit_count() / np.count_nonzero(e.changed(s)) for e, s, options in found for o in options)
+        shares = (o.explains.bit_count() / int(e.changed(s).sum()) for e, s, options in found for o in options)
         return sum(share > 0.02 for share in shares)
 
+    def slanted(examples: Examples) -> bool:
+        moved = np.sum([examples.changed(whole.component(index)) for index in range(whole.size)], axis=0)
+        return bool(np.count_nonzero(moved > 1) > np.count_nonzero(moved) / 20)
+
     together = [*chosen(whole)]
-    if whole.size == 1 or all(len(options) < 3 for _, _, options in together):
+    if whole.size == 1 or not any(len(options) > 2 and slanted(examples) for examples, _, options in together):
         return together
     apart = [found for index in range(whole.size) for found in chosen(whole.component(index))]
     return min(together, apart, key=common)

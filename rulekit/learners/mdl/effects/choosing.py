@@ -1,16 +1,19 @@
 """Chooses the few effects that account for all the changes that an action made to one slot."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import reduce
-from itertools import combinations, islice, permutations, product
+from itertools import chain, combinations, islice, permutations, product
 from math import log
 from operator import or_
 from typing import NamedTuple
 
 import numpy as np
 
+from rulekit import limits
 from rulekit.learners.mdl.conditions.atoms import alike, name_length, role_length
 from rulekit.learners.mdl.conditions.features import features
+from rulekit.learners.mdl.conditions.guards import EFFORT
+from rulekit.learners.mdl.conditions.library import readable
 from rulekit.learners.mdl.conditions.search import bits_of
 from rulekit.learners.mdl.effects.examples import EXISTENCE, Examples, direction, is_place, weight
 from rulekit.learners.mdl.language import (
@@ -25,8 +28,9 @@ from rulekit.learners.mdl.language import (
     Ref,
     Role,
     Term,
+    Test,
 )
-from rulekit.learners.mdl.observations.store import Mask, keys_of
+from rulekit.learners.mdl.observations.data import keys_of
 from rulekit.learners.mdl.observations.trials import Trials
 
 LAW = 4.0
@@ -56,30 +60,36 @@ class _Form(NamedTuple):
     """How many to try."""
 
 
-def choose_effects(examples: Examples, slot: Ref, heading: Numbers, known: Container[Effect]) -> list[Option]:
-    """The effects that most briefly cover the changes. Ever richer ones are tried until one covers them all."""
+def choose_effects(examples: Examples, slot: Ref, heading: Numbers, known: Collection[Effect]) -> list[Option]:
+    """The effects that most briefly cover the changes. Ever richer ones are tried until a short cover is whole."""
     changes = examples[examples.changed(slot)]
     if not len(changes.later):
         return []
     if slot == EXISTENCE:
         return [Option(Effect(slot), heading, 1.0, 0)]
-    everything, trials = (1 << len(changes.later)) - 1, changes.trials.towards({STEP: heading})
+    target = _Target(changes, slot, heading, known)
+    trials, everything = target.trials, (1 << len(changes.later)) - 1
+    stages = (
+        _plain(trials, slot),
+        chain(_copied(trials, slot), _borrowed(trials, slot, known)),
+        _from_referents(trials, slot),
+    )
     options: list[Option] = []
-    covers = []
-    shifts_seen = keys_of(changes.after(slot), slot.view) - trials.keys(slot)
-    values, counts = np.unique(shifts_seen, return_counts=True)
-    unusual = shifts_seen != values[counts.argmax()]
-    for forms in (_plain(trials, slot), _copied(trials, slot), _from_referents(trials, slot)):
-        options += [
-            option for form in forms for option in _completed(form, changes, trials, slot, heading, known, unusual)
-        ]
-        shifts = [option for option in options if _is_shift(option.effect)]
-        covers += [_cover(options, everything), _cover(options, everything, _cover(shifts, everything)[:1])]
-        covers.append(_cover(shifts, everything))
+    best: list[Option] = []
+    for stage, forms in enumerate(stages):
+        options += [option for form in forms for option in target.completed(form)]
+        shifts = _cover([option for option in options if _is_shift(option.effect)], everything)
+        constants = _cover([option for option in options if _is_constant(option.effect)], everything)
+        covers = (best, _cover(options, everything), _cover(options, everything, shifts[:1]), shifts, constants)
         best = min(covers, key=lambda cover: _cover_length(cover, everything))
-        if len(best) == 1 and best[0].explains == everything and best[0].length <= 4:
+        short = (len(best) == 1 and best[0].length <= 4) or (stage and all(option.effect in known for option in best))
+        if (short and _explained(best) == everything) or trials.data.effort > EFFORT:
             break
     return best
+
+
+def _is_constant(effect: Effect) -> bool:
+    return effect.value is not None and not effect.value.parts
 
 
 def _is_shift(effect: Effect) -> bool:
@@ -133,12 +143,23 @@ def _copied(trials: Trials, slot: Ref, referent: Query = (), length: float = 0.0
                     yield _Form(Effect(target, term, referent), max(prices[one], prices[other]) + 6.0, 0)
 
 
+def _borrowed(trials: Trials, slot: Ref, known: Collection[Effect]) -> Iterator[_Form]:
+    """Effects with a referent that other actions have on the slot."""
+    for effect in known:
+        target, value, referent = effect
+        here = target == slot or (target.view and not slot.view)
+        if here and referent and value and readable(Test((*referent, Atom("=", target.term(), value))), trials):
+            yield _Form(effect, KNOWN, 0)
+
+
 def _from_referents(trials: Trials, slot: Ref) -> Iterator[_Form]:
     """Effects that read an object which a query picks out."""
     some = trials[np.unique(np.linspace(0, len(trials) - 1, 300).astype(np.int64))]
     yield from _from_the_nearest(some, slot)
     seen = set()
-    for query, length, mask in sorted(islice(features(some, REFERENT_BUDGET), 2000), key=lambda f: f.length):
+    found = sorted(islice(features(some, REFERENT_BUDGET), 2000), key=lambda feature: feature.length)
+    trials.data.effort += len(found)
+    for query, length, mask in found:
         joins = [item for item in query if isinstance(item, Join)]
         if (
             joins
@@ -166,43 +187,52 @@ def _from_the_nearest(trials: Trials, slot: Ref) -> Iterator[_Form]:
         yield _Form(Effect(slot, there.term(), (Join(there.role, (cls,), line), ahead, nearest)), 8.0, 1)
 
 
-def _completed(
-    form: _Form,
-    changes: Examples,
-    trials: Trials,
-    slot: Ref,
-    heading: Numbers,
-    known: Container[Effect],
-    unusual: Mask,
-) -> Iterator[Option]:
-    """The form with each of the constants that it most often needs, in all changes or in the unusual ones."""
-    target, value, referent = form.effect
-    assert value is not None
-    origins, bindings = trials.matches(referent)
-    after = changes.after(slot)[origins]
-    gaps = keys_of(after, target.view) - bindings.term(value)
-    usable = np.bincount(origins, minlength=len(trials))[origins] == 1
-    if target != slot:  # The other components must stay.
-        moved = (keys_of(after, target.view) - bindings.keys(target)) * weight(slot, target)
-        usable &= bindings.keys(slot) + moved == keys_of(after)
-    places = np.flatnonzero(usable if form.constants else usable & (gaps == 0))
-    if not len(places):
-        return
-    values, firsts, counts = np.unique(gaps[places], return_index=True, return_counts=True)
-    common = np.argsort(-counts, kind="stable")[: form.constants].tolist()
-    if form.constants and len(rest := gaps[places[unusual[origins[places]]]]):
-        common.append(int(np.bincount(values.searchsorted(rest)).argmax()))
-    for n in dict.fromkeys([*common, *np.flatnonzero(values == 0).tolist()]):
-        if counts[n] > 1 or not values[n] or form.constants > 2 or form.length <= 2:
-            first = places[firsts[n] : firsts[n] + 1]
-            observed = after[first[0], [index for index, _ in target.view] or slice(None)]
-            constant = tuple((observed - bindings[first].numbers(value)[0]).tolist())
-            effect, step = _with_step(Effect(target, value.shifted(constant), referent), trials, heading)
-            spelled = sum(0.7 + 1.4 * log(1 + abs(number)) for number in constant if number)
-            length = form.length + (spelled if slot.sort == "int" else 0.7)
-            explains = np.zeros(len(trials), np.bool_)
-            explains[origins[usable & (gaps == values[n])]] = True
-            yield Option(effect, step, min(length, KNOWN) if effect in known else length, bits_of(explains))
+class _Target:
+    """The changes that effects should explain."""
+
+    def __init__(self, changes: Examples, slot: Ref, heading: Numbers, known: Collection[Effect]) -> None:
+        self._slot, self._heading, self._known = slot, heading, known
+        self.trials, self._after = changes.trials.towards({STEP: heading}), changes.after(slot)
+        shifts = keys_of(self._after, slot.view) - self.trials.keys(slot)
+        values, counts = np.unique(shifts, return_counts=True)
+        self._unusual = shifts != values[counts.argmax()]
+
+    def completed(self, form: _Form) -> Iterator[Option]:
+        """The form with each of the constants that it most often needs, in all changes or in the unusual ones."""
+        slot, trials, (target, value, referent) = self._slot, self.trials, form.effect
+        assert value is not None
+        trials.data.effort += 1
+        origins, bindings = trials.matches(referent)
+        after = self._after[origins]
+        gaps = keys_of(after, target.view) - bindings.term(value)
+        usable = np.bincount(origins, minlength=len(trials))[origins] == 1
+        if target != slot:  # The other components must stay.
+            moved = (keys_of(after, target.view) - bindings.keys(target)) * weight(slot, target)
+            usable &= bindings.keys(slot) + moved == keys_of(after)
+        places = np.flatnonzero(usable if form.constants else usable & (gaps == 0))
+        if not len(places):
+            return
+        values, firsts, counts = np.unique(gaps[places], return_index=True, return_counts=True)
+        common = np.argsort(-counts, kind="stable")[: form.constants].tolist()
+        if form.constants and len(rest := gaps[places[self._unusual[origins[places]]]]):
+            common.append(int(np.bincount(values.searchsorted(rest)).argmax()))
+        for n in dict.fromkeys([*common, *np.flatnonzero(values == 0).tolist()]):
+            if counts[n] > 1 or not values[n] or form.constants > 2 or form.length <= 2:
+                first = places[firsts[n] : firsts[n] + 1]
+                observed = after[first[0], [index for index, _ in target.view] or slice(None)]
+                constant = tuple((observed - bindings[first].numbers(value)[0]).tolist())
+                explains = np.zeros(len(trials), np.bool_)
+                explains[origins[usable & (gaps == values[n])]] = True
+                if max(map(abs, constant)) <= limits.INTEGER:
+                    yield self._option(form, constant, bits_of(explains))
+
+    def _option(self, form: _Form, constant: Numbers, explains: int) -> Option:
+        target, value, referent = form.effect
+        assert value is not None
+        effect, step = _with_step(Effect(target, value.shifted(constant), referent), self.trials, self._heading)
+        spelled = sum(0.7 + 1.4 * log(1 + abs(number)) for number in constant if number)
+        length = form.length + (spelled if target.sort == "int" else 0.7)
+        return Option(effect, step, min(length, KNOWN) if effect in self._known else length, explains)
 
 
 def _with_step(effect: Effect, trials: Trials, heading: Numbers) -> tuple[Effect, Numbers]:
@@ -238,4 +268,5 @@ def _explained(options: Sequence[Option]) -> int:
 
 def _cover_length(cover: Sequence[Option], everything: int) -> float:
     left = everything & ~_explained(cover)
-    return sum(option.length + LAW for option in cover) + UNEXPLAINED * left.bit_count()
+    effects = {option.effect: option.length + LAW for option in cover}  # In another direction, it is one more step.
+    return sum(effects.values()) + LAW * (len(cover) - len(effects)) + UNEXPLAINED * left.bit_count()

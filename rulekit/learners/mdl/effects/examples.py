@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.learners.mdl.conditions.features import identity
-from rulekit.learners.mdl.language import HEADING, STEP, SUBJECT, Effect, Numbers, Ref
-from rulekit.learners.mdl.observations.store import Data, Ints, Mask, key_of, keys_of
+from rulekit.learners.mdl.language import HEADING, STEP, SUBJECT, Effect, Numbers, Ref, identity
+from rulekit.learners.mdl.observations.data import Data, Ints, Mask, key_of, keys_of
 from rulekit.learners.mdl.observations.trials import Trials
 from rulekit.learners.mdl.observations.vocabulary import Vocabulary
 
@@ -28,6 +27,8 @@ class Verdict(NamedTuple):
     """Whether the effect gives the value that was observed."""
     changes: Mask
     """Whether it gives a new value."""
+    ambiguous: bool = False
+    """Whether it ever found several objects to read that disagreed. Then it applies only where there is one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,10 +83,13 @@ class Examples:
             return Verdict(np.ones_like(self.alive), ~self.alive, np.ones_like(self.alive))
         origins, bindings = self.towards(step, ()).matches(effect.referent)
         found = np.bincount(origins, minlength=len(self.later))
+        shifts = (bindings.term(effect.value) - bindings.keys(effect.target)) * weight(slot, effect.target)
         shift = np.zeros(len(found), np.int64)
-        shift[origins] = (bindings.term(effect.value) - bindings.keys(effect.target)) * weight(slot, effect.target)
-        right = (found == 1) & (self.trials.keys(slot) + shift == keys_of(self.after(slot), slot.view))
-        return Verdict((found > 0) & self.alive, right & self.alive, shift != 0)
+        shift[origins] = shifts
+        ambiguous = bool((shift[origins] != shifts).any())
+        applies = (found == 1 if ambiguous else found > 0) & self.alive
+        right = applies & (self.trials.keys(slot) + shift == keys_of(self.after(slot), slot.view))
+        return Verdict(applies, right, shift != 0, ambiguous)
 
 
 def weight(slot: Ref, target: Ref) -> int:

@@ -10,7 +10,7 @@ from rulekit.learners.mdl.coding import CONCENTRATION, counts_length
 from rulekit.learners.mdl.conditions.guards import Guard, find_guard, judged
 from rulekit.learners.mdl.conditions.library import Library, readable
 from rulekit.learners.mdl.effects.cases import Case, Ledger, as_settings, families, list_cases
-from rulekit.learners.mdl.language import NEVER, Condition, flattened
+from rulekit.learners.mdl.language import NEVER, Condition, Many, Test, flattened
 from rulekit.learners.mdl.laws.sharing import (
     Group,
     Guarded,
@@ -21,7 +21,7 @@ from rulekit.learners.mdl.laws.sharing import (
     searched,
     total_length,
 )
-from rulekit.learners.mdl.observations.store import Data, Mask
+from rulekit.learners.mdl.observations.data import Data, Mask
 from rulekit.learners.mdl.observations.trials import Trials
 from rulekit.learners.mdl.observations.vocabulary import Vocabulary
 from rulekit.learners.mdl.reasoning import simplified
@@ -61,11 +61,7 @@ class Lawgiver:
                 unexplained = case.happened & case.ledger.strays & (case.ledger.claims == 0)
                 self._doubted[case.transitions(unexplained)] = True
         laws = []
-        for (
-            group,
-            guard,
-            enacted,
-        ) in found:  # The first were judged before it was known how common strays are.
+        for group, guard, enacted in found:  # The first were judged before it was known how common strays are.
             paying = self._paying(group, guard)
             laws += [law for law in enacted if law.case.key in paying]
         for ledger in ledgers:
@@ -103,7 +99,7 @@ class Lawgiver:
             library, two = self._library.copy(), []
             for setting in settings:
                 for group, guard in searched(setting, library, self._memos, self._noisy):
-                    library.add(group.cases[0].ledger.examples.cls, guard.formula)
+                    library.add(group.cases[0].ledger.examples.cls, guard.formula, group.actions)
                     two.append((group, guard))
             best, worse = sorted((best, two), key=total_length)
             for case in (case for group, _ in worse for case in group.cases):
@@ -129,10 +125,13 @@ class Lawgiver:
             if case.key in paying:
                 fires = ledger.examples.towards(*directions).holds(guard.formula) & case.verdict.applies
                 ledger.explained |= fires & case.verdict.right
-                self._library.add(ledger.examples.cls, guard.formula)
+                self._library.add(ledger.examples.cls, guard.formula, [ledger.examples.action])
                 if 12 * guard.failures < guard.hits:
                     self._doubted[case.transitions(fires & ~case.verdict.right)] = True
-                yield Law(case, (Condition(simplified(flattened(guard.formula)), *directions),), fires)
+                conditions = [Condition(simplified(flattened(guard.formula)), *directions)]
+                if case.verdict.ambiguous:
+                    conditions.append(Condition(Test((*case.effect.referent, Many(2)), False), case.step))
+                yield Law(case, tuple(conditions), fires)
 
     def _ending(self) -> Guard | None:
         if not (terminal := self._data.terminal).any():

@@ -11,7 +11,7 @@ from rulekit.learners.mdl.conditions.library import Known, Library, parts_of, re
 from rulekit.learners.mdl.conditions.search import data_length
 from rulekit.learners.mdl.effects.cases import Case
 from rulekit.learners.mdl.language import NEVER, Formula, Gate, Numbers, flattened, gate, tests_in
-from rulekit.learners.mdl.observations.store import Mask
+from rulekit.learners.mdl.observations.data import Mask
 from rulekit.learners.mdl.observations.trials import Trials
 
 RARE = 0.02
@@ -61,6 +61,10 @@ class Group(NamedTuple):
         positive = np.concatenate([case.happened[mask] for case, mask in zip(cases, telling)])
         return Group(cases, Trials.joined(trials), positive, ways, np.cumsum([*map(len, trials)])[:-1].tolist())
 
+    @property
+    def actions(self) -> list[str]:
+        return [case.ledger.examples.action for case in self.cases]
+
     def judge(self, formula: Formula, known: Known) -> Guard:
         return judged(formula, self.trials, self.positive, known)
 
@@ -93,10 +97,11 @@ def remembered(family: Sequence[Case], library: Library, memos: Memos) -> Guarde
             return None
         sharing.setdefault((memo or first).formula, []).append((case, memo or Memo(first.formula)))
     kept: Guarded = []
+    whole_actions = [case.ledger.examples.action for case in family]
     lent: Known = {}
     for formula, members in sharing.items():
         group, allowed = Group.of([case for case, _ in members], family), [memo for _, memo in members]
-        known = {**library.known(group.trials), **lent}
+        known = {**library.known(group.trials, whole_actions), **lent}
         borrowed = [test.query for test in tests_in(formula) if isinstance(test.query, Gate)]
         if not readable(formula, group.trials) or not all(guard in known for guard in borrowed):
             return None
@@ -110,7 +115,7 @@ def remembered(family: Sequence[Case], library: Library, memos: Memos) -> Guarde
 def searched(family: Sequence[Case], library: Library, memos: Memos, noisy: bool) -> Guarded:
     """New guards for the cases, which `memos` then holds."""
     whole = Group.of(family, family)
-    known = library.known(whole.trials)
+    known = library.known(whole.trials, whole.actions)
     earlier = {case.key: memo.formula for case in family if (memo := memos.get(case.key))}
     earlier = {key: formula for key, formula in earlier.items() if readable(formula, whole.trials)}
     shared = _search(whole, known, [*dict.fromkeys(earlier.values())][:4], noisy)
@@ -150,7 +155,7 @@ def _may_differ(whole: Group, shared: Guard, noisy: bool) -> bool:
 
 def _regrouped(whole: Group, own: Sequence[Guard], known: Known) -> Guarded:
     """The fewest of the cases' own guards that serve them all about as well, each with the cases that it serves."""
-    formulas = [*dict.fromkeys(flattened(guard.formula) for guard in own)]
+    formulas = [*dict.fromkeys(flattened(guard.formula, known) for guard in own)]
     guards = [whole.judge(formula, known) for formula in formulas]
     lengths = np.array([[data_length(*share) for share in whole.shares(guard)] for guard in guards])
     kept = [*range(len(guards))]

@@ -25,8 +25,10 @@ from rulekit.learners.mdl.language import (
     Term,
     Use,
     ground,
+    identity,
+    ref_to,
 )
-from rulekit.learners.mdl.observations.store import Data, Ints, Mask, key_of, keys_of, ref_to
+from rulekit.learners.mdl.observations.data import Data, Ints, Mask, key_of, keys_of
 from rulekit.learners.mdl.observations.vocabulary import Vocabulary
 from rulekit.logic.simplify import COMPARISONS
 from rulekit.logic.types import Objects, Type
@@ -124,11 +126,10 @@ class Trials:
         return np.array(numbers, np.int64, ndmin=2)[which] if numbers else np.zeros((0, ref.size), np.int64)
 
     def _of_argument(self, ref: Ref) -> NDArray[Any]:
-        identity = Ref(ref.role, "", "object")
         tables = [self.data.tables[cls] for cls in self.classes[ref.role]]
         values = np.zeros((len(self), tables[0].columns[ref.attribute].shape[1]), np.int64)
         for table in tables:
-            which, rows = table.find(identity, self.moments, self.keys(identity))
+            which, rows = table.find(identity(ref.role), self.moments, self.keys(identity(ref.role)))
             values[which] = table.columns[ref.attribute][rows]
         return values
 

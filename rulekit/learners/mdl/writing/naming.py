@@ -22,8 +22,7 @@ from rulekit.learners.mdl.language import (
     free_roles,
     gate,
     ground,
-    ground_term,
-    map_terms,
+    grounded,
     members,
     negated,
     renamed,
@@ -116,10 +115,8 @@ class Glossary:
                 if len(ways) > 1:
                     parameters.append(Variable(role.kind, Int(len(min(ways)))))
                     scope = replace(scope, names={**scope.names, role: role.kind})
-            fixed = [
-                min(ways) if len(ways := shared.directions().get(role, {()})) == 1 else None for role in (STEP, HEADING)
-            ]
-            body = map_terms(body, lambda term: ground_term(term, *fixed))  # noqa: B023
+            step, heading = (shared.directions().get(role, {()}) for role in (STEP, HEADING))
+            body = grounded(body, *(min(ways) if len(ways) == 1 else None for ways in (step, heading)))
             yield Definition(shared.name, tuple(parameters), scope.formula(body))
 
     def say(self, mention: Mention, scope: Scope) -> Expr:
@@ -133,13 +130,9 @@ class Glossary:
         ):
             ways = {STEP: mention.condition.step, HEADING: mention.condition.heading}
             varied = [ways[role] for role, values in shared.directions().items() if len(values) > 1]
-            arguments = (
-                *(Var(scope.names[role]) for role in roles),
-                *(Const(scope.data.value(w, "int")) for w in varied),
-            )
-            return (
-                Call(shared.name, arguments) if (same is None) == shared.denied else Not(Call(shared.name, arguments))
-            )
+            arguments: list[Expr] = [Var(scope.names[role]) for role in roles]
+            call = Call(shared.name, (*arguments, *(Const(scope.data.value(way, "int")) for way in varied)))
+            return call if (same is None) == shared.denied else Not(call)
         return scope.formula(ground(mention.condition._replace(formula=formula)))
 
     def _groups(self, mention: Mention) -> list[Formula]:
@@ -205,6 +198,8 @@ def _described(test: Test) -> str:
     join = next(item for item in test.query if isinstance(item, Join) and item.key)
     assert join.key is not None
     what, key = "_or_".join(join.classes) if 0 < len(join.classes) < 3 else "something", join.key
+    if not key.right.parts:
+        return f"some_{what}"
     if len(key.right.parts) > 1 or any(key.right.constant):
         return f"{what}_ahead" if key.right.parts[-1][0] > 0 and not any(key.right.constant) else f"{what}_near"
     return f"on_{what}" if key.left.parts[0][1].size > 1 else f"matching_{what}"

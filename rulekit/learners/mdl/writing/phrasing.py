@@ -22,7 +22,7 @@ from rulekit.learners.mdl.language import (
     free_roles,
     gate,
 )
-from rulekit.learners.mdl.observations.store import Data
+from rulekit.learners.mdl.observations.data import Data
 from rulekit.logic import formulas as ast
 from rulekit.logic.formulas import Expr, Variable
 from rulekit.logic.rules import Assign, Delete
@@ -81,6 +81,13 @@ class Scope:
             return ast.Call(item.name, tuple(self.term(term, "int") for term in item.arguments))
         op, left, right, also = item
         sort = left.parts[0][1].sort
+        if len(left.constant) > 1 and self._bundled(left, right):
+            places = range(len(left.constant))
+            equal = ast.any_of(
+                ast.all_of(self.condition(Atom("=", left.component(n), other.component(n))) for n in places)
+                for other in (right, *also)
+            )
+            return equal if op == "=" else ast.Not(equal)
         if also:
             return ast.In(self.term(left, sort), tuple(self.term(term, sort) for term in (right, *also)))
         if sort == "bool" and not right.parts:
@@ -88,7 +95,7 @@ class Scope:
         moved = tuple((-times, ref) for times, ref in left.parts if times < 0 and len(left.parts) == 2)
         right = Term((*moved, *right.parts), right.constant).shifted(-number for number in left.constant)
         left = Term(tuple(part for part in left.parts if not moved or part[0] > 0), (0,) * len(left.constant))
-        if op in ("<=", ">") and right.constant == (-1,):
+        if op in ("<=", ">") and (right.constant[0] + 1) % 10 == 0:  # A round bound reads better.
             op, right = "<" if op == "<=" else ">=", right.shifted((1,))
         return ast.Compare(op, self.term(left, sort), self.term(right, sort))
 
@@ -106,10 +113,24 @@ class Scope:
     def ref(self, ref: Ref) -> Expr:
         variable = ast.Var(self.names[ref.role])
         whole = ast.Attr(variable, ref.attribute) if ref.attribute else variable
-        items = [ast.Index(whole, n) if sign > 0 else ast.Neg(ast.Index(whole, n)) for n, sign in ref.view]
+        bundle = self.data.bundles.get(ref.attribute, ())
+        view = ref.view or [(n, 1) for n in range(len(bundle))]
+        read = [(ast.Attr(variable, bundle[n]) if bundle else ast.Index(whole, n), sign) for n, sign in view]
+        items = [item if sign > 0 else ast.Neg(item) for item, sign in read]
         return ast.Vector(tuple(items)) if len(items) > 1 else items[0] if items else whole
 
-    def effect(self, effect: Effect) -> Assign | Delete:
+    def _bundled(self, *terms: Term) -> bool:
+        return any(ref.attribute in self.data.bundles for term in terms for _, ref in term.parts)
+
+    def effects(self, effect: Effect) -> list[Assign | Delete]:
+        """One effect, or for a bundle one for each number that it may change."""
+        target, value, _ = effect
+        if value is None or target.size == 1 or not self._bundled(target.term()):
+            return [self._effect(effect)]
+        parts = (Effect(target.component(n), value.component(n)) for n in range(target.size))
+        return [self._effect(part) for part in parts if part.value != part.target.term()]
+
+    def _effect(self, effect: Effect) -> Assign | Delete:
         target, value = self.ref(effect.target), effect.value
         if value is None:
             return Delete(target)

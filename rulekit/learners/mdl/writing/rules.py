@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from rulekit.learners.mdl.drafting.drafts import Deed, Draft, with_noise
 from rulekit.learners.mdl.language import (
+    HEADING,
+    STEP,
     Atom,
     Condition,
     Formula,
@@ -18,7 +20,7 @@ from rulekit.learners.mdl.language import (
     refs,
     renamed,
 )
-from rulekit.learners.mdl.observations.store import Data
+from rulekit.learners.mdl.observations.data import Data
 from rulekit.learners.mdl.writing.abbreviations import with_counts, with_facing
 from rulekit.learners.mdl.writing.naming import Glossary, Mention
 from rulekit.learners.mdl.writing.phrasing import Scope, class_initials, condensed
@@ -131,6 +133,8 @@ class _RuleWriter:
     def _mentioned(self, conditions: Iterable[Condition], deed: Deed, types: Mapping[Role, Type]) -> list[Mention]:
         by_direction: dict[Condition, list[Formula]] = {}
         for condition in conditions:
+            if STEP not in (roles := free_roles(condition.formula)) and HEADING in roles:  # One direction is a step.
+                condition = Condition(renamed(condition.formula, {HEADING: STEP}), condition.heading)
             by_direction.setdefault(condition._replace(formula=Gate(True)), []).append(condition.formula)
         classes = list(self._schema.class_named)
         return [
@@ -152,13 +156,16 @@ class _RuleWriter:
         shared = referents.pop() if len(referents) == 1 and draft.subject else ()
         variables, parts, scope = scope.bind(shared)
         context = all_of([*parts, *(glossary.say(mention, scope) for mention in self._mentions[None])])
-        effects = {deed: self._effect(deed, scope, bool(shared), glossary) for deed in self._deeds}
-        outcomes = (Outcome(tuple(effects[d] for d in deeds or ()), p, deeds is None) for p, deeds in with_noise(draft))
+        effects = {deed: self._effects(deed, scope, bool(shared), glossary) for deed in self._deeds}
+        outcomes = (
+            Outcome(tuple(effect for deed in deeds or () for effect in effects[deed]), p, deeds is None)
+            for p, deeds in with_noise(draft)
+        )
         every = len(draft.actions) == len(self._schema.actions) > 1 and not self._arguments
         triggers = () if every else tuple(Trigger(action, self._arguments) for action in draft.actions)
         return Rule(triggers, (*self._variables, *variables), context, tuple(outcomes))
 
-    def _effect(self, deed: Deed, scope: Scope, bound: bool, glossary: Glossary) -> Effect:
+    def _effects(self, deed: Deed, scope: Scope, bound: bool, glossary: Glossary) -> tuple[Effect, ...]:
         """The effect, under `forall` if it is on objects that the rule does not bind."""
         subject, variables = deed.effect.target.role, []
         if subject not in scope.names:
@@ -166,6 +173,5 @@ class _RuleWriter:
             variables.append(variable)
         more, parts, scope = scope.bind(() if bound else deed.effect.referent)
         condition = all_of([*parts, *(glossary.say(mention, scope) for mention in self._mentions[deed])])
-        effect: Effect = scope.effect(deed.effect)
-        effect = effect if condition == TRUE else When(effect, condition)
-        return ForEach((*variables, *more), (effect,)) if variables or more else effect
+        effects = tuple(one if condition == TRUE else When(one, condition) for one in scope.effects(deed.effect))
+        return (ForEach((*variables, *more), effects),) if variables or more else effects
