@@ -9,6 +9,9 @@ MODEL_BYTES = 4 * 2**20
 TEXT_BYTES = 64 * 2**20
 """Any other file that is read whole: a task, a PDDL problem, a trajectory."""
 
+PDDL_WORDS = 600_000
+"""The names, comments and pairs of parentheses in a PDDL domain or problem."""
+
 LINE_BYTES = 32 * 2**20
 """One line of a streamed file: a recording or a log."""
 

@@ -1,6 +1,5 @@
 """Fast Downward as the search engine. It runs as a program of its own, and its plans are checked."""
 
-import importlib.util
 import os
 import signal
 import subprocess
@@ -9,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from rulekit.errors import RulekitError, require_extra
-from rulekit.formats.pddl import write_pddl
+from rulekit.formats.pddl import fast_downward_driver, write_pddl
 from rulekit.planning.budget import Budget, LimitReached
 from rulekit.planning.search import Route
 from rulekit.planning.space import Space
@@ -55,16 +54,10 @@ def fast_downward(space: Space, optimal: bool, budget: Budget) -> Route | None:
     return _replayed(actions, space)
 
 
-def _driver() -> Path:
-    package = importlib.util.find_spec("up_fast_downward")  # Importing it would load unified-planning.
-    assert package and package.origin
-    return Path(package.origin).parent / "downward" / "fast-downward.py"
-
-
 def _call(arguments: list[str], folder: Path, budget: Budget) -> tuple[int, str]:
     """The exit code and the output. The driver has children, so it gets a process group to end them by."""
     with subprocess.Popen(
-        [sys.executable, _driver(), *arguments],
+        [sys.executable, str(fast_downward_driver()), *arguments],
         cwd=folder,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -6,25 +6,37 @@ from fractions import Fraction
 
 from rulekit.logic.dependencies import Feature, Scope, reads, rule_arguments, writes
 from rulekit.logic.formulas import TRUE, And, Exists, Expr, Forall, Named, Or, Variable, all_of, any_of
-from rulekit.logic.nodes import walk
+from rulekit.logic.nodes import Node, walk
 from rulekit.logic.rules import Effect, ForEach, Outcome, Rule, Theory, When
 from rulekit.runtime.model import Model
 
 
 def relevant_part(model: Model, goal: Expr) -> Model:
     """The model without the effects and actions that cannot bear on the goal, on an ending or on noise."""
-    needed = reads(goal, model).union(*(reads(ending, model) for ending in model.endings))
+    writers: dict[Feature, list[Rule]] = {}
+    for rule in model.rules:
+        for feature in writes(rule, model):
+            writers.setdefault(feature, []).append(rule)
+    noisy = [rule for rule in model.rules if any(outcome.noise for outcome in rule.outcomes)]
     named = (model.schema.object_named[part.name] for part in walk(goal) if isinstance(part, Named))
-    needed |= {Feature("objects", thing.cls) for thing in named}
-    while True:
-        rules = [_narrowed(rule, needed, model) for rule in model.rules]
-        effective = [rule for rule in rules if any(outcome.effects for outcome in rule.outcomes)]
-        actions = [a for a in model.schema.actions if any(rule.trigger(a.name) for rule in effective)]
-        rules = [*_rules_about({action.name for action in actions}, rules)]
-        read = needed.union(*(reads(node, model) for node in (*rules, *actions)))
-        if read == needed:
-            return replace(model, schema=replace(model.schema, actions=tuple(actions)), rules=tuple(rules))
-        needed = read
+    waiting = reads(goal, model).union(*(reads(ending, model) for ending in model.endings))
+    waiting |= {Feature("objects", thing.cls) for thing in named}
+    needed: set[Feature] = set()
+    useful: set[str] = set()
+    while waiting:
+        needed |= waiting
+        found: list[Node] = []
+        for rule in {id(rule): rule for feature in waiting for rule in writers.get(feature, ())}.values():
+            found.append(_narrowed(rule, needed, model))
+            for name in {trigger.action for trigger in rule.triggers} or model.schema.action_named:
+                if name not in useful:
+                    useful.add(name)
+                    found.append(model.schema.action_named[name])
+                    found += [_narrowed(risk, needed, model) for risk in noisy if risk.trigger(name)]
+        waiting = {feature for node in found for feature in reads(node, model)} - needed
+    actions = tuple(action for action in model.schema.actions if action.name in useful)
+    rules = _rules_about(useful, [_narrowed(rule, needed, model) for rule in model.rules])
+    return replace(model, schema=replace(model.schema, actions=actions), rules=tuple(rules))
 
 
 def _narrowed(rule: Rule, needed: Set[Feature], theory: Theory) -> Rule:
@@ -52,8 +64,9 @@ def _effects(effects: Sequence[Effect], needed: Set[Feature], theory: Theory, sc
 
 def _rules_about(actions: Set[str], rules: list[Rule]) -> Iterator[Rule]:
     for rule in rules:
-        if any(map(rule.trigger, actions)) and any(o.effects or o.noise for o in rule.outcomes):
-            yield replace(rule, triggers=tuple(t for t in rule.triggers if t.action in actions))
+        triggers = tuple(trigger for trigger in rule.triggers if trigger.action in actions)
+        if (triggers if rule.triggers else actions) and any(o.effects or o.noise for o in rule.outcomes):
+            yield replace(rule, triggers=triggers)
 
 
 def changeable(theory: Theory) -> set[Feature]:

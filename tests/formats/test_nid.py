@@ -1,4 +1,5 @@
 import re
+import warnings
 from random import Random
 
 import pytest
@@ -118,15 +119,20 @@ def test_a_round_trip_predicts_as_before(examples, name, world):
         assert distribution(again, transition.state, transition.action) == expected
 
 
-@settings(max_examples=settings().max_examples * 3)
-@given(models(deletion=False, endings=False, counts=False, named=False, subclasses=False, forall_effects=False))
-def test_export_then_import_keeps_meaning(model):
-    try:
+@given(models(deletion=False, endings=False, counts=False, named=False, recursion=False, forall_effects=False))
+def test_export_then_import_keeps_meaning_in_the_dialect(model):
+    assert_same_meaning(model, write_nid(model))
+
+
+@given(models(attributes=False, deletion=False, endings=False, named=False, recursion=False, forall_effects=False))
+def test_export_then_import_keeps_meaning_unless_a_note_says_otherwise(model):
+    with warnings.catch_warnings(record=True, action="always") as notes:
         files = write_nid(model)
-    except RulekitError:
-        assume(False)
-    contexts = re.findall(r"ACTION:\n  \w+\((.*)\)\nCONTEXT:\n(.*)", files["rules.dat"])
-    assume(all(set(re.findall(r"\b[YZ]\b|\bX\b", context)) <= set(arguments) for arguments, context in contexts))
+    assume(not any("exactly one binding" in str(note.message) for note in notes))
+    assert_same_meaning(model, files)
+
+
+def assert_same_meaning(model, files):
     again, rng = parse_nid(files["rules.dat"], files["symbols.dat"]), Random(0)
     for given_state in (random_state(model, rng) for _ in range(4)):
         for action in all_actions(model, given_state):
@@ -136,6 +142,32 @@ def test_export_then_import_keeps_meaning(model):
                 continue
             if len(prediction.factors) < 4:
                 assert distribution(again, given_state, action) == dict(map(reversed, prediction.outcomes()))
+
+
+def test_sums_and_differences_of_functions_go_both_ways():
+    symbols = (
+        SYMBOLS
+        + """total 0 sum integers <-- Sum depth
+        tilt 1 function_difference integers <-- depth(Y) notch(Z) on(Y X) on(Z X)"""
+    )
+    model = parse_nid(RULES.replace("depth(Z)>1", "total()>2 tilt(Z)<0"), symbols)
+    assert "dialect" not in write_nid(model)["symbols.dat"]
+    for facts, notch in [(["on a b", "on b c"], 1), (["on b c"], 2), (["on a b", "on b c", "on c c"], 2)]:
+        for each in (model, round_trip(model)):
+            assert each.predict(state(*facts), "lift c").most_likely().find("c")["notch"] == notch
+
+
+def test_vectors_come_back_whole(examples):
+    text = str(round_trip(rulekit.load(examples / "doors.rules")))
+    assert "y.position = x.position + (1, 0)" in text and "x.position += (1, 0)" in text and "[0]" not in text
+
+
+def test_rules_that_fire_together_need_the_dialect():
+    model = parse_model("""rulekit 1  class lamp  relation lit(lamp), worn(lamp)  action flash
+        rule flash for l: lamp then lit(l)
+        rule flash for l: lamp if lit(l) then worn(l)""")
+    assert "flash 0 per_binding" in write_nid(model)["symbols.dat"]
+    assert_same_meaning(model, write_nid(model))
 
 
 def test_awkward_names_come_back():

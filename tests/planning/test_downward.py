@@ -29,7 +29,7 @@ def plan(goal, **options):
 @pytest.fixture
 def driver(tmp_path, monkeypatch):
     """Put a script in the planner's place."""
-    monkeypatch.setattr(downward, "_driver", lambda: tmp_path / "driver.py")
+    monkeypatch.setattr(downward, "fast_downward_driver", lambda: tmp_path / "driver.py")
     return (tmp_path / "driver.py").write_text
 
 

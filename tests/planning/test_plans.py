@@ -197,7 +197,8 @@ def test_the_command_draws_the_plan_and_its_status_tells_the_result(cli, example
 
 
 def test_distance_guides_the_optimal_search_in_an_endless_space():
-    model = parse_model("""rulekit 1  class bot(at: int[2])  class dock(at: int[2])  action east, west, north, south, leap
+    model = parse_model("""rulekit 1  class bot(at: int[2])  class dock(at: int[2])
+        action east, west, north, south, leap
         rule east for b: bot then b.at += (1, 0)    rule west for b: bot then b.at[0] -= 1
         rule north for b: bot then b.at -= (0, 1)   rule south for b: bot then b.at[1] += 1
         rule leap for b: bot then b.at[0] += 2      rule leap for b: bot then b.at[1] += 1""")

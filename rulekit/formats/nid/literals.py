@@ -7,6 +7,7 @@ from collections.abc import Hashable, Sequence
 from rulekit.errors import RulekitError
 from rulekit.formats.nid.syntax import CLASS_PREFIX, name_comment
 from rulekit.formats.nid.vocabulary import LETTERS
+from rulekit.formats.tidy import MIRRORED
 from rulekit.logic import formulas as f
 from rulekit.logic.formulas import Compare, Const, Expr, Var, Variable, conjuncts
 from rulekit.logic.linear import summands, total
@@ -22,7 +23,6 @@ Scope = dict[str, Variable]
 """The variables of a rule or a definition, in the order of their letters."""
 
 _RANGES = {INT: "integers", BOOL: "booleans", SYMBOL: "symbols"}
-_MIRRORED = {"=": "=", "!=": "!=", "<": ">", ">": "<", "<=": ">=", ">=": "<="}
 
 
 class Symbols:
@@ -66,9 +66,11 @@ class Symbols:
         return self.declare(("relation", name), name, f"{places} primitive binary")
 
     def function(self, name: str, type: ValueType) -> str:
-        if type != INT:
-            self.extensions["attributes that are not single integers"] = None
         parts = type.size if isinstance(type, Int) and type.size > 1 else 0
+        if parts:
+            self.extensions["vectors, whose components are the functions f_0, f_1, ..."] = None
+        elif type != INT:
+            self.extensions["functions whose values are booleans or symbols"] = None
         return self.declare((name, type), name, f"1 primitive {_RANGES.get(type, 'integers')}", parts=parts)
 
     def conjunction(self, condition: Expr, scope: Scope, typed: Sequence[Variable]) -> list[str]:
@@ -79,7 +81,7 @@ class Symbols:
         return [*filter(None, tests), *literals]
 
     def _class_test(self, variable: Variable, letter: str, optional: bool) -> str:
-        classes = self.schema.with_subclasses(variable.classes)
+        classes = variable.classes
         if len(classes) == len(self.schema.classes) and optional:
             return ""
         if len(classes) == 1:
@@ -88,8 +90,7 @@ class Symbols:
         return f"-{self._derived('_'.join(['no', *classes]), 1, others)}({letter})"
 
     def _derived(self, title: str, arity: int, body: str, kind: str = "conjunction binary") -> str:
-        title = re.sub(r"\W+", "_", title, flags=re.ASCII).strip("_")[:60]
-        title = fresh(title if re.match(r"(?!class_)[A-Za-z]", title) else f"is_{title}", self._taken)
+        title = fresh(_spelling(title[:60] or "test", ""), self._taken)
         return self.declare((arity, body), title, f"{arity} {kind} <-- {body}")
 
     def literal(self, test: Expr, scope: Scope) -> str:
@@ -134,7 +135,8 @@ class Symbols:
             if isinstance(body, f.Exists) or (isinstance(body, f.Forall) and universal):
                 bound, body = body.variables, body.body
             scope = {variable.name: variable for variable in (*definition.parameters, *bound)}
-            line = f"conjunction binary <-- {f'All {_letter(bound[0].name, scope)} ' if universal else ''}{self._body(body, scope)}"
+            quantifier = f"All {_letter(bound[0].name, scope)} " if universal else ""
+            line = f"conjunction binary <-- {quantifier}{self._body(body, scope)}"
         return self.declare(("definition", name), name, f"{len(definition.parameters)} {line}")
 
     def _body(self, condition: Expr, scope: Scope) -> str:
@@ -147,8 +149,7 @@ class Symbols:
         """A literal of a derived symbol, for a conjunction that may be under `exists`."""
         bound, body = (test.variables, test.body) if isinstance(test, f.Exists) else ((), test)
         head, inner = _frame(test, bound, scope)
-        name = self._derived(_title(bound, body), len(head), self._body(body, inner))
-        return f"{name}({' '.join(_letter(variable, scope) for variable in head)})"
+        return _applied(self._derived(_title(bound, body), len(head), self._body(body, inner)), head, scope)
 
     def _comparison(self, test: Compare, scope: Scope) -> str:
         """With one function alone on the left."""
@@ -156,7 +157,7 @@ class Symbols:
         unknowns = [n for n, (_, term) in enumerate(parts) if not isinstance(term, Const)]
         sign, term = parts.pop(unknowns[0])
         rest = parts[0][1] if _is_symbol(parts[0][1]) else total([(-sign * s, t) for s, t in parts])
-        op = test.op if sign > 0 else _MIRRORED[test.op]
+        op = test.op if sign > 0 else MIRRORED[test.op]
         if op == "!=" and isinstance(rest, Const) and isinstance(rest.value, int):
             return _opposite(self._named(negate(test), scope))
         return f"{self._value(term, scope)}{op}{self._sum(rest, scope)}"
@@ -192,8 +193,16 @@ class Symbols:
                 letter = _letter(counted.name, inner)
                 tested = self._derived(_title([counted], body), len(inner), self._body(nnf(body), inner))
                 line = f"Num {letter} {tested}({' '.join(LETTERS[: len(inner)])})"
-                name = self._derived(f"number_{tested}", len(head), line, "count integers")
-                return f"{name}({' '.join(_letter(variable, scope) for variable in head)})"
+                return _applied(self._derived(f"number_{tested}", len(head), line, "count integers"), head, scope)
+            case f.Sum(variables, f.Sub(first, second), body):
+                head, inner = _frame(term, variables, scope)
+                parts = [self._value(first, inner), self._value(second, inner)]
+                line = " ".join([*parts, *self.conjunction(nnf(body), inner, variables)])
+                return _applied(self._derived("gap", len(head), line, "function_difference integers"), head, scope)
+            case f.Sum([variable], summed, Const(True)) if not free_variables(term) and len(self.schema.classes) == 1:
+                function, arguments = self._value(summed, {variable.name: variable}).split("(")
+                if arguments == "X)":
+                    return f"{self._derived(f'sum_{function}', 0, f'Sum {function}', 'sum integers')}()"
         raise RulekitError(f"NID has no term like `{show(term)}`")
 
     def _object(self, term: Expr, scope: Scope) -> str:
@@ -232,6 +241,10 @@ def _letter(name: str, scope: Scope) -> str:
     return LETTERS[[*scope].index(name)]
 
 
+def _applied(symbol: str, variables: Sequence[str], scope: Scope) -> str:
+    return f"{symbol}({' '.join(_letter(name, scope) for name in variables)})"
+
+
 def _opposite(literal: str) -> str:
     return literal[1:] if literal.startswith("-") else f"-{literal}"
 
@@ -241,11 +254,12 @@ def _is_symbol(term: Expr) -> bool:
 
 
 def _title(bound: Sequence[Variable], body: Expr) -> str:
-    """A name that says what a derived symbol looks for: `wall_position_m1`."""
-    words = [cls for variable in bound for cls in variable.classes]
+    """A name that says what a derived symbol looks for: `some_wall_position_m1_0`."""
+    kinds = (variable.classes if len(variable.classes) < 3 else ["object"] for variable in bound)
+    words = [word for classes in kinds for word in ("some", *classes)]
     for node in walk(body):
         match node:
-            case f.Attr(_, name) | f.Atom(name):
+            case f.Attr(_, name) | f.Atom(name) | f.Call(name):
                 words.append(name)
     offsets = []
     for test in conjuncts(body):

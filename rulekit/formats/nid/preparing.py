@@ -2,21 +2,28 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from rulekit.errors import RulekitError
 from rulekit.formats.nid.components import by_component
+from rulekit.formats.nid.syntax import PER_BINDING, PER_OBJECT
 from rulekit.logic.checking import type_of, typer_of
 from rulekit.logic.formulas import Exists, Var, Variable, all_of, conjuncts
 from rulekit.logic.layout import show_block
 from rulekit.logic.nodes import N, Node, rewrite, walk
 from rulekit.logic.rules import Assign, Definition, ForEach, Rule, Theory, Trigger, When
-from rulekit.logic.schema import ActionType
+from rulekit.logic.schema import ActionType, Attribute, Class, Relation
 from rulekit.logic.simplify import nnf, simplify
 from rulekit.logic.substitution import expand, free_variables, rename_apart, substitute
-from rulekit.logic.types import BOOL
+from rulekit.logic.types import BOOL, Objects
 
 _SUBJECT = "it"
+
+
+class Prepared(NamedTuple):
+    kind: str
+    rules: dict[tuple[Variable, ...], list[Rule]]
+    """The rules by their NID arguments, with only their deictic references as variables."""
 
 
 class Preparer:
@@ -37,45 +44,43 @@ class Preparer:
         kept = (definition for definition in self._theory.definitions if definition.name in self._kept)
         return {d.name: self._plain(expand(d, self._theory, self._kept), d.parameters) for d in kept}
 
-    def per_object(self, action: ActionType) -> bool:
-        """Whether the action has no arguments, and changes the attributes of whichever objects there are."""
-        rules = [rule for rule in self._theory.rules if rule.trigger(action.name)]
-        return not action.parameters and any(isinstance(node, Assign) for rule in rules for node in walk(rule))
-
-    def rules(self, action: ActionType) -> dict[tuple[Variable, ...], list[Rule]]:
-        """The action's rules by their NID arguments, with only their deictic references as variables."""
+    def prepared(self, action: ActionType, exact: bool) -> Prepared:
+        """If it must be `exact`, an action whose rules have deictic references gets rulekit's meaning, not NID's."""
         for parameter in action.parameters:
             if not parameter.classes:
                 raise RulekitError("the arguments of a NID action are objects", parameter.span)
+        rules = [
+            rule
+            for source in self._theory.rules
+            if (trigger := source.trigger(action.name))
+            for rule in _lifted(self._merged(source, trigger, action))
+        ]
+        changes_attributes = any(isinstance(node, Assign) for rule in rules for node in walk(rule))
+        rules = rules if self._native else [*map(_hidden, rules)]
+        if changes_attributes and not action.parameters and all(len(rule.variables) == 1 for rule in rules):
+            kind, placed = PER_OBJECT, [pair for rule in rules for pair in self._by_class(rule)]
+        else:
+            kind = PER_BINDING if exact and any(rule.variables for rule in rules) else "action"
+            placed = [(action.parameters, rule) for rule in rules]
         groups: dict[tuple[Variable, ...], list[Rule]] = {}
-        for source in self._theory.rules:
-            if trigger := source.trigger(action.name):
-                for rule in _lifted(self._merged(source, trigger, action)):
-                    for arguments, prepared in self._by_arguments(rule, action):
-                        prepared = prepared if self._native else _hidden(prepared)
-                        groups.setdefault(arguments, []).append(self._plain(prepared, arguments))
-        return groups
+        for arguments, rule in placed:
+            groups.setdefault(arguments, []).append(self._plain(rule, arguments))
+        return Prepared(kind, groups)
 
     def _merged(self, rule: Rule, trigger: Trigger, action: ActionType) -> Rule:
         """The rule with the action's names for the arguments and its `requires`, under its text as a comment."""
         names = [parameter.name for parameter in action.parameters]
-        renamed = substitute(rule, {own: Var(name) for own, name in zip(trigger.arguments, names)})
-        renamed = rename_apart(expand(renamed, self._theory, self._kept), {*names, _SUBJECT})
+        merged = substitute(rule, {own: Var(name) for own, name in zip(trigger.arguments, names)})
+        renamed: Rule = rename_apart(expand(merged, self._theory, self._kept), {*names, _SUBJECT})
         context = all_of([expand(action.requires, self._theory, self._kept), renamed.context])
         text = tuple(f" {line}" for line in show_block(rule).splitlines())
-        return replace(renamed, context=context, above=text, beside=())  # type: ignore[no-any-return]
+        return replace(renamed, context=context, above=text, beside=())
 
-    def _by_arguments(self, rule: Rule, action: ActionType) -> Iterator[tuple[tuple[Variable, ...], Rule]]:
-        if not self.per_object(action):
-            yield action.parameters, rule
-            return
-        affected = [name for node in walk(rule) if isinstance(node, Assign) for name in free_variables(node.target)]
-        subject = next((v for v in rule.variables if v.name in affected[:1]), next(iter(rule.variables), None))
-        if subject is None:
-            raise RulekitError("NID draws for one object at a time here, and this rule draws once for all", rule.span)
-        others = tuple(variable for variable in rule.variables if variable is not subject)
-        about_subject = substitute(replace(rule, variables=others), {subject.name: Var(_SUBJECT)})
-        for cls in self._theory.schema.with_subclasses(subject.classes):
+    def _by_class(self, rule: Rule) -> Iterator[tuple[tuple[Variable, ...], Rule]]:
+        """A rule's one variable as the argument of an action that applies to each object."""
+        (subject,) = rule.variables
+        about_subject = substitute(replace(rule, variables=()), {subject.name: Var(_SUBJECT)})
+        for cls in subject.classes:
             yield (Variable.of(_SUBJECT, cls),), about_subject
 
     def _plain(self, statement: N, arguments: tuple[Variable, ...]) -> N:
@@ -92,20 +97,39 @@ class Preparer:
             return node
 
         scope = {argument.name: argument.type for argument in arguments}
-        return rewrite(simplify(by_component(simplify(statement), scope, self._typer)), normal)  # type: ignore[no-any-return]
+        scalar: N = simplify(by_component(simplify(statement), scope, self._typer))
+        return rewrite(scalar, normal)
+
+
+def without_subclasses(theory: Theory) -> Theory:
+    """NID's classes are flat: each has all of its attributes, and a parent stands for a list of classes."""
+    schema = theory.schema
+
+    def flat(node: Node) -> Node:
+        match node:
+            case Class(name):
+                return Class(name, tuple(Attribute(*pair) for pair in schema.attributes(name).items()))
+            case Relation(_, places):
+                return replace(node, places=tuple(Objects(schema.with_subclasses(place.classes)) for place in places))
+            case Variable() if node.classes:
+                return replace(node, type=Objects(schema.with_subclasses(node.classes)))
+        return node
+
+    return rewrite(theory, flat)
 
 
 def _lifted(rule: Rule) -> Iterator[Rule]:
     """A certain rule's `forall` effects as rules of their own."""
     outcome = rule.outcomes[0]
-    if len(rule.outcomes) > 1 or rule.variables or not any(isinstance(e, ForEach) for e in outcome.effects):
+    if len(rule.outcomes) > 1 or not any(isinstance(effect, ForEach) for effect in outcome.effects):
         yield rule
         return
     if rest := tuple(effect for effect in outcome.effects if not isinstance(effect, ForEach)):
         yield replace(rule, outcomes=(replace(outcome, effects=rest),))
     for effect in outcome.effects:
         if isinstance(effect, ForEach):
-            yield replace(rule, variables=effect.variables, outcomes=(replace(outcome, effects=effect.effects),))
+            outcomes = (replace(outcome, effects=effect.effects),)
+            yield from _lifted(replace(rule, variables=rule.variables + effect.variables, outcomes=outcomes))
 
 
 def _hidden(rule: Rule) -> Rule:

@@ -9,6 +9,8 @@ from rulekit.errors import RulekitError, Span, warn
 from rulekit.formats.files import PathLike, read_text
 from rulekit.formats.nid.coverage import spelled_out
 from rulekit.formats.nid.syntax import (
+    ACTION_KINDS,
+    PER_BINDING,
     PER_OBJECT,
     Symbol,
     WrittenRule,
@@ -17,9 +19,12 @@ from rulekit.formats.nid.syntax import (
     parse_symbols,
 )
 from rulekit.formats.nid.vocabulary import LETTERS, Scope, Vocabulary
+from rulekit.formats.tidy import Tidier
 from rulekit.logic.checking import checked
-from rulekit.logic.formulas import Compare, Exists, Var, Variable, all_of
-from rulekit.logic.rules import Definition, Outcome, Rule, Trigger
+from rulekit.logic.dependencies import rule_arguments
+from rulekit.logic.formulas import Add, Compare, Exists, Index, Sub, Var, Variable, all_of
+from rulekit.logic.nodes import walk
+from rulekit.logic.rules import Assign, Definition, Effect, Outcome, Rule, Trigger
 from rulekit.logic.schema import ActionType, Schema
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import rename_apart, substitute
@@ -50,7 +55,7 @@ def parse_nid(rules: str, symbols: str, rules_file: str = "rules.dat", symbols_f
         raise RulekitError("this is a second default rule", defaults[1].action.span)
     default = _outcomes(defaults[0], words, {}) if defaults else ()
     by_action: dict[str, list[WrittenRule]] = {
-        name: [] for name, symbol in words.symbols.items() if symbol.kind in ("action", PER_OBJECT)
+        name: [] for name, symbol in words.symbols.items() if symbol.kind in ACTION_KINDS
     }
     for rule in written:
         if rule.action.name != "default":
@@ -65,8 +70,28 @@ def parse_nid(rules: str, symbols: str, rules_file: str = "rules.dat", symbols_f
     schema = Schema(*words.declarations(), (), tuple(action for action, _, _ in parts))
     definitions = [*filter(None, words.definitions.values()), *(d for _, some, _ in parts for d in some)]
     model = checked(Model(schema, tuple(definitions), tuple(rule for _, _, some in parts for rule in some)))
-    simple: Model = simplify(model)
-    return simple
+    return _with_vectors(simplify(model))
+
+
+def _with_vectors(model: Model) -> Model:
+    """The dialect has a function for each component of a vector. This puts the vectors together again."""
+    if not any(isinstance(node, Index) for node in walk(model)):
+        return model
+    tidier = Tidier(model.schema, {})
+
+    def tidied(rule: Rule) -> Rule:
+        inner = tidier.within((*rule_arguments(rule, model), *rule.variables))
+        outcomes = (replace(o, effects=tuple(inner.effects([*map(_as_assignment, o.effects)]))) for o in rule.outcomes)
+        return replace(rule, context=inner.condition(rule.context), outcomes=tuple(outcomes))
+
+    definitions = (replace(d, body=tidier.within(d.parameters).condition(d.body)) for d in model.definitions)
+    return replace(model, definitions=tuple(definitions), rules=tuple(map(tidied, model.rules)))
+
+
+def _as_assignment(effect: Effect) -> Effect:
+    if isinstance(effect, Assign) and effect.op != ":=":
+        return replace(effect, op=":=", value=(Add if effect.op == "+=" else Sub)(effect.target, effect.value))
+    return effect
 
 
 def _action(
@@ -89,6 +114,8 @@ def _action(
     parameters = words.variables(head, scope)
     trigger = Trigger(name, tuple(parameter.name for parameter in parameters))
     own = [_rule(rule, trigger, parameters, words) for rule in written]
+    if symbol.kind == PER_BINDING:
+        return ActionType(name, parameters), [], own
     return ActionType(name, parameters), *spelled_out(name, trigger, parameters, own, default)
 
 
@@ -112,10 +139,10 @@ def _rule(written: WrittenRule, trigger: Trigger, arguments: tuple[Variable, ...
     deictic = words.variables([name for name in scope if name not in own], scope)
     context = all_of([*tests, words.condition(literals, scope)])
     rule = Rule((trigger,), deictic, context, _outcomes(written, words, scope), span=written.action.span)
-    renamed = substitute(rule, {name.lower(): Var(argument.name) for name, argument in zip(own, arguments)})
+    renamed: Rule = substitute(rule, {name.lower(): Var(argument.name) for name, argument in zip(own, arguments)})
     if {variable.name for variable in renamed.variables} & {argument.name for argument in arguments}:
         renamed = rename_apart(renamed, {argument.name for argument in arguments})
-    return renamed  # type: ignore[no-any-return]
+    return renamed
 
 
 def _outcomes(rule: WrittenRule, words: Vocabulary, scope: Scope) -> tuple[Outcome, ...]:

@@ -17,6 +17,9 @@ CLASS_PREFIX = "class_"
 """A one-place primitive that is named so says which class an object has."""
 PER_OBJECT = "per_object"
 """The kind of an action that applies to each object from the same state."""
+PER_BINDING = "per_binding"
+"""The kind of an action whose rules all fire, once for each binding of their variables, as rulekit's do."""
+ACTION_KINDS = ("action", PER_OBJECT, PER_BINDING)
 
 _ORIGINAL_NAME = re.compile(r'^# (\w+) stands for (".*")\s*$', re.MULTILINE)
 

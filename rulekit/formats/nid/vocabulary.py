@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import reduce
+from typing import cast
 
 from rulekit.errors import RulekitError, Span, counted, suggest
-from rulekit.formats.nid.syntax import CLASS_PREFIX, PER_OBJECT, Application, Literal, Summands, Symbol
+from rulekit.formats.nid.syntax import ACTION_KINDS, CLASS_PREFIX, PER_OBJECT, Application, Literal, Summands, Symbol
 from rulekit.logic import formulas as f
 from rulekit.logic.formulas import TRUE, Const, Expr, Var, Variable, all_of
 from rulekit.logic.rules import Assign, Definition, Effect, SetFact, When
@@ -17,12 +18,21 @@ LETTERS = "XYZVWU"
 
 _ONLY_CLASS = "thing"
 _RANGES: dict[str, ValueType] = {
-    **dict.fromkeys(["integers", "reals", "integer_set"], INT),
-    **{"booleans": BOOL, "symbols": SYMBOL},
+    "integers": INT,
+    "reals": INT,
+    "integer_set": INT,
+    "booleans": BOOL,
+    "symbols": SYMBOL,
 }
-_DERIVED = {"conjunction": ("", "All"), "transclosure": ("+",), "count": ("Num",), "sum": ("Sum",)}
-_DERIVED["function_difference"] = ("",)
-_KINDS = ["action", PER_OBJECT, "primitive", *_DERIVED]
+_DERIVED = {
+    "conjunction": ("", "All"),
+    "transclosure": ("+",),
+    "count": ("Num",),
+    "sum": ("Sum",),
+    "function_difference": ("",),
+}
+"""The kinds of derived symbols, with the words that may start their definitions."""
+_KINDS = [*ACTION_KINDS, "primitive", *_DERIVED]
 
 Scope = dict[str, tuple[str, ...]]
 """The classes that each variable may have."""
@@ -111,10 +121,8 @@ class Vocabulary:
         if not symbol.bounds:
             return [change]
         # An increment stops at the ends of an integer_set.
-        new, (least, most) = (
-            (f.Add if literal.op == "+=" else f.Sub)(target, value),
-            map(Const, symbol.bounds),
-        )
+        new = (f.Add if literal.op == "+=" else f.Sub)(target, value)
+        least, most = map(Const, symbol.bounds)
         return [
             When(change, all_of([f.Compare(">=", new, least), f.Compare("<=", new, most)])),
             When(Assign(":=", target, least, span=span), f.Compare("<", new, least)),
@@ -161,7 +169,7 @@ class Vocabulary:
         if op in ("", "-"):
             return f.Not(term) if op else term
         if len(values) == 1:
-            return f.Compare(op, term, values[0], span=span)  # type: ignore[arg-type]
+            return f.Compare(cast(f.Comparison, op), term, values[0], span=span)
         member = f.In(term, tuple(values), span=span)
         return TRUE if not values else member if op == "=" else f.Not(member)
 

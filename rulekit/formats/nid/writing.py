@@ -1,16 +1,15 @@
 """A model as rules.dat and symbols.dat: as libPRADA reads them where it can, and in a labelled dialect if not."""
 
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, product
 
-from rulekit.errors import RulekitError, Span, warn
+from rulekit.errors import RulekitError, warn
 from rulekit.formats.nid.cases import exclusive_cases
-from rulekit.formats.nid.coverage import may_overlap, with_nid_meaning, without_distinctness
+from rulekit.formats.nid.coverage import with_nid_meaning, without_distinctness
 from rulekit.formats.nid.literals import Scope, Symbols
-from rulekit.formats.nid.preparing import Preparer
-from rulekit.formats.nid.syntax import PER_OBJECT
+from rulekit.formats.nid.preparing import Preparer, without_subclasses
+from rulekit.formats.nid.syntax import PER_BINDING, PER_OBJECT
 from rulekit.formats.nid.vocabulary import LETTERS
 from rulekit.logic.formulas import TRUE, Variable, conjuncts
 from rulekit.logic.printer import show, show_value
@@ -18,72 +17,84 @@ from rulekit.logic.rules import Outcome, Rule, Theory
 from rulekit.logic.schema import ActionType
 from rulekit.runtime.transition import Task
 
+_MEANINGS = {
+    PER_OBJECT: f"{PER_OBJECT} actions, which apply to each object X from the same state, with a draw for each",
+    PER_BINDING: f"{PER_BINDING} actions, whose rules all fire, with a draw for each binding of their variables",
+}
+
 
 def write_nid(model: Theory, task: Task | None = None) -> dict[str, str]:
     """The files by name. A task adds state.dat."""
     if model.endings:
         raise RulekitError("NID cannot say when an episode ends; remove this, or export PDDL", model.endings[0].span)
+    model = without_subclasses(model)
     native = with_nid_meaning(model)
-    theory, default = native or (model, (Outcome(),))
-    preparer, schema = Preparer(theory, bool(native)), model.schema
-    symbols = Symbols(schema, preparer.definitions())
-    rules = {action: preparer.rules(action) for action in schema.actions}
-    names = {action: _declare(action, preparer.per_object(action), symbols) for action in schema.actions}
-    for cls in schema.classes:
-        symbols.cls(cls.name)
-        for attribute in cls.attributes:
-            symbols.function(attribute.name, attribute.type)
-    for relation in schema.relations:
-        symbols.relation(relation.name)
-    blocks, shown = [_block("default", (), Rule((), (), TRUE, default), symbols)], None
-    for action in schema.actions:
-        for arguments, group in rules[action].items():
-            for case in _cases(arguments, group, bool(native)):
-                comment = "" if case.above == shown else "".join(f"#{line}".rstrip() + "\n" for line in case.above)
-                blocks.append(comment + _block(names[action], arguments, case, symbols))
-                shown = case.above
-    files = {"rules.dat": "\n".join([_heading(symbols, len(blocks)), *blocks])}
-    if task:
-        files["state.dat"] = _state(task, model, symbols)
-    return {**files, "symbols.dat": symbols.text()}
-
-
-def _declare(action: ActionType, per_object: bool, symbols: Symbols) -> str:
-    if per_object:
-        symbols.extensions["actions that apply to each object"] = None
-    line = f"1 {PER_OBJECT} binary" if per_object else f"{len(action.parameters)} action binary"
-    return symbols.declare(("action", action.name), action.name, line)
-
-
-def _cases(arguments: tuple[Variable, ...], rules: Sequence[Rule], native: bool) -> Iterator[Rule]:
-    """Rules about the arguments alone are merged exactly. Those with deictic references have to stay apart."""
-    rules = [replace(rule, context=without_distinctness(rule.context, rule.variables, arguments)) for rule in rules]
-    if native:
-        yield from (case for rule in rules for case in exclusive_cases([rule], keep_idle=True))
-        return
-    plain, deictic = (
-        [rule for rule in rules if not rule.variables],
-        [rule for rule in rules if rule.variables],
-    )
-    groups = [exclusive_cases(group) for group in (plain, *([rule] for rule in deictic)) if group]
-    if deictic:
+    draft = _Draft(model, native, exact=False)
+    if draft.inexact and (draft.symbols.extensions or draft.clashes):
+        draft = _Draft(model, native, exact=True)
+    if draft.symbols.extensions:
+        warn("these NID files are in rulekit's dialect, which libPRADA does not read", label="note")
+    elif draft.inexact:
         scope = "its other variables have exactly one binding, apart from its arguments, and no second rule covers"
         warn(f"as NID, a rule fires only where {scope}", label="note")
-    for first, second in combinations(groups, 2):
-        for one, other in ((a, b) for a in first for b in second if may_overlap(a, b)):
-            if _implies(one, other) or _implies(other, one):
-                message = f"NID applies one rule at a time, and this fires together with {_place(other.span)}"
-                raise RulekitError(f"{message}; export PDDL or PPDDL", one.span)
-    for group in groups:
-        yield from group
+    files = {"rules.dat": "\n".join([_heading(draft.symbols, len(draft.blocks)), *draft.blocks])}
+    if task:
+        files["state.dat"] = _state(task, model, draft.symbols)
+    return {**files, "symbols.dat": draft.symbols.text()}
+
+
+class _Draft:
+    """The blocks of rules.dat, and the symbols that they use."""
+
+    def __init__(self, model: Theory, native: tuple[Theory, tuple[Outcome, ...]] | None, exact: bool) -> None:
+        theory, default = native or (model, (Outcome(),))
+        preparer, schema = Preparer(theory, bool(native)), model.schema
+        self.symbols = symbols = Symbols(schema, preparer.definitions())
+        self.inexact = False
+        """Whether a rule has deictic references, which NID binds by a law of its own."""
+        self.clashes = False
+        """Whether two rules plainly fire together, where NID would apply neither."""
+        self._native = bool(native)
+        prepared = [(action, preparer.prepared(action, exact)) for action in schema.actions]
+        names = [_declare(action, kind, symbols) for action, (kind, _) in prepared]
+        for cls in schema.classes:
+            symbols.cls(cls.name)
+            for attribute in cls.attributes:
+                symbols.function(attribute.name, attribute.type)
+        for relation in schema.relations:
+            symbols.relation(relation.name)
+        self.blocks, shown = [_block("default", (), Rule((), (), TRUE, default), symbols)], None
+        for name, (_, (kind, groups)) in zip(names, prepared):
+            for arguments, rules in groups.items():
+                for case in self._cases(kind, arguments, rules):
+                    comment = "" if case.above == shown else "".join(f"#{line}".rstrip() + "\n" for line in case.above)
+                    self.blocks.append(comment + _block(name, arguments, case, symbols))
+                    shown = case.above
+
+    def _cases(self, kind: str, arguments: tuple[Variable, ...], rules: Sequence[Rule]) -> list[Rule]:
+        """Rules about the arguments alone are merged exactly. Those with deictic references have to stay apart."""
+        if kind == PER_BINDING:
+            return [case for rule in rules for case in exclusive_cases([rule])]
+        rules = [replace(rule, context=without_distinctness(rule.context, rule.variables, arguments)) for rule in rules]
+        if self._native:
+            return [case for rule in rules for case in exclusive_cases([rule], keep_idle=True)]
+        plain = [rule for rule in rules if not rule.variables]
+        groups = [exclusive_cases(plain), *(exclusive_cases([rule]) for rule in rules if rule.variables)]
+        self.inexact |= len(plain) < len(rules)
+        pairs = (pair for first, second in combinations(groups, 2) for pair in product(first, second))
+        self.clashes |= any(_implies(one, other) or _implies(other, one) for one, other in pairs)
+        return [case for group in groups for case in group]
+
+
+def _declare(action: ActionType, kind: str, symbols: Symbols) -> str:
+    if kind in _MEANINGS:
+        symbols.extensions[_MEANINGS[kind]] = None
+    arity = 1 if kind == PER_OBJECT else len(action.parameters)
+    return symbols.declare(("action", action.name), action.name, f"{arity} {kind} binary")
 
 
 def _implies(one: Rule, other: Rule) -> bool:
     return set(other.variables) <= set(one.variables) and set(conjuncts(other.context)) <= set(conjuncts(one.context))
-
-
-def _place(span: Span | None) -> str:
-    return f"the rule at line {span.line}" if span else "another"
 
 
 def _block(action: str, arguments: tuple[Variable, ...], rule: Rule, symbols: Symbols) -> str:
@@ -110,15 +121,10 @@ def _outcome(outcome: Outcome, scope: Scope, symbols: Symbols) -> str:
 
 
 def _heading(symbols: Symbols, count: int) -> str:
-    text = "NID rules for libPRADA. A primitive class_NAME(X) says which class an object has."
-    if symbols.extensions:
-        text = (
-            f"NID rules in rulekit's dialect, which libPRADA does not read. It adds: {'; '.join(symbols.extensions)}. "
-            f"An action of the kind {PER_OBJECT} applies to each object X from the same state, with a draw for each. "
-            "The functions f_0, f_1, ... are the components of a vector f, and class_NAME(X) gives a class."
-        )
-        warn("these NID files are in rulekit's dialect, which libPRADA does not read", label="note")
-    return "".join(f"# {line}\n" for line in [*textwrap.wrap(text, 100), f"rules = {count}"])
+    reader = "in rulekit's dialect, which libPRADA does not read" if symbols.extensions else "for libPRADA"
+    lines = [f"NID rules {reader}.", "A primitive class_NAME(X) says which class an object has."]
+    lines += ["The dialect adds:", *(f"- {extension}" for extension in symbols.extensions)] * bool(symbols.extensions)
+    return "".join(f"# {line}\n" for line in [*lines, f"rules = {count}"])
 
 
 def _state(task: Task, model: Theory, symbols: Symbols) -> str:

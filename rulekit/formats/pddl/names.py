@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from rulekit.errors import Span
+from rulekit.formats.parsing import Source, symbol
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import WIDTH, Comment
 from rulekit.logic.formulas import Attr, Const, Expr, Index
@@ -22,10 +23,8 @@ _KEYWORDS = re.compile(
     "|assign|increase|decrease|scale-up|scale-down|minimize|maximize|total-cost|total-time"
 )
 _LEGAL = re.compile(r"(?!rk-)[a-z][a-z0-9_-]*")
-_NAMES_LINE = re.compile(r"^[ \t]*;+ *names:(.*)$", re.MULTILINE | re.IGNORECASE)
-_NAMES_ENTRY = re.compile(
-    r'(?<![\w-])([\w-]+) *= *("(?:[^"\\\x00-\x1f]|\\["\\bfnrt]|\\u(?!d[89a-f])[0-9a-f]{4}|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2})*")'
-)
+_NAMES_LINE = re.compile(r"\s*;+ *names:", re.IGNORECASE)
+_NAMES_ENTRY = re.compile(r'(?<![\w-])([\w-]+) *= *("(?:[^"\\]|\\.)*")')
 
 
 @dataclass(frozen=True)
@@ -178,7 +177,11 @@ def names_comment(originals: Mapping[str, str]) -> list[Comment]:
     return [Comment("\n".join(lines))] if lines else []
 
 
-def read_names(text: str) -> dict[str, str]:
+def read_names(source: Source) -> dict[str, str]:
     """What the `; names:` comments of a file say."""
-    entries = _NAMES_ENTRY.findall(" ".join(_NAMES_LINE.findall(text)))
-    return {name.lower(): json.loads(said) for name, said in entries}
+    return {
+        name.lower(): symbol(quoted, Span(source.file, number))
+        for number, line in enumerate(source.lines, 1)
+        if _NAMES_LINE.match(line)
+        for name, quoted in _NAMES_ENTRY.findall(line)
+    }

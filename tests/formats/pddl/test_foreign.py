@@ -88,9 +88,10 @@ def _sections_reversed(text):
         lambda text: text.replace(" ", " ; a comment, with ( and é\n "),
         lambda text: text.replace(" ?", "?").replace("- ", "-"),
         lambda text: "\ufeff" + text.replace("\n", "\r\n").replace("  ", "\t"),
+        lambda text: text.replace("dock) (empty))", "dock) empty)").replace("(not (empty))", "(not empty)"),
         lambda text: f'(in-package "PDDL")\n{text}\n{CROSSING}',
     ],
-    ids=["upper case", "any order", "comments", "no spaces", "Windows", "among other forms"],
+    ids=["upper case", "any order", "comments", "no spaces", "Windows", "bare flags", "among other forms"],
 )
 def test_the_way_a_domain_is_typed_does_not_matter(saved, retyped):
     assert read_domain(saved(retyped(FERRY), "año 1.pddl")) == read_domain(saved(FERRY))

@@ -9,7 +9,7 @@ from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.reading.formulas import Formulas
 from rulekit.formats.pddl.reading.signature import Predicate, wrong_type
 from rulekit.formats.pddl.reading.syntax import Document, Form, Word, error, typed_list
-from rulekit.formats.pddl.reading.tidy import widened
+from rulekit.formats.tidy import widened
 from rulekit.logic.dependencies import recursive_definitions
 from rulekit.logic.formulas import Compare, Exists, Expr, Var, Variable, all_of, any_of
 from rulekit.logic.nodes import Node, walk

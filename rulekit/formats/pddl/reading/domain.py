@@ -13,7 +13,8 @@ from rulekit.formats.pddl.reading.effects import flattened
 from rulekit.formats.pddl.reading.formulas import Formulas, Scope
 from rulekit.formats.pddl.reading.rules import rules_of
 from rulekit.formats.pddl.reading.syntax import Document, Form, Item, Word, error, head, read_document
-from rulekit.formats.pddl.reading.tidy import Tidier
+from rulekit.formats.pddl.reading.values import without_values
+from rulekit.formats.tidy import Tidier
 from rulekit.logic.checking import checked
 from rulekit.logic.formulas import FALSE, Expr, Index, Var, Variable, all_of
 from rulekit.logic.nodes import walk
@@ -48,7 +49,9 @@ def read_domain(path: PathLike) -> Model:
     labelled = definitions_of(domain, formulas)
     inline = inliner(labelled, signature.schema)
     definitions = tuple(
-        replace(definition, body=tidier.within(definition.parameters).condition(inline(definition.body)))
+        replace(
+            definition, body=tidier.within(definition.parameters).condition(without_values(inline(definition.body)))
+        )
         for definition in labelled
         if not definition.name.startswith(reserved.PREFIX)
     )
@@ -82,7 +85,7 @@ def _action(
     tidier = tidier.within(parameters)
 
     def meaning(written: Item) -> Expr:
-        return tidier.condition(substitute(inline(formulas.condition(written, scope)), components))
+        return tidier.condition(without_values(substitute(inline(formulas.condition(written, scope)), components)))
 
     precondition = fields[":precondition"]
     requires, endings = [], []

@@ -57,7 +57,7 @@ class Draw(Node):
 def flattened(form: Item, scope: Scope, formulas: Formulas) -> list[Change | Draw]:
     match form:
         case Word():
-            raise error(f"expected an effect in parentheses, not `{form}`", form)
+            return flattened(formulas.signature.flag(form, "an effect"), scope, formulas)
         case [] | ["not", [reserved.NEVER]] | [reserved.OVERFLOW] | [reserved.REACHED, _]:
             return []
         case ["and", *parts]:
@@ -84,7 +84,8 @@ def flattened(form: Item, scope: Scope, formulas: Formulas) -> list[Change | Dra
             value = Neg(value) if op == "decrease" else value
             effect = Assign(":=" if op == "assign" else "+=", target, value, span=form.span)
             return [Change(effect, span=form.span)]
-        case ["not", Form() as atom] if atom:
+        case ["not", negated] if negated:
+            atom = negated if isinstance(negated, Form) else formulas.signature.flag(negated, "a fact")
             return [Change(_literal(atom, False, scope, formulas), span=form.span)]
     return [Change(_literal(form, True, scope, formulas), span=form.span)]
 

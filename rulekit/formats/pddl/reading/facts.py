@@ -34,6 +34,8 @@ class Stored(NamedTuple):
 def ground(item: Item, signature: Signature, identify: Identify) -> Held | Stored | None:
     """What one item of a state says. None if it says nothing: a false fact, a table, a derived fact."""
     match item:
+        case Word():
+            return ground(signature.flag(item, "a fact"), signature, identify)
         case ["not", [Word(), *_]] | ["=", [reserved.VALUE | "total-cost" | "reward", *_], _]:
             return None
         case ["=", [Word() as name, *_] as fluent, amount]:

@@ -89,7 +89,7 @@ class Formulas:
     def condition(self, form: Item, scope: Scope) -> Expr:
         match form:
             case Word():
-                raise error(f"expected a condition in parentheses, not `{form}`", form)
+                return self.atom(self.signature.flag(form, "a condition"), scope)
             case []:
                 return TRUE
             case ["and", *parts]:

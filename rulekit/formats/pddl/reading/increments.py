@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from rulekit.errors import RulekitError
 from rulekit.formats.pddl.reading.effects import Change
-from rulekit.formats.pddl.reading.tidy import Tidier
+from rulekit.formats.tidy import Tidier
 from rulekit.logic.formulas import (
     FALSE,
     Add,

@@ -18,7 +18,8 @@ from rulekit.formats.pddl.reading.syntax import (
     read_document,
     typed_list,
 )
-from rulekit.formats.pddl.reading.tidy import Tidier
+from rulekit.formats.pddl.reading.values import without_values
+from rulekit.formats.tidy import Tidier
 from rulekit.logic.checking import checked_condition
 from rulekit.logic.formulas import Const, Expr
 from rulekit.logic.rules import Theory
@@ -75,5 +76,7 @@ def _goal(problem: Document, signature: Signature, model: Theory) -> Expr | None
         return None
     if len(written) > 1:
         raise error("a goal is one condition: join these with `(and ...)`", written[1])
-    goal = Tidier(model.schema, signature.class_of).condition(Formulas(signature).condition(written[0], {}))
-    return checked_condition(goal, model, objects=signature.class_of)
+    goal = without_values(Formulas(signature).condition(written[0], {}))
+    return checked_condition(
+        Tidier(model.schema, signature.class_of).condition(goal), model, objects=signature.class_of
+    )

@@ -6,17 +6,14 @@ from dataclasses import replace
 from rulekit.errors import RulekitError, warn
 from rulekit.formats.pddl.reading.effects import Branch, Change, Draw, Forget, Noise
 from rulekit.formats.pddl.reading.increments import as_assignments
-from rulekit.formats.pddl.reading.tidy import Tidier, joined
 from rulekit.formats.pddl.reading.values import solved, without_values
-from rulekit.formats.pddl.reading.vectors import whole_assignments
-from rulekit.logic.formulas import FALSE, TRUE, Attr, Const, Expr, Index, Variable, all_of, conjuncts
-from rulekit.logic.nodes import Node
+from rulekit.formats.tidy import Tidier, joined
+from rulekit.logic.formulas import FALSE, TRUE, Const, Expr, Variable, all_of, conjuncts
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Assign, Delete, Effect, ForEach, Outcome, Rule, SetFact, Trigger, When
 from rulekit.logic.schema import ActionType
 from rulekit.logic.simplify import nnf
 from rulekit.logic.substitution import free_variables
-from rulekit.logic.types import Int
 
 Guard = tuple[tuple[Variable, ...], frozenset[Expr]]
 
@@ -121,17 +118,8 @@ def _outcome(changes: Sequence[Change], tidier: Tidier) -> Outcome:
 
 def _effects(changes: Sequence[Change], tidier: Tidier) -> list[Effect]:
     """The effects of changes that share their guard."""
-    inner = tidier.within(changes[0].variables)
-
-    def counts(effect: Node) -> bool:
-        target = effect.target if isinstance(effect, Assign) else None
-        return isinstance(target, Index) or (isinstance(target, Attr) and isinstance(inner.type_of(target), Int))
-
-    effects = [c.effect for c in changes if isinstance(c.effect, Assign | SetFact | Delete)]
-    numbers = [effect for effect in effects if isinstance(effect, Assign) and counts(effect)]
-    others = [effect for effect in effects if not counts(effect)]
-    first = next((place for place, effect in enumerate(effects) if counts(effect)), 0)
-    return [*dict.fromkeys([*others[:first], *whole_assignments(numbers, inner.size_of), *others[first:]])]
+    effects = [change.effect for change in changes if isinstance(change.effect, Assign | SetFact | Delete)]
+    return tidier.within(changes[0].variables).effects(effects)
 
 
 def _drawn(draw: Draw, tidier: Tidier, given: Expr) -> Rule:

@@ -119,6 +119,12 @@ class Signature:
             raise error(f"expected {wanted}, not `{word}`", word)
         return value
 
+    def flag(self, word: Word, expected: str) -> Form:
+        """PPDDL lets a predicate without arguments go without parentheses."""
+        if self.predicates.get(word) is None:
+            raise error(f"expected {expected} in parentheses, not `{word}`", word)
+        return Form.at([word], word.span)
+
     def object(self, word: Word) -> tuple[str, Objects]:
         """The id and the class of a declared object."""
         known = self.objects[word]

@@ -1,8 +1,9 @@
 """PDDL text as lower-case words and forms, each of which knows where it was written."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from lark import Token, Tree
 
@@ -12,6 +13,7 @@ from rulekit.formats.files import PathLike, read_text
 from rulekit.formats.parsing import Source, grammar, parse
 from rulekit.formats.pddl.names import read_names
 
+_WORD = re.compile(r"\(|;.*|[^\s();?]+")
 _UNSUPPORTED = {
     ":durative-action": "durative actions",
     ":process": "processes",
@@ -25,6 +27,7 @@ _UNSUPPORTED = {
 
 
 class Word(str):
+    __slots__ = ("span",)
     span: Span
 
     @staticmethod
@@ -109,13 +112,16 @@ class Document:
 def read_document(path: PathLike, kind: str, keywords: Sequence[str]) -> Document:
     """The domain or the problem in a file, which may hold both."""
     source = Source(read_text(path, limits.MODEL_BYTES if kind == "domain" else limits.TEXT_BYTES), str(path))
+    if excess := next(islice(_WORD.finditer(source.text), limits.PDDL_WORDS, None), None):
+        line = source.text.count("\n", 0, excess.start()) + 1
+        raise RulekitError(f"the file is over the limit of {limits.PDDL_WORDS:,} words", Span(source.file, line))
     forms = [form_of(tree, source) for tree in _parsed(source, "pddl").children]
     for form in forms:
         match form:
             case ["define", [found, Word() as name], *sections] if found == kind:
                 if stray := next((other for other in forms if head(other).startswith(":")), None):
                     raise error(f"this is outside the {kind}: there is a `)` too many above it", stray)
-                return Document(name, tuple(_section(s, keywords) for s in sections), read_names(source.text))
+                return Document(name, tuple(_section(s, keywords) for s in sections), read_names(source))
     other = head(forms[0][1]) if len(forms[0]) > 1 else ""
     actual = f", but this is a {other}" if other in ("domain", "problem") and other != kind else ""
     raise error(f"expected `(define ({kind} NAME) ...)`{actual}", forms[0])
@@ -139,13 +145,14 @@ def read_records(path: PathLike) -> tuple[Source, Tree[Token]]:
 
 
 def form_of(tree: Tree[Token] | Token, source: Source) -> Form:
-    assert isinstance(tree, Tree)
+    if isinstance(tree, Token):
+        return fact_of(tree[:-1], source.span(tree))
     items = (item for child in tree.children[1:] for item in items_of(child, source))
     return Form.at(items, source.span(tree.meta))
 
 
 def items_of(node: Tree[Token] | Token, source: Source) -> list[Item]:
-    if isinstance(node, Tree):
+    if isinstance(node, Tree) or node.type == "FACT":
         return [form_of(node, source)]
     if node.type == "FACTS":
         return [fact_of(text, source.span(node)) for text in node.split(")")[:-1]]
@@ -153,7 +160,7 @@ def items_of(node: Tree[Token] | Token, source: Source) -> list[Item]:
 
 
 def fact_of(text: str, span: Span) -> Form:
-    """One `(on a b` of a run of facts."""
+    """The form of `(on a b`, all of whose words share one place."""
     return Form.at((Word.at(word, span) for word in text.replace("(", " ").split()), span)
 
 

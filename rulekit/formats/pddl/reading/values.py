@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 from rulekit import limits
 from rulekit.errors import RulekitError
-from rulekit.formats.pddl.linear import Linear
 from rulekit.formats.pddl.reading.effects import Change, Draw
 from rulekit.logic.formulas import (
     FALSE,
@@ -23,6 +22,7 @@ from rulekit.logic.formulas import (
     any_of,
     conjuncts,
 )
+from rulekit.logic.linear import Linear
 from rulekit.logic.nodes import Node, map_children, rewrite, walk
 from rulekit.logic.printer import show
 from rulekit.logic.simplify import nnf
@@ -75,7 +75,7 @@ def _step(case: Guarded, unknowns: list[Variable], preferred: Expr | None) -> li
     def rank(option: tuple[Variable, Expr, Expr]) -> tuple[bool, bool, bool, str]:
         _, value, _ = option
         free = free_variables(value)
-        return bool(free & names), preferred not in walk(value), bool(free & own), show(value)
+        return bool(free & names), all(node != preferred for node in walk(value)), bool(free & own), show(value)
 
     options = [(v, value, part) for v in unknowns for part in parts if (value := _solution(v, part)) is not None]
     if options:
@@ -85,7 +85,8 @@ def _step(case: Guarded, unknowns: list[Variable], preferred: Expr | None) -> li
     if truth := next((unknown for unknown in unknowns if unknown.type == BOOL), None):
         return [_with(case, truth, value) for value in (FALSE, TRUE)]
     for part in parts:
-        others, opened = [other for other in parts if other is not part], nnf(part)
+        others: list[Expr] = [other for other in parts if other is not part]
+        opened = nnf(part)
         if names.isdisjoint(free_variables(part)):
             continue
         if isinstance(opened, Or):

@@ -117,12 +117,12 @@ def _is_relational(rule: Rule, outer: Clause) -> bool:
     return all(feature.kind != "attribute" for feature in features)
 
 
-def _prepared(rule: Rule, action: ActionType, context: Context) -> Rule:
+def _prepared(written: Rule, action: ActionType, context: Context) -> Rule:
     """The rule in terms of the action's parameters, with no variable that hides another."""
-    trigger = rule.trigger(action.name)
+    trigger = written.trigger(action.name)
     assert trigger is not None
     arguments = {name: Var(parameter.name) for name, parameter in zip(trigger.arguments, action.parameters)}
-    rule = substitute(expand(rule, context.model, context.conditions), arguments)
+    rule: Rule = substitute(expand(written, context.model, context.conditions), arguments)
     names = {parameter.name for parameter in action.parameters}
     if _hides(rule, names):
         rule = rename_apart(rule, names)

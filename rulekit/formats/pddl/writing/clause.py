@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Tree
-from rulekit.formats.pddl.linear import Linear
 from rulekit.formats.pddl.names import Slot, legal_part
 from rulekit.formats.pddl.writing.context import Context
 from rulekit.formats.pddl.writing.ranges import Sum
 from rulekit.formats.pddl.writing.trees import conjunction, existential
 from rulekit.logic import formulas as f
 from rulekit.logic.formulas import Attr, Const, Expr, Index, Named, Var, Variable
+from rulekit.logic.linear import Linear
 from rulekit.logic.substitution import free_variables, fresh
 from rulekit.logic.types import INT, Int, Objects, Type, type_of_value
 
@@ -139,8 +139,8 @@ class Clause:
             return self._outer.word(term, name)
         slot, (_, owner) = self.slot(term), self.field(term)
         assert slot is not None
-        index = "" if slot.index is None else slot.index
-        word = self._new(name or f"?{owner.lstrip('?')}-{legal_part(slot.attribute)}{index}", slot.type)
+        part = legal_part(slot.attribute) + ("" if slot.index is None else str(slot.index))
+        word = self._new(name or f"?{owner.lstrip('?')}-{part}", slot.type)
         self.state(term, word)
         return word
 

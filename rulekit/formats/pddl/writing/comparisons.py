@@ -4,7 +4,6 @@ from itertools import combinations
 
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Tree
-from rulekit.formats.pddl.linear import Linear
 from rulekit.formats.pddl.writing.clause import Clause
 from rulekit.formats.pddl.writing.trees import ALWAYS, NEVER, negation
 from rulekit.logic.formulas import (
@@ -21,6 +20,7 @@ from rulekit.logic.formulas import (
     Variable,
     all_of,
 )
+from rulekit.logic.linear import Linear
 from rulekit.logic.nodes import walk
 from rulekit.logic.simplify import COMPARISONS
 from rulekit.logic.substitution import fresh, substitute

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Row, Tree, typed
-from rulekit.formats.pddl.linear import Linear
 from rulekit.formats.pddl.writing.clause import Clause
 from rulekit.formats.pddl.writing.conditions import fact, labelled, reads_attributes, require
 from rulekit.formats.pddl.writing.trees import ALWAYS, NEVER, conjunction
@@ -24,6 +23,7 @@ from rulekit.logic.formulas import (
     all_of,
     conjuncts,
 )
+from rulekit.logic.linear import Linear
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Assign, Delete, Effect, ForEach, Outcome, Rule, SetFact, When
 from rulekit.logic.types import BOOL, Int

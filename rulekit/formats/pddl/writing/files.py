@@ -1,16 +1,17 @@
 """An export: its files, a command that plans with them, and the way back from a plan's steps."""
 
-import importlib.util
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 
 from rulekit.errors import RulekitError, choices
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Comment, Tree, render
 from rulekit.formats.pddl.names import legal, names_comment
+from rulekit.formats.pddl.reading.facts import vector
 from rulekit.formats.pddl.writing.context import ENCODINGS, Context, Encoding
 from rulekit.formats.pddl.writing.domain import domain_tree, write_sections
 from rulekit.formats.pddl.writing.problem import problem_of
@@ -18,6 +19,9 @@ from rulekit.logic.rules import Theory
 from rulekit.logic.schema import ActionType
 from rulekit.logic.types import Int, Value
 from rulekit.runtime.transition import Action, Task
+
+_FAST_DOWNWARD = "fast-downward.py"
+_PREAMBLE = "Edit freely: rulekit reads this file as a model, and comments change no rule."
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class PddlFiles:
             raise RulekitError(f"`({' '.join(words)})` is not an action of this export")
         values = (self._meanings[word] for word in given)
         parts = ([next(values) for _ in range(size)] for size in sizes)
-        return Action(action.name, tuple(part[0] if len(part) == 1 else tuple(map(int, part)) for part in parts))  # type: ignore[arg-type]
+        return Action(action.name, tuple(part[0] if len(part) == 1 else vector(part) for part in parts))
 
 
 def write_pddl(model: Theory, task: Task | None = None, encoding: str = "pddl") -> PddlFiles:
@@ -53,7 +57,7 @@ def write_pddl(model: Theory, task: Task | None = None, encoding: str = "pddl") 
     problem = problem_of(task, context, constants) if task else None
 
     domain = domain_tree(context, name, constants, problem.goal if problem else ())
-    about = f"Edit freely: rulekit reads this file as a model, and comments change no rule. To plan:\n  {_command(context.encoding)}"
+    about = f"{_PREAMBLE} To plan:\n  {_command(context.encoding)}"
     files = {f"domain.{suffix}": render(Comment(about), *names_comment(in_domain), Comment(), domain)}
     if task and problem:
         objects: list[Tree] = [(":objects", *problem.objects)] if problem.objects else []
@@ -71,14 +75,17 @@ def write_pddl(model: Theory, task: Task | None = None, encoding: str = "pddl") 
         files[f"problem.{suffix}"] = render(*names_comment(renamed), tree)
 
     meanings: dict[str, Value] = {word: id for id, (word, _) in context.objects.items()}
-    meanings |= {word: value for value, word in (*spelling.symbols.items(), *reserved.TRUTH.items())}
+    meanings |= {word: symbol for symbol, word in spelling.symbols.items()}
+    meanings |= {word: truth for truth, word in reserved.TRUTH.items()}
     numbers = (word for word, kind in context.values.items() if kind == reserved.INT)
     meanings |= {word: reserved.value_of(word) or 0 for word in numbers}
     actions = {word: model.schema.action_named[action] for action, word in spelling.actions.items()}
-    return PddlFiles(files, _command(context.encoding, _fast_downward()), actions, meanings)
+    driver = fast_downward_driver()
+    planner = shlex.join([sys.executable, str(driver)]) if driver else _FAST_DOWNWARD
+    return PddlFiles(files, _command(context.encoding, planner), actions, meanings)
 
 
-def _command(encoding: Encoding, fast_downward: str = "fast-downward.py") -> str:
+def _command(encoding: Encoding, fast_downward: str = _FAST_DOWNWARD) -> str:
     if encoding.probabilistic:
         return "rulekit plan domain.ppddl problem.ppddl"
     if encoding.numeric:
@@ -87,9 +94,7 @@ def _command(encoding: Encoding, fast_downward: str = "fast-downward.py") -> str
     return f'{fast_downward} domain.pddl problem.pddl --search "astar(blind())"'
 
 
-def _fast_downward() -> str:
-    """How to start the planner: the copy of the `planner` extra if that is installed."""
-    spec = importlib.util.find_spec("up_fast_downward")
-    if spec is None or not spec.submodule_search_locations:
-        return "fast-downward.py"
-    return shlex.join([sys.executable, str(Path(spec.submodule_search_locations[0], "downward", "fast-downward.py"))])
+def fast_downward_driver() -> Path | None:
+    """The script that starts the planner of the `planner` extra. Importing that package would load unified-planning."""
+    package = find_spec("up_fast_downward")
+    return Path(package.origin).parent / "downward" / _FAST_DOWNWARD if package and package.origin else None

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from rulekit.formats.pddl.linear import Linear
-from rulekit.logic.formulas import Compare, Comparison, Const, Expr, Index, Vector
-from rulekit.logic.linear import total
+from rulekit.logic.formulas import Attr, Compare, Comparison, Const, Expr, Index, Vector
+from rulekit.logic.linear import Linear, total
 from rulekit.logic.rules import Assign
 
 SizeOf = Callable[[Expr], int]
@@ -75,13 +74,13 @@ def _joined(vector: Expr, group: dict[int, Assign], size_of: SizeOf) -> list[Ass
     steps = {i: values[i].without(a.target) for i, a in group.items() if values[i].terms.get(a.target) == 1}
     if size == 1:
         return [_scalar(first, steps.get(0))]
-    target = first.target.vector if isinstance(first.target, Index) else first.target
+    assert isinstance(vector, Attr)
     if len(steps) == len(group):
         step = whole([steps.get(index, Linear({})) for index in range(size)], size_of)
-        return [Assign("+=", target, step, span=first.span)]  # type: ignore[arg-type]
+        return [Assign("+=", vector, step, span=first.span)]
     if len(group) == size:
         value = whole([values[index] for index in range(size)], size_of)
-        return [Assign(":=", target, value, span=first.span)]  # type: ignore[arg-type]
+        return [Assign(":=", vector, value, span=first.span)]
     return [_scalar(assignment, steps.get(index)) for index, assignment in group.items()]
 
 

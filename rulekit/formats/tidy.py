@@ -1,14 +1,12 @@
-"""Conditions as a person would write them in a rule file."""
+"""Imported conditions and effects, as a person would write them in a rule file."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from rulekit.formats.pddl.linear import Linear
-from rulekit.formats.pddl.reading.values import without_values
-from rulekit.formats.pddl.reading.vectors import whole_comparisons
+from rulekit.formats.vectors import whole_assignments, whole_comparisons
 from rulekit.logic.formulas import (
     And,
     Attr,
@@ -29,17 +27,19 @@ from rulekit.logic.formulas import (
     conjuncts,
     disjuncts,
 )
-from rulekit.logic.nodes import Node, walk
+from rulekit.logic.linear import Linear
+from rulekit.logic.nodes import N, walk
 from rulekit.logic.printer import show
-from rulekit.logic.rules import Rule
+from rulekit.logic.rules import Assign, Effect, Rule
 from rulekit.logic.schema import Schema
 from rulekit.logic.simplify import negate, nnf, simplify
 from rulekit.logic.substitution import free_variables
 from rulekit.logic.types import INT, Int, Objects, Type
 
-Bound = TypeVar("Bound", bound=Node)
+Binder = TypeVar("Binder", Exists, Forall, Rule)
 
-_MIRRORED: dict[Comparison, Comparison] = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+MIRRORED: dict[Comparison, Comparison] = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+"""The same comparison with its sides swapped."""
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,15 @@ class Tidier:
         return replace(self, scope=(*self.scope, *variables))
 
     def condition(self, condition: Expr) -> Expr:
-        tidy: Expr = simplify(self._tidied(simplify(without_values(condition))))
+        tidy: Expr = simplify(self._tidied(simplify(condition)))
         return tidy
+
+    def effects(self, effects: Sequence[Effect]) -> list[Effect]:
+        """The effects with those on integers by whole vectors, and as increments where they are that."""
+        numbers = [e for e in effects if isinstance(e, Assign) and isinstance(self.type_of(e.target), Int)]
+        first = effects.index(numbers[0]) if numbers else 0
+        later = [effect for effect in effects[first:] if effect not in numbers]
+        return [*dict.fromkeys([*effects[:first], *whole_assignments(numbers, self.size_of), *later])]
 
     def type_of(self, term: Expr) -> Type:
         match term:
@@ -105,7 +112,7 @@ class Tidier:
             return replace(comparison, left=Const(difference.constant), right=Const(0))
         subject, op = ordered[0], comparison.op
         if difference.terms[subject] < 0:
-            difference, op = -difference, _MIRRORED[op]
+            difference, op = -difference, MIRRORED[op]
         left, right = Linear({subject: difference.terms[subject]}), -difference.without(subject)
         alone = right.constant == 0 and [*right.terms.values()] == [1]  # Perhaps a symbol, which is no sum.
         return Compare(op, left.expr, next(iter(right.terms)) if alone else right.expr, span=comparison.span)
@@ -125,7 +132,7 @@ class Tidier:
 
         return joined(parts, join)
 
-    def union(self, first: Exists | Forall | Rule, second: Exists | Forall | Rule) -> Any:
+    def union(self, first: Binder, second: Binder) -> Binder | None:
         """One node for two that differ only in the classes of one variable, or None."""
         ours, theirs = first.variables, second.variables
         different = [(one, other) for one, other in zip(ours, theirs) if one != other]
@@ -147,9 +154,9 @@ def widened(variable: Variable, classes: tuple[str, ...]) -> Variable:
     return replace(variable, type=Objects(classes, implied=len(classes) > 2))
 
 
-def joined(items: Sequence[Bound], join: Callable[[Bound, Bound], Bound | None]) -> list[Bound]:
+def joined(items: Sequence[N], join: Callable[[N, N], N | None]) -> list[N]:
     """The items, with each that `join` can add to an earlier one added to it."""
-    result: list[Bound] = []
+    result: list[N] = []
     for item in items:
         for place, earlier in enumerate(result):
             if (both := join(earlier, item)) is not None:
@@ -170,8 +177,8 @@ def _paired(parts: Sequence[Expr], op: Comparison, both: Comparison) -> list[Exp
     merged = (
         replace(part, op=both)
         if isinstance(part, Compare)
-        and part.op in (op, _MIRRORED[op])
-        and replace(part, op=_MIRRORED[part.op]) in present
+        and part.op in (op, MIRRORED[op])
+        and replace(part, op=MIRRORED[part.op]) in present
         else part
         for part in parts
     )
