@@ -28,8 +28,9 @@ class Blocks(Bounded):
         facts: list[Fact] = [("wet",)] if rng.random() < 0.5 else []
         if rng.random() < 0.3:
             facts.append(("held", loose.pop()))
-        for under, block in pairwise([None, *loose]):
-            facts.append(("on", block, under) if under and rng.random() < 0.5 else ("on_table", block))
+        facts.append(("on_table", loose[0]))
+        for under, block in pairwise(loose):
+            facts.append(("on", block, under) if rng.random() < 0.5 else ("on_table", block))
         return State.of((Object(id, "block") for id in ids), facts)
 
     def actions(self, state: State) -> Sequence[Action]:

@@ -97,7 +97,7 @@ class _Reader:
         self.signature = Signature.of(model or Theory(Schema((Class(reserved.ROOT_CLASS),))))
         self._known: dict[str, Held | Stored | None] = {}
         self._below: dict[Objects, tuple[str, ...]] = {}
-        self._possible = {id: (cls,) for id, cls in self.signature.class_of.items()}
+        self._possible: dict[str, tuple[str, ...]] = {id: (cls,) for id, cls in self.signature.class_of.items()}
 
     def classes(self) -> dict[str, str]:
         topmost = {options: self.signature.schema.topmost(options) for options in set(self._possible.values())}

@@ -35,31 +35,23 @@ class Learned(NamedTuple):
 
 
 class Operator:
-    """The best STRIPS account of an action. `ages` tells how far into its episode each transition is."""
+    """The best STRIPS account of an action."""
 
     def __init__(
-        self,
-        vocabulary: Model,
-        action: ActionType,
-        transitions: Sequence[Transition],
-        doubt: Misrecording | None = None,
-        ages: Sequence[int] = (),
+        self, vocabulary: Model, action: ActionType, transitions: Sequence[Transition], doubt: Misrecording | None
     ) -> None:
-        self.action, self.doubt = action, doubt
+        self.action = action
+        self.doubt = doubt if doubt and doubt.slips else None
         states, arguments = [t.state for t in transitions], [t.action.arguments for t in transitions]
         self.scope = scope = Scope.of(vocabulary, states, action.parameters, arguments)
         self.evidence = evidence = Evidence(scope, [t.next for t in transitions])
-        self.effects = fewest_effects(evidence, evidence.candidates(), bool(doubt))
+        self.effects = fewest_effects(evidence, evidence.candidates(), bool(self.doubt))
         self._wrong = evidence.rows(evidence.mistakes(self.effects))
         # Where failures are recorded, a step that changed nothing may be one although the effects hold after it.
-        changed = (doubt and evidence.explained(self.effects)) or evidence.changed
+        changed = (self.doubt and evidence.explained(self.effects)) or evidence.changed
         worked = changed if self._wrong & ~changed else scope.everything
-        self.preconditions = preconditions(scope, worked, self.effects, doubt, ages)
+        self.preconditions = preconditions(scope, worked, self.effects, doubt)
         self.applies = intersection(self.preconditions.values(), scope.everything)
-
-    @property
-    def always_worked(self) -> bool:
-        return not self._wrong
 
     @property
     def exact(self) -> bool:
@@ -75,6 +67,7 @@ class Operator:
         """The code length of the transitions, if all that it gets wrong was wrongly recorded."""
         return sum(effect.length for effect in self.effects) + _SLIP * self._slips
 
+    @cached_property
     def learned(self) -> Learned:
         requires: list[Expr] = [pattern.atom() for pattern in self.preconditions]
         expected = 2 + self.doubt.slips * self.applies.bit_count() if self.doubt else 0

@@ -1,16 +1,21 @@
 """The STRIPS operator that fits an action best: the fewest effects, and the facts that held every time."""
 
 from collections.abc import Sequence
-from math import comb, log
+from math import log
 
 from rulekit.learners.mdl.relational.cleaning import Misrecording
 from rulekit.learners.mdl.relational.effects import Candidate, Evidence
-from rulekit.learners.mdl.relational.masks import Mask, members
+from rulekit.learners.mdl.relational.masks import Mask
+from rulekit.learners.mdl.relational.replay import free_length
 from rulekit.learners.mdl.relational.scope import Pattern, Scope
 from rulekit.logic.formulas import Atom
 from rulekit.logic.rules import SetFact
 
-_SYMMETRIC = 0.9
+_SUSPECT = 16.0
+_MOST_SUSPECTS = 2
+_RARE = 0.05
+"""A miss is suspect only if an atom has so few, in number and as a share of its rows."""
+_SYMMETRIC = 0.8
 """The share of a relation's facts whose mirror image must hold, in data with wrong records."""
 
 
@@ -44,23 +49,33 @@ def fewest_effects(evidence: Evidence, candidates: Sequence[Candidate], doubtful
 
 
 def preconditions(
-    scope: Scope, worked: Mask, effects: Sequence[Candidate], doubt: Misrecording | None, ages: Sequence[int]
+    scope: Scope, worked: Mask, effects: Sequence[Candidate], doubt: Misrecording | None
 ) -> dict[Pattern, Mask]:
-    """The atoms that held whenever the action worked, but for mirror images. `ages` has each row's step number."""
+    """The atoms that held whenever the action worked, but for mirror images."""
     removed = [c.effect.atom for c in effects if isinstance(c.effect, SetFact) and not c.effect.holds]
 
-    def always(pattern: Pattern, missed: Mask) -> bool:
+    def always(pattern: Pattern, misses: int) -> bool:
         """Whether misses are better explained by wrong records than by the atom's being free to vary."""
-        if not (missed and doubt):
-            return not missed
-        rows, misses = worked.bit_count(), missed.bit_count()
-        free = log(rows + 1) + log(comb(rows, misses)) + 1
-        missing = sum(doubt.miss_length(ages[row]) for row in members(missed))
-        # What an action removes it mostly requires. What it keeps would be missing from the next state too.
-        return missing < free + 3 if pattern.atom() in removed else 2 * missing < free
+        if not (misses and doubt and doubt.slips):
+            return not misses
+        rows, gone = worked.bit_count(), pattern.atom() in removed
+        records = misses if gone else 2 * misses  # What stays would be missing from the next state too.
+        return misses <= doubt.dropped * rows or -1.5 * log(doubt.dropped) * records < free_length(rows, misses, gone)
 
-    held = {pattern: mask for pattern, mask in scope.atoms.items() if always(pattern, worked & ~mask)}
+    held = {pattern: mask for pattern, mask in scope.atoms.items() if always(pattern, (worked & ~mask).bit_count())}
     return {pattern: held[pattern] for pattern in _unmirrored(scope, list(held), removed, bool(doubt))}
+
+
+def suspicion(scope: Scope, effects: Sequence[Candidate], opening: Mask) -> float:
+    """The code length of believing the records that alone keep an atom from being a precondition.
+
+    They are in the `opening` rows of runs, and an effect hides them, so no other state can bear them out.
+    """
+    written = {candidate.effect.atom for candidate in effects if isinstance(candidate.effect, SetFact)}
+    misses = (scope.everything & ~mask for pattern, mask in scope.atoms.items() if pattern.atom() in written)
+    most = min(_MOST_SUSPECTS, len(scope.states) * _RARE)
+    counts = (missed.bit_count() for missed in misses if not missed & ~opening)
+    return _SUSPECT * sum(count for count in counts if count <= most)
 
 
 def _unmirrored(scope: Scope, held: list[Pattern], removed: Sequence[Atom], doubtful: bool) -> list[Pattern]:
