@@ -17,7 +17,7 @@ def export(
     goal: Goal = None,
     seed: Seed = 0,
     determinize: Annotated[
-        str | None, Option(help="Remove chance: keep the likeliest outcome, or all as actions of their own.")
+        str | None, Option(metavar="likeliest|all", help="Keep only that outcome, or make an action of each.")
     ] = None,
 ) -> None:
     """Write a model as PDDL, PPDDL, NID or rules."""
@@ -32,7 +32,7 @@ def export(
 
 def import_(
     model: ModelArgument,
-    output: Annotated[Path | None, Option("-o", "--output", help="The rule file; by default, print it.")] = None,
+    output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="By default, print.")] = None,
 ) -> None:
     """Turn a PDDL, PPDDL or NID model into readable rules."""
     from rulekit.api.sources import load
@@ -49,7 +49,7 @@ def import_(
 
 
 def fmt(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Rule files.")],
+    files: Annotated[list[Path], Argument(metavar="FILE", help="Rule files.")],
     check: Annotated[bool, Option("--check", help="Only tell which files would change (status 1).")] = False,
 ) -> None:
     """Rewrite rule files in the standard layout, with their comments."""

@@ -12,8 +12,8 @@ from rulekit.planning.options import MAX_STATES, TIME_LIMIT
 if TYPE_CHECKING:
     from rulekit.planning.result import Plan
 
-Search = Annotated[str, Option(help="optimal for the fewest steps, or greedy for any plan, sooner.")]
-Engine = Annotated[str, Option(help="builtin, or fast-downward from the `planner` extra.")]
+Search = Annotated[str, Option(metavar="optimal|greedy", help="The fewest steps, or any plan, sooner.")]
+Engine = Annotated[str, Option(metavar="builtin|fast-downward", help="The latter needs the `planner` extra.")]
 TimeLimit = Annotated[float, Option(metavar="SECONDS", help="Give up a search after this long.")]
 MaxStates = Annotated[int, Option(metavar="N", help="Give up a search after this many states.")]
 

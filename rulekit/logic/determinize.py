@@ -29,7 +29,7 @@ def determinize(theory: T, how: Literal["likeliest", "all"]) -> T:
     variants: dict[str, list[ActionType]] = {}
     drawn: list[Rule] = []
     for action in theory.schema.actions:
-        random = [rule for rule in theory.rules if rule.stochastic and rule.trigger(action.name)]
+        random = [rule for rule in theory.rules_about[action.name] if rule.stochastic]
         if (count := prod(len(_outcomes(rule)) for rule in random)) > _MOST_VARIANTS:
             message = f"the rules of `{action.name}` have {count:,} joint outcomes: determinize by `likeliest`"
             raise RulekitError(message, random[0].span)

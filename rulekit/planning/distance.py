@@ -88,7 +88,7 @@ def _stride(attribute: str, theory: Theory) -> float:
     stride = 0
     for action in theory.schema.actions:
         most: dict[int, int] = {}
-        for effect in (node for rule in theory.rules if rule.trigger(action.name) for node in walk(rule)):
+        for effect in (node for rule in theory.rules_about[action.name] for node in walk(rule)):
             match effect:
                 case Assign(op, Attr(_, name) | Index(Attr(_, name)) as target, value) if name == attribute:
                     if op == ":=" or not isinstance(step := simplify(value), Const):

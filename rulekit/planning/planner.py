@@ -94,15 +94,16 @@ def _shortest(space: Space, budget: Budget) -> Route | None:
 
 
 def _policy(space: Space, options: Options, budget: Budget) -> Plan:
-    from rulekit.planning.policies import Process  # SciPy is slow to import.
+    from rulekit.planning.policies import TooLarge, exact_policy  # SciPy is slow to import.
 
     most = max(_EXACT_OUTCOMES, options.max_states // 5)
-    process = Process(space)
-    if not process.explore(most if options.search == "optimal" else most // 10, budget):
+    try:
+        plan = exact_policy(space, most if options.search == "optimal" else most // 10, budget)
+    except TooLarge:
         return sampled_policy(space, _heuristic(space, budget), budget, options.seed)
-    if plan := process.best_policy(budget):
-        return plan
-    raise _exhausted(space, budget)
+    if plan is None:
+        raise _exhausted(space, budget)
+    return plan
 
 
 def _heuristic(space: Space, budget: Budget) -> Heuristic:

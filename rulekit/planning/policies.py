@@ -1,4 +1,4 @@
-"""The best policy for a stochastic task whose reachable states can all be listed."""
+"""The best policy for a stochastic task, if the states that it needs can all be listed."""
 
 from heapq import heappop, heappush
 from math import log, prod
@@ -12,11 +12,34 @@ from rulekit.planning.space import Space
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action
 
+_FIRST_TRY, _GROWTH = 100, 4
+"""A policy is looked for when this many states have been expanded, and again at that many times more."""
 
-class Process:
-    """The reachable states, numbered from 0 at the start, and what each action does in each."""
 
-    def __init__(self, space: Space) -> None:
+class TooLarge(Exception):
+    """The states that an exact policy needs cannot all be listed."""
+
+
+def exact_policy(space: Space, most_outcomes: int, budget: Budget) -> Plan | None:
+    """None if no run reaches the goal. It gives up past `most_outcomes`, the budget's states or half its time."""
+    process, reserve, next_try = _Process(space, most_outcomes), budget.seconds_left / 2, _FIRST_TRY
+    while True:
+        process.expand()
+        if process.size > budget.states or budget.seconds_left < reserve:
+            raise TooLarge
+        if (complete := process.expanded == process.size) or process.expanded == next_try:
+            next_try *= _GROWTH
+            if (plan := process.best_policy(budget)) or complete:
+                budget.count_states(process.size)
+                return plan
+
+
+class _Process:
+    """The states met so far, numbered from 0 at the start, and what each action does in those that are expanded."""
+
+    def __init__(self, space: Space, most_outcomes: int) -> None:
+        self.expanded = 0
+        self._outcomes_left = most_outcomes
         self._space = space
         self._nodes = [space.start]
         self._numbers = {space.start: 0}
@@ -24,28 +47,29 @@ class Process:
         self._choices: list[chains.Choice] = []
         self._actions: list[Action] = []
 
-    def explore(self, most_outcomes: int, budget: Budget) -> bool:
-        """List all that is reachable, unless that takes too many outcomes or states, or half the time."""
-        space, reserve = self._space, budget.seconds_left / 2
-        for number, node in enumerate(self._nodes):
-            state = space.state(node)
-            if space.is_goal(state):
-                self._goals.add(number)
-                continue
-            for action, prediction in space.choices(node, state):
-                most_outcomes -= prod(map(len, prediction.factors))
-                if most_outcomes < 0 or len(self._nodes) > budget.states or budget.seconds_left < reserve:
-                    return False
-                outcomes = {
-                    self._number(space.child(node, state, after)): chance
-                    for chance, after in prediction.outcomes()
-                    if after is not None
-                }
-                if outcomes.keys() - {number}:
-                    self._choices.append(chains.Choice(number, outcomes))
-                    self._actions.append(action)
-        budget.count_states(len(self._nodes))
-        return True
+    @property
+    def size(self) -> int:
+        return len(self._nodes)
+
+    def expand(self) -> None:
+        """Take up the next state, nearest to the start first."""
+        space, number = self._space, self.expanded
+        self.expanded += 1
+        if space.is_goal(state := space.state(node := self._nodes[number])):
+            self._goals.add(number)
+            return
+        for action, prediction in space.choices(node, state):
+            self._outcomes_left -= prod(map(len, prediction.factors))
+            if self._outcomes_left < 0:
+                raise TooLarge
+            outcomes = {
+                self._number(space.child(node, state, after)): chance
+                for chance, after in prediction.outcomes()
+                if after is not None
+            }
+            if outcomes.keys() - {number}:
+                self._choices.append(chains.Choice(number, outcomes))
+                self._actions.append(action)
 
     def _number(self, node: Node) -> int:
         if node not in self._numbers:
@@ -54,13 +78,15 @@ class Process:
         return self._numbers[node]
 
     def best_policy(self, budget: Budget) -> Plan | None:
-        """None if no run reaches the goal."""
+        """The states that are not expanded count as goals. A policy that is best even so, and avoids them, is best."""
         if not self._goals:
             return None
-        space = self._space
-        chosen, success, steps = chains.solve(len(self._nodes), self._goals, self._choices, budget)
-        policy: dict[Node | None, Action] = {self._nodes[n]: self._actions[choice] for n, choice in chosen.items()}
+        space, hoped = self._space, self._goals.union(range(self.expanded, self.size))
+        chosen, success, steps = chains.solve(self.size, hoped, self._choices, budget)
         paths = self._likeliest_paths(chosen)
+        if max(paths) >= self.expanded:
+            return None
+        policy: dict[Node | None, Action] = {self._nodes[n]: self._actions[chosen[n]] for n in paths if n in chosen}
         run = [next(number for number in paths if number in self._goals)]
         while run[-1]:
             run.append(paths[run[-1]])
@@ -70,7 +96,7 @@ class Process:
             "solved",
             actions,
             space.replayed(zip(actions, nodes[1:])),
-            optimal=True,
+            optimal=not space.open_parameters,
             stochastic=True,
             success_probability=round(float(success[0]), 12) or float(success[0]),
             expected_steps=round(float(steps[0]), 9),

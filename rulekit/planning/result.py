@@ -59,7 +59,8 @@ class Plan:
         if not self.stochastic:
             quality = "none is shorter" if self.optimal else "a shorter one may exist"
             return f"A plan of {counted(len(self.actions), 'step')}; {quality}."
-        source = f"estimated from {self.samples} sampled runs" if self.samples else "exact; none is safer"
+        exact = "exact; none is safer" if self.optimal else "exact"
+        source = f"estimated from {self.samples} sampled runs" if self.samples else exact
         digits = 2 if self.samples else 6
         return (
             f"A policy that succeeds with probability {self.success_probability:.{digits}g}, "

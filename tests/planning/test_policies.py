@@ -41,6 +41,16 @@ def test_chance_that_cannot_matter_leaves_a_plain_plan():
     assert not plan.stochastic and len(plan.actions) == 4
 
 
+def test_a_policy_is_exact_in_an_endless_space_if_it_stays_near_the_start():
+    model = parse_model("""rulekit 1
+        class walker(at: int)
+        action step, wander
+        rule step for w: walker then 1/2: w.at += 1 | 1/2: nothing
+        rule wander for w: walker then 1/2: w.at -= 1 | 1/2: w.at -= 2""")
+    plan = rulekit.plan(model, START, ACROSS)
+    assert (plan.success_probability, plan.expected_steps, plan.optimal) == (1, 8, True) and plan.searched < 200
+
+
 def test_a_goal_that_no_luck_reaches_is_unsolvable():
     plan = rulekit.plan(parse_model(BRIDGE.format("noise")), START, "exists w: walker (w.at = 5)")
     assert plan.status == "unsolvable" and "5 states" in plan.reason

@@ -72,7 +72,7 @@ def with_nid_meaning(theory: Theory) -> tuple[Theory, tuple[Outcome, ...]] | Non
     stripped: list[Rule] = []
     defaults = set()
     for action in theory.schema.actions:
-        own = [rule for rule in theory.rules if rule.trigger(action.name)]
+        own = theory.rules_about[action.name]
         plain = [replace(rule, context=_unspelled(rule, action.parameters)) for rule in own]
         is_default = plain and not plain[-1].variables and plain[-1].context == TRUE and plain[-1].stochastic
         default = plain.pop().outcomes if is_default else (Outcome(),)

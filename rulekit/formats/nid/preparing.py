@@ -51,7 +51,7 @@ class Preparer:
                 raise RulekitError("the arguments of a NID action are objects", parameter.span)
         rules = [
             rule
-            for source in self._theory.rules
+            for source in self._theory.rules_about[action.name]
             if (trigger := source.trigger(action.name))
             for rule in _lifted(self._merged(source, trigger, action))
         ]

@@ -31,7 +31,7 @@ DELETED = "rk-deleted"
 NEVER = "rk-never"
 """False, in a form that STRIPS planners read."""
 ENDLESS = "rk-endless"
-"""False. `(imply ENDING (rk-endless))` in every precondition is `ends when ENDING`."""
+"""False. `(imply ENDING (rk-endless))` in every precondition is `ends when ENDING`, as is its form with `or`."""
 
 ROOT_CLASS = "anything"
 """What PDDL's type `object` is called in a model."""

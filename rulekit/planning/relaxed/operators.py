@@ -30,9 +30,8 @@ class Operator(NamedTuple):
 
 def operators(theory: Theory, changing_classes: Container[str]) -> Iterator[Operator]:
     for action in theory.schema.actions:
-        for rule in theory.rules:
-            if rule.trigger(action.name):
-                yield from _operators(action, rule, theory, changing_classes)
+        for rule in theory.rules_about[action.name]:
+            yield from _operators(action, rule, theory, changing_classes)
 
 
 def _operators(action: ActionType, rule: Rule, theory: Theory, changing: Container[str]) -> Iterator[Operator]:

@@ -214,6 +214,13 @@ def test_what_a_format_cannot_carry_is_refused_at_the_rule(encoding, rule, said)
     assert (caught.value.span.file, caught.value.span.line) == ("model.rules", 4)
 
 
+def test_the_numeric_encoding_avoids_what_enhsp_gets_wrong():
+    model = rules("""class dial(n: int)  action up  rule up for d: dial then d.n += 1
+        ends when exists d: dial (d.n = 3)""")
+    text = " ".join(domain_text(model, "pddl-numeric").split())
+    assert "(forall (?d - dial) (when (and) (assign" in text and "(exists" not in text and "(not (=" not in text
+
+
 def test_huge_tables_are_refused_with_the_way_out():
     model = rules("class bank(cash: int)\naction save\nrule save for b: bank then b.cash += 1")
     task = Task(State.of([Object(0, "bank", {"cash": 10**9})]))

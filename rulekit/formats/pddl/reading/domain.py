@@ -20,7 +20,7 @@ from rulekit.logic.formulas import FALSE, Expr, Index, Var, Variable, all_of
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Ending, Rule
 from rulekit.logic.schema import ActionType
-from rulekit.logic.simplify import negate
+from rulekit.logic.simplify import negate, nnf
 from rulekit.logic.substitution import free_variables, fresh, substitute
 from rulekit.logic.types import INT, Int
 from rulekit.runtime.model import Model
@@ -92,13 +92,15 @@ def _action(
     for part in _conjuncts(precondition):
         match part:
             case ["imply", ending, [reserved.ENDLESS]] if not free_variables(condition := meaning(ending)):
-                endings += [] if condition == FALSE else [condition]
+                endings.append(condition)
+            case ["or", going_on, [reserved.ENDLESS]] if not free_variables(condition := meaning(going_on)):
+                endings.append(tidier.condition(nnf(condition, holds=False)))
             case _:
                 requires.append(part)
     needed = meaning(Form.at([Word.at("and", precondition.span), *requires], precondition.span))
     action = ActionType(domain.original(name), parameters, needed, span=name.span)
     effects = [substitute(inline(effect), components) for effect in flattened(fields[":effect"], scope, formulas)]
-    return action, rules_of(action, effects, tidier), endings
+    return action, rules_of(action, effects, tidier), [ending for ending in endings if ending != FALSE]
 
 
 def _fields(action: Form) -> dict[str, Item]:

@@ -41,6 +41,8 @@ def ending_test(context: Context) -> list[Tree]:
         return []
     ended = expand(any_of(ending.condition for ending in endings), context.model, context.conditions)
     with blaming(endings[0].span):
+        if context.encoding.numeric:  # ENHSP answers wrongly when a numeric `exists` is negated.
+            return [("or", lowered(ended, Clause(context, {}), holds=False), (reserved.ENDLESS,))]
         if context.derives:
             derive(context, _ENDED, (), ended, "\n".join(map(show_block, endings)))
         tree = (_ENDED,) if context.derives else lowered(ended, Clause(context, {}))
@@ -67,7 +69,7 @@ def range_tests(context: Context) -> list[Tree]:
 def action_section(action: ActionType, common: list[Tree], context: Context) -> Tree:
     name = context.spelling.actions[action.name]
     outer = Clause(context, {parameter.name: parameter for parameter in action.parameters}, legal_part(name))
-    written = [rule for rule in context.model.rules if rule.trigger(action.name)]
+    written = context.model.rules_about[action.name]
     rules = [_prepared(rule, action, context) for rule in written]
     parameters = [(word, context.type(p.type)) for p in action.parameters for word in words_of(p, context)]
 

@@ -182,6 +182,7 @@ def _stored(store: Store, clause: Clause) -> list[Tree]:
 def _guarded(variables: Sequence[tuple[str, str]], condition: Tree, effects: list[Tree]) -> list[Tree]:
     if condition == NEVER:
         return []
-    if condition != ALWAYS:
+    # ENHSP loses an assignment that is directly under `forall`.
+    if condition != ALWAYS or (variables and any(effect[0] == "assign" for effect in effects)):
         effects = [("when", condition, conjunction(effects))]
     return [("forall", typed(variables), conjunction(effects))] if variables else effects
