@@ -1,5 +1,6 @@
 """PDDL trajectories: states and actions in turn, with no list of objects."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -76,6 +77,11 @@ def read_trajectory(path: PathLike, model: Theory | None = None) -> Iterator[Tra
             yield Transition(before, actions[place - 1][1], state, span=actions[place - 1][0])
 
 
+def stem(id: str) -> str:
+    """The word that a name starts with: `truck` for truck1 and truck_2."""
+    return match[0] if (match := re.match(r"[^\W\d_]+", id)) else "thing"
+
+
 def _tables(facts: Facts, before: State) -> dict[str, Table]:
     """The facts by relation, sharing each table that did not change."""
     rows: dict[str, dict[Row, None]] = {}
@@ -100,8 +106,10 @@ class _Reader:
         self._possible: dict[str, tuple[str, ...]] = {id: (cls,) for id, cls in self.signature.class_of.items()}
 
     def classes(self) -> dict[str, str]:
+        """Where an object's uses leave a choice between unrelated classes, its name may settle it."""
         topmost = {options: self.signature.schema.topmost(options) for options in set(self._possible.values())}
-        return {id: (*topmost[options], reserved.ROOT_CLASS)[0] for id, options in self._possible.items()}
+        choices = {id: (*topmost[options], reserved.ROOT_CLASS) for id, options in self._possible.items()}
+        return {id: stem(id) if stem(id) in choice else choice[0] for id, choice in choices.items()}
 
     def declare(self, form: Form) -> None:
         for word, written in typed_list(form[1:]):

@@ -44,7 +44,7 @@ def universal(evidence: Evidence) -> Iterator[Candidate]:
             stages = [mask_of(np.flatnonzero(np.isin(wide.origin, acted))), each.changed, wide.everything]
             for guard in _guards(each, candidate, options, stages):
                 body: Effect = candidate.effect if guard.expr == TRUE else When(candidate.effect, guard.expr)
-                length, needs = candidate.length + guard.length + 2, candidate.needs | guard.needs
+                length, needs = candidate.length + 2 * guard.length + 2, candidate.needs | guard.needs
                 yield evidence.weigh(ForEach(variables, (body,)), length, needs)
 
 

@@ -1,12 +1,9 @@
 """The learner: it keeps its transitions, and fits a model to them all when it is asked or surprised."""
 
-from dataclasses import replace
-
 from rulekit.errors import RulekitError, warn
 from rulekit.learners.base import Learner
-from rulekit.learners.mdl.relational.constants import constants
 from rulekit.learners.mdl.relational.fitting import Fit, fit
-from rulekit.learners.mdl.relational.signature import Signature
+from rulekit.learners.mdl.relational.signature import Signature, inferred
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
 
@@ -75,9 +72,7 @@ class Relational(Learner):
 
     def _vocabulary(self) -> Model:
         seen = self._watcher.schema()
-        if self._signature:
-            return self._signature.vocabulary(seen)
-        return Model(replace(seen, objects=constants(self._transitions)))
+        return self._signature.vocabulary(seen) if self._signature else inferred(seen, self._transitions)
 
 
 def _conditions(model: Model) -> object:

@@ -1,12 +1,17 @@
-"""The vocabulary that rules are written in: a signature's, completed by the data."""
+"""The vocabulary that rules are written in: a signature's, completed by the data, or else the data's own."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from rulekit.errors import RulekitError, suggest
+from rulekit.learners.mdl.relational.constants import constants
 from rulekit.logic.formulas import TRUE
 from rulekit.logic.printer import show_type
 from rulekit.logic.renaming import loose_match
-from rulekit.logic.schema import ActionType, Attribute, Schema
+from rulekit.logic.schema import ActionType, Attribute, Class, Schema
+from rulekit.logic.substitution import fresh
+from rulekit.logic.types import Objects
 from rulekit.runtime.fitting import Fitter
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
@@ -46,6 +51,41 @@ class Signature:
         classes += [cls for cls in seen.classes if cls.name not in declared.class_named]
         relations, actions = declared.relations or seen.relations, declared.actions or seen.actions
         return replace(model, schema=Schema(tuple(classes), relations, declared.objects, actions))
+
+
+def inferred(seen: Schema, transitions: Sequence[Transition]) -> Model:
+    """The vocabulary without a signature."""
+    return Model(replace(_with_parents(seen), objects=constants(transitions)))
+
+
+def _with_parents(schema: Schema) -> Schema:
+    """A parent class for each union of classes without attributes, as far as they nest. STRIPS has no unions."""
+    plain = {cls.name for cls in schema.classes if not cls.attributes}
+    types = [p.type for action in schema.actions for p in action.parameters]
+    types += (place for relation in schema.relations for place in relation.places)
+    unions = dict.fromkeys(t for t in types if isinstance(t, Objects) and t.classes[1:] and plain >= {*t.classes})
+    parents: dict[Objects, str] = {}
+    for union in unions:
+        own = set(union.classes)
+        if all(own & {*other.classes} in (set(), own, {*other.classes}) for other in parents):
+            name = "_or_".join(union.classes) if len(own) == 2 else "thing"
+            parents[union] = fresh(name, [*schema.class_named, *parents.values()])
+    widest_first = sorted(parents, key=lambda union: -len(union.classes))
+
+    def parent(*classes: str) -> str | None:
+        return next((parents[union] for union in reversed(widest_first) if {*classes} < {*union.classes}), None)
+
+    def named(type: Any) -> Any:
+        return Objects((parents[type],)) if type in parents else type
+
+    classes = [Class(parents[union], (), parent(*union.classes)) for union in widest_first]
+    classes += (replace(cls, parent=parent(cls.name)) for cls in schema.classes)
+    relations = (replace(r, places=tuple(map(named, r.places))) for r in schema.relations)
+    actions = (
+        replace(action, parameters=tuple(replace(p, type=named(p.type)) for p in action.parameters))
+        for action in schema.actions
+    )
+    return Schema(tuple(classes), tuple(relations), (), tuple(actions))
 
 
 def _must_know(kind: str, name: str, declared: list[str]) -> None:
