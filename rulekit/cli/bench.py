@@ -12,8 +12,12 @@ def bench(
         Path, typer.Option("--output", "-o", metavar="DIR", help="Where the figure and the numbers go.")
     ] = Path("results"),
     quick: Annotated[bool, typer.Option("--quick", help="A small version, in under a minute.")] = False,
-    seeds: Annotated[int | None, typer.Option(min=1, max=1000, help="How many seeds each setting is run with.")] = None,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Local processes to use.", show_default="one a core")] = None,
+    seeds: Annotated[
+        int | None, typer.Option(min=1, max=1000, metavar="N", help="How many seeds each setting is run with.")
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Local processes to use.", show_default="one a core")
+    ] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
     ] = None,

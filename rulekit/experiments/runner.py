@@ -5,7 +5,7 @@ import hashlib
 import io
 import json
 from collections.abc import Callable, Generator
-from concurrent.futures import CancelledError
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing
 from dataclasses import dataclass
 from importlib import import_module
@@ -96,7 +96,10 @@ def _on_cores(waiting: list[_Job], jobs: int) -> _Answers:
     from joblib import Parallel, delayed
 
     workers = Parallel(n_jobs=jobs, batch_size=1, return_as="generator_unordered")
-    yield from workers(delayed(_measure)(*job) for job in waiting)
+    try:
+        yield from workers(delayed(_measure)(*job) for job in waiting)
+    except BrokenExecutor:
+        raise RulekitError("a worker died, perhaps for lack of memory; resume with fewer --jobs") from None
 
 
 def _on_cluster(waiting: list[_Job], scheduler: str) -> _Answers:

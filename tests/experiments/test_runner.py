@@ -54,6 +54,11 @@ def test_the_files_do_not_depend_on_the_number_of_workers(tmp_path):
     assert one.figure.read_bytes() == two.figure.read_bytes()
 
 
+def test_a_worker_that_dies_is_a_plain_error(tmp_path):
+    with pytest.raises(RulekitError, match="a worker died"):
+        run(replace(dice(), measure=lambda run: os._exit(1)), tmp_path, jobs=2)
+
+
 def test_a_dask_cluster_does_the_work_and_gives_the_same_numbers(tmp_path):
     distributed = pytest.importorskip("distributed")
     with distributed.LocalCluster(

@@ -95,7 +95,7 @@ class Network(nn.Module):
     def select(self, situations: Situations) -> Tensor:
         """The decoder: P(z | x, o, p, a), the chance of each transition map."""
         inputs = torch.cat([self.node(situations), one_hot(situations.action, len(self.layout.actions))], dim=-1)
-        return self.output(torch.tanh(self.hidden(inputs))).softmax(dim=-1)
+        return torch.softmax(self.output(torch.tanh(self.hidden(inputs))), dim=-1)
 
     def forward(self, situations: Situations) -> Tensor:
         """[restart, batch, offset]: the chance of each step. The rest lies evenly on all other cells.
