@@ -19,9 +19,9 @@ def test_the_example_rules_give_the_true_chances_and_toppling_is_their_noise(tru
     for step in islice(Blocks(blocks=blocks).transitions(), 300):
         [alternatives] = step.truth
         prediction = truth.predict(step.state, step.action)
-        foreseen = {state: float(p) for p, state in prediction.outcomes() if state is not None}
-        assert foreseen == pytest.approx({state: p for p, state in alternatives if state in foreseen})
-        assert sum(p for p, state in alternatives if state not in foreseen) == pytest.approx(prediction.noise)
+        foreseen = [(float(p), state) for p, state in prediction.outcomes() if state is not None]
+        assert [outcome for outcome in foreseen if outcome not in alternatives] == []
+        assert sum(p for p, state in alternatives if (p, state) not in foreseen) == pytest.approx(prediction.noise)
 
 
 def test_every_block_is_in_one_place_and_under_one_block_at_most():

@@ -15,7 +15,7 @@ from rulekit.learners.mdl.relational.tracks import Array, Lifted, Tracks
 
 _SWEEPS = 4
 _FALLIBLE = 0.1
-"""An action may fail if this share of its steps, and three at least, change no fact."""
+"""An action may fail if this share of its steps, and three at least, change no fact although they should."""
 _DEAREST_RECORD = 5.0
 """In nats. Once some records are known to be wrong, one more is no great surprise."""
 _REMOVED = 3.0
@@ -107,13 +107,17 @@ class Replay:
         return (after & ~before).sum() / max(1, len(time)), after.sum() / max(1, len(time))
 
     def _fallible_steps(self) -> Array:
-        runs = self._tracks.runs
-        actions = {(time, n): step.action.name for n, run in enumerate(runs) for time, step in enumerate(run)}
-        idle = Counter(name for place, name in actions.items() if not self._worked[place])
+        tracks = self._tracks
+        undone = np.zeros_like(self._worked)
+        for atom, holds in self._chosen:
+            time, column = self._cells[atom]
+            undone[time, tracks.run[column]] |= tracks.seen[time + 1, column] != holds
+        actions = {(time, n): step.action.name for n, run in enumerate(tracks.runs) for time, step in enumerate(run)}
+        failed = Counter(name for place, name in actions.items() if undone[place] and not self._worked[place])
         steps = Counter(actions.values())
         unsure = np.zeros_like(self._worked)
         for place, name in actions.items():
-            unsure[place] = idle[name] >= max(3, _FALLIBLE * steps[name])
+            unsure[place] = failed[name] >= max(3, _FALLIBLE * steps[name])
         return unsure
 
     def _gain(self, effect: _Effect) -> float:

@@ -1,6 +1,6 @@
 """The vocabulary that rules are written in: a signature's, completed by the data, or else the data's own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from rulekit.logic.substitution import fresh
 from rulekit.logic.types import Objects
 from rulekit.runtime.fitting import Fitter
 from rulekit.runtime.model import Model
+from rulekit.runtime.state import NO_FACTS, State, Table
 from rulekit.runtime.transition import Transition
 
 
@@ -23,6 +24,7 @@ class Signature:
     def __init__(self, model: Model) -> None:
         actions = tuple(ActionType(action.name, action.parameters, TRUE) for action in model.schema.actions)
         self._fitter = Fitter(Model(replace(model.schema, actions=actions), model.definitions, domain=model.domain))
+        self._checked: Mapping[str, Table] = {}
 
     def admit(self, transition: Transition) -> None:
         """Refuse a transition that contradicts the declarations, and take on its spelling of their names."""
@@ -33,11 +35,24 @@ class Signature:
         _must_know("action", action.name, list(schema.action_named))
         self._fitter.fit(transition.state, action if schema.actions else None)
         schema = self._fitter.fit(transition.next).schema
+        for state in (transition.state, transition.next):
+            self._check_facts(state, schema)
         parameters = schema.action_named[action.name].parameters if schema.actions else ()
         for parameter, argument in zip(parameters, action.arguments):
             thing = None if isinstance(argument, tuple) else transition.state.find(argument)
             if parameter.classes and not (thing and thing.cls in schema.with_subclasses(parameter.classes)):
                 raise RulekitError(f"the state has no {show_type(parameter.type)} `{argument}` for `{action}`")
+
+    def _check_facts(self, state: State, schema: Schema) -> None:
+        """Objects of undeclared classes pass, as they do everywhere."""
+        for name, table in state.tables.items():
+            if name in schema.relation_named and table is not (earlier := self._checked.get(name, NO_FACTS)):
+                places = schema.relation_named[name].places
+                for place, id in (pair for row in table if row not in earlier.rows for pair in zip(places, row)):
+                    cls = thing.cls if (thing := state.find(id)) else None
+                    if cls in schema.class_named and cls not in schema.with_subclasses(place.classes):
+                        raise RulekitError(f"`{name}` needs {show_type(place)} here, but `{id}` is of class {cls}")
+        self._checked = state.tables
 
     def vocabulary(self, seen: Schema) -> Model:
         model = self._fitter.model
