@@ -162,8 +162,9 @@ class Mdl(Learner):
     def _refit(self) -> None:
         """Nothing changes until the new rules are complete, so an interruption loses only this fit."""
         seen, signature = self._watcher.schema(), self._signature
-        data = Data(self._store, _declared(seen, signature.schema) if signature else seen)
-        if self._fit.source and self._fit.source[0].bundles != data.bundles:
+        before, found = self._fit.source or (None, None)
+        data = Data(self._store, _declared(seen, signature.schema) if signature else seen, found.noise if found else 0)
+        if before and before.bundles != data.bundles:
             self._memos.clear()
         findings = Lawgiver(data, self._vocabulary, self._memos).findings()
         drafts = draft_rules(data, findings)

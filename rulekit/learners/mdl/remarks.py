@@ -6,6 +6,7 @@ import numpy as np
 
 from rulekit.errors import counted
 from rulekit.learners.mdl.conditions.guards import EFFORT, FEATURES
+from rulekit.learners.mdl.drafting.draws import sure
 from rulekit.learners.mdl.effects.cases import Ledger
 from rulekit.learners.mdl.effects.examples import EXISTENCE
 from rulekit.learners.mdl.laws.enacting import Findings, Law
@@ -13,7 +14,7 @@ from rulekit.learners.mdl.observations.data import Data, Ints, Mask
 
 FEW = 5
 """So few exceptions may just be too few to show their cause."""
-MOST = 6
+MOST = 4
 """The most remarks about attributes."""
 
 
@@ -25,11 +26,13 @@ def shortfalls(data: Data, findings: Findings) -> list[str]:
         for law in _laws_of(ledger, findings.laws):
             wrong = wrong | (law.fires & ~law.case.verdict.right)
         if wrong.any():
-            by_chance = 2 * np.count_nonzero(ledger.strays) < np.count_nonzero(wrong)
-            flawed.setdefault((_subject(ledger), bool(by_chance)), []).append((ledger, wrong))
+            by_chance = not all(sure(law, findings.noise > 0) for law in _laws_of(ledger, findings.laws))
+            flawed.setdefault((_subject(ledger), by_chance), []).append((ledger, wrong))
     worst = sorted(flawed.items(), key=lambda item: -sum(np.count_nonzero(wrong) for _, wrong in item[1]))
     found = [_remark(data, subject, by_chance, flaws) for (subject, by_chance), flaws in worst[:MOST]]
     found += [f"The rules also fall short in {counted(len(worst) - MOST, 'more place')}."] * (len(worst) > MOST)
+    if findings.noise:
+        found.append(f"In all, {findings.noise:.1%} of the transitions fit no rule, and are taken for stray records.")
     return [*found, *_about_endings(findings)]
 
 
@@ -47,10 +50,7 @@ def _remark(data: Data, subject: str, by_chance: bool, flaws: Sequence[tuple[Led
     named = ", ".join(actions[:4]) + (f" and {len(actions) - 4} more" if len(actions) > 4 else "")
     times = np.unique(np.concatenate([ledger.examples.trials.moments[wrong] for ledger, wrong in flaws]))
     total = sum(len(data.moments[action]) for action in actions)
-    if by_chance:
-        what = "is left to chance"
-    else:
-        what = f"is wrong in {len(times):,} of {counted(total, 'transition')}"
+    what = "is left to chance" if by_chance else f"is wrong in {len(times):,} of {counted(total, 'transition')}"
     remedy = "add an attribute or a definition (--signature) that holds the cause"
     if _contradicted(data, flaws):
         why = (

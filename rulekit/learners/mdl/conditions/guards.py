@@ -48,7 +48,7 @@ def judged(formula: Formula, trials: Trials, positive: Mask, known: Known) -> Gu
     fires = trials.holds(formula)
     hits, fired, positives = (int(np.count_nonzero(mask)) for mask in (fires & positive, fires, positive))
     own = formula_length(formula, known)
-    length = own + data_length(hits, fired, positives, len(trials))
+    length = own * _caution(trials) + data_length(hits, fired, positives, len(trials))
     return Guard(formula, fires, hits, positives - hits, fired - hits, own, length)
 
 
@@ -65,7 +65,7 @@ def find_guard(
     best = min((judged(formula, trials, positive, known) for formula in ready), key=lambda guard: guard.length)
     window, limited = np.union1d(_some(positive, WINDOW), _some(~positive, WINDOW)), False
     for round in rounds:
-        if not _may_improve(best, round, len(trials)):
+        if not _may_improve(best, round, trials):
             break
         if trials.data.effort > (EFFORT if round else 2 * EFFORT):
             return best._replace(limited=True)
@@ -82,15 +82,21 @@ def find_guard(
     return best._replace(limited=limited)
 
 
-def _may_improve(guard: Guard, round: int, size: int) -> bool:
+def _caution(trials: Trials) -> float:
+    """What a nat of a formula counts for. Among thousands of queries, some fit a few stray records by luck."""
+    return 2.0 if trials.data.noise else 1.0
+
+
+def _may_improve(guard: Guard, round: int, trials: Trials) -> bool:
     """Whether the queries that a round adds, which are longer than those before, are likely to pay."""
-    positives = guard.hits + guard.misses
-    errors = guard.length - guard.own_length - data_length(positives, positives, positives, size)
+    size, positives = len(trials), guard.hits + guard.misses
+    errors = data_length(guard.hits, guard.hits + guard.failures, positives, size)
+    errors -= data_length(positives, positives, positives, size)
     if round == 0:
         return errors + guard.own_length > REUSE + 0.01
     if round == 1:
         return errors + guard.own_length > BUDGETS[0] + 3
-    return errors > BUDGETS[1] or guard.own_length > 2 * BUDGETS[2]
+    return (errors > 2 * BUDGETS[1] and guard.errors > trials.strays) or guard.own_length > 2 * BUDGETS[2]
 
 
 def _search(
@@ -101,7 +107,7 @@ def _search(
     found = features(trials, budget, [positive, ~positive, wrong & positive, wrong & ~positive])
     tried = [*islice(found, FEATURES)]
     trials.data.effort += SEARCH + len(tried)
-    return Search(positive, tried, given, known).best(starts), next(found, None) is not None
+    return Search(positive, tried, given, known, _caution(trials)).best(starts), next(found, None) is not None
 
 
 def _some(mask: Mask, most: int) -> Ints:

@@ -51,15 +51,16 @@ class Search:
         features: Iterable[Feature],
         given: Iterable[tuple[Test, Mask]],
         known: Known,
+        caution: float,
     ) -> None:
         self._size, self._positive = len(positive), bits_of(positive)
         self._everything = (1 << self._size) - 1
         shortest: dict[int, tuple[float, int, Query | Gate, float]] = {}
-        priced = [(test.query, test.length, formula_length(test, known), mask) for test, mask in given]
+        priced = [(test.query, test.length, caution * formula_length(test, known), mask) for test, mask in given]
         self._entries = {query: (bits_of(mask), price) for query, _, price, mask in priced}
         for query, length, price, mask in (
             *priced,
-            *((f.query, f.length, f.length, f.mask) for f in features),
+            *((f.query, f.length, caution * f.length, f.mask) for f in features),
         ):
             bits = bits_of(mask)
             split = bits ^ self._everything if bits & 1 else bits

@@ -57,7 +57,7 @@ class Draft(NamedTuple):
 
 
 def draft_rules(data: Data, findings: Findings) -> list[Draft]:
-    noisy = sum(int(ledger.strays.sum()) for ledger in findings.ledgers) > 1
+    noisy = sum(int(ledger.strays.sum()) for ledger in findings.ledgers) > 1 or findings.noise > 0
     alike: dict[Hashable, list[Draw]] = {}
     for action in data.moments:
         laws = [law for law in findings.laws if law.case.ledger.examples.action == action]

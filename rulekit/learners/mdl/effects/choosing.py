@@ -83,6 +83,9 @@ def choose_effects(examples: Examples, slot: Ref, heading: Numbers, known: Colle
         covers = (best, _cover(options, everything), _cover(options, everything, shifts[:1]), shifts, constants)
         best = min(covers, key=lambda cover: _cover_length(cover, everything))
         short = (len(best) == 1 and best[0].length <= 4) or (stage and all(option.effect in known for option in best))
+        rare = everything & ~_explained([option for option in best if option.explains.bit_count() > 3])
+        if examples.trials.strays >= rare.bit_count() > 0 and stage:
+            break
         if (short and _explained(best) == everything) or trials.data.effort > EFFORT:
             break
     return best
@@ -201,7 +204,7 @@ class _Target:
         """The form with each of the constants that it most often needs, in all changes or in the unusual ones."""
         slot, trials, (target, value, referent) = self._slot, self.trials, form.effect
         assert value is not None
-        trials.data.effort += 1
+        trials.data.effort += 2
         origins, bindings = trials.matches(referent)
         after = self._after[origins]
         gaps = keys_of(after, target.view) - bindings.term(value)

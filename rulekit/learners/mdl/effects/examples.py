@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.learners.mdl.language import HEADING, STEP, SUBJECT, Effect, Numbers, Ref, identity
+from rulekit.learners.mdl.language import HEADING, STEP, SUBJECT, Effect, Join, Nearest, Numbers, Query, Ref, identity
 from rulekit.learners.mdl.observations.data import Data, Ints, Mask, key_of, keys_of
 from rulekit.learners.mdl.observations.trials import Trials
 from rulekit.learners.mdl.observations.vocabulary import Vocabulary
 
 EXISTENCE = identity(SUBJECT)
 """The slot that a deletion changes. Every other slot is an attribute of the subject, or a component of one."""
+TRUSTED = 20
 
 
 class Verdict(NamedTuple):
@@ -28,7 +29,7 @@ class Verdict(NamedTuple):
     changes: Mask
     """Whether it gives a new value."""
     ambiguous: bool = False
-    """Whether it ever found several objects to read that disagreed. Then it applies only where there is one."""
+    """Whether it may find several objects to read that disagree. Then it applies only where there is one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,10 +87,21 @@ class Examples:
         shifts = (bindings.term(effect.value) - bindings.keys(effect.target)) * weight(slot, effect.target)
         shift = np.zeros(len(found), np.int64)
         shift[origins] = shifts
-        ambiguous = bool((shift[origins] != shifts).any())
+        ambiguous = bool((shift[origins] != shifts).any()) or not _unique(effect.referent, bindings)
         applies = (found == 1 if ambiguous else found > 0) & self.alive
         right = applies & (self.trials.keys(slot) + shift == keys_of(self.after(slot), slot.view))
         return Verdict(applies, right, shift != 0, ambiguous)
+
+
+def _unique(referent: Query, bindings: Trials) -> bool:
+    """Whether to trust that the query finds one object at most: it often has, or nothing else could have been found."""
+
+    def singles_out(join: Join) -> bool:
+        key = join.key.left.parts[0][1] if join.key and not join.key.also else None
+        return bindings.data.tables[join.classes[0]].distinct([key.attribute] if key and not key.view else []) == 1
+
+    nearest = any(isinstance(item, Nearest) for item in referent)
+    return len(bindings) >= TRUSTED or nearest or all(singles_out(item) for item in referent if isinstance(item, Join))
 
 
 def weight(slot: Ref, target: Ref) -> int:

@@ -39,6 +39,8 @@ class Findings(NamedTuple):
     laws: list[Law]
     ledgers: list[Ledger]
     ending: Guard | None
+    noise: float
+    """The share of the transitions that look like stray records, if they are more than a few."""
 
 
 class Lawgiver:
@@ -60,6 +62,10 @@ class Lawgiver:
                 case.ledger.claims -= case.happened
                 unexplained = case.happened & case.ledger.strays & (case.ledger.claims == 0)
                 self._doubted[case.transitions(unexplained)] = True
+            if self._noise and not self._data.noise:  # The guards so far may have been fitted to stray records.
+                self._data.noise = self._noise
+                self._memos.clear()
+                return Lawgiver(self._data, self._vocabulary, self._memos).findings()
         laws = []
         for group, guard, enacted in found:  # The first were judged before it was known how common strays are.
             paying = self._paying(group, guard)
@@ -68,16 +74,25 @@ class Lawgiver:
             ledger.explained = ~ledger.changed
         for law in laws:
             law.case.ledger.explained |= law.fires & law.case.verdict.right
-        return Findings(laws, ledgers, self._ending())
+        return Findings(laws, ledgers, self._ending(), self._noise)
+
+    @property
+    def _noise(self) -> float:
+        doubted, size = int(self._doubted.sum()), self._data.size
+        return doubted / size if doubted > max(3, size / 250) else 0.0
+
+    @property
+    def _strays(self) -> float:
+        return max(int(self._doubted.sum()), self._data.noise * self._data.size)
 
     @property
     def _noisy(self) -> bool:
-        return bool(np.count_nonzero(self._doubted) > 10)
+        return self._strays > 10 or self._data.noise > 0
 
     @property
     def _stray_length(self) -> float:
         """What one more stray record costs: the more there are, the less."""
-        return log(self._data.size / (np.count_nonzero(self._doubted) + CONCENTRATION)) + 2
+        return log(self._data.size / (self._strays + CONCENTRATION)) + 2
 
     def _promising(self, family: Sequence[Case]) -> bool:
         """Whether a guard could pay. Changes that come only in doubted records are not worth a search."""
@@ -113,7 +128,7 @@ class Lawgiver:
             for case, (hits, fires, _, _) in zip(group.cases, group.shares(guard))
             if plausible(hits, fires)
         }
-        effect = min(case.length for case in group.cases) if np.count_nonzero(self._doubted) > 3 else 0
+        effect = min(case.length for case in group.cases) if self._strays > 3 else 0
         worthwhile = sum(gain for gain in gains.values() if gain > 0) > guard.own_length + effect
         return {key for key, gain in gains.items() if gain > 0 and worthwhile}
 

@@ -123,8 +123,10 @@ def _spread(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
 class Data:
     """A store as it stands, in arrays."""
 
-    def __init__(self, store: Store, schema: Schema) -> None:
+    def __init__(self, store: Store, schema: Schema, noise: float = 0.0) -> None:
         self.schema = schema
+        self.noise = noise
+        """The share of the transitions that is taken to be stray records."""
         self.codes = store.codes
         self.size = len(store)
         self.actions = list(store.actions)

@@ -99,6 +99,11 @@ class Trials:
         return found | {role: [Ref(role, "", "int", way.shape[1])] for role, way in self.directions.items()}
 
     @cached_property
+    def strays(self) -> float:
+        """How many exceptions stray records may account for."""
+        return self.data.noise and 1 + 1.5 * self.data.noise * len(np.unique(self.moments))
+
+    @cached_property
     def _keys(self) -> dict[Ref, Ints]:
         return {}
 
