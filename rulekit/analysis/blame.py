@@ -1,15 +1,17 @@
 """Which rule is to blame when a part of a state turns out otherwise than predicted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, product
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
+from rulekit.learners.repair.losses import feature_of
 from rulekit.logic.dependencies import Feature, rule_arguments, writes
 from rulekit.logic.formulas import Attr, Expr, Index, Var, conjuncts
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Assign, Delete, Rule, SetFact
-from rulekit.runtime.changes import Changes, Component, ConflictError, FactSlot, Slot, read
+from rulekit.runtime.changes import Changes, ConflictError, FactSlot, Slot, read
 from rulekit.runtime.compiler import Compiler
 from rulekit.runtime.effects import writer
 from rulekit.runtime.evaluator import Binding, Firing
@@ -32,16 +34,8 @@ _TRIED_BINDINGS = 20
 class Blame(NamedTuple):
     fault: Fault
     rule: Rule | None = None
-    binding: Binding = {}
+    binding: Binding = MappingProxyType({})
     """All of the rule's variables if it fired; otherwise those that the wrong part of the state settles."""
-
-
-def feature_of(slot: Slot) -> Feature:
-    if isinstance(slot, FactSlot):
-        return Feature("relation", slot.relation)
-    return (
-        Feature("attribute", slot.cls, slot.attribute) if isinstance(slot, Component) else Feature("objects", slot.cls)
-    )
 
 
 def subjects_of(slot: Slot) -> tuple[Id, ...]:
@@ -51,9 +45,8 @@ def subjects_of(slot: Slot) -> tuple[Id, ...]:
 class Blamer:
     def __init__(self, model: Model) -> None:
         self.model = model
-        self._rules = {
-            id(rule): _Suspect(rule, model, compiler) for compiler in [Compiler(model)] for rule in model.rules
-        }
+        compiler = Compiler(model)
+        self._rules = {id(rule): _Suspect(rule, model, compiler) for rule in model.rules}
 
     def blame(self, slot: Slot, transition: Transition, firings: list[Firing]) -> Blame:
         """A rule that wrote the slot, or else the one that came closest to making the observed change."""
@@ -96,8 +89,8 @@ class _Suspect:
     def settled(self, slot: Slot, transition: Transition) -> Binding:
         """The action's arguments, and the variables that must name the slot's objects for the rule to write it."""
         state, trigger = transition.state, self.rule.trigger(transition.action.name)
-        given = zip(self._arguments, transition.action.arguments if trigger else ())
-        binding: dict[str, Any] = {v.name: state.find(value) if v.classes else value for v, value in given}  # type: ignore[arg-type]
+        given: Sequence[Any] = transition.action.arguments if trigger else ()
+        binding = {v.name: state.find(value) if v.classes else value for v, value in zip(self._arguments, given)}
         for target, id in zip(next(self._targets(slot), ()), subjects_of(slot)):
             for variable in self.rule.variables:
                 thing = state.find(id)
@@ -118,10 +111,7 @@ class _Suspect:
         bindings = ({**settled, **{v.name: thing for v, thing in zip(free, choice)}} for choice in choices)
         observed = read(transition.next, slot)
         distances = (
-            (
-                observed not in self.values(slot, transition, b),
-                sum(not test(state, b) for test in self._tests),
-            )
+            (observed not in self.values(slot, transition, b), sum(not test(state, b) for test in self._tests))
             for b in bindings
         )
         return min(distances, default=(True, len(self._tests) + 1))

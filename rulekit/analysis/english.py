@@ -156,6 +156,8 @@ class _Speaker:
                 return f"{self.term(owner)} {'becomes' if holds else 'stops being'} {name}"
             case Assign(":=", f.Attr() as target, f.Not(old)) if old == target:
                 return f"{self.term(target)} flips"
+            case Assign("+=", target, f.Const(int(step))) if step < 0:
+                return f"{self.term(target)} goes down by {-step}"
             case Assign(op, target, value):
                 verb = {":=": "becomes", "+=": "goes up by", "-=": "goes down by"}[op]
                 shifts = op == "+=" and not (isinstance(value, f.Const) and isinstance(value.value, int))
@@ -229,7 +231,7 @@ class _Speaker:
         be, words = "is" if holds else "is not", [*map(self.term, arguments)]
         parameters = definition.parameters if (definition := self.model.definition_named.get(name)) else ()
         if len(words) == 1 and not (parameters and not parameters[0].classes):
-            return f"{words[0]} {be} {name}"
+            return f"{words[0]} {be} {name.replace('_', ' ')}"
         if len(words) == 2 and name in _PREPOSITIONS:
             return f"{words[0]} {be} {name} {words[1]}"
         if [bool(parameter.classes) for parameter in parameters[:2]] == [True, False]:

@@ -5,16 +5,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from rulekit.analysis.blame import FAULTS, Blame, Blamer, Fault, feature_of, subjects_of
+from rulekit.analysis.blame import FAULTS, Blame, Blamer, Fault, subjects_of
 from rulekit.analysis.closeups import closeups
 from rulekit.analysis.explanation import explained
 from rulekit.analysis.reasons import Reason, Reasoner
 from rulekit.analysis.scores import predictions
 from rulekit.analysis.statements import Readable, cited, heading, line_of, plain_statement
 from rulekit.errors import counted
+from rulekit.learners.repair.losses import closest, feature_of, wrong_slots
 from rulekit.logic.formulas import TRUE, any_of
 from rulekit.logic.rules import Rule
-from rulekit.runtime.changes import Slot, apply, difference, read
+from rulekit.runtime.changes import Slot
 from rulekit.runtime.drawing import Drawing, describe_changes
 from rulekit.runtime.evaluator import Firing
 from rulekit.runtime.model import Model
@@ -38,11 +39,7 @@ class Example:
 
     @property
     def states(self) -> dict[str, State]:
-        return {
-            "before": self.transition.state,
-            "predicted": self.predicted,
-            "observed": self.transition.next,
-        }
+        return {"before": self.transition.state, "predicted": self.predicted, "observed": self.transition.next}
 
     def drawings(self) -> dict[str, Drawing]:
         focus = [*self.focus, *(thing.id for reason in self.reasons for thing in reason.responsible)]
@@ -82,11 +79,7 @@ class Mistake:
     def title(self) -> str:
         if self.rule:
             return f"{self.attribute}, {cited(self.rule, f'`{heading(self.rule)}`')}"
-        return (
-            self.attribute
-            if self.attribute == ENDING
-            else f"{self.attribute}, on {self.example.transition.action.name}"
-        )
+        return ENDING if self.attribute == ENDING else f"{self.attribute}, on {self.example.transition.action.name}"
 
     def diagnosis(self) -> list[str]:
         meanings = FAULTS | (_ENDING_FAULTS if self.attribute == ENDING else {})
@@ -192,9 +185,9 @@ class _Tally:
         if predicted == transition.next:
             return
         by_chance = prediction.probability(transition.next) > 0
-        predicted = predicted if by_chance else _closest(prediction, transition.next)
+        predicted = predicted if by_chance else closest(prediction, transition.next)[1]
         seen = set()
-        for slot in difference(predicted, transition.next) | difference(transition.next, predicted):
+        for slot in wrong_slots(predicted, transition.next):
             blame = self._blamer.blame(slot, transition, firings)
             if by_chance:
                 blame = _random_firing(blame, firings)
@@ -226,7 +219,7 @@ class _Tally:
             condition = any_of(ending.condition for ending in model.endings)
             reasons = Reasoner(model, transition.next).reasons(condition, {}) if model.endings else []
             changed = tuple(thing.id for thing, _ in transition.changed_objects())
-            example = Example(transition, _closest(prediction, transition.next), changed, tuple(reasons))
+            example = Example(transition, closest(prediction, transition.next)[1], changed, tuple(reasons))
             self.groups[key] = Mistake(None, ENDING, example)
         self.groups[key].count += 1
         self.groups[key].faults["missing" if transition.terminal else "fired"] += 1
@@ -237,13 +230,3 @@ def _random_firing(blame: Blame, firings: list[Firing]) -> Blame:
     if blame.fault in ("fired", "value") and blame.rule and blame.rule.stochastic:
         return blame._replace(fault="chance")
     return Blame("chance", *next(firing for firing in firings if firing.rule.stochastic))
-
-
-def _closest(prediction: Prediction, observed: State) -> State:
-    """The possible next state that agrees best with the observed one."""
-    chosen: dict[Slot, Any] = {}
-    for factor in prediction.factors:
-        unchanged = {slot: read(prediction.base, slot) for _, writes in factor for slot in writes}
-        errors = [sum(v != read(observed, slot) for slot, v in {**unchanged, **writes}.items()) for _, writes in factor]
-        chosen |= factor[errors.index(min(errors))][1]
-    return apply(prediction.base, chosen)

@@ -82,13 +82,8 @@ class Reasoner:
         """Why no binding of the variables meets the condition: what stops those that get furthest through it."""
         for variable in variables:
             if not self._members(variable):
-                return [
-                    Reason(
-                        f.Exists((variable,), f.TRUE, span=variable.span),
-                        False,
-                        f"the state has no {show_type(variable.type)}",
-                    )
-                ]
+                some = f.Exists((variable,), f.TRUE, span=variable.span)
+                return [Reason(some, False, f"the state has no {show_type(variable.type)}")]
         names = [variable.name for variable in variables]
         bindings: list[Binding] = [{name: value for name, value in binding.items() if name not in names}]
         unbound = list(variables)
@@ -146,17 +141,14 @@ class Reasoner:
             detail = listed(f"{name} is {describe(thing, with_id=True)}" for name, thing in found.items())
             return replace(reason, detail=detail, objects=tuple(found.values()))
         misses = self.misses(variables, wanted, binding)
-        if (
-            len(misses) == 1
-            and not misses[0].causes
-            and misses[0].condition in (wanted, f.Exists(tuple(variables), f.TRUE))
-        ):
+        restated = (wanted, f.Exists(tuple(variables), f.TRUE))
+        if len(misses) == 1 and not misses[0].causes and misses[0].condition in restated:
             return replace(reason, detail=misses[0].detail, objects=misses[0].objects)
         return replace(reason, causes=tuple(misses))
 
     def _values(self, condition: f.Expr, binding: Binding) -> str:
         """What the sides of a comparison are, as far as they are known and not plain to see."""
-        sides = [*children(condition)] if isinstance(condition, f.Compare | f.In) else [condition]
+        sides = children(condition) if isinstance(condition, f.Compare | f.In) else ()
         known = (s for s in sides if isinstance(s, f.Expr) and free_variables(s) <= binding.keys())
         shown = (side for side in known if not isinstance(side, f.Const | f.Named))
         return " and ".join(f"`{show(side)}` is {_value_in_words(self.value(side, binding))}" for side in shown)

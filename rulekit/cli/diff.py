@@ -55,10 +55,7 @@ def _show_statements(differences: "Sequence[Difference]", first: str, second: st
     sides = (first, Text("-", "bold red"), removed, added), (second, Text("+", "bold green"), added, removed)
     for name, sign, own, other in sides:
         changed = [statement for statement in own if statement not in other]
-        show(
-            Text(),
-            Text.assemble(sign, sign, sign, " ", (name, "bold"), "" if changed else " has no counterpart"),
-        )
+        show(Text(), Text.assemble(sign, sign, sign, " ", (name, "bold"), "" if changed else " has no counterpart"))
         show(*(quoted(statement, sign) for statement in changed))
     if alike := [statement for statement in removed if statement in added]:
         show(Text(), Text("These read the same in both, but now mean something else:"))
@@ -71,10 +68,7 @@ def _show_witness(difference: "Difference", first: str, second: str) -> None:
     from rulekit.analysis.forecasts import forecast_lines
     from rulekit.cli.views import indented, prose, show, witness
 
-    show(
-        Text(),
-        Text(f"On {difference.action} in this state:" if difference.action else "In this state:", "bold"),
-    )
+    show(Text(), Text(f"On {difference.action} in this state:" if difference.action else "In this state:", "bold"))
     show(indented(witness(difference.state)))
     for name, style, view in ((first, "red", difference.first), (second, "green", difference.second)):
         ending = [f"the episode {'has ended' if view.ended else 'goes on'}"]

@@ -51,10 +51,7 @@ class Screen:
         body = Window(FormattedTextControl(lambda: self._paint()[0]), height=Dimension(preferred=1))
         footer = Window(FormattedTextControl(lambda: self._paint()[1]), dont_extend_height=True)
         self._app: Application[None] = Application(
-            Layout(HSplit([body, footer])),
-            key_bindings=keys,
-            full_screen=True,
-            refresh_interval=_WATCH_SECONDS,
+            Layout(HSplit([body, footer])), key_bindings=keys, full_screen=True, refresh_interval=_WATCH_SECONDS
         )
         self._app.run()
 
@@ -116,11 +113,7 @@ class Screen:
         states = {"model": game.state} | ({"world": world} if (world := game.true_state) else {})
         drawings = alike([*states.values()])
         if size and position_attribute(game.state):
-            rows, height, width = (
-                drawings[0].rows,
-                size[0] - _LINES_BESIDES_GRID,
-                size[1] // (2 * len(states)) - 2,
-            )
+            rows, height, width = (drawings[0].rows, size[0] - _LINES_BESIDES_GRID, size[1] // (2 * len(states)) - 2)
             if not rows or len(rows) > height or len(rows[0]) > width:
                 drawings = closeups([*states.values()], game.protagonist(), max(2, min(height, width) // 2))
         return dict(zip(states, drawings))

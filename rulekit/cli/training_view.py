@@ -99,7 +99,7 @@ def print_summary(
         line = f"Repaired from {observations}" if facts["changed"] else f"Nothing was changed after {observations}"
     else:
         line = f"{training.method} learned {counted(len(model.rules), 'rule')} from {observations}"
-        if training.recent and not model.stochastic and training.last_error < training.observations:
+        if training.recent and not model.stochastic and 0 < training.last_error < training.observations:
             line += f"; its last wrong prediction was number {training.last_error:,}"
     err.print(f"{line}.")
     if interrupted:

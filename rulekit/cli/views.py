@@ -13,13 +13,7 @@ from rulekit.cli.console import drawing_text, out, rules_text
 from rulekit.runtime.drawing import Drawing, describe
 from rulekit.runtime.state import State
 
-_MARKS = {
-    "✓ fired": "bold green",
-    "✗ did not fire": "bold red",
-    "✗": "bold red",
-    "!": "bold yellow",
-    "→": "bold",
-}
+_MARKS = {"✓ fired": "bold green", "✗ did not fire": "bold red", "✗": "bold red", "!": "bold yellow", "→": "bold"}
 
 
 def prose(lines: Iterable[str], indent: int = 0) -> Text:
@@ -68,5 +62,9 @@ def indented(*parts: RenderableType, by: int = 4) -> RenderableType:
 
 
 def show(*parts: RenderableType) -> None:
-    for part in parts:
-        out.print(part, soft_wrap=isinstance(part, Text))
+    """Print without the spaces with which Rich fills the lines of a layout."""
+    with out.capture() as captured:
+        for part in parts:
+            out.print(part, soft_wrap=isinstance(part, Text))
+    out.file.writelines(f"{line.rstrip()}\n" for line in captured.get().splitlines())
+    out.file.flush()

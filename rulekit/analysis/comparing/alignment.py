@@ -2,28 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from rulekit.learners.repair.declarations import names_in
 from rulekit.logic.formulas import Variable
 from rulekit.logic.printer import show_type
-from rulekit.logic.renaming import Kind, loose_match, renamed
+from rulekit.logic.renaming import loose_match, renamed
 from rulekit.logic.schema import ActionType, Attribute, Class, Relation, Schema
 from rulekit.logic.types import Objects, Type
 from rulekit.runtime.model import Model
 
 
-def names(schema: Schema) -> dict[Kind, list[str]]:
-    return {
-        "class": [*schema.class_named],
-        "attribute": [*dict.fromkeys(own.name for cls in schema.classes for own in cls.attributes)],
-        "relation": [*schema.relation_named],
-        "object": [*schema.object_named],
-        "action": [*schema.action_named],
-    }
-
-
 def respelled(model: Model, like: Schema) -> Model:
     """The model with the other's spelling of each name that matches regardless of case, `-` and `_`."""
-    wanted = names(like)
-    for kind, own in names(model.schema).items():
+    wanted = names_in(like)
+    for kind, own in names_in(model.schema).items():
         theirs, ours = [n for n in wanted[kind] if n not in own], [n for n in own if n not in wanted[kind]]
         matches = {name: match for name in ours if (match := loose_match(name, theirs))}
         if spellings := {name: match for name, match in matches.items() if loose_match(match, ours)}:
@@ -41,8 +32,8 @@ def clashes(left: Schema, right: Schema) -> Iterator[str]:
 
 def unshared(schema: Schema, other: Schema) -> list[str]:
     """What one schema declares and the other does not."""
-    theirs = names(other)
-    return [f"{kind} {name}" for kind, own in names(schema).items() for name in own if name not in theirs[kind]]
+    theirs = names_in(other)
+    return [f"{kind} {name}" for kind, own in names_in(schema).items() for name in own if name not in theirs[kind]]
 
 
 def merged(left: Schema, right: Schema) -> Schema:

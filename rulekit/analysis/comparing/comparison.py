@@ -40,11 +40,7 @@ class Difference:
             | (plain_forecast(self.state, view.forecast) if view.forecast else {})
             for name, view in (("first", self.first), ("second", self.second))
         }
-        return {
-            "state": plain_state(self.state),
-            "action": self.action and plain_action(self.action),
-            **views,
-        }
+        return {"state": plain_state(self.state), "action": self.action and plain_action(self.action), **views}
 
 
 @dataclass(frozen=True, repr=False)

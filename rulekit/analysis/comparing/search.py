@@ -21,6 +21,7 @@ from rulekit.analysis.solving.solver import Solver
 from rulekit.analysis.solving.universe import TooLargeError, Universe
 from rulekit.analysis.solving.writes import Step, arguments_present, unknown_arguments
 from rulekit.analysis.witnesses import shrunk, variations
+from rulekit.learners.repair.losses import Topic
 from rulekit.logic.schema import Schema
 from rulekit.runtime.changes import ConflictError
 from rulekit.runtime.model import Model
@@ -30,9 +31,6 @@ from rulekit.runtime.transition import Action
 _EFFORT = 5_000_000
 _SIZES = (1, 2, 3, 5, 8, 13)
 _VARIED_RULES, _VARIATIONS = 40, 2_000
-
-Topic = str | None
-"""The name of an action, or None for the endings."""
 
 
 class Case(NamedTuple):

@@ -101,11 +101,7 @@ class Step:
         scope = Scope({parameter.name: argument for parameter, argument in pairs})
         fit = [self.universe.belongs(term.parts[0], self.encoding.classes(p)) for p, term in pairs if p.classes]
         return smt.every(
-            [
-                arguments_present(self.universe, self.action),
-                *fit,
-                self.encoding.scalar(declared.requires, scope),
-            ]
+            [arguments_present(self.universe, self.action), *fit, self.encoding.scalar(declared.requires, scope)]
         )
 
     def _writes(self, effect: Effect, guards: Guards, scope: Scope) -> Iterator[Write]:

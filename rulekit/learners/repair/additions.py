@@ -10,7 +10,7 @@ from rulekit.learners.repair.drafts import Statement, statements_of
 from rulekit.learners.repair.sites import Site, sites
 from rulekit.learners.repair.words import Priced, Words
 from rulekit.logic import formulas as f
-from rulekit.logic.dependencies import Scope, scoped
+from rulekit.logic.dependencies import Scope, calls, scoped
 from rulekit.logic.formulas import FALSE, TRUE, Expr, all_of, any_of
 from rulekit.logic.nodes import Node, rewrite, walk
 from rulekit.logic.rules import Assign, Definition, Effect, ForEach, Outcome, Rule, SetFact, Trigger, When
@@ -31,20 +31,24 @@ class Gap(NamedTuple):
     extreme: Expr
     """The test that would make the most difference there."""
     price: float = 0.0
+    nested: bool = False
+    """Whether it is inside another condition."""
 
 
 def gaps(statement: Statement, words: Words) -> Iterator[Gap]:
+    price = 0.0
+    if isinstance(statement, Definition):  # Between equals, it is the better place only if it has several users.
+        users = sum(statement.name in calls(each) for each in statements_of(words.model))
+        price = -0.1 if users > 1 else 0.1
     for site in sites(statement, words.model):
         node, parent = site.node, site.parent
         if isinstance(node, Effect) and isinstance(parent, Outcome | ForEach) and not isinstance(node, When):
             if isinstance(parent, ForEach) or len(parent.effects) > 1 or parent.probability < 1:
                 yield Gap(site.scope, partial(_guarded, node, site), FALSE, 1.0)
         elif isinstance(node, Expr) and _is_whole_condition(node, site, words):
-            # Between equals, the definition is the better place: it is one edit for all who use it.
-            price = -0.1 * isinstance(statement, Definition)
-            yield Gap(site.scope, partial(_joined, site, all_of), FALSE, price)
+            yield Gap(site.scope, partial(_joined, site, all_of), FALSE, price, isinstance(parent, Expr))
             if node != TRUE and not isinstance(parent, f.Or):
-                yield Gap(site.scope, partial(_joined, site, any_of), TRUE, price + 0.05)
+                yield Gap(site.scope, partial(_joined, site, any_of), TRUE, price + 0.05, isinstance(parent, Expr))
 
 
 def _is_whole_condition(node: Expr, site: Site, words: Words) -> bool:

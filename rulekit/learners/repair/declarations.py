@@ -21,14 +21,14 @@ def lacking(declared: Schema, seen: Schema) -> Changes:
 
 def respelled(node: N, old: Schema, new: Schema) -> N:
     """The node in the spelling of `new`, which declares what `old` does in the same order."""
-    olds, news = _names(old), _names(new)
+    olds, news = names_in(old), names_in(new)
     for kind in olds:
         if names := {before: after for before, after in zip(olds[kind], news[kind]) if before != after}:
             node = renamed(node, kind, names)
     return node
 
 
-def _names(schema: Schema) -> dict[Kind, list[str]]:
+def names_in(schema: Schema) -> dict[Kind, list[str]]:
     return {
         "class": [*schema.class_named],
         "attribute": [attribute.name for cls in schema.classes for attribute in cls.attributes],

@@ -101,7 +101,7 @@ class Draft:
     def evidence(self, rule: Rule) -> tuple[int, int]:
         """How often the rule fired, and how often in a transition that the model allows."""
         evaluator, fired, right = replace(self.model, rules=(rule,)).evaluator, 0, 0
-        for topic in (topic for topic in self.cases if _concerns(rule, topic)):
+        for topic in (topic for topic in self.cases if concerns(rule, topic)):
             for (transition, times), marked in zip(self.cases[topic], self.marks(topic)):
                 firings = times * len(evaluator.firings(transition.state, transition.action))
                 fired, right = fired + firings, right + firings * (not marked.wrong)
@@ -116,7 +116,7 @@ class Draft:
         return [
             topic
             for topic, about in self._about.items()
-            if not about.keys().isdisjoint(edit.changes) or any(_concerns(statement, topic) for statement in new)
+            if not about.keys().isdisjoint(edit.changes) or any(concerns(statement, topic) for statement in new)
         ]
 
     @cached_property
@@ -126,14 +126,14 @@ class Draft:
         needs = {place: [defined[name] for name in calls(statement)] for place, statement in present.items()}
         about = {}
         for topic in self.cases:
-            places = [place for place, statement in present.items() if _concerns(statement, topic)]
+            places = [place for place, statement in present.items() if concerns(statement, topic)]
             for place in places:
                 places += [needed for needed in needs[place] if needed not in places]
             about[topic] = {place: present[place] for place in places}
         return about
 
 
-def _concerns(statement: Statement, topic: Topic) -> bool:
+def concerns(statement: Statement, topic: Topic) -> bool:
     match statement:
         case Rule():
             return topic is not None and statement.trigger(topic) is not None

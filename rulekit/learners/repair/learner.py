@@ -2,7 +2,6 @@
 
 import warnings
 from collections import Counter
-from contextlib import suppress
 
 from rulekit.errors import RulekitError, RulekitWarning, counted
 from rulekit.formats.rules import parse_model
@@ -12,7 +11,6 @@ from rulekit.learners.repair.drafts import Cases, Draft, by_topic, statements_of
 from rulekit.learners.repair.losses import ENDINGS, mark
 from rulekit.learners.repair.search import improvements
 from rulekit.learners.repair.text import Changes, changes_of, rewritten
-from rulekit.logic.formulas import TRUE
 from rulekit.runtime.fitting import Fitter
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
@@ -95,23 +93,12 @@ class Repair(Learner):
             self.revision += _conditions(before) != _conditions(self._model)
 
     def _written(self, draft: Draft, declarations: Changes) -> str:
-        """The text of the draft, with only those of the new declarations that it needs."""
-        spelled = self._fitter.model.schema
-        edits = {key: new and respelled(new, spelled, self._typed) for key, new in changes_of(draft).items()}
+        """A model that was right without them is not even given the declarations that it lacks."""
         if declarations and self._draft(self.given, draft.cases).cost <= draft.cost:
             return self.given
-        text = rewritten(self.given, {**declarations, **edits})
-        for key in reversed([key for key in declarations if key not in edits]):
-            fewer = {other: new for other, new in declarations.items() if other != key}
-            with suppress(RulekitError):
-                if self._as_good(shorter := rewritten(self.given, {**fewer, **edits}), text, draft.cases):
-                    text, declarations = shorter, fewer
-        return text
-
-    def _as_good(self, text: str, other: str, cases: Cases) -> bool:
-        """One class less may change the meaning of `object`."""
-        one, two = (self._draft(each, cases) for each in (text, other))
-        return _conditions(one.model) == _conditions(two.model) or one.cost <= two.cost
+        spelled = self._fitter.model.schema
+        edits = {key: new and respelled(new, spelled, self._typed) for key, new in changes_of(draft).items()}
+        return rewritten(self.given, {**declarations, **edits})
 
     def _read(self, text: str) -> Model:
         return respelled(parse_model(text, self._file), self._typed, self._fitter.model.schema)
@@ -122,7 +109,6 @@ class Repair(Learner):
 
 
 def _conditions(model: Model) -> object:
-    """All that a model says but for its probabilities and plain declarations."""
+    """All that a model says but for its probabilities."""
     rules = [(r.triggers, r.variables, r.context, [outcome.effects for outcome in r.outcomes]) for r in model.rules]
-    requirements = [action for action in model.schema.actions if action.requires != TRUE]
-    return requirements, model.definitions, rules, model.endings
+    return model.schema, model.definitions, rules, model.endings

@@ -16,7 +16,7 @@ SLOT = 3.0
 """and then to correct one component or fact."""
 
 Topic = str | None
-"""What can be repaired by itself: the effects of one action, or `ENDINGS`."""
+"""A part of a model that can be judged by itself: the name of an action, or `ENDINGS`."""
 ENDINGS: Topic = None
 
 
@@ -53,6 +53,10 @@ def closest(prediction: Prediction, observed: State) -> tuple[float, State]:
         chance *= probability
         chosen |= writes
     return chance, apply(prediction.base, chosen)
+
+
+def eventful(transition: Transition) -> bool:
+    return transition.terminal or transition.next != transition.state
 
 
 def wrong_slots(expected: State, observed: State) -> list[Slot]:

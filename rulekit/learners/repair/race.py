@@ -5,12 +5,12 @@ from itertools import count
 from typing import NamedTuple
 
 from rulekit.learners.repair.drafts import Draft, Edit
-from rulekit.learners.repair.losses import Topic, mark
+from rulekit.learners.repair.losses import Topic, eventful, mark
 from rulekit.runtime.transition import Transition
 
 _WITNESSES = 6
 _FIRST_SAMPLE, _GROWTH = 6, 4
-_MOST_KEPT, _LEAST_KEPT = 48, 6
+_MOST_KEPT, _LEAST_KEPT = 48, 8
 _TIE = 1e-6
 
 
@@ -58,7 +58,7 @@ class Race:
             bad = set(troubled) if each == topic else {n for n, marked in enumerate(draft.marks(each)) if marked.wrong}
             kinds: dict[tuple[bool, bool], list[int]] = {}
             for n, (transition, _) in enumerate(cases):
-                kinds.setdefault((n in bad, n in bad or _eventful(transition)), []).append(n)
+                kinds.setdefault((n in bad, n in bad or eventful(transition)), []).append(n)
             self._strata += [_Stratum(each, numbers, is_bad) for (is_bad, _), numbers in kinds.items()]
         self._tried: dict[object, float] = {}
         self.best: Runner | None = None
@@ -68,18 +68,15 @@ class Race:
     def witnesses(self) -> list[Transition]:
         return [self._draft.cases[self._topic][n].transition for n in self._troubled[: 5 * _WITNESSES]]
 
-    @property
-    def settled(self) -> bool:
-        """Whether the best edit leaves nothing of the trouble, and makes none."""
-        return (
-            self.best is not None
-            and not any(
-                marked.wrong and (topic == self._topic or not before.wrong)
-                for topic in self.best.topics
-                for marked, before in zip(self.best.draft.marks(topic), self._draft.marks(topic))
-            )
-            and all(self._draft.marks(self._topic)[n].wrong for n in self._troubled)
-        )
+    def solves(self, share: float) -> bool:
+        """Whether the best edit puts this share of the wrong cases right, and makes no other wrong."""
+        before = {*map(id, self._draft.wrong(self._topic))}
+        if self.best is None or not before:  # Of bad luck, one cannot tell.
+            return False
+        after = self.best.draft
+        left = {*map(id, after.wrong(self._topic))}
+        no_worse = (len(after.wrong(topic)) <= len(self._draft.wrong(topic)) for topic in self.best.topics)
+        return left <= before and len(left) <= (1 - share) * len(before) and all(no_worse)
 
     def matters(self, edit: Edit) -> bool:
         runner = Runner(edit, self._draft)
@@ -88,24 +85,25 @@ class Race:
     def run(self, edits: Iterable[Edit]) -> list[Edit]:
         """Keeps the `best`. Returns those that help the troubled cases, most helpful first, whatever they break."""
         runners = [runner for edit in sorted(edits, key=lambda e: e.price) if (runner := self._screened(edit))]
-        troubled = [stratum for stratum in self._strata if stratum.troubled]
-        helpful = sorted(
-            runners, key=lambda r: (r.estimate(troubled, _FIRST_SAMPLE), r.estimate(self._strata, _FIRST_SAMPLE))
-        )
+        own = [stratum for stratum in self._strata if stratum.topic == self._topic]
+        troubled = [stratum for stratum in own if stratum.troubled]
+        helpful = sorted(runners, key=lambda r: (r.estimate(troubled, _FIRST_SAMPLE), r.estimate(own, _FIRST_SAMPLE)))
         for heat in count():
             size = _FIRST_SAMPLE * _GROWTH**heat
-            losses = {runner: runner.estimate(self._strata, size) for runner in runners}
+            losses = {runner: runner.estimate(self._strata if heat else own, size) for runner in runners}
             runners.sort(key=lambda runner: losses[runner] + runner.edit.price)
-            if not runners or all(len(stratum.numbers) <= size for stratum in self._strata):
+            if not runners or (heat and all(len(stratum.numbers) <= size for stratum in self._strata)):
                 break
             least, kept = min(losses.values()), max(_LEAST_KEPT, _MOST_KEPT >> heat)
             runners = [r for rank, r in enumerate(runners) if rank < kept or losses[r] <= least + _TIE]
+            del runners[2 * kept :]
         winner = next(filter(self._supported, runners), None)
         if winner and (gain := -losses[winner] - winner.edit.price) > self._gain + _TIE:
             self.best, self._gain = winner, gain
         return [runner.edit for runner in helpful]
 
     def _screened(self, edit: Edit) -> Runner | None:
+        """An edit enters the race if it helps with one of the first few troubled cases."""
         key = tuple(edit.changes.items())
         if self._tried.get(key, edit.price + 1) <= edit.price:
             return None
@@ -117,7 +115,3 @@ class Race:
         troubled = ((s.topic, n) for s in self._strata if s.troubled and s.topic in runner.topics for n in s.numbers)
         cases = self._draft.cases
         return sum(cases[t][n].times for t, n in troubled if runner.change(t, n) < -_TIE) >= runner.edit.support
-
-
-def _eventful(transition: Transition) -> bool:
-    return transition.terminal or transition.next != transition.state

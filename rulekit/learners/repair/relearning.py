@@ -3,14 +3,15 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import count
 
 from rulekit.errors import RulekitWarning
 from rulekit.learners.mdl import Mdl
 from rulekit.learners.repair.additions import uncommented
-from rulekit.learners.repair.drafts import Draft, Edit, Statement
-from rulekit.learners.repair.losses import ENDINGS, Topic, closest, feature_of, wrong_slots
+from rulekit.learners.repair.drafts import Draft, Edit, Statement, concerns, statements_of
+from rulekit.learners.repair.losses import ENDINGS, Topic, closest, eventful, feature_of, wrong_slots
 from rulekit.logic.dependencies import writes
-from rulekit.logic.formulas import TRUE, Named, Var, all_of, conjuncts
+from rulekit.logic.formulas import TRUE, Named, Var, Variable, all_of, conjuncts
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Ending, Rule, Trigger
 from rulekit.logic.schema import ActionType
@@ -22,12 +23,18 @@ from rulekit.runtime.transition import Transition
 
 _RULE, _NODE = 4.0, 0.25
 _REMOVAL = 7.0
+_SAMPLE, _RARE = 1_500, 20
+"""The learner sees so many transitions, and a few more of those in which something was missed."""
+_SELDOM = 0.03
+"""Rules that are wrong no more often than this may be edited, but are never replaced."""
 
 
 def relearned(draft: Draft, topic: Topic, keep_all: bool = False) -> Iterator[Draft]:
     """The draft with rules for the changes that it misses; and with new rules in place of those that are wrong."""
     yield from _completed(draft, topic)
-    if not keep_all and (blamed := _blamed(draft, topic)):
+    wrong = sum(case.times for case in draft.wrong(topic))
+    often = wrong > max(1, _SELDOM * sum(case.times for case in draft.cases[topic]))
+    if often and not keep_all and (blamed := _blamed(draft, topic)):
         changes = {place: _without(statement, topic, draft.model) for place, statement in blamed.items()}
         yield from _completed(draft.edited(Edit(_REMOVAL * len(changes), changes)), topic)
 
@@ -61,14 +68,16 @@ def _without(statement: Statement, topic: Topic, model: Model) -> Statement | No
 def _completed(draft: Draft, topic: Topic) -> Iterator[Draft]:
     model = draft.model
     missed = [_missed(model, topic, transition) for transition, times in draft.cases[topic] for _ in range(times)]
-    if sum(each.terminal if topic is ENDINGS else each.next != each.state for each in missed) < 2:
+    if sum(map(eventful, missed)) < 2:
         return
+    missed[_SAMPLE:] = [*filter(eventful, missed[_SAMPLE:])][:_RARE]
     learner = Mdl(model)
     with warnings.catch_warnings(action="ignore", category=RulekitWarning):  # They would be about a part of the data.
         for transition in missed:
             learner.update(transition)
         learned = learner.model()
-    found = dict(enumerate(learned.endings, draft.end)) if topic is None else _rules_for(topic, learned, draft)
+    endings = dict(zip(_places(Ending, topic, draft), learned.endings))
+    found = endings if topic is None else _rules_for(topic, learned, draft)
     changes = {place: uncommented(expand(new, learned, keep=model.definition_named)) for place, new in found.items()}
     nodes = [node for statement in changes.values() for node in walk(statement)]
     if changes and all(node.name in model.schema.object_named for node in nodes if isinstance(node, Named)):
@@ -81,8 +90,28 @@ def _rules_for(name: str, learned: Model, draft: Draft) -> Mapping[int, Statemen
     changes: dict[int, Statement] = {}
     if len(about := draft.about(name)) == 1 and own.requires == TRUE != action.requires:
         changes[min(about)] = own = replace(own, requires=action.requires)
-    rules = (_for_action(rule, action, own) for rule in learned.rules if rule.trigger(name))
-    return changes | dict(enumerate(rules, draft.end))
+    rules = (_for_action(_familiar(rule, draft.given), action, own) for rule in learned.rules if rule.trigger(name))
+    return changes | dict(zip(_places(Rule, name, draft), rules))
+
+
+def _places(kind: type, topic: Topic, draft: Draft) -> Iterator[int]:
+    """A new statement stands where one on the same topic was removed, under its comments, or else at the end."""
+    for place, old in enumerate(statements_of(draft.given)):
+        if draft.statements[place] is None and isinstance(old, kind) and concerns(old, topic):
+            yield place
+    yield from count(draft.end)
+
+
+def _familiar(rule: Rule, model: Model) -> Rule:
+    """The rule with the names that the model's author gives to such variables."""
+    names = {variable.type: variable.name for each in reversed(model.rules) for variable in each.variables}
+    for n, variable in enumerate(rule.variables):
+        taken = {node.name for node in walk(rule) if isinstance(node, Var | Variable)}
+        if (name := names.get(variable.type)) and name not in taken.union(*(t.arguments for t in rule.triggers)):
+            renamed = substitute(replace(rule, variables=()), {variable.name: Var(name)})
+            variables = (*rule.variables[:n], replace(variable, name=name), *rule.variables[n + 1 :])
+            rule = replace(renamed, variables=variables)
+    return rule
 
 
 def _for_action(rule: Rule, learned: ActionType, own: ActionType) -> Rule:
@@ -100,7 +129,8 @@ def _for_action(rule: Rule, learned: ActionType, own: ActionType) -> Rule:
 def _missed(model: Model, topic: Topic, transition: Transition) -> Transition:
     """The transition with only what the model does not foresee: that is what the new rules must do."""
     if topic is ENDINGS:
-        return replace(transition, terminal=transition.terminal and not model.evaluator.ended(transition.next))
+        after = transition.next
+        return Transition(after, transition.action, after, transition.terminal and not model.evaluator.ended(after))
     state, expected = transition.state, _expected(model, transition)
     foreseen = difference(state, expected)
     missed = {s: v for s, v in difference(state, transition.next).items() if s not in foreseen or foreseen[s] != v}

@@ -26,6 +26,10 @@ from rulekit.logic.types import Value
 
 _REMOVAL, _RETRIGGER, _COPY = 7.0, 4.0, 5.0
 _NEEDLESS = 2.0
+_GOOD_TWEAK = 0.25
+"""A tweak that mends this share of what is wrong, and breaks nothing, is taken without a look at dearer edits."""
+_CHEAP = 10.0
+"""No learned rule costs less."""
 _MOST_SIBLINGS = 6
 _MOST_REFINED = 8
 
@@ -52,7 +56,7 @@ def _attempts(start: Draft, topic: Topic) -> Iterator[Draft]:
         yield draft
     if _outcomes(path[-1]) > _outcomes(start):
         yield from _edited(start, topic, by_chance=False)
-    elif len(path) <= 2 and not path[-1].wrong(topic):
+    elif (len(path) <= 2 or path[-1].price <= start.price + _CHEAP) and not path[-1].wrong(topic):
         return
     rivals = [*relearned(start, topic), *(relearned(path[-1], topic, keep_all=True) if path[1:] else ())]
     if rivals and (rival := min(rivals, key=lambda rival: rival.cost)).cost < path[-1].cost:
@@ -70,14 +74,18 @@ def _edited(draft: Draft, topic: Topic, by_chance: bool = True) -> Iterator[Draf
         race = Race(draft, topic, troubled)
         search = _Search(draft, topic, race)
         stages = [search.tweak, search.add_parts, search.add_searches, *[search.add_outcomes] * by_chance]
-        alone = sum(case.times for each in draft.cases for case in draft.wrong(each)) == 1
-        for stage in stages[:1] if alone else stages:
+        for stage in stages if _recurs(draft, topic) else stages[:1]:
             stage()
-            if race.settled:
+            if race.solves(_GOOD_TWEAK if stage is stages[0] else 1):
                 break
         if race.best is None:
             return
         yield (draft := race.best.draft)
+
+
+def _recurs(draft: Draft, topic: Topic) -> bool:
+    """Whether the trouble is more than one record, which may be a stray."""
+    return not draft.wrong(topic) or sum(case.times for each in draft.cases for case in draft.wrong(each)) > 1
 
 
 def _troubled(draft: Draft, topic: Topic) -> list[int]:
@@ -136,11 +144,11 @@ class _Search:
     def add_searches(self) -> None:
         """Add `exists y: T (test)`; and to those that help most, a second test."""
         origins: dict[int, tuple[Edit, int, Gap, Expr]] = {}
-        for place, gap in self._gaps:
+        for place, gap in ((place, gap) for place, gap in self._gaps if not gap.nested):
             for price, test in both_ways(self._words.searches(gap.scope, self._constants(place))):
                 origins |= {id(edit): (edit, place, gap, test) for edit in self._filled(place, gap, [(price, test)])}
         helpful = self._race.run(edit for edit, *_ in origins.values())
-        if not self._race.settled:
+        if not self._race.solves(1):
             self._race.run(new for edit in helpful[:_MOST_REFINED] for new in self._refined(*origins[id(edit)]))
 
     def add_outcomes(self) -> None:

@@ -61,13 +61,16 @@ def rewritten(text: str, changes: Changes) -> str:
     if not changes:
         return text
     extents, splices = _extents(text), []
+    kinds = {kind for kind, _ in extents}
     for key, new in changes.items():
         if key in extents:
             start, end = extents[key]
             splices.append((start, end, _patched(text[start:end], new) if new else _removed(text, start, end)))
         elif new:
             after = _place_for(type(new), extents, text)
-            splices.append((after, after, "\n" * (1 + isinstance(new, Rule | Ending)) + show(new)))
+            apart = isinstance(new, Rule | Ending) or type(new) not in kinds
+            splices.append((after, after, "\n" * (1 + apart) + show(new)))
+            kinds.add(type(new))
     for start, end, words in sorted(splices, key=lambda splice: splice[:2])[::-1]:
         text = text[:start] + words + text[end:]
     return text

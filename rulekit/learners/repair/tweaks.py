@@ -45,7 +45,7 @@ def _replacements(site: Site, words: Words) -> Iterator[Priced]:
     elif isinstance(node, Outcome):
         yield from ((_DROP, replace(node, effects=rest)) for rest in _without_one(node.effects))
     elif isinstance(node, Effect):
-        yield from _effects(node, words)
+        yield from _effects(node, site, words)
     elif isinstance(node, Expr) and (type := words.type_of(node, site.scope)):
         found = [*_terms(node, type, site, words), *(_conditions(node, site, words) if type == BOOL else ())]
         yield from ((price, new) for price, new in found if _may_stand(new, site))
@@ -128,10 +128,11 @@ def _conditions(test: Expr, site: Site, words: Words) -> Iterator[Priced]:
             yield from ((3, f.Call(name, arguments)) for name in words.model.definition_named)
 
 
-def _effects(effect: Effect, words: Words) -> Iterator[Priced]:
+def _effects(effect: Effect, site: Site, words: Words) -> Iterator[Priced]:
     match effect:
-        case Assign(op):
+        case Assign(op, target):
             yield from ((2.3, replace(effect, op=other)) for other in get_args(Assignment) if other != op)
+            yield from (pair for pair in words.effects(site.scope) if getattr(pair[1], "target", None) == target)
         case SetFact(_, holds):
             yield 2, replace(effect, holds=not holds)
         case When(inner):
