@@ -192,7 +192,7 @@ class _Maker:
             values and (lambda: compare(INT, "=", "=", "!=", "<", "<=", ">", ">=")),
             values and (lambda: compare(SYMBOL, "=", "!=")),
             values and (lambda: self.term(BOOL, scope, 0)),
-            values and (lambda: f.In(self.term(INT, scope, 1), (f.Const(0), f.Const(self.pick(-1, 1, 2))))),
+            values and (lambda: f.In(self.term(INT, scope, 1), (f.Const(0), self.term(INT, scope, 1)))),
             *[self.can.relations and (lambda: self.atom(scope))] * 2,
             things and (lambda: f.Compare(self.pick("=", "!="), self.pick(*things), self.pick(*things))),
             self.definitions and call,

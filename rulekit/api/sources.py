@@ -101,6 +101,10 @@ def open_source(source: SourceLike, model: Model | None = None, seed: int = 0, g
     from rulekit.analysis.audit import audited
 
     paths = [path for name in names for path in _files(Path(name))]
+    if not model and (trajectories := list(filter(_is_trajectory, paths))):
+        from rulekit.formats.pddl.reading.sorts import signature_by_use
+
+        model = signature_by_use(trajectories)
     recorded = chain.from_iterable(_read(path, model, grid) for path in paths)
     name = stem_of(paths[0]) if len(paths) == 1 else (model and model.domain) or "model"
     return Source(name, _without_newcomers(audited(recorded)))
@@ -114,11 +118,15 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
+def _is_trajectory(path: Path) -> bool:
+    return kind_of(path) not in _TABLES and first_words(path).startswith("(")
+
+
 def _read(path: Path, model: Model | None, grid: float | None) -> Iterator[Transition]:
     start, kind = first_words(path), kind_of(path)
     if start.startswith("rulekit ") or kind == ".rules":
         raise RulekitError("this is a model, where a recording or a world is needed", Span(str(path), 1))
-    if kind not in _TABLES and start.startswith("("):
+    if _is_trajectory(path):
         from rulekit.formats.pddl import read_trajectory
 
         transitions = read_trajectory(path, model)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Protocol
 
-from rulekit.logic.formulas import Atom, Attr, Call, Compare, Const, Expr, Index, Not, Var, Variable
+from rulekit.logic.formulas import Atom, Attr, Call, Compare, Const, Expr, In, Index, Not, Var, Variable
 from rulekit.logic.linear import solve_for, summands
 from rulekit.logic.schema import Schema
 from rulekit.logic.substitution import free_variables
@@ -85,6 +85,12 @@ def _sources(unbound: Classes, tests: list[Expr], compiler: Compiles) -> Iterato
                     yield _same_object(one.name, unbound[one.name], compiler.code(other), test)
     for name in unbound:
         yield _objects(name, unbound, tests, compiler)
+    for test in tests:
+        match test:
+            case In(Attr(Var(name), attribute), options) if name in unbound:
+                used = {variable for option in options for variable in free_variables(option)}
+                if used and used.isdisjoint(unbound):
+                    yield _among(name, attribute, unbound[name], [*map(compiler.code, options)], test)
 
 
 def _same_object(name: str, classes: tuple[str, ...], other: Code, test: Expr) -> _Source:
@@ -135,6 +141,24 @@ def _objects(name: str, unbound: Classes, tests: list[Expr], compiler: Compiles)
     anchors = sum(not isinstance(value, Const) or isinstance(value.value, tuple) for value, _ in keys.values())
     settled = tuple(test for _, test in keys.values())
     return _Source((name,), settled, anchors, partial(_population, classes), look_up if keys else scan)
+
+
+def _among(name: str, attribute: str, classes: tuple[str, ...], options: list[Code], test: Expr) -> _Source:
+    """The objects whose attribute has one of a few computed values, such as the cells around another."""
+    columns = ((attribute, None),)
+
+    def loop(rest: Code) -> Code:
+        def run(state: State, env: Env) -> bool:
+            for key in dict.fromkeys([option(state, env) for option in options]):
+                for cls in classes:
+                    for env[name] in state.group(cls).index(columns).get(key, ()):
+                        if rest(state, env):
+                            return True
+            return False
+
+        return run
+
+    return _Source((name,), (test,), 1, partial(_population, classes), loop)
 
 
 def _population(classes: tuple[str, ...], state: State) -> int:

@@ -85,6 +85,12 @@ def test_a_test_of_position_reads_no_other_wall(examples):
     assert reads == []
 
 
+def test_neighbours_are_counted_once_each():
+    near = "count c: bot (c.at in {b.at + (1, 0), b.at - (1, 0), (1, 0)})"
+    state = after(f"rule go for b: bot then b.fuel := {near}")
+    assert [(thing["at"], thing["fuel"]) for thing in state.objects] == [((0, 0), 1), ((1, 0), 2)]
+
+
 def test_equal_increments_count_once():
     assert after("rule go for b: bot then b.fuel += 1\nrule * for b: bot then b.fuel := 6").find(0)["fuel"] == 6
 
