@@ -12,6 +12,12 @@ TEXT_BYTES = 64 * 2**20
 PDDL_WORDS = 600_000
 """The names, comments and pairs of parentheses in a PDDL domain or problem."""
 
+NID_RULES = 1_000
+"""The rules of one NID action, each of which must be compared with all others."""
+
+DRAWN_OBJECTS = 250_000
+"""The objects of a drawn level."""
+
 LINE_BYTES = 32 * 2**20
 """One line of a streamed file: a recording or a log."""
 

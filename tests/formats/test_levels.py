@@ -1,4 +1,9 @@
+import re
+from random import Random
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import rulekit
 from rulekit.errors import RulekitError, RulekitWarning
@@ -101,11 +106,29 @@ def test_a_world_of_one_row(read):
         (GOAL, GOAL * 2, ":8:1: a level has one goal"),
         (DRAWING, "", "no drawing"),
         (LEGEND, "", "not a task"),
+        pytest.param(".D.#", "#" * 250_000, ":1:1: this level has over 250,000 objects", id="too large"),
     ],
 )
 def test_a_mistake_is_located(read, old, new, message):
     with pytest.raises(RulekitError, match=message):
         read(LEVEL.replace(old, new))
+
+
+@pytest.mark.filterwarnings("ignore::rulekit.errors.RulekitWarning")
+@settings(max_examples=settings().max_examples * 3)
+@given(st.integers())
+def test_a_damaged_level_is_read_or_refused_at_a_line(read, seed):
+    rng, tokens = Random(seed), re.findall(r"\w+|\s|.", LEVEL + "also: timer left=3 id=t")
+    for _ in range(rng.randint(1, 3)):
+        n = rng.randrange(len(tokens) + 1)
+        stray = rng.choice([*tokens, *'`"+[;\t\x0c\u2028', "9" * 12, "true", "floor"])
+        tokens[n : n + rng.choice([0, 1, 1, 3, 100])] = [stray] * rng.randrange(2)
+    try:
+        task = read("".join(tokens))
+    except RulekitError as error:
+        assert re.search(r"my\.level:\d+", str(error))
+    else:
+        assert MODEL.predict(task.state, "wait").most_likely() == task.state
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import re
 import warnings
+from itertools import product
 from random import Random
 
 import pytest
@@ -162,6 +163,17 @@ def test_vectors_come_back_whole(examples):
     assert "y.position = x.position + (1, 0)" in text and "x.position += (1, 0)" in text and "[0]" not in text
 
 
+def test_a_test_that_several_rules_make_is_asked_once():
+    ways = ["blocked(f, (1, 0))", "blocked(f, (0, 1))", "blocked(f, (-1, 0))"]
+    contexts = [" and ".join(map(str.__add__, signs, ways)) for signs in product(["", "not "], repeat=3)]
+    model = parse_model(
+        """rulekit 1  class fish(at: int[2])  class wall(at: int[2])  action swim
+        define blocked(f: fish, step: int[2]) = exists w: wall (w.at = f.at + step)\n"""
+        + "\n".join(f"rule swim for f: fish if {c} then f.at += ({n}, 1)" for n, c in enumerate(contexts))
+    )
+    assert write_nid(model)["rules.dat"].count("swim(X)") == 8
+
+
 def test_rules_that_fire_together_need_the_dialect():
     model = parse_model("""rulekit 1  class lamp  relation lit(lamp), worn(lamp)  action flash
         rule flash for l: lamp then lit(l)
@@ -198,6 +210,12 @@ def test_what_nid_cannot_say_is_refused_at_its_line(examples, name, line):
 def test_a_mistake_is_named_at_its_line(old, new, message):
     with pytest.raises(RulekitError, match=message):
         parse_nid(RULES.replace(old, new, 1), SYMBOLS)
+
+
+@pytest.mark.parametrize(("copies", "said"), [(200, "pairs of this action's rules"), (1001, "over 1,000 rules")])
+def test_too_many_rules_to_compare_are_refused(copies, said):
+    with pytest.raises(RulekitError, match=said):
+        parse_nid("ACTION: lift(X)\nCONTEXT: --\nOUTCOMES: 1 held(X)\n" * copies, SYMBOLS)
 
 
 @settings(max_examples=settings().max_examples * 3)

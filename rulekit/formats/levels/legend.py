@@ -1,6 +1,6 @@
 """What the characters of a drawn level stand for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from lark import Token, Tree
@@ -46,10 +46,15 @@ class Entry:
 
 def read_entry(span: Span, schema: Schema, placed: bool) -> Entry:
     """The entry from `span` to the end of its line. Unless `placed`, it is not on the grid."""
-    source = Source("\n" * (span.line - 1) + span.text, span.file)
-    blanked = Source("\n" * (span.line - 1) + " " * (span.column - 1) + span.text[span.column - 1 :], span.file)
-    blanked.lines = source.lines
-    things: list[Any] = parse(grammar("level"), blanked).children
+    try:
+        return _entry(span, schema, placed)
+    except RulekitError as error:
+        raise RulekitError(error.message, replace(error.span or span, line=span.line, text=span.text)) from None
+
+
+def _entry(span: Span, schema: Schema, placed: bool) -> Entry:
+    source = Source(span.text[span.column - 1 :].rjust(len(span.text)), span.file)
+    things: list[Any] = parse(grammar("level"), source).children
     kinds, mark = [], False
     for thing in things:
         word, *settings = thing.children

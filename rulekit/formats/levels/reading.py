@@ -1,6 +1,7 @@
 """A level's file, sorted into rows of the drawing, entries of the legend and a goal."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count, pairwise
@@ -51,7 +52,11 @@ def read_level(path: PathLike, model: Theory) -> Task:
     goal: exists p: player (p.position = X)
     """
     parts = _sorted(path, model.schema)
-    cells = [*_cells(_drawing(parts, path), parts.legend)]
+    rows = _drawing(parts, path)
+    drawn = Counter(character for row in rows for character in row.text)
+    if sum(drawn[c] * (len(entry.kinds) + entry.mark) for c, entry in parts.legend.items()) > limits.DRAWN_OBJECTS:
+        raise RulekitError(f"this level has over {limits.DRAWN_OBJECTS:,} objects", rows[0])
+    cells = [*_cells(rows, parts.legend)]
     placed = [(kind, cell) for cell, _, entry in cells for kind in entry.kinds]
     placed += [(kind, (0, 0)) for kind in parts.elsewhere]
     taken = {kind.id for kind, _ in placed}
@@ -139,7 +144,8 @@ def _cells(rows: list[Span], legend: dict[str, Entry]) -> Iterator[tuple[Cell, S
                     raise RulekitError("a tab or an unusual space has no one width; use spaces or dots", span)
                 if character not in legend:
                     raise RulekitError(f"`{character}` is not in the legend; add `{character} = CLASS`", span)
-                yield (x, y), span, legend[character]
+                if legend[character] != Entry():
+                    yield (x, y), span, legend[character]
 
 
 def _marks(cells: list[tuple[Cell, Span, Entry]], flat: bool) -> dict[str, Const]:

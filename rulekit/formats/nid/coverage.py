@@ -6,7 +6,10 @@ applies when it is the only rule that covers; otherwise the default rule does.
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
+from rulekit import limits
+from rulekit.errors import RulekitError
 from rulekit.formats.nid.cases import satisfiable
 from rulekit.logic.formulas import (
     TRUE,
@@ -23,7 +26,7 @@ from rulekit.logic.formulas import (
 )
 from rulekit.logic.nodes import commented, walk
 from rulekit.logic.rules import Definition, Outcome, Rule, Theory, Trigger
-from rulekit.logic.simplify import simplify
+from rulekit.logic.simplify import negate, simplify
 from rulekit.logic.substitution import free_variables
 
 PREFIX = "covers_"
@@ -40,10 +43,7 @@ def spelled_out(
     names = tuple(Var(argument.name) for argument in arguments)
     covers = [Call(f"{PREFIX}{name}_{n}", names) for n in range(1, len(rules) + 1)]
     bodies = [all_of([rule.context, *_distinct(rule.variables, arguments)]) for rule in rules]
-    rivals = [
-        [Not(covers[n]) for n, other in enumerate(rules) if other is not rule and may_overlap(rule, other)]
-        for rule in rules
-    ]
+    rivals = [[Not(covers[n]) for n in others] for others in _rivals(rules)]
     spelled = [
         replace(rule, context=all_of([body, own if rule.variables else TRUE, *others]))
         for rule, body, own, others in zip(rules, bodies, covers, rivals)
@@ -95,9 +95,22 @@ def _unspelled(rule: Rule, arguments: Sequence[Variable]) -> Expr:
     return without_distinctness(context, rule.variables, arguments)
 
 
-def may_overlap(one: Rule, other: Rule) -> bool:
-    """False only if the two contexts plainly contradict each other about the arguments."""
-    return satisfiable([*_about_arguments(one), *_about_arguments(other)])
+def _rivals(rules: Sequence[Rule]) -> list[list[int]]:
+    """For each rule, the others whose contexts do not plainly contradict its own about the arguments."""
+    if len(rules) > limits.NID_RULES:
+        raise RulekitError(f"this action has over {limits.NID_RULES:,} rules", rules[-1].span)
+    tests = [_about_arguments(rule) for rule in rules]
+    asserted, denied = [set(own) for own in tests], [set(map(negate, own)) for own in tests]
+    rivals: list[list[int]] = [[] for _ in rules]
+    pairs = 0
+    for one, other in combinations(range(len(rules)), 2):
+        if asserted[one].isdisjoint(denied[other]) and satisfiable(tests[one] + tests[other]):
+            rivals[one].append(other)
+            rivals[other].append(one)
+            if (pairs := pairs + 1) > limits.NORMAL_FORM_CLAUSES:
+                message = f"over {limits.NORMAL_FORM_CLAUSES:,} pairs of this action's rules may cover together"
+                raise RulekitError(message, rules[other].span)
+    return rivals
 
 
 def _about_arguments(rule: Rule) -> list[Expr]:

@@ -8,9 +8,9 @@ from rulekit.errors import RulekitError
 from rulekit.formats.nid.components import by_component
 from rulekit.formats.nid.syntax import PER_BINDING, PER_OBJECT
 from rulekit.logic.checking import type_of, typer_of
-from rulekit.logic.formulas import Exists, Var, Variable, all_of, conjuncts
+from rulekit.logic.formulas import And, Exists, Expr, Forall, Not, Or, Var, Variable, all_of, conjuncts
 from rulekit.logic.layout import show_block
-from rulekit.logic.nodes import N, Node, rewrite, walk
+from rulekit.logic.nodes import N, Node, map_children, rewrite, walk
 from rulekit.logic.rules import Assign, Definition, ForEach, Rule, Theory, Trigger, When
 from rulekit.logic.schema import ActionType, Attribute, Class, Relation
 from rulekit.logic.simplify import nnf, simplify
@@ -89,16 +89,30 @@ class Preparer:
         def normal(node: Node) -> Any:
             match node:
                 case Rule():
-                    return replace(node, context=nnf(node.context))
+                    return replace(node, context=_comparable(nnf(node.context)))
                 case Definition():
                     return replace(node, body=nnf(node.body))
                 case When():
-                    return replace(node, condition=nnf(node.condition))
+                    return replace(node, condition=_comparable(nnf(node.condition)))
             return node
 
         scope = {argument.name: argument.type for argument in arguments}
         scalar: N = simplify(by_component(simplify(statement), scope, self._typer))
         return rewrite(scalar, normal)
+
+
+def _comparable(condition: Expr, depth: int = 0) -> Expr:
+    """With `not exists` for `forall` and numbers for bound variables, so that a test is known when it comes again."""
+    match condition:
+        case And() | Or():
+            return map_children(condition, lambda part: _comparable(part, depth))
+        case Forall(variables, body):
+            return Not(_comparable(Exists(variables, nnf(body, holds=False)), depth))
+        case Exists(variables, body):
+            numbered = tuple(replace(variable, name=f"`{n}") for n, variable in enumerate(variables, depth))
+            body = substitute(body, {old.name: Var(new.name) for old, new in zip(variables, numbered)})
+            return Exists(numbered, _comparable(body, depth + len(variables)))
+    return condition
 
 
 def without_subclasses(theory: Theory) -> Theory:

@@ -81,6 +81,16 @@ def test_a_file_of_another_kind_is_refused(saved, read, text):
         read(saved(text))
 
 
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("(a b) " * 250_000, "600,000 words"), ("(:x ?y " * 200 + ")" * 200, "nested over 100"), (";" * 2**23, "4 MB")],
+    ids=["words", "depth", "bytes"],
+)
+def test_a_file_past_a_limit_is_refused(saved, text, said):
+    with pytest.raises(RulekitError, match=said):
+        read_domain(saved(text))
+
+
 def test_a_stored_export_keeps_its_meaning():
     model, task = read_all(STORED / "exported")
     outcomes = model.predict(task.state, "Sail [1,0]").outcomes()

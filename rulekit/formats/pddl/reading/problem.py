@@ -2,12 +2,12 @@
 
 from rulekit.errors import warn
 from rulekit.formats.files import PathLike
-from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.names import legal
 from rulekit.formats.pddl.reading.declarations import declare_objects
 from rulekit.formats.pddl.reading.facts import Held, Stored, ground, objects_of
 from rulekit.formats.pddl.reading.formulas import Formulas
 from rulekit.formats.pddl.reading.signature import Signature, wrong_type
+from rulekit.formats.pddl.reading.sorts import declare_by_use
 from rulekit.formats.pddl.reading.syntax import (
     Document,
     Form,
@@ -16,7 +16,6 @@ from rulekit.formats.pddl.reading.syntax import (
     error,
     head,
     read_document,
-    typed_list,
 )
 from rulekit.formats.pddl.reading.values import without_values
 from rulekit.formats.tidy import Tidier
@@ -37,10 +36,7 @@ def read_problem(path: PathLike, model: Theory) -> Task:
         if model.domain and name not in (model.domain.lower(), legal(model.domain)):
             warn(f"this problem is for another domain than `{model.domain}`", name.span)
     signature = Signature.of(model)
-    if [*model.schema.class_named] == [reserved.ROOT_CLASS]:  # Learned from traces, which tell no types.
-        for _, kind in typed_list(problem.items(":objects")):
-            signature.types.add(str(kind), Objects((reserved.ROOT_CLASS,)))
-    places = declare_objects(signature, problem, ":objects")
+    places = declare_objects(signature, problem, ":objects") if model.domain else declare_by_use(signature, problem)
     for word, original in problem.names.items():
         signature.objects.add(word, Const(original))
 
