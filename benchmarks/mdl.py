@@ -1,4 +1,4 @@
-"""What `mdl` needs: observations to an exact model, the same under stray records, time, and growth at ten times the size.
+"""What `mdl` needs: observations to an exact model, with and without stray records; time; growth with size.
 
 usage: python benchmarks/mdl.py [samples] [strays] [speed] [growth]
 """

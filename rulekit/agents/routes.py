@@ -40,8 +40,9 @@ def safest(graph: Mapping[State, Mapping[Action, Successors]], route: Route) -> 
     number = {state: n for n, state in enumerate(states)}
     choices = [
         {action: [(p, number[after]) for p, after in ends if after in number] for action, ends in graph[state].items()}
-        for state in states
+        for state in states[1:]
     ]
+    choices.insert(0, {})  # The last step is the target.
     values = [1.0] + [0.0] * (len(states) - 1)
 
     def worth(ends: list[tuple[float, int]]) -> float:

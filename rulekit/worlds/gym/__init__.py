@@ -1,9 +1,5 @@
-"""Gymnasium environments as worlds. This needs the `gym` extra."""
+"""Gymnasium environments as worlds. To make one needs the `gym` extra."""
 
-from rulekit.errors import require_extra
-
-require_extra("gym", "gymnasium", purpose="a Gymnasium world")
-
-from rulekit.worlds.gym.world import GymWorld  # noqa: E402
+from rulekit.worlds.gym.world import GymWorld
 
 __all__ = ["GymWorld"]

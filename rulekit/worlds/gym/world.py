@@ -1,12 +1,11 @@
 """A Gymnasium environment, played as a world."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
-from typing import Any
-
-import gymnasium
-from gymnasium.envs.toy_text import CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
+from typing import TYPE_CHECKING, Any
 
 from rulekit.errors import RulekitError, choices, require_extra
 from rulekit.runtime.state import State
@@ -17,13 +16,18 @@ from rulekit.worlds.gym.minigrid import MiniGrid
 from rulekit.worlds.gym.own import Objects, Own, variables
 from rulekit.worlds.gym.toy_text import CliffWalking, FrozenLake, Taxi
 
-Env = gymnasium.Env[Any, Any]
+if TYPE_CHECKING:  # This module must load without the extra.
+    import gymnasium
 
-_TOY_TEXT: dict[type, Callable[[Env], Adapter]] = {
-    TaxiEnv: Taxi,
-    FrozenLakeEnv: FrozenLake,
-    CliffWalkingEnv: CliffWalking,
+    Env = gymnasium.Env[Any, Any]
+
+_ADAPTERS: dict[str, Callable[[Any], Adapter]] = {
+    "gymnasium.envs.toy_text.taxi": Taxi,
+    "gymnasium.envs.toy_text.frozen_lake": FrozenLake,
+    "gymnasium.envs.toy_text.cliffwalking": CliffWalking,
+    "minigrid.minigrid_env": MiniGrid,
 }
+"""By the module of an environment's class, which spares importing the others."""
 
 
 class GymWorld(World):
@@ -49,10 +53,13 @@ class GymWorld(World):
         stochastic: bool | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> None:
+        require_extra("gym", "gymnasium", purpose="a Gymnasium world")
+        from gymnasium.spaces import Discrete
+
         self.env = _make(env, settings or {}) if isinstance(env, str) else env
         self.name = self.env.spec.id if self.env.spec else type(self.env.unwrapped).__name__
         space = self.env.action_space
-        if not isinstance(space, gymnasium.spaces.Discrete):
+        if not isinstance(space, Discrete):
             raise RulekitError(f"{self.name} has the actions {space}, and rules need `Discrete` ones")
         self._adapter = _adapter(self.env.unwrapped, objects, int(space.n))
         names = actions or self._adapter.actions
@@ -64,11 +71,13 @@ class GymWorld(World):
         self.stochastic = self._adapter.stochastic if stochastic is None else stochastic
 
     def start(self, seed: int) -> Episode:
+        from gymnasium.error import Error
+
         try:
             with redirect_stdout(sys.stderr):  # Some level generators chatter, and stdout is for results.
                 observation, _ = self.env.reset(seed=seed % 2**64)
             self._playing = _GymEpisode(self, self._adapter.first_state(observation))
-        except (RulekitError, gymnasium.error.Error) as error:
+        except (RulekitError, Error) as error:
             raise RulekitError(f"{self.name}: {error}") from None
         return self._playing
 
@@ -101,6 +110,8 @@ class _GymEpisode(Episode):
 
 
 def _make(id: str, settings: Mapping[str, Any]) -> Env:
+    import gymnasium
+
     if id.lower().startswith(("minigrid", "babyai")):
         require_extra("gym", "minigrid", purpose=id)
         import minigrid  # noqa: F401  (It registers its environments.)
@@ -116,10 +127,8 @@ def _adapter(env: Env, objects: Objects | None, action_count: int) -> Adapter:
     if callable(objects := objects or getattr(env, "objects", None)):
         return Own(env, objects, action_count)
     for cls in type(env).__mro__:
-        if cls in _TOY_TEXT:
-            return _TOY_TEXT[cls](env)
-        if cls.__module__ == "minigrid.minigrid_env":  # By name, to spare the others a slow import.
-            return MiniGrid(env)
+        if cls.__module__ in _ADAPTERS:
+            return _ADAPTERS[cls.__module__](env)
     return Own(env, variables, action_count)
 
 

@@ -16,7 +16,8 @@ from rulekit.learners.mdl.observations.vocabulary import Vocabulary
 
 EXISTENCE = identity(SUBJECT)
 """The slot that a deletion changes. Every other slot is an attribute of the subject, or a component of one."""
-TRUSTED = 20
+TRUSTED = 10
+"""A query that has so often picked one object out of several is taken to do so always."""
 
 
 class Verdict(NamedTuple):
@@ -100,8 +101,11 @@ def _unique(referent: Query, bindings: Trials) -> bool:
         key = join.key.left.parts[0][1] if join.key and not join.key.also else None
         return bindings.data.tables[join.classes[0]].distinct([key.attribute] if key and not key.view else []) == 1
 
-    nearest = any(isinstance(item, Nearest) for item in referent)
-    return len(bindings) >= TRUSTED or nearest or all(singles_out(item) for item in referent if isinstance(item, Join))
+    joins, tables = [item for item in referent if isinstance(item, Join)], bindings.data.tables
+    if any(isinstance(item, Nearest) for item in referent) or all(map(singles_out, joins)):
+        return True
+    crowded = np.any([tables[join.classes[0]].counts[bindings.moments] > 1 for join in joins], axis=0)
+    return bool(np.count_nonzero(crowded) >= TRUSTED)
 
 
 def weight(slot: Ref, target: Ref) -> int:

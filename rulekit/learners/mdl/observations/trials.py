@@ -128,7 +128,8 @@ class Trials:
         taken, which = np.unique(self.data.action[self.moments // 2], return_inverse=True)
         values = [self.data.actions[n].arguments[int(ref.role.which)] for n in taken]
         numbers = [self.data.codes.numbers(value, ref.sort) for value in values]
-        return np.array(numbers, np.int64, ndmin=2)[which] if numbers else np.zeros((0, ref.size), np.int64)
+        rows = np.array(numbers, np.int64, ndmin=2) if numbers else np.zeros((0, ref.size), np.int64)
+        return rows.take(which, axis=0)
 
     def _of_argument(self, ref: Ref) -> NDArray[Any]:
         tables = [self.data.tables[cls] for cls in self.classes[ref.role]]
@@ -163,7 +164,7 @@ class Trials:
         match item:
             case Atom(op, left, right, also):
                 values = self.term(left)
-                return _any([COMPARISONS[op](values, self.term(other)) for other in (right, *also)])
+                return _any([np.asarray(COMPARISONS[op](values, self.term(other))) for other in (right, *also)])
             case Use(name, arguments):
                 values_of = [(term.parts[0][1].sort if term.parts else "int", self.numbers(term)) for term in arguments]
                 return self.vocabulary.holds(name, self.data, self.moments, values_of)
