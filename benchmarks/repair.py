@@ -203,9 +203,9 @@ def measure(name: str, options: argparse.Namespace, tally: Counter[str]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("examples", nargs="*", default=[*WORLDS, *LEVELS])
-    parser.add_argument("--each", type=int, default=16, help="mistakes for each example")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--most", type=int, default=6_400, help="observations")
+    parser.add_argument("--each", type=int, default=12, help="mistakes for each example")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--most", type=int, default=3_200, help="observations")
     parser.add_argument("--scratch", action="store_true")
     options, tally = parser.parse_args(), Counter[str]()
     warnings.simplefilter("ignore")

@@ -14,7 +14,7 @@ from rich.text import Text
 from rulekit.analysis.closeups import alike, closeups
 from rulekit.analysis.playthrough import Playthrough
 from rulekit.cli.console import rules_text
-from rulekit.cli.views import prose, show, side_by_side
+from rulekit.cli.views import indented, prose, show, side_by_side
 from rulekit.errors import counted
 from rulekit.logic.printer import show as show_formula
 from rulekit.runtime.drawing import Drawing, position_attribute
@@ -133,7 +133,8 @@ class Screen:
         if move.note:
             yield Text(move.note, "red" if move.surprise else "yellow")
         if explanation := self.game.explanation():
-            yield prose(explanation.lines())
+            for line in explanation.lines():  # So that a long line keeps its indent when it is wrapped.
+                yield indented(prose([line.lstrip()]), by=len(line) - len(line.lstrip()))
 
     def _footer(self) -> Iterator[RenderableType]:
         menu = self._menu()

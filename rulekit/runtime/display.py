@@ -10,6 +10,7 @@ from pygments.style import Style
 from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
 from rulekit.logic.highlight import RulesLexer
+from rulekit.logic.printer import show_value
 from rulekit.logic.rules import Theory
 from rulekit.runtime.drawing import EMPTY, SOLID, Drawing, Glyph, draw
 from rulekit.runtime.state import Id, State
@@ -58,8 +59,9 @@ def picture_html(state: State, drawing: Drawing) -> str:
         return _grid(drawing) + _notes(drawing.notes)
     drawn = [fact for fact in state.facts if len(fact) in (2, 3)]
     if not 0 < len(state.objects) <= _MOST_LINKED or (not drawn and drawing.notes):
-        return _notes(drawing.notes)
-    return _diagram(state) + _notes(draw(state.updated(remove=drawn)).notes)
+        return _notes(drawing.notes or ["no object"] * (not state.objects))
+    others = (fact for fact in state.facts if fact not in drawn)
+    return _diagram(state) + _notes([f"{name}({', '.join(map(str, row))})" for name, *row in others])
 
 
 def _grid(drawing: Drawing) -> str:
@@ -79,13 +81,14 @@ def _grid(drawing: Drawing) -> str:
 
 
 def _diagram(state: State) -> str:
-    """A few objects in a row, each with its one-place facts below it, and an arc for each two-place fact."""
+    """A few objects in a row, over their attributes and one-place facts, and an arc for each two-place fact."""
     things = state.objects
-    tags = {thing.id: [thing.cls, *(f[0] for f in state.facts if f[1:] == (thing.id,))] for thing in things}
+    plain = {t.id: [t.cls, *(f"{name}={show_value(value)}" for name, value in t.attributes.items())] for t in things}
+    tags = {id: [*words, *(f[0] for f in state.facts if f[1:] == (id,))] for id, words in plain.items()}
     links: dict[tuple[Id, ...], list[str]] = {}
     for relation, *row in (fact for fact in state.facts if len(fact) == 3):
         links.setdefault(tuple(row), []).append(str(relation))
-    step = max(2.2, 0.3 * max(len(str(word)) for id in tags for word in (id, *tags[id])) + 0.6)
+    step = max(2.2, 0.27 * max(len(str(word)) for id in tags for word in (id, *tags[id])) + 0.4)
     centre = {thing.id: (n + 0.5) * step for n, thing in enumerate(things)}
     rises = {(a, b): 0.7 + 0.6 * abs(centre[a] - centre[b]) / step + 0.55 * (centre[a] > centre[b]) for a, b in links}
     top = max(rises.values(), default=0) * 0.75 + 0.6
@@ -96,7 +99,8 @@ def _diagram(state: State) -> str:
             f'<rect x="{x - width / 2:.2f}" y="{top:.2f}" width="{width:.2f}" height=".9" rx=".45" fill="{_BLUE}"/>'
         )
         shapes.append(_words(id, x, top + 0.62, "#fff"))
-        shapes += [_words(tag, x, top + 1.4 + n / 2, _TEAL if n else EMPTY.colour) for n, tag in enumerate(tags[id])]
+        for n, tag in enumerate(tags[id]):
+            shapes.append(_words(tag, x, top + 1.4 + n / 2, EMPTY.colour if n < len(plain[id]) else _TEAL))
     return _svg(ceil(step * len(things)), ceil(top + 1.1 + max(map(len, tags.values())) / 2), _CELL, "".join(shapes))
 
 

@@ -134,7 +134,7 @@ class _Reading:
             case Objects():
                 return self.ids[parts[0].get_id()]
             case Symbol():
-                unused = (word for n in count(1) if (word := f"other{n}") not in self.symbols.values())
+                unused = (word for n in count(1) if (word := f"other{n if n > 1 else ''}") not in self.symbols.values())
                 return self.symbols.setdefault(parts[0].as_long(), next(unused))
         numbers: tuple[int, ...] = tuple(part.as_long() for part in parts)
         return numbers if len(numbers) > 1 else numbers[0]

@@ -13,7 +13,8 @@ from rulekit.logic import formulas as f
 from rulekit.logic.dependencies import Scope, calls, scoped
 from rulekit.logic.formulas import FALSE, TRUE, Expr, all_of, any_of
 from rulekit.logic.nodes import Node, rewrite, walk
-from rulekit.logic.rules import Assign, Definition, Effect, ForEach, Outcome, Rule, SetFact, Trigger, When
+from rulekit.logic.rules import Assign, Definition, Effect, ForEach, Outcome, Rule, SetFact, Theory, Trigger, When
+from rulekit.logic.schema import ActionType
 from rulekit.logic.simplify import negate
 from rulekit.logic.substitution import free_variables, substitute
 from rulekit.logic.types import BOOL, Value
@@ -40,6 +41,8 @@ def gaps(statement: Statement, words: Words) -> Iterator[Gap]:
     if isinstance(statement, Definition):  # Between equals, it is the better place only if it has several users.
         users = sum(statement.name in calls(each) for each in statements_of(words.model))
         price = -0.1 if users > 1 else 0.1
+    elif isinstance(statement, ActionType):
+        price = -0.1 if uses_preconditions(words.model) else 2.0
     for site in sites(statement, words.model):
         node, parent = site.node, site.parent
         if isinstance(node, Effect) and isinstance(parent, Outcome | ForEach) and not isinstance(node, When):
@@ -49,6 +52,12 @@ def gaps(statement: Statement, words: Words) -> Iterator[Gap]:
             yield Gap(site.scope, partial(_joined, site, all_of), FALSE, price, isinstance(parent, Expr))
             if node != TRUE and not isinstance(parent, f.Or):
                 yield Gap(site.scope, partial(_joined, site, any_of), TRUE, price + 0.05, isinstance(parent, Expr))
+
+
+def uses_preconditions(model: Theory) -> bool:
+    """Whether its tests stand in `requires`, as in PDDL, rather than in its rules."""
+    some = not model.rules or any(action.requires != TRUE for action in model.schema.actions)
+    return some and all(rule.context == TRUE for rule in model.rules)
 
 
 def _is_whole_condition(node: Expr, site: Site, words: Words) -> bool:

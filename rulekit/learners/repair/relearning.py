@@ -7,7 +7,8 @@ from itertools import count
 
 from rulekit.errors import RulekitWarning
 from rulekit.learners.mdl import Mdl
-from rulekit.learners.repair.additions import uncommented
+from rulekit.learners.repair.additions import uncommented, uses_preconditions
+from rulekit.learners.repair.chances import REFIT
 from rulekit.learners.repair.drafts import Draft, Edit, Statement, concerns, statements_of
 from rulekit.learners.repair.losses import ENDINGS, Topic, closest, eventful, feature_of, wrong_slots
 from rulekit.logic.dependencies import writes
@@ -81,14 +82,19 @@ def _completed(draft: Draft, topic: Topic) -> Iterator[Draft]:
     changes = {place: uncommented(expand(new, learned, keep=model.definition_named)) for place, new in found.items()}
     nodes = [node for statement in changes.values() for node in walk(statement)]
     if changes and all(node.name in model.schema.object_named for node in nodes if isinstance(node, Named)):
-        yield draft.edited(Edit(_RULE * len(changes) + _NODE * len(nodes), changes))
+        chances = sum(isinstance(node, Rule) and node.stochastic for node in nodes)
+        yield draft.edited(Edit(_RULE * len(changes) + _NODE * len(nodes) + REFIT * chances, changes))
 
 
 def _rules_for(name: str, learned: Model, draft: Draft) -> Mapping[int, Statement]:
     """An action of which the draft says nothing takes the learned preconditions too."""
     action, own = learned.schema.action_named[name], draft.model.schema.action_named[name]
     changes: dict[int, Statement] = {}
-    if len(about := draft.about(name)) == 1 and own.requires == TRUE != action.requires:
+    if (
+        len(about := draft.about(name)) == 1
+        and own.requires == TRUE != action.requires
+        and uses_preconditions(draft.given)
+    ):
         changes[min(about)] = own = replace(own, requires=action.requires)
     rules = (_for_action(_familiar(rule, draft.given), action, own) for rule in learned.rules if rule.trigger(name))
     return changes | dict(zip(_places(Rule, name, draft), rules))
@@ -103,8 +109,9 @@ def _places(kind: type, topic: Topic, draft: Draft) -> Iterator[int]:
 
 
 def _familiar(rule: Rule, model: Model) -> Rule:
-    """The rule with the names that the model's author gives to such variables."""
-    names = {variable.type: variable.name for each in reversed(model.rules) for variable in each.variables}
+    """The rule with the names that the model's author always gives to such variables."""
+    used = {node for node in walk(model) if isinstance(node, Variable)}
+    names = {one.type: one.name for one in used if sum(other.type == one.type for other in used) == 1}
     for n, variable in enumerate(rule.variables):
         taken = {node.name for node in walk(rule) if isinstance(node, Var | Variable)}
         if (name := names.get(variable.type)) and name not in taken.union(*(t.arguments for t in rule.triggers)):

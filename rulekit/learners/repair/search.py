@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import zip_longest
 
 from rulekit.learners.repair.additions import (
     Gap,
@@ -90,12 +91,12 @@ def _recurs(draft: Draft, topic: Topic) -> bool:
 
 def _troubled(draft: Draft, topic: Topic) -> list[int]:
     """The cases that the model rules out, and those that it finds much rarer than they are."""
-    marks = draft.marks(topic)
-    numbers = [n for n, marked in enumerate(marks) if marked.wrong]
-    for edit in () if numbers else _refits(draft, topic):
-        if (better := draft.edited(edit)).cost < draft.cost:
-            numbers += [n for n, marked in enumerate(better.marks(topic)) if marked.loss < marks[n].loss - 1e-6]
-    return sorted(set(numbers))
+    marks, rare = draft.marks(topic), set[int]()
+    for edit in _refits(draft, topic):
+        if (better := draft.edited(edit)).loss(topic) + edit.price < draft.loss(topic):
+            rare.update(n for n, marked in enumerate(better.marks(topic)) if marked.loss < marks[n].loss - 1e-6)
+    in_turn = zip_longest((n for n, marked in enumerate(marks) if marked.wrong), sorted(rare))
+    return [*dict.fromkeys(n for pair in in_turn for n in pair if n is not None)]
 
 
 def _refits(draft: Draft, topic: Topic) -> Iterator[Edit]:
