@@ -21,7 +21,7 @@ import shlex
 import subprocess
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from itertools import islice
@@ -30,6 +30,7 @@ from pathlib import Path
 from random import Random
 from statistics import median
 from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any
 
 from rulekit.formats.recordings import read_recording, write_recording
 from rulekit.learners.base import Learner
@@ -103,8 +104,14 @@ def peak_megabytes() -> float:
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
+def afresh(function: Callable[..., Any], *arguments: object) -> Any:
+    """Call a function in a new process, whose peak memory is its own."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        return fresh.submit(function, *arguments).result()
+
+
 def learn_recording(method: str, path: Path) -> Figures:
-    """The cost of learning from a whole recording and of writing the rules. Run it in a fresh process."""
+    """The cost of learning from a whole recording and of writing the rules."""
     learner, learning = new_learner(method), 0.0
     before, begun = peak_megabytes(), time.process_time()
     for transition in read_recording(path):
@@ -126,8 +133,7 @@ def race(peer: str, row: str, seed: int, most: int, folder: Path) -> tuple[Figur
     write_recording(test_file := folder / f"{row}.test.jsonl", test)
     count = observations_needed(method, steps(world, seed, 300_000), test)
     write_recording(train_file := folder / f"{row}.{seed}.jsonl", steps(world, seed, count))
-    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-        ours = fresh.submit(learn_recording, method, train_file).result() | {"observations": count}
+    ours = afresh(learn_recording, method, train_file) | {"observations": count}
     theirs = ask_peer(peer, ["learn", test_file], steps(world, seed, most))
     for file in (test_file, train_file):
         file.unlink()

@@ -5,9 +5,10 @@ usage: python benchmarks/qora.py [samples] [growth]
 
 import sys
 import time
-import tracemalloc
 from itertools import islice
 from statistics import median
+
+from outrun import afresh, peak_megabytes
 
 from rulekit.learners.qora import Qora
 from rulekit.worlds.catalog import make_world
@@ -39,20 +40,21 @@ def watch(world: str, count: int, seed: int = 0) -> tuple[int, float, float]:
     return *last, spent
 
 
+def cost(world: str, count: int) -> tuple[float, float]:
+    before = peak_megabytes()
+    return watch(world, count)[-1], peak_megabytes() - before
+
+
 def samples() -> None:
     for world, count in SAMPLES.items():
         errors, seconds, _ = zip(*(watch(world, count, seed) for seed in range(5)))
-        print(f"{world}: last error at {median(errors):,} {sorted(errors)}, after {median(seconds):.3f} s")
+        print(f"{world}: last error at {median(errors):,} {sorted(errors)}, after {median(seconds):.3f} s", flush=True)
 
 
 def growth() -> None:
     for what, runs in GROWTH.items():
         for world, count in runs:
-            *_, seconds = watch(world, count)
-            tracemalloc.start()
-            watch(world, count)
-            megabytes = tracemalloc.get_traced_memory()[1] / 2**20
-            tracemalloc.stop()
+            seconds, megabytes = afresh(cost, world, count)
             size = f"{len(make_world(world).start(0).state.objects)} objects, {count:,} transitions"
             print(f"{what}: {world} ({size}): {seconds:.2f} s, {megabytes:.1f} MB", flush=True)
 

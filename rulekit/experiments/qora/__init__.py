@@ -39,7 +39,7 @@ EXPERIMENTS = [
         *_scales(settings.transfer()),
         learning_curve,
         figures.transfer,
-        seeds=1,
+        seeds=3,
     ),
     Experiment(
         "qora-alpha",

@@ -26,6 +26,7 @@ def walls(figure: Figure, rows: list[Row]) -> None:
     learning, moved = panels(figure, "(c) 8x8 walls, n steps a level", "(d) Then other sizes, unseen")
     _errors(learning, rows)
     _transfers(moved, rows)
+    moved.sharey(learning)
 
 
 def transfer(figure: Figure, rows: list[Row]) -> None:

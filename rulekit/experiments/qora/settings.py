@@ -25,8 +25,8 @@ def walls() -> Iterator[Row]:
 
 def transfer() -> Iterator[Row]:
     schools = " ".join(f"fish:size=16,fish={count}" for count in (1, 2, 4, 8))
-    for method, doors, fish, complex4 in (("qora", 15_000, 40_000, 100_000), ("mdl", 2_000, 10_000, 15_000)):
-        for colors, more in ((1, doors), (2, doors // 10)):
+    for method, doors, fish, complex4 in (("qora", 30_000, 40_000, 30_000), ("mdl", 1_500, 2_000, 3_000)):
+        for colors, more in ((1, doors // 3), (2, doors // 30)):
             label = f"{method}, {colors} colour{'s' * (colors > 1)} at first"
             run = _run("doors", label, method, f"doors:colors={colors}", doors, tests=1_000)
             yield {**run, "then": "doors:size=16,doors=14", "more": more}
