@@ -69,14 +69,15 @@ def _obstacle(condition: Expr, space: Space) -> str:
 
 def _searched(space: Space, options: Options, budget: Budget) -> Plan:
     optimal = options.search == "optimal"
-    if options.engine == "fast-downward":
+    if options.engine == "fast-downward" and not space.avoid:
         from rulekit.planning.downward import fast_downward
 
+        # An export holds only a range of numbers. Where they change, it proves nothing, and the search below must.
+        whole = all(feature.kind != "attribute" for feature in space.changing) and not space.open_parameters
         if (path := fast_downward(space, optimal, budget)) is not None:
-            return _plan_of(path, space, optimal and not space.open_parameters)
-        if all(feature.kind != "attribute" for feature in space.changing) and not space.open_parameters:
+            return _plan_of(path, space, optimal and whole)
+        if whole:
             raise _Unsolvable("Fast Downward has proved it")
-        # An export holds only a range of numbers, so the proof has to be made here.
     if space.model.stochastic:
         return _policy(space, options, budget)
     path = _shortest(space, budget) if optimal else greedy(space, _heuristic(space, budget), budget)

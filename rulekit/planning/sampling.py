@@ -51,8 +51,12 @@ def sampled_policy(space: Space, heuristic: Heuristic, budget: Budget, seed: int
         return None
 
     runs: list[Route | None] = []
-    while len(runs) < (_MOST_RUNS if budget.searched < min(_EFFORT, budget.states / 2) else _FEWEST_RUNS):
-        runs.append(run())
+    try:
+        while len(runs) < (_MOST_RUNS if budget.searched < min(_EFFORT, budget.states / 2) else _FEWEST_RUNS):
+            runs.append(run())
+    except LimitReached:
+        if not any(runs):  # Otherwise there is a policy, and the runs so far say how good it is.
+            raise
     successes = sorted((path for path in runs if path is not None), key=len)
     if not successes:
         raise LimitReached(f"there are too many states to list, and none of {len(runs)} sampled runs succeeded")

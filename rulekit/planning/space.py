@@ -46,7 +46,7 @@ class Space:
         self._packer = Packer(start, self.changing)
         self.state = self._packer.unpack
         self.start = self._packer.pack(start)
-        self._avoid = {(self.node(state), action) for state, action in avoid}
+        self.avoid = {(self.node(state), action) for state, action in avoid}
 
     def node(self, state: State) -> Node | None:
         """The node of any state; None if something that matters has changed, though no rule changes it."""
@@ -68,7 +68,7 @@ class Space:
         if self.model.endings and self.evaluator.ended(state):
             return
         for action in self.evaluator.actions(state):
-            if (self.only is None or action in self.only) and not (self._avoid and (node, action) in self._avoid):
+            if (self.only is None or action in self.only) and not (self.avoid and (node, action) in self.avoid):
                 yield action, self.evaluator.predict(state, action)
 
     def child(self, node: Node, state: State, after: State) -> Node:
@@ -82,7 +82,7 @@ class Space:
                 yield action, repack(after, state, node), after
 
     def allows(self, node: Node, state: State, action: Action) -> bool:
-        return not self.evaluator.ended(state) and (node, action) not in self._avoid
+        return not self.evaluator.ended(state) and (node, action) not in self.avoid
 
     def step(self, node: Node, action: Action) -> Node | None:
         """Where one action leads; None if it cannot be taken or changes nothing."""
