@@ -205,11 +205,18 @@ def test_what_nid_cannot_say_is_refused_at_its_line(examples, name, line):
         ("held(X) -on", "held(W) -on", "rules.dat:14:.*neither an argument nor in the context"),
         ("held(X) -on", "bare(X) -on", "rules.dat:14:.*an outcome sets primitives"),
         ("notch(Z)=1", "notch(Z)=1.5", "rules.dat:22:.*only integers"),
+        pytest.param("notch(Z)=1", "notch(Z)=1" + "+notch(Z)" * 2000, "rules.dat:22:.*over 100 terms", id="long sum"),
     ],
 )
 def test_a_mistake_is_named_at_its_line(old, new, message):
     with pytest.raises(RulekitError, match=message):
         parse_nid(RULES.replace(old, new, 1), SYMBOLS)
+
+
+def test_an_endless_chain_of_derived_symbols_is_refused():
+    chain = "".join(f"p{n} 1 conjunction binary <-- p{n + 1}(X)\n" for n in range(1000))
+    with pytest.raises(RulekitError, match=r"symbols.dat:\d+.*nested over"):
+        parse_nid(RULES.replace("bare(X)", "p0(X)"), SYMBOLS + chain)
 
 
 @pytest.mark.parametrize(("copies", "said"), [(200, "pairs of this action's rules"), (1001, "over 1,000 rules")])

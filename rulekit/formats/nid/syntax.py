@@ -9,6 +9,7 @@ from typing import Any
 from lark import Token, Transformer
 from lark.tree import Meta
 
+from rulekit import limits
 from rulekit.errors import RulekitError, Span
 from rulekit.formats.parsing import Source, grammar, integer, parse, symbol, transform
 from rulekit.logic.types import Value
@@ -149,6 +150,8 @@ def _build(kind: str, children: list[Any], span: Span) -> Any:
         case "first", [sign, summand]:
             return _signed(sign, summand, span)
         case "sum", [first, *rest]:
+            if len(rest) > 2 * limits.NESTING:
+                raise RulekitError(f"this sum has over {limits.NESTING} terms", span)
             return (first, *(_signed(sign, summand, span) for sign, summand in zip(rest[::2], rest[1::2])))
         case "literals", _:
             return tuple(children)

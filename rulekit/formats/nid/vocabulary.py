@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import cast
 
+from rulekit import limits
 from rulekit.errors import RulekitError, Span, counted, suggest
 from rulekit.formats.nid.syntax import ACTION_KINDS, CLASS_PREFIX, PER_OBJECT, Application, Literal, Summands, Symbol
 from rulekit.logic import formulas as f
@@ -17,6 +18,8 @@ LETTERS = "XYZVWU"
 """libPRADA's variables. A definition's first ones are its arguments."""
 
 _ONLY_CLASS = "thing"
+_DEEPEST = limits.NESTING // 2
+"""A derived symbol is two levels of a formula: its use and its body."""
 _RANGES: dict[str, ValueType] = {
     "integers": INT,
     "reals": INT,
@@ -50,6 +53,7 @@ class Vocabulary:
             symbol.name for symbol in symbols if symbol.kind == "primitive" and symbol.range != "binary"
         }
         self.definitions: dict[str, Definition | None] = {}
+        self._depth = 0
         self._dialect, self._originals = dialect, originals
         self.classes = tuple(filter(None, map(self._class, symbols))) or (_ONLY_CLASS,)
         self._attributes: dict[str, dict[str, ValueType]] = {cls: {} for cls in self.classes}
@@ -202,8 +206,12 @@ class Vocabulary:
         head = LETTERS[: symbol.arity]
         scope, _ = self.typed(symbol.literals if symbol.kind == "conjunction" and not symbol.keyword else (), head)
         if symbol.name not in self.definitions:
+            if self._depth == _DEEPEST:
+                raise RulekitError(f"derived symbols are nested over {_DEEPEST} deep here", span)
             self.definitions[symbol.name] = None  # A recursive use finds it under way.
+            self._depth += 1
             body = self._body(symbol)
+            self._depth -= 1
             name = self.name(symbol.name)
             self.definitions[symbol.name] = Definition(name, self.variables(head, scope), body, span=symbol.span)
         narrower = {n: f"{head[n].lower()}_" for n, given in enumerate(classes) if set(given) - set(scope[head[n]])}

@@ -134,6 +134,14 @@ def test_one_name_may_be_a_type_a_predicate_an_action_and_an_object(world):
     assert parse_model(str(model), "floor.rules") == model
 
 
+def test_a_name_may_be_a_number_or_start_with_a_digit(world):
+    model, state = world(
+        "(:constants 1) (:predicates (2nd ?x)) (:action 3d :parameters (?1) :precondition (= ?1 1) :effect (2nd ?1))",
+        "2",
+    )
+    assert facts(after(model, after(model, state, "3d 2"), "3d 1")) == ["2nd 1"]
+
+
 def test_names_that_differ_in_dash_and_underscore_stay_apart(world):
     model, state = world(
         """(:predicates (on-top ?x) (on_top ?x))

@@ -114,7 +114,7 @@ class Formulas:
                 variables, inner = self.variables(written, scope)
                 meaning = self.condition(body, inner)
                 return Forall(variables, meaning, span=form.span) if variables else meaning
-            case ["=", Word() as left, Word() as right] if not (is_number(left) or is_number(right)):
+            case ["=", Word() as left, Word() as right] if not (is_number(left) and is_number(right)):
                 self.needs.setdefault(":equality", form)
                 first, kind = self.term(left, scope)
                 second, other = self.term(right, scope)
