@@ -1,11 +1,12 @@
 """Operators learned from the traces of the AMLGym benchmark: precision, recall, problems solved and CPU time.
 
-usage: python benchmarks/traces.py FOLDER [--noise SHARE] [--seed S] [--problems N] [--peer COMMAND]
+usage: python benchmarks/traces.py FOLDER [--seed S] [--problems N] [--noise SHARE | --unsigned | --peer COMMAND]
 
 FOLDER has a folder for each domain, with signature.pddl, domain.pddl, traces/ and problems/. Precision and
 recall are over the literals of each action, averaged over actions and then over domains. Fast Downward plans
-with the learned rules, and the true domain judges each plan. Time is that of the whole command, start-up
-included. The peer is run as `COMMAND SIGNATURE TRACE...`, and prints a PDDL domain.
+with the learned rules, and the true domain judges each plan. `--unsigned` withholds the signature.
+Time is that of the whole command, start-up included. The peer is run as
+`COMMAND SIGNATURE TRACE...`, and prints a PDDL domain.
 """
 
 import argparse
@@ -35,7 +36,7 @@ def literals(model: Model, action: str) -> set[object]:
     """The preconditions and effects of an action, with its parameters named by position."""
     declared = model.schema.action_named[action]
     parts = [] if declared.requires == FALSE else list(conjuncts(declared.requires))
-    for rule in (rule for rule in model.rules if rule.trigger(action)):
+    for rule in model.rules_about[action]:
         parts += [*conjuncts(rule.context), *(e for outcome in rule.outcomes for e in outcome.effects)]
     places = {parameter.name: Var(str(n)) for n, parameter in enumerate(declared.parameters)}
     return {substitute(part, places) for part in parts}
@@ -96,10 +97,11 @@ def measure(home: Path, options: argparse.Namespace, scratch: Path) -> dict[str,
     if options.noise:
         rng = Random(options.seed)
         traces = [misrecorded(trace, signature, options.noise, rng) for trace in traces]
-    model = learn([step for trace in traces for step in trace], signature=signature)
+    steps = [step for trace in traces for step in trace]
+    model = learn(files) if options.unsigned else learn(steps, signature=signature)
     problems = sorted(home.glob("problems/*"))[: options.problems]
     row = scores(model, truth) | plans(model, truth, problems)
-    if not options.noise:
+    if not (options.noise or options.unsigned):
         output = scratch / f"{home.name}.rules"
         row["seconds"] = timed(sys.executable, "-m", "rulekit", "learn", *files, "--signature", path, "-o", output)[1]
     if options.peer:
@@ -117,6 +119,7 @@ def main() -> None:
     parser.add_argument("--problems", type=int, default=3)
     either = parser.add_mutually_exclusive_group()
     either.add_argument("--noise", type=float, default=0)
+    either.add_argument("--unsigned", action="store_true")
     either.add_argument("--peer")
     options = parser.parse_args()
     warnings.simplefilter("ignore", RulekitWarning)

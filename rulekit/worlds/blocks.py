@@ -57,9 +57,11 @@ class Blocks(Bounded):
         return [_alternatives(state, action)]
 
     def goal(self, state: State, rng: Random) -> str:
-        """A tower one block higher than the highest, as far as the blocks go, and of three at least."""
-        heights = [len(_tower(state, top)) for top in _tops(state)]
-        names = [f"x{level}" for level in range(min(max(3, max(heights) + 1), self.blocks))]
+        """A tower one block higher than the highest, and of three at least; or else no tower at all."""
+        highest = max(len(_tower(state, top)) for top in _tops(state))
+        if highest == self.blocks:
+            return "forall b: block (on_table(b))"
+        names = [f"x{level}" for level in range(max(3, highest + 1))]
         stacked = " and ".join(f"on({upper}, {lower})" for lower, upper in pairwise(names))
         return f"exists {', '.join(f'{name}: block' for name in names)} ({stacked})"
 

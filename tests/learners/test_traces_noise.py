@@ -49,6 +49,12 @@ def test_a_twentieth_of_all_facts_may_be_wrong(name):
     assert literals(model) == literals(domain.truth)
 
 
+def test_single_transitions_may_each_have_wrong_records_of_their_own():
+    rng = Random(0)
+    singles = [misrecorded([step], ferry.truth, 0.05, rng) for step in joined(ferry.play(episodes=5))]
+    assert literals(learned(singles, ferry)[0]) == literals(ferry.truth)
+
+
 def test_wrong_records_are_told_from_failures():
     rng = Random(0)
     episodes = [misrecorded(episode, locks.truth, 0.01, rng) for episode in locks.play(episodes=20, failures=0.5)]

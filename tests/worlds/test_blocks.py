@@ -38,7 +38,8 @@ def test_steps_are_drawn_with_their_chances():
     assert 760 < dried < 840
 
 
-def test_the_goal_asks_for_a_higher_tower(truth):
-    for seed in range(10):
-        episode = Blocks(blocks=8).start(seed)
+@pytest.mark.parametrize("blocks", [3, 8])
+def test_the_goal_does_not_hold_at_the_start(truth, blocks):
+    for seed in range(20):
+        episode = Blocks(blocks=blocks).start(seed)
         assert not truth.evaluator.compile(parse_condition(episode.goal(), truth))(episode.state)

@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rulekit.learners.base import with_evidence
-from rulekit.learners.mdl.relational.cleaning import Misrecording
 from rulekit.learners.mdl.relational.contexts import context, readable, safeguards, trimmed
 from rulekit.learners.mdl.relational.effects import Candidate, Evidence
 from rulekit.learners.mdl.relational.guards import conditional, universal
 from rulekit.learners.mdl.relational.masks import intersection, members
 from rulekit.learners.mdl.relational.outcomes import Mixture, Outcomes, noise_lengths
+from rulekit.learners.mdl.relational.records.cleaning import Misrecording
 from rulekit.learners.mdl.relational.references import all_tests, with_references
 from rulekit.learners.mdl.relational.scope import Scope
 from rulekit.learners.mdl.relational.strips import fewest_effects, preconditions

@@ -6,7 +6,7 @@ from itertools import chain, combinations
 from typing import Any
 
 from rulekit.learners.mdl.relational.features import overlap
-from rulekit.learners.mdl.relational.masks import Mask, intersection
+from rulekit.learners.mdl.relational.masks import Mask, intersection, union
 from rulekit.learners.mdl.relational.scope import Needs, Scope, Term, Test
 from rulekit.learners.mdl.relational.trees import Leaf, Path
 from rulekit.logic.formulas import TRUE, Attr, Compare, Const, Count, Exists, Expr, Var, Variable, all_of
@@ -31,7 +31,11 @@ def trimmed(scope: Scope, leaves: Sequence[Leaf], needs: Sequence[Needs], tests:
             shorter = ((test, holds) for test in tests if test.length < step[0].length for holds in (True, False))
             options = chain([rest], ((*rest, other) for other in shorter))
             paths[n] = next((path for path in options if will_do(n, path)), paths[n])
-    return [Leaf(path, leaf.rows) for path, leaf in zip(paths, leaves)]
+    # What one rule needs, and the rows of all meet, all need: failures may have been recorded for only one of them.
+    rows = union(leaf.rows for leaf in leaves)
+    steps = ((test, holds) for path in paths for test, holds in path if not test.needs)
+    common = [(test, holds) for test, holds in steps if rows & test.mask == (rows if holds else 0)]
+    return [Leaf(tuple(dict.fromkeys([*path, *common])), leaf.rows) for path, leaf in zip(paths, leaves)]
 
 
 def _exclusive(one: Path, other: Path) -> bool:

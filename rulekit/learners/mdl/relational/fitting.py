@@ -9,11 +9,11 @@ from typing import NamedTuple
 from rulekit.errors import counted
 from rulekit.learners.mdl.relational.actions import Learned, Operator
 from rulekit.learners.mdl.relational.avoidance import avoided
-from rulekit.learners.mdl.relational.cleaning import Misrecording, misrecording
 from rulekit.learners.mdl.relational.endings import endings
 from rulekit.learners.mdl.relational.masks import Mask, mask_of, members
+from rulekit.learners.mdl.relational.records.cleaning import Misrecording, misrecording
+from rulekit.learners.mdl.relational.records.tracks import Run, Tracks, runs_of
 from rulekit.learners.mdl.relational.strips import suspicion
-from rulekit.learners.mdl.relational.tracks import Run, Tracks, runs_of
 from rulekit.logic.checking import checked
 from rulekit.logic.formulas import FALSE, Expr, all_of
 from rulekit.logic.nodes import commented

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from math import log
 
-from rulekit.learners.mdl.relational.cleaning import Misrecording
 from rulekit.learners.mdl.relational.effects import Candidate, Evidence
 from rulekit.learners.mdl.relational.masks import Mask
-from rulekit.learners.mdl.relational.replay import free_length
+from rulekit.learners.mdl.relational.records.cleaning import Misrecording
+from rulekit.learners.mdl.relational.records.replay import free_length
 from rulekit.learners.mdl.relational.scope import Pattern, Scope
 from rulekit.logic.formulas import Atom
 from rulekit.logic.rules import SetFact

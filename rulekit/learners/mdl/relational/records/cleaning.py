@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from rulekit.learners.mdl.relational.replay import Replay
-from rulekit.learners.mdl.relational.smoothing import smoothed
-from rulekit.learners.mdl.relational.tracks import Array, Tracks
+from rulekit.learners.mdl.relational.records.replay import Replay
+from rulekit.learners.mdl.relational.records.smoothing import smoothed
+from rulekit.learners.mdl.relational.records.tracks import Array, Tracks
 from rulekit.runtime.transition import Transition
 
 _MISSED = 0.015

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.learners.mdl.relational.tracks import Array, Lifted, Tracks
+from rulekit.learners.mdl.relational.records.tracks import Array, Lifted, Tracks
 
 _SWEEPS = 4
 _FALLIBLE = 0.1
@@ -123,10 +123,10 @@ class Replay:
     def _gain(self, effect: _Effect) -> float:
         """The records that taking or dropping an effect puts right, less its price.
 
-        One record is no reason for an effect, and a wrong one at the start of a run looks just like one.
+        Two records are no reason for an effect, and a wrong one at the start of a run looks just like one.
         """
         time, columns = self._taken(effect.atom)[0], self._columns([effect.atom])
-        price = min(len(time) / 2, 1.5 + np.sum(time == 0) / 8)
+        price = min(len(time) / 2, 2.5 + np.sum(time == 0) / 8)
         rivals = {other for other in self._chosen if other.atom.relation == effect.atom.relation}
         gain = self._wrong(rivals, columns).sum() - self._wrong(rivals ^ {effect}, columns).sum()
         return float(gain + price if effect in rivals else gain - price)

@@ -1,0 +1,6 @@
+(define (problem swap)
+  (:domain ferry)
+  (:objects van bus - car north isle south - port)
+  (:init (route north isle) (route isle north) (route isle south) (route south isle)
+         (at van north) (at bus south) (moored isle) (empty))
+  (:goal (and (at van south) (at bus north))))

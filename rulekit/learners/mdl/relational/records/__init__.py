@@ -1,0 +1,1 @@
+"""Finding and correcting the facts that a recording has wrong."""
