@@ -3,12 +3,13 @@ from copy import deepcopy
 from random import Random
 
 import pytest
-from gymnasium.utils.env_checker import check_env
 
 import rulekit
 from rulekit.errors import RulekitError
 from rulekit.formats.rules import parse_model
 from rulekit.worlds.catalog import make_world
+
+check_env = pytest.importorskip("gymnasium.utils.env_checker").check_env
 
 CAVE = """
 rulekit 1

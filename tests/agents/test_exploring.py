@@ -39,6 +39,7 @@ def unlocks(transitions):
 
 
 def test_it_unlocks_doors_that_random_play_does_not(examples):
+    pytest.importorskip("minigrid")
     spec = "gym:MiniGrid-DoorKey-8x8-v0"
     directed = explored(spec, Told(rulekit.load(examples / "minigrid-doorkey.rules")), 800)
     assert unlocks(directed) > 2 * unlocks(islice(make_world(spec).transitions(), 800))
@@ -65,6 +66,7 @@ def test_under_chance_it_keeps_away_from_the_edge():
 
 
 def test_what_it_learns_in_a_small_level_solves_a_larger_one():
+    pytest.importorskip("minigrid")
     model = rulekit.learn("gym:MiniGrid-DoorKey-5x5-v0", steps=700)
     assert rulekit.run("gym:MiniGrid-DoorKey-8x8-v0", model, episodes=3).solved == 3
 

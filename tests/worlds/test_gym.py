@@ -1,7 +1,6 @@
 from collections import Counter
 from itertools import islice
 
-import gymnasium
 import pytest
 
 import rulekit
@@ -9,6 +8,9 @@ from rulekit.errors import RulekitError
 from rulekit.runtime.transition import Action
 from rulekit.worlds.catalog import make_world
 from rulekit.worlds.gym import GymWorld
+
+gymnasium = pytest.importorskip("gymnasium")
+pytest.importorskip("minigrid")
 
 
 def play(episode, actions):

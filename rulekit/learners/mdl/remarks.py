@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rulekit.errors import counted
-from rulekit.learners.mdl.conditions.guards import EFFORT, FEATURES
+from rulekit.learners.mdl.conditions.guards import FEATURES
 from rulekit.learners.mdl.drafting.draws import sure
 from rulekit.learners.mdl.effects.cases import Ledger
 from rulekit.learners.mdl.effects.examples import EXISTENCE
@@ -67,7 +67,7 @@ def _remark(data: Data, subject: str, by_chance: bool, flaws: Sequence[tuple[Led
             f"Unless they are stray records, {remedy}."
         )
     limited = any(ledger.limited for ledger, _ in flaws)
-    limit = f" The search met its limit of {FEATURES:,} conditions for an effect, or {EFFORT:,} for all."
+    limit = f" The search met its limit, of effort or of {FEATURES:,} conditions, and may have missed a rule."
     return f"After {named}, {subject} {what}. {why}{limit * limited}"
 
 

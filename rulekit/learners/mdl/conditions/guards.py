@@ -8,7 +8,7 @@ import numpy as np
 
 from rulekit.learners.mdl.conditions.features import features
 from rulekit.learners.mdl.conditions.library import REUSE, Known, formula_length
-from rulekit.learners.mdl.conditions.search import Search, data_length
+from rulekit.learners.mdl.conditions.search import PATIENCE, Search, data_length
 from rulekit.learners.mdl.language import ALWAYS, NEVER, Formula, Gate, Test, flattened, negated, tests_in
 from rulekit.learners.mdl.observations.data import Ints, Mask
 from rulekit.learners.mdl.observations.trials import Trials
@@ -37,7 +37,7 @@ class Guard(NamedTuple):
     length: float
     """Of the formula and the data together."""
     limited: bool = False
-    """Whether a search had more queries than it may try."""
+    """Whether a search met a limit."""
 
     @property
     def errors(self) -> int:
@@ -106,8 +106,10 @@ def _search(
     given = [(test, trials.holds(test)) for test in {**tests, **known}.values()]
     found = features(trials, budget, [positive, ~positive, wrong & positive, wrong & ~positive])
     tried = [*islice(found, FEATURES)]
-    trials.data.effort += SEARCH + len(tried)
-    return Search(positive, tried, given, known, _caution(trials)).best(starts), next(found, None) is not None
+    search = Search(positive, tried, given, known, _caution(trials))
+    formula = search.best(starts)
+    trials.data.effort += SEARCH + len(tried) + int(search.effort)
+    return formula, search.effort >= PATIENCE or next(found, None) is not None
 
 
 def _some(mask: Mask, most: int) -> Ints:

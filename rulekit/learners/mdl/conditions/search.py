@@ -23,6 +23,8 @@ MISS = 3.0
 BEAM = 4
 CLAUSE = 5
 """The most tests that one step may add."""
+PATIENCE = 40_000
+"""The effort after which a search stops where it is. One unit takes about as long as listing a query."""
 
 
 def data_length(hits: int, fires: int, positives: int, size: int) -> float:
@@ -54,6 +56,7 @@ class Search:
         caution: float,
     ) -> None:
         self._size, self._positive = len(positive), bits_of(positive)
+        self.effort = 0.0
         self._everything = (1 << self._size) - 1
         shortest: dict[int, tuple[float, int, Query | Gate, float]] = {}
         priced = [(test.query, test.length, caution * formula_length(test, known), mask) for test, mask in given]
@@ -88,7 +91,7 @@ class Search:
 
     def _descend(self, formula: Formula) -> Formula:
         length = self.length(formula)
-        while self._tests:
+        while self._tests and self.effort < PATIENCE:
             step = min([*self._removals(formula), self._filled(formula)], key=self.length)
             if formula == NEVER or self.length(step) > length - 0.01:
                 step = min([step, self._grown(formula) or step], key=self.length)
@@ -174,6 +177,7 @@ class Search:
     def _counts(self, sets: Sequence[int]) -> tuple[NDArray[Any], NDArray[Any]]:
         """For each set, and each test and then each negation: how many positive trials, and how many in all."""
         masks = [*(bits & self._positive for bits in sets), *sets]
+        self.effort += len(masks) * len(self._tests) * (self._matrix.shape[1] + 8) / 20_000
         held = np.array(
             [np.bitwise_count(self._matrix & row).sum(axis=1, dtype=np.int64) for row in self._words(masks)]
         )

@@ -61,18 +61,10 @@ def draft_rules(data: Data, findings: Findings) -> list[Draft]:
     alike: dict[Hashable, list[Draw]] = {}
     for action in data.moments:
         laws = [law for law in findings.laws if law.case.ledger.examples.action == action]
-        laws = made_exclusive(loosened(aligned(laws)))
-        for draw in independent_draws(laws, noisy):
+        for draw in independent_draws(made_exclusive(loosened(aligned(laws))), noisy):
             draw.sort(key=lambda law: repr(_effect(law)))
             alike.setdefault(tuple(map(_gist, draw)), []).append(draw)
-    drafts = []
-    for draws in alike.values():
-        length, found = _drafts(draws, noisy)
-        if len(draws) > 1 and not all(sure(law, noisy) for draw in draws for law in draw):
-            apart = [_drafts([draw], noisy) for draw in draws]
-            if sum(own + SPLIT for own, _ in apart) < length:
-                found = [draft for _, some in apart for draft in some]
-        drafts += found
+    drafts = [draft for draws in alike.values() for draft in _shared_or_apart(draws, noisy)]
     order = list(data.schema.action_named)
     drafts = _merged([_about_its_referent(draft) for draft in drafts])
     return sorted(drafts, key=lambda draft: (len(draft.actions) == len(order), order.index(draft.actions[0])))
@@ -89,6 +81,16 @@ def _argued(law: Law) -> bool:
     read = [*(ref for _, ref in (value.parts if value else ())), *refs(referent)]
     roles = [*(ref.role for ref in read), *(role for c in law.conditions for role in free_roles(c.formula))]
     return any(role.kind == "argument" for role in roles)
+
+
+def _shared_or_apart(draws: Sequence[Draw], noisy: bool) -> list[Draft]:
+    """Actions that have the same laws share their rules, unless their odds differ."""
+    length, shared = _drafts(draws, noisy)
+    if len(draws) > 1 and not all(sure(law, noisy) for draw in draws for law in draw):
+        apart = [_drafts([draw], noisy) for draw in draws]
+        if sum(own + SPLIT for own, _ in apart) < length:
+            return [draft for _, drafts in apart for draft in drafts]
+    return shared
 
 
 def _drafts(draws: Sequence[Draw], noisy: bool) -> tuple[float, list[Draft]]:

@@ -97,11 +97,11 @@ def remembered(family: Sequence[Case], library: Library, memos: Memos) -> Guarde
             return None
         sharing.setdefault((memo or first).formula, []).append((case, memo or Memo(first.formula)))
     kept: Guarded = []
-    whole_actions = [case.ledger.examples.action for case in family]
+    actions = [case.ledger.examples.action for case in family]
     lent: Known = {}
     for formula, members in sharing.items():
         group, allowed = Group.of([case for case, _ in members], family), [memo for _, memo in members]
-        known = {**library.known(group.trials, whole_actions), **lent}
+        known = {**library.known(group.trials, actions), **lent}
         borrowed = [test.query for test in tests_in(formula) if isinstance(test.query, Gate)]
         if not readable(formula, group.trials) or not all(guard in known for guard in borrowed):
             return None
