@@ -29,14 +29,14 @@ def examples():
 def cli(tmp_path):
     """Run the command in a scratch folder, and insist on its exit status and on no traceback."""
 
-    def run(*arguments, status=0, input=None):
+    def run(*arguments, status=0, input=None, **variables):
         done = subprocess.run(
             [sys.executable, "-m", "rulekit", *map(str, arguments)],
             cwd=tmp_path,
             input=input,
             capture_output=True,
             encoding="utf-8",
-            env={**os.environ, "COLUMNS": "120", "PYTHONUTF8": "1"},
+            env={**os.environ, "COLUMNS": "120", "PYTHONUTF8": "1", **variables},
         )
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stdout + done.stderr

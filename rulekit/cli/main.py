@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from io import TextIOWrapper
 from typing import Annotated, Any
 
 import typer
@@ -59,6 +60,8 @@ def _print_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):  # Rules and drawings are UTF-8, also through a pipe on Windows.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     warnings.showwarning = _print_warning
     warnings.simplefilter("ignore")
     warnings.simplefilter("default", RulekitWarning)

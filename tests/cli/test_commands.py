@@ -107,3 +107,7 @@ def test_help_imports_nothing_heavy():
     code = "import sys, rulekit.cli.main; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"numpy", "lark", "torch", "networkx", "rulekit.logic"}.isdisjoint(modules)
+
+
+def test_output_is_utf_8_whatever_the_locale(cli):
+    assert "██ wall" in cli("worlds", "walls", PYTHONIOENCODING="ascii").stdout
