@@ -59,22 +59,23 @@ def _unused(model: Model) -> Iterator[Flaw]:
         if definition.name not in used:
             yield Flaw("unused-definition", f"no rule uses the definition `{definition.name}`", definition.span)
     for action in model.schema.actions:
-        if not any(rule.trigger(action.name) for rule in model.rules):
+        if not model.rules_about[action.name]:
             yield Flaw("unused-action", f"no rule is about `{action.name}`, so it changes nothing", action.span)
 
 
 def _unsatisfiable(model: Model) -> Iterator[Flaw]:
     universe = Universe(model.schema)
     encoding, solver = Encoding(model, universe), Solver(universe, _EFFORT)
-    steps = []
+    steps: dict[int, list[Step]] = {id(rule): [] for rule in model.rules}
     for action in model.schema.actions:
         step = Step(encoding, action.name)
         if solver.impossible(step.allowed):
             yield Flaw("cannot-hold", f"`{action.name}` never applies: its `requires` cannot hold", action.span)
         else:
-            steps.append(step)
+            for rule in model.rules_about[action.name]:
+                steps[id(rule)].append(step)
     for rule in model.rules:
-        own = [step for step in steps if rule.trigger(step.action)]
+        own = steps[id(rule)]
         if own and _never(rule, conjuncts(rule.context), own, solver):
             yield Flaw("cannot-hold", f"this rule never fires: {_contradiction(rule, own, solver)}", rule.span)
     for ending in model.endings:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def check(
-    models: Annotated[list[str], Argument(metavar="MODEL...", help="Rule files, PDDL domains or NID rules.")],
+    models: Annotated[list[str], Argument(metavar="MODEL", help="Rule files, PDDL domains or NID rules.")],
     as_json: Json = False,
 ) -> None:
     """Parse and type-check models, and warn of conflicts, impossible conditions and unused names."""

@@ -14,18 +14,22 @@ def learn(
     start: Annotated[
         str | None, Option("--from", metavar="MODEL", help="Repair this model: change only what the data contradicts.")
     ] = None,
-    method: Annotated[str | None, Option(help="qora, mdl or neural-nid; by default what suits the source.")] = None,
+    method: Annotated[
+        str | None, Option(metavar="NAME", help="qora, mdl or neural-nid; by default what suits the source.")
+    ] = None,
     steps: Steps = None,
     seed: Seed = 0,
-    output: Annotated[Path | None, Option("-o", "--output", help="The rule file; by default NAME.rules.")] = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="FILE", help="The rule file; by default NAME.rules.")
+    ] = None,
     explore: Annotated[bool | None, Option(help="Plan towards what is untested; the default for gym: worlds.")] = None,
     grid: Grid = None,
     signature: Annotated[
         Path | None, Option(metavar="MODEL", help="mdl: take types, predicates and actions from this domain.")
     ] = None,
-    alpha: Annotated[float | None, Option(help="qora: the significance of its intervals (0.01).")] = None,
-    preset: Annotated[str | None, Option(help="neural-nid: reliable (the default) or paper.")] = None,
-    device: Annotated[str | None, Option(help="neural-nid: the torch device (cpu).")] = None,
+    alpha: Annotated[float | None, Option(metavar="P", help="qora: the significance of its intervals (0.01).")] = None,
+    preset: Annotated[str | None, Option(metavar="NAME", help="neural-nid: reliable (the default) or paper.")] = None,
+    device: Annotated[str | None, Option(metavar="NAME", help="neural-nid: the torch device (cpu).")] = None,
     position: Annotated[
         str | None, Option(metavar="ATTRIBUTE", help="neural-nid: the attribute that is a position.")
     ] = None,
@@ -34,9 +38,12 @@ def learn(
         Option(metavar="ATTRIBUTE", help="neural-nid: an attribute that tells objects apart."),
     ] = None,
     plot: Annotated[
-        Path | None, Option(help="neural-nid: draw embeddings, learning curve and a rollout to this image.")
+        Path | None,
+        Option(metavar="FILE", help="neural-nid: draw embeddings, learning curve and a rollout to this image."),
     ] = None,
-    save_network: Annotated[Path | None, Option(help="neural-nid: save the network as safetensors.")] = None,
+    save_network: Annotated[
+        Path | None, Option(metavar="FILE", help="neural-nid: save the network as safetensors.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Learn rules from a world or from recordings, print them and write them to a file."""

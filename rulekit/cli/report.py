@@ -12,9 +12,9 @@ def report(
     model: ModelArgument,
     sources: Annotated[
         list[str] | None,
-        Argument(metavar="[SOURCE...]", help="A world, or recordings, to score the model on."),
+        Argument(metavar="SOURCE", help="A world, or recordings, to score the model on."),
     ] = None,
-    output: Annotated[Path, Option("-o", "--output", help="The page to write.")] = Path("report.html"),
+    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The page to write.")] = Path("report.html"),
     task: Annotated[str | None, Option("--task", metavar="TASK", help="Add a plan for this task.")] = None,
     goal: Goal = None,
     steps: Steps = None,

@@ -44,7 +44,7 @@ class Culprits:
         if all(declared) and not self._solver.impossible(smt.differ(*(step.allowed for step in steps))):
             requires = [[own] if own and own.requires != TRUE else [] for own in declared]
             steps = [step.unguarded() for step in steps]
-        rules = [{expand(r, model): r for r in model.rules if r.trigger(action)} for model in self.models]
+        rules = [{expand(r, model): r for r in model.rules_about.get(action, ())} for model in self.models]
         first, second = ([r for key, r in own.items() if key not in other] for own, other in (rules, rules[::-1]))
         twins = [pair for pair in islice(product(first, second), _MOST_PAIRS) if self._twins(steps, pair)]
         return [

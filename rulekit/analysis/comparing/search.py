@@ -101,7 +101,7 @@ class Search:
         solver = Solver(universe, _EFFORT)
         for model in self.models:
             encoding = Encoding(model, universe)
-            pairs = ((name, rule) for name in self.open if name for rule in model.rules if rule.trigger(name))
+            pairs = ((name, rule) for name in self.open if name for rule in model.rules_about.get(name, ()))
             for name, rule in islice(pairs, _VARIED_RULES):
                 step = Step(encoding, name)
                 answer = solver.find(step.fires(rule), step.arguments)
@@ -131,7 +131,7 @@ class Search:
             yield smt.differ(*ended)
             return
         counts = [arguments_present(encodings[0].universe, topic), *map(smt.negated, ended)]
-        sides = [Side(Step(e, topic), [r for r in e.model.rules if r.trigger(topic)]) for e in encodings]
+        sides = [Side(Step(e, topic), e.model.rules_about.get(topic, ())) for e in encodings]
         if careful:
             sound = [consistent(sides[0], "first"), consistent(sides[1], "second")]
             likely = encodings[0].scalar(self._plausible, Scope())

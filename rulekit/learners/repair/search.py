@@ -23,6 +23,7 @@ from rulekit.learners.repair.tweaks import tweaks
 from rulekit.learners.repair.words import Priced, Words
 from rulekit.logic.formulas import TRUE, Exists, Expr, Not, all_of
 from rulekit.logic.rules import Ending, Rule
+from rulekit.logic.schema import ActionType
 from rulekit.logic.types import Value
 
 _REMOVAL, _RETRIGGER, _COPY = 7.0, 4.0, 5.0
@@ -41,12 +42,18 @@ def improvements(draft: Draft) -> Iterator[Draft]:
         for attempt in _attempts(draft, topic):
             if attempt.cost < draft.cost:
                 yield (draft := attempt)
+    yield from _undone(draft)
+
+
+def _undone(draft: Draft) -> Iterator[Draft]:
+    """A later edit, such as one of a definition, may have made an earlier one needless."""
     for place, original in enumerate(statements_of(draft.given)):
-        # A later edit, such as one of a definition, may have made an earlier one needless.
-        if draft.statements[place] is original:
-            continue
-        if (restored := draft.edited(Edit(-_NEEDLESS, {place: original}))).cost < draft.cost:
-            yield (draft := restored)
+        # Preconditions that were learned along with an action's rules stay, though no failure may call for them.
+        learned = isinstance(original, ActionType) and not draft.given.rules_about[original.name]
+        if draft.statements[place] is not original and not learned:
+            restored = draft.edited(Edit(-_NEEDLESS, {place: original}))
+            if restored.cost < draft.cost:
+                yield (draft := restored)
 
 
 def _attempts(start: Draft, topic: Topic) -> Iterator[Draft]:

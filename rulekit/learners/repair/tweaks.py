@@ -13,6 +13,7 @@ from rulekit.logic.formulas import TRUE, Expr
 from rulekit.logic.nodes import Node, rewrite, walk
 from rulekit.logic.rules import Assign, Assignment, Effect, ForEach, Outcome, Rule, SetFact, Trigger, When
 from rulekit.logic.simplify import COMPARISONS, negate
+from rulekit.logic.substitution import substitute
 from rulekit.logic.types import BOOL, Int, Objects, Type
 
 _DROP = 4.0
@@ -143,13 +144,13 @@ def _effects(effect: Effect, site: Site, words: Words) -> Iterator[Priced]:
 
 
 def _rule_heads(rule: Rule, words: Words) -> Iterator[Priced]:
+    """Another class for a variable, an action less, or two arguments that were mixed up throughout."""
     yield from ((price, replace(rule, variables=new)) for price, new in _classes(rule.variables, words))
     actions = words.model.schema.action_named
     triggers = rule.triggers or tuple(map(Trigger, actions))
     yield from ((_DROP, replace(rule, triggers=rest)) for rest in _without_one(triggers) if rest)
-    for n, trigger in enumerate(rule.triggers):
-        for arguments in _transposed(trigger.arguments):
-            yield 3, replace(rule, triggers=(*triggers[:n], replace(trigger, arguments=arguments), *triggers[n + 1 :]))
+    for one, other in combinations(triggers[0].arguments, 2):
+        yield 3, substitute(rule, {one: f.Var(other), other: f.Var(one)})
 
 
 def _classes(variables: tuple[f.Variable, ...], words: Words) -> Iterator[Priced]:
