@@ -15,6 +15,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -69,10 +70,15 @@ def doors(size: int, seed: int) -> None:
         command = rulekit.export(DOORS, "pddl", folder, world, goal=goal, seed=seed).command
         ours = timed([*RULEKIT, "plan", "model.rules", "task.json", "--json"], folder)
         theirs = timed([*shlex.split(command)], folder)
+        plan, start = rulekit.plan, time.process_time()
+        plan(folder / "model.rules", folder / "task.json")
+        call = time.process_time() - start
         their_steps = (folder / "sas_plan").read_text().count("\n") - 1
     print(f"{world}, seed {seed}: {goal}")
-    print(f"rulekit: {len(json.loads(ours.output)['plan'])} steps in {ours.seconds:.2f} s")
-    print(f"Fast Downward: {their_steps} steps in {theirs.seconds:.2f} s, {theirs.seconds / ours.seconds:.1f} times")
+    print(f"Fast Downward: {their_steps} steps in {theirs.seconds:.2f} s")
+    print(f"rulekit: {len(json.loads(ours.output)['plan'])} steps")
+    for way, seconds in (("the command", ours.seconds), ("rulekit.plan(), without start-up", call)):
+        print(f"  {way}: {seconds:.2f} s, {theirs.seconds / seconds:.1f} times sooner")
 
 
 def is_valid(plan: list[str], domain: Path, problem: Path) -> bool:

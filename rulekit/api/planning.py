@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from rulekit.agents.runs import Attempt, Run
-from rulekit.api.learning import make_learner
 from rulekit.api.sources import ModelLike, TaskLike, load, open_task, open_world
 from rulekit.errors import RulekitError
 from rulekit.learners.base import Learner
@@ -75,6 +74,8 @@ def run(
 
 
 def _learner(learn: bool | str | Learner, world: World, seed: int) -> Learner | None:
+    from rulekit.api.learning import make_learner
+
     if learn is False:
         return None
     if learn is True:

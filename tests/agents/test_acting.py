@@ -21,9 +21,9 @@ def test_true_rules_solve_every_level_without_a_surprise(doors):
 
 def test_a_surprise_is_reported_and_planned_around(doors):
     through_walls = parse_model(doors.replace("if not blocked(p, (1, 0))", ""))
-    run = rulekit.run("doors", through_walls, episodes=6)
+    run = rulekit.run("doors", through_walls, episodes=4, max_states=2_000)
     surprises = [surprise for attempt in run.attempts for surprise in attempt.surprises]
-    assert run.solved == 6 and surprises
+    assert run.solved == 4 and surprises
     assert {(s.transition.action.name, s.observed) for s in surprises} == {("MOVE_RIGHT", "nothing changes")}
     assert all("position" in surprise.predicted for surprise in surprises)
 

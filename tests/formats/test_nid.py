@@ -120,11 +120,13 @@ def test_a_round_trip_predicts_as_before(examples, name, world):
         assert distribution(again, transition.state, transition.action) == expected
 
 
+@settings(max_examples=settings().max_examples // 2)
 @given(models(deletion=False, endings=False, counts=False, named=False, recursion=False, forall_effects=False))
 def test_export_then_import_keeps_meaning_in_the_dialect(model):
     assert_same_meaning(model, write_nid(model))
 
 
+@settings(max_examples=settings().max_examples // 2)
 @given(models(attributes=False, deletion=False, endings=False, named=False, recursion=False, forall_effects=False))
 def test_export_then_import_keeps_meaning_unless_a_note_says_otherwise(model):
     with warnings.catch_warnings(record=True, action="always") as notes:

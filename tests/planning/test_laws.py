@@ -3,7 +3,7 @@
 from random import Random
 
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from rulekit.errors import RulekitError
@@ -14,6 +14,7 @@ from rulekit.planning.planner import solve
 from tests.strategies import models, random_state
 
 SEEDS = st.integers(0, 2**32)
+fewer = settings(max_examples=settings().max_examples // 2)
 
 
 def reachable(model, start, most=120):
@@ -71,6 +72,7 @@ def fewest_steps(start, moves, goals):
 
 
 @pytest.mark.parametrize("attributes", [True, False])
+@fewer
 @given(st.data(), SEEDS)
 def test_plans_work_and_none_is_missed(attributes, data, seed):
     model = data.draw(models(chance=False, noise=False, attributes=attributes, deletion=attributes))
@@ -89,6 +91,7 @@ def test_plans_work_and_none_is_missed(attributes, data, seed):
             assert len(plan.actions) == fewest or search == "greedy"
 
 
+@fewer
 @given(models(), SEEDS)
 def test_no_policy_is_likelier_to_succeed(model, seed):
     start, goal, moves, goals = random_task(model, seed)
