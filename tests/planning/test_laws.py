@@ -1,6 +1,7 @@
 """On generated tasks, the planner agrees with plain searches that prune and pack nothing."""
 
 from random import Random
+from unittest.mock import patch
 
 import pytest
 from hypothesis import assume, given, settings
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from rulekit.errors import RulekitError
 from rulekit.logic.dependencies import rule_arguments
 from rulekit.logic.formulas import Atom, Attr, Compare, Const, Exists, Named, Not, all_of
+from rulekit.planning import policies
 from rulekit.planning.options import Options
 from rulekit.planning.planner import solve
 from tests.strategies import models, random_state
@@ -104,4 +106,9 @@ def test_no_policy_is_likelier_to_succeed(model, seed):
     plan = solve(model, start, goal, Options())
     assert (plan.success_probability or 0) == pytest.approx(value[start], abs=1e-5)
     assert plan.status == ("solved" if value[start] else "unsolvable")
+    with patch.multiple(policies, _FIRST_TRY=1, _GROWTH=2):  # It then stops as early as it can.
+        early = solve(model, start, goal, Options())
+    assert (early.success_probability, early.expected_steps) == pytest.approx(
+        (plan.success_probability, plan.expected_steps)
+    )
     assert not plan or (plan.states[-1] in goals and all(state in moves for state in plan.states))
