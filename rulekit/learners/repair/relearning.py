@@ -16,7 +16,7 @@ from rulekit.logic.formulas import TRUE, Named, Var, Variable, all_of, conjuncts
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Ending, Rule, Trigger
 from rulekit.logic.schema import ActionType
-from rulekit.logic.substitution import expand, fresh, substitute
+from rulekit.logic.substitution import expand, fresh, rename_apart, substitute
 from rulekit.runtime.changes import ConflictError, apply, difference
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
@@ -79,11 +79,17 @@ def _completed(draft: Draft, topic: Topic) -> Iterator[Draft]:
         learned = learner.model()
     endings = dict(zip(_places(Ending, topic, draft), learned.endings))
     found = endings if topic is None else _rules_for(topic, learned, draft)
-    changes = {place: uncommented(expand(new, learned, keep=model.definition_named)) for place, new in found.items()}
+    changes = {place: _written_out(new, learned, model) for place, new in found.items()}
     nodes = [node for statement in changes.values() for node in walk(statement)]
     if changes and all(node.name in model.schema.object_named for node in nodes if isinstance(node, Named)):
         chances = sum(isinstance(node, Rule) and node.stochastic for node in nodes)
         yield draft.edited(Edit(_RULE * len(changes) + _NODE * len(nodes) + REFIT * chances, changes))
+
+
+def _written_out(statement: Statement, learned: Model, model: Model) -> Statement:
+    """The statement without the learner's own definitions and comments, and with no variable hiding another."""
+    plain: Statement = uncommented(expand(statement, learned, keep=model.definition_named))
+    return rename_apart(plain, set()) if isinstance(plain, Rule) else plain
 
 
 def _rules_for(name: str, learned: Model, draft: Draft) -> Mapping[int, Statement]:
