@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from rulekit.experiments.base import Experiment, Row, Run, grid
 from rulekit.experiments.neural_nid import figures
 
-_PAPER_STEPS, _BASELINE_STEPS, _QUICK_STEPS = 50_000, 10_000, 500
+_PAPER_STEPS, _ABLATION_STEPS, _BASELINE_STEPS, _QUICK_STEPS = 50_000, 20_000, 10_000, 500
 
 
 def _compare(run: Run) -> Iterable[Row]:
@@ -50,7 +50,7 @@ EXPERIMENTS = [
     Experiment(
         "nid-ablations",
         "Neural NID, Figures 1d-f and 8-12: embeddings, silhouette against test error, and the ablations.",
-        settings=_encoders(_PAPER_STEPS),
+        settings=_encoders(_ABLATION_STEPS),
         quick_settings=_encoders(_QUICK_STEPS),
         measure=_ablate,
         draw=figures.ablations,
