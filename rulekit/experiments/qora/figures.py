@@ -66,7 +66,7 @@ def times(figure: Figure, rows: list[Row]) -> None:
     studies = grouped(rows, "study")
     sets = studies["sets"]
     curves(axes[0], [row for row in sets if not row["converged"]], "actions", "observe_us", by="label")
-    _cloud(axes[1], sets, "candidates", "observe_us", by="label")
+    _cloud(axes[1], sets, "candidates", "observe_us")
     curves(axes[3], sets, "actions", "predict_us", by="label")
     for panel, study in zip((axes[2], *axes[4:]), ("paths", "batches", "no batches")):
         curves(panel, studies[study], "seen", "observe_us", by="label")
@@ -74,15 +74,14 @@ def times(figure: Figure, rows: list[Row]) -> None:
     for panel in axes:
         panel.set(yscale="log", ylabel="µs an observation")
     axes[1].set_xscale("log")
+    axes[1].legend(frameon=True)
     axes[3].set_ylabel("µs a prediction")
 
 
 def planning(figure: Figure, rows: list[Row]) -> None:
-    titles = "Plans that reach the goal", "Plans as short as the oracle's", "Acting in walls, from no rules"
-    *shares, acting = panels(figure, *titles)
-    for panel, column in zip(shares, ("reached", "optimal")):
-        curves(panel, rows, "observations", column, by="label")
-        panel.set(xscale="log", ylim=(0, 1.05), ylabel="share of the tasks")
+    plans, acting = panels(figure, "Plans as good as the oracle's", "Acting in walls, from no rules")
+    curves(plans, rows, "observations", "optimal", by="label")
+    plans.set(xscale="log", ylim=(0, 1.05), ylabel="share of the tasks")
     curves(acting, rows, "episode", "steps", by="label")
     acting.set_ylim(bottom=0)
 
@@ -106,8 +105,7 @@ def _short(world: str) -> str:
     return "\n".join(setting for setting in world.partition(":")[2].split(",") if not setting.startswith("steps"))
 
 
-def _cloud(axes: Axes, rows: list[Row], x: str, y: str, by: str = "method") -> None:
-    for label, members in grouped(rows, by).items():
-        axes.scatter([row[x] for row in members], [row[y] for row in members], s=8, alpha=0.6, label=label)
+def _cloud(axes: Axes, rows: list[Row], x: str, y: str) -> None:
+    for label, members in grouped(rows, "label").items():
+        axes.scatter([row[x] for row in members], [row[y] for row in members], s=12, alpha=0.6, label=label)
     axes.set(xlabel=x, ylabel=y)
-    axes.legend()

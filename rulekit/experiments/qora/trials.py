@@ -1,10 +1,11 @@
 """How fast a learner's error falls, how many observations it needs, and how long each takes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import islice
 from statistics import fmean
 from time import process_time
+from timeit import timeit
 from typing import Protocol
 
 from rulekit.analysis.emd import emd
@@ -65,13 +66,9 @@ def run_time(run: Run) -> Iterator[Row]:
     rows, last_error = [], 0
     for seen in range(window, run["observations"] + 1, window):
         steps = list(islice(stream, window))
-        start = process_time()
-        foreseen = [pupil.update(step) for step in steps]
-        middle = process_time()
-        for step in steps:
-            pupil.predict(step.state, step.action)
-        times = {"observe_us": (middle - start) / window * 1e6, "predict_us": (process_time() - middle) / window * 1e6}
-        rows.append({"seen": seen, **times, **pupil.progress()})
+        foreseen, observe_us = _timed(pupil.update, steps)
+        _, predict_us = _timed(lambda step: pupil.predict(step.state, step.action), steps)
+        rows.append({"seen": seen, "observe_us": observe_us, "predict_us": predict_us, **pupil.progress()})
         last_error = last_error if all(foreseen) else seen
     actions = len(world.start(run.seed).actions())
     return ({**row, "actions": actions, "converged": row["seen"] > last_error} for row in rows)
@@ -106,3 +103,10 @@ def _watched(pupil: Pupil, world: str, observations: int, run: Run) -> Iterator[
             pupil.update(transition)
         seen = due
         yield seen, error(pupil, world, run["tests"])
+
+
+def _timed(work: Callable[[Transition], object], steps: list[Transition]) -> tuple[list[object], float]:
+    """The results, and microseconds a step. `timeit` keeps out the garbage collector, which torch makes slow."""
+    results: list[object] = []
+    seconds = timeit(lambda: results.extend(map(work, steps)), timer=process_time, number=1)
+    return results, seconds / len(steps) * 1e6
