@@ -3,6 +3,8 @@ from .analysis.scores import Scores as Scores
 from .api.environment import environment as environment
 from .api.exporting import export as export
 from .api.learning import learn as learn
+from .api.models import load as load
+from .api.models import parse as parse
 from .api.neural import plot_network as plot_network
 from .api.neural import train_baseline as train_baseline
 from .api.planning import plan as plan
@@ -11,8 +13,6 @@ from .api.repairing import repair as repair
 from .api.scoring import evaluate as evaluate
 from .api.scoring import record as record
 from .api.scoring import transitions as transitions
-from .api.sources import load as load
-from .api.sources import parse as parse
 from .api.workbench import check as check
 from .api.workbench import diff as diff
 from .api.workbench import explain as explain

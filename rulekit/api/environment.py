@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from rulekit.api.sources import ModelLike, TaskLike, load, open_task
+from rulekit.api.models import ModelLike, load
+from rulekit.api.tasks import TaskLike, open_task
 from rulekit.errors import require_extra
 
 if TYPE_CHECKING:

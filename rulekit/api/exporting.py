@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from rulekit.api.sources import ModelLike, TaskLike, load, open_task
+from rulekit.api.models import ModelLike, load
+from rulekit.api.tasks import TaskLike, open_task
 from rulekit.errors import RulekitError, choices
 from rulekit.formats.files import PathLike, write_file
 

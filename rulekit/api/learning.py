@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
 
-from rulekit.api.sources import ModelLike, Source, SourceLike, load, open_source
+from rulekit.api.models import ModelLike, load
+from rulekit.api.sources import Source, SourceLike, open_source
 from rulekit.errors import RulekitError, choices
 from rulekit.learners.base import Learner
 from rulekit.runtime.model import Model

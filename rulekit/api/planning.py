@@ -3,7 +3,9 @@
 from collections.abc import Callable
 
 from rulekit.agents.runs import Attempt, Run
-from rulekit.api.sources import ModelLike, TaskLike, load, open_task, open_world
+from rulekit.api.models import ModelLike, load
+from rulekit.api.sources import open_world
+from rulekit.api.tasks import TaskLike, open_task
 from rulekit.errors import RulekitError
 from rulekit.learners.base import Learner
 from rulekit.logic.formulas import Expr

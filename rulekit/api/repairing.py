@@ -7,7 +7,8 @@ from pathlib import Path
 
 from rulekit import limits
 from rulekit.api.learning import Training
-from rulekit.api.sources import ModelLike, SourceLike, load, open_source
+from rulekit.api.models import ModelLike, load
+from rulekit.api.sources import SourceLike, open_source
 from rulekit.formats.files import PathLike, first_words, kind_of, read_text, write_file
 from rulekit.learners.repair import Repair
 from rulekit.runtime.model import Model

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from rulekit.analysis.scores import Scores, score
-from rulekit.api.sources import ModelLike, SourceLike, load, open_source, open_world
+from rulekit.api.models import ModelLike, load
+from rulekit.api.sources import SourceLike, open_source, open_world
 from rulekit.errors import RulekitError
 from rulekit.formats.files import PathLike, kind_of
 from rulekit.runtime.transition import Transition

@@ -1,57 +1,22 @@
-"""What a MODEL, a SOURCE and a TASK name."""
+"""What a SOURCE names: a world, recordings, or transitions."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from rulekit import limits
 from rulekit.errors import RulekitError, Span, choices, counted, warn
-from rulekit.formats.files import PathLike, first_words, kind_of, read_text, stem_of
-from rulekit.logic.formulas import Expr
-from rulekit.runtime.fitting import Fitter
+from rulekit.formats.files import TABLE_KINDS, PathLike, first_words, kind_of, stem_of
 from rulekit.runtime.model import Model
-from rulekit.runtime.plain import StateLike, as_action, as_state
-from rulekit.runtime.state import State
-from rulekit.runtime.transition import Task, Transition
+from rulekit.runtime.plain import as_action, as_state
+from rulekit.runtime.transition import Transition
 from rulekit.worlds.base import World
 from rulekit.worlds.catalog import WORLDS, make_world, names_a_world
 
-ModelLike = Model | PathLike
 SourceLike = World | PathLike | Iterable[Any]
 """A world or its name, a recording, several recordings, or transitions: `(state, action, next)` or mappings."""
-TaskLike = Task | World | PathLike | StateLike
-
-_TABLES = (".csv", ".tsv", ".tab")
-
-
-def load(path: ModelLike) -> Model:
-    """The model in a rule file, a PDDL or PPDDL domain, or a NID rules.dat with symbols.dat beside it."""
-    if isinstance(path, Model):
-        return path
-    start, kind = first_words(path), kind_of(path)
-    if kind != ".rules" and (kind in (".pddl", ".ppddl") or start.startswith("(")):
-        from rulekit.formats.pddl import read_domain
-
-        return read_domain(path)
-    if kind != ".rules" and (kind == ".dat" or start.upper().startswith("ACTION:")):
-        from rulekit.formats.nid import read_nid
-
-        return read_nid(path)
-    if start.startswith(("{", "[")) or kind in _TABLES:
-        raise RulekitError("this is data, not a model; `rulekit learn` makes a model from data", Span(str(path), 1))
-    from rulekit.formats.rules import parse_model
-
-    return parse_model(read_text(path, limits.MODEL_BYTES), str(path))
-
-
-def parse(text: str) -> Model:
-    """The model that a text in the rule language says; `str(model)` goes the other way."""
-    from rulekit.formats.rules import parse_model
-
-    return parse_model(text)
 
 
 def open_world(world: World | str) -> World:
@@ -59,7 +24,7 @@ def open_world(world: World | str) -> World:
     return world if isinstance(world, World) else make_world(world)
 
 
-def _world_named(name: object) -> World | None:
+def world_named(name: object) -> World | None:
     """The world that is meant, if one is. A file of the same name comes first."""
     if isinstance(name, World):
         return name
@@ -93,7 +58,7 @@ def open_source(source: SourceLike, model: Model | None = None, seed: int = 0, g
         given = chain([] if first is None else [first], items)
         return Source("model", _without_newcomers(_as_transition(item) for item in given))
     names: list[Any] = [first, *items]
-    worlds = [world for name in names if (world := _world_named(name))]
+    worlds = [world for name in names if (world := world_named(name))]
     if worlds and len(names) > 1:
         raise RulekitError("give one world, or else recordings only")
     if worlds:
@@ -119,7 +84,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _is_trajectory(path: Path) -> bool:
-    return kind_of(path) not in _TABLES and first_words(path).startswith("(")
+    return kind_of(path) not in TABLE_KINDS and first_words(path).startswith("(")
 
 
 def _read(path: Path, model: Model | None, grid: float | None) -> Iterator[Transition]:
@@ -130,7 +95,7 @@ def _read(path: Path, model: Model | None, grid: float | None) -> Iterator[Trans
         from rulekit.formats.pddl import read_trajectory
 
         transitions = read_trajectory(path, model)
-    elif kind in (".json", ".jsonl", ".ndjson") or (kind not in _TABLES and start.startswith(("{", "["))):
+    elif kind in (".json", ".jsonl", ".ndjson") or (kind not in TABLE_KINDS and start.startswith(("{", "["))):
         from rulekit.formats.recordings import read_recording
 
         transitions = read_recording(path, grid)
@@ -175,81 +140,3 @@ def _without_newcomers(transitions: Iterable[Transition]) -> Iterator[Transition
     finally:
         if count:
             warn(f"{counted(count, 'object')} appeared during a step; rules cannot say so, and they are ignored there")
-
-
-@dataclass(frozen=True)
-class OpenTask:
-    """A task with the model in the task's spelling of names."""
-
-    model: Model
-    task: Task
-    world: World | None = None
-    plain: Any = None
-    """The state as it was written, if that was plain data."""
-
-
-def open_task(
-    task: TaskLike, model: Model, goal: str | Expr | None = None, seed: int = 0, need_goal: bool = True
-) -> OpenTask:
-    """A JSON task, a PDDL problem, a drawn level, a world's level of this seed, or a state. `goal` overrides its own.
-
-    Without `need_goal`, the task's own goal is left unread, so that it need not fit the model.
-    """
-    world, place = _world_named(task), None
-    plain: Any = None
-    text, span = None, None
-    if world:
-        episode = world.start(seed)
-        found, text, span = (
-            Task(episode.state, None, world.name),
-            episode.goal(),
-            Span(f"the goal of {world.name}"),
-        )
-    elif isinstance(task, Task):
-        found = task
-    elif isinstance(task, str | os.PathLike):
-        place = Span(str(task), 1)
-        found, plain, text, span = _read_task(task, model, place)
-    else:
-        plain, text = (
-            (task["state"], task.get("goal")) if isinstance(task, Mapping) and "state" in task else (task, None)
-        )
-        found = Task(as_state(plain))
-    try:
-        model = Fitter(model).fit(found.state)
-    except RulekitError as error:
-        raise error.at(place) from None
-    if isinstance(goal, str):
-        found = replace(found, goal=_goal(goal, model, found.state, Span("--goal")))
-    elif goal is not None:
-        found = replace(found, goal=goal)
-    elif text is not None and need_goal:
-        found = replace(found, goal=_goal(text, model, found.state, span))
-    return OpenTask(model, found, world, None if isinstance(plain, State) else plain)
-
-
-def _read_task(path: PathLike, model: Model, place: Span) -> tuple[Task, Any, str | None, Span | None]:
-    start, kind = first_words(path), kind_of(path)
-    if kind == ".rules" or start.startswith("rulekit 1"):
-        raise RulekitError("this is a model, where a task is needed", place)
-    if kind in (".pddl", ".ppddl") or start.lower().replace(" ", "").startswith("(define"):
-        from rulekit.formats.pddl import read_problem
-
-        return read_problem(path, model), None, None, None
-    if kind in (".json", ".jsonl") or start.startswith("{"):
-        from rulekit.formats.tasks import read_task_data
-
-        plain, goal, span = read_task_data(path)
-        try:
-            return Task(as_state(plain), None, stem_of(path)), plain, goal, span
-        except RulekitError as error:
-            raise error.at(place) from None
-    from rulekit.formats.levels import read_level
-
-    return read_level(path, model), None, None, None
-
-
-def _goal(text: str, model: Model, state: State, span: Span | None) -> Expr:
-    from rulekit.formats.rules import parse_condition
-
-    return parse_condition(text, model, span=span, state=state)

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, overload
 from rulekit.analysis.english import Paraphrase, paraphrased
 from rulekit.analysis.explanation import Explanation, explained
 from rulekit.analysis.playthrough import Playthrough
-from rulekit.api.sources import ModelLike, SourceLike, TaskLike, load, open_source, open_task
+from rulekit.api.models import ModelLike, load
+from rulekit.api.sources import SourceLike, open_source
+from rulekit.api.tasks import TaskLike, open_task
 from rulekit.errors import RulekitError, choices, warn
 from rulekit.formats.files import PathLike, kind_of, stem_of, write_file
 from rulekit.runtime.fitting import resolve_action

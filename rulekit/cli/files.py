@@ -35,7 +35,7 @@ def import_(
     output: Annotated[Path | None, Option("-o", "--output", metavar="FILE", help="By default, print.")] = None,
 ) -> None:
     """Turn a PDDL, PPDDL or NID model into readable rules."""
-    from rulekit.api.sources import load
+    from rulekit.api.models import load
     from rulekit.cli.console import err, out, rules_text
     from rulekit.errors import counted
     from rulekit.formats.files import write_file

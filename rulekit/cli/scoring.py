@@ -28,7 +28,8 @@ def evaluate(
     from dataclasses import asdict
 
     from rulekit.api import scoring
-    from rulekit.api.sources import load, open_source
+    from rulekit.api.models import load
+    from rulekit.api.sources import open_source
     from rulekit.cli import console
 
     loaded = load(model)
@@ -65,7 +66,8 @@ def predict(
     """Show the next states after an action, likeliest first."""
     from itertools import islice
 
-    from rulekit.api.sources import load, open_task
+    from rulekit.api.models import load
+    from rulekit.api.tasks import open_task
     from rulekit.cli import console
     from rulekit.runtime.drawing import describe_changes, draw
     from rulekit.runtime.fitting import resolve_action

@@ -19,6 +19,7 @@ from rulekit.errors import RulekitError, Span, warn
 
 PathLike = str | os.PathLike[str]
 
+TABLE_KINDS = (".csv", ".tsv", ".tab")
 _COMPRESSED = (".gz", ".xz")
 _MOST_LINES_ABOVE = 100_000
 

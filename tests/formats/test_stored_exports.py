@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import rulekit
-from rulekit.api.sources import open_task
+from rulekit.api.tasks import open_task
 from rulekit.logic.determinize import determinize
 
 FIRST = Path(__file__).parents[1] / "stored/0.1/exports"
@@ -35,7 +35,8 @@ def test_an_export_means_what_its_rules_do_in_every_reachable_state(domain, task
     assert open_task(FIRST / task, exported).task.state == states[0]
     for state in states:
         for action in truth.evaluator.actions(state):
-            assert distribution(exported, state, action) == (expected := distribution(truth, state, action))
+            expected = distribution(truth, state, action)
+            assert distribution(exported, state, action) == expected
             states += [after for after in expected if after and after not in states]
     assert len(states) > 20
     plan = rulekit.plan(exported, FIRST / task)

@@ -1,0 +1,97 @@
+"""What a TASK names: a file of any format, a level of a world, or a state."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rulekit.api.sources import world_named
+from rulekit.errors import RulekitError, Span
+from rulekit.formats.files import PathLike, first_words, kind_of, stem_of
+from rulekit.logic.formulas import Expr
+from rulekit.runtime.fitting import Fitter
+from rulekit.runtime.model import Model
+from rulekit.runtime.plain import StateLike, as_state
+from rulekit.runtime.state import State
+from rulekit.runtime.transition import Task
+from rulekit.worlds.base import World
+
+TaskLike = Task | World | PathLike | StateLike
+
+
+@dataclass(frozen=True)
+class OpenTask:
+    """A task with the model in the task's spelling of names."""
+
+    model: Model
+    task: Task
+    world: World | None = None
+    plain: Any = None
+    """The state as it was written, if that was plain data."""
+
+
+def open_task(
+    task: TaskLike, model: Model, goal: str | Expr | None = None, seed: int = 0, need_goal: bool = True
+) -> OpenTask:
+    """A JSON task, a PDDL problem, a drawn level, a world's level of this seed, or a state. `goal` overrides its own.
+
+    Without `need_goal`, the task's own goal is left unread, so that it need not fit the model.
+    """
+    world, place = world_named(task), None
+    plain: Any = None
+    text, span = None, None
+    if world:
+        episode = world.start(seed)
+        found, text, span = (
+            Task(episode.state, None, world.name),
+            episode.goal(),
+            Span(f"the goal of {world.name}"),
+        )
+    elif isinstance(task, Task):
+        found = task
+    elif isinstance(task, str | os.PathLike):
+        place = Span(str(task), 1)
+        found, plain, text, span = _read_task(task, model, place)
+    else:
+        plain, text = (
+            (task["state"], task.get("goal")) if isinstance(task, Mapping) and "state" in task else (task, None)
+        )
+        found = Task(as_state(plain))
+    try:
+        model = Fitter(model).fit(found.state)
+    except RulekitError as error:
+        raise error.at(place) from None
+    if isinstance(goal, str):
+        found = replace(found, goal=_goal(goal, model, found.state, Span("--goal")))
+    elif goal is not None:
+        found = replace(found, goal=goal)
+    elif text is not None and need_goal:
+        found = replace(found, goal=_goal(text, model, found.state, span))
+    return OpenTask(model, found, world, None if isinstance(plain, State) else plain)
+
+
+def _read_task(path: PathLike, model: Model, place: Span) -> tuple[Task, Any, str | None, Span | None]:
+    start, kind = first_words(path), kind_of(path)
+    if kind == ".rules" or start.startswith("rulekit 1"):
+        raise RulekitError("this is a model, where a task is needed", place)
+    if kind in (".pddl", ".ppddl") or start.lower().replace(" ", "").startswith("(define"):
+        from rulekit.formats.pddl import read_problem
+
+        return read_problem(path, model), None, None, None
+    if kind in (".json", ".jsonl") or start.startswith("{"):
+        from rulekit.formats.tasks import read_task_data
+
+        plain, goal, span = read_task_data(path)
+        try:
+            return Task(as_state(plain), None, stem_of(path)), plain, goal, span
+        except RulekitError as error:
+            raise error.at(place) from None
+    from rulekit.formats.levels import read_level
+
+    return read_level(path, model), None, None, None
+
+
+def _goal(text: str, model: Model, state: State, span: Span | None) -> Expr:
+    from rulekit.formats.rules import parse_condition
+
+    return parse_condition(text, model, span=span, state=state)
