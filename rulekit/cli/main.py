@@ -1,5 +1,7 @@
 """The `rulekit` command: its subcommands, and how errors, warnings and Ctrl-C end up."""
 
+import atexit
+import gc
 import sys
 import warnings
 from io import TextIOWrapper
@@ -60,6 +62,8 @@ def _print_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Looking for cycles, often and again at exit, took a sixth of a short command.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):  # Rules and drawings are UTF-8, also through a pipe on Windows.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     warnings.showwarning = _print_warning
