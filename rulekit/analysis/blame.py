@@ -6,12 +6,11 @@ from itertools import islice, product
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
-from rulekit.learners.repair.losses import feature_of
 from rulekit.logic.dependencies import Feature, rule_arguments, writes
 from rulekit.logic.formulas import Attr, Expr, Index, Var, conjuncts
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Assign, Delete, Rule, SetFact
-from rulekit.runtime.changes import Changes, ConflictError, FactSlot, Slot, read
+from rulekit.runtime.changes import Changes, ConflictError, FactSlot, Slot, feature_of, read
 from rulekit.runtime.compiler import Compiler
 from rulekit.runtime.effects import writer
 from rulekit.runtime.evaluator import Binding, Firing

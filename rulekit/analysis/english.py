@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rulekit.analysis.statements import Readable, Statement, plain_statement
+from rulekit.analysis.statements import Readable, plain_statement
 from rulekit.logic import formulas as f
 from rulekit.logic.checking import type_of
 from rulekit.logic.dependencies import rule_arguments
@@ -25,6 +25,7 @@ from rulekit.logic.rules import (
     When,
 )
 from rulekit.logic.schema import ActionType
+from rulekit.logic.topics import Statement
 from rulekit.logic.types import BOOL
 
 _COMPARED = {

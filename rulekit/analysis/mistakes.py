@@ -12,15 +12,14 @@ from rulekit.analysis.reasons import Reason, Reasoner
 from rulekit.analysis.scores import predictions
 from rulekit.analysis.statements import Readable, cited, heading, line_of, plain_statement
 from rulekit.errors import counted
-from rulekit.learners.repair.losses import closest, feature_of, wrong_slots
 from rulekit.logic.formulas import TRUE, any_of
 from rulekit.logic.rules import Rule
-from rulekit.runtime.changes import Slot
+from rulekit.runtime.changes import Slot, feature_of, wrong_slots
 from rulekit.runtime.drawing import Drawing, describe_changes
 from rulekit.runtime.evaluator import Firing
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import plain_action, plain_state
-from rulekit.runtime.prediction import Prediction
+from rulekit.runtime.prediction import Prediction, closest
 from rulekit.runtime.state import Id, Object, State
 from rulekit.runtime.transition import Transition
 

@@ -8,10 +8,8 @@ from typing import Any
 from rulekit.logic.dependencies import calls
 from rulekit.logic.layout import show_block
 from rulekit.logic.nodes import Node, rewrite
-from rulekit.logic.rules import Definition, Ending, Rule, Theory
-from rulekit.logic.schema import ActionType
-
-Statement = ActionType | Definition | Rule | Ending
+from rulekit.logic.rules import Definition, Theory
+from rulekit.logic.topics import Statement
 
 _CODE = re.compile(r"(?<!\S)`(.+?)`(?=$|[ ,:;])")
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from rulekit.logic.formulas import Atom, Attr, Named, Variable
 from rulekit.logic.nodes import N, Node, rewrite
 from rulekit.logic.rules import Trigger
-from rulekit.logic.schema import ActionType, Attribute, Class, NamedObject, Relation
+from rulekit.logic.schema import ActionType, Attribute, Class, NamedObject, Relation, Schema
 from rulekit.logic.types import Objects
 
 Kind = Literal["class", "attribute", "relation", "object", "action"]
@@ -22,6 +22,16 @@ def loose_match(name: str, known: Iterable[str]) -> str | None:
     """The known name that is `name`, or else the only one that is loosely so."""
     matches = [candidate for candidate in dict.fromkeys(known) if loosely(candidate) == loosely(name)]
     return name if name in matches else matches[0] if len(matches) == 1 else None
+
+
+def names_in(schema: Schema) -> dict[Kind, list[str]]:
+    return {
+        "class": [*schema.class_named],
+        "attribute": [attribute.name for cls in schema.classes for attribute in cls.attributes],
+        "relation": [*schema.relation_named],
+        "object": [*schema.object_named],
+        "action": [*schema.action_named],
+    }
 
 
 def renamed(node: N, kind: Kind, names: Mapping[str, str]) -> N:

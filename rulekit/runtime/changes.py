@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from rulekit.errors import RulekitError, Span
+from rulekit.logic.dependencies import Feature
 from rulekit.logic.printer import show_value
 from rulekit.runtime.state import Fact, Id, Object, Row, State
 
@@ -67,6 +68,14 @@ class Changes:
         return self
 
 
+def feature_of(slot: Slot) -> Feature:
+    if isinstance(slot, FactSlot):
+        return Feature("relation", slot.relation)
+    if isinstance(slot, Component):
+        return Feature("attribute", slot.cls, slot.attribute)
+    return Feature("objects", slot.cls)
+
+
 def read(state: State, slot: Slot) -> Any:
     """What a slot holds; None if it belongs to an object that is gone."""
     if isinstance(slot, FactSlot):
@@ -116,6 +125,11 @@ def difference(before: State, after: State) -> dict[Slot, Any]:
             writes.update({FactSlot(relation, row): False for row in old_rows if row not in new_rows})
             writes.update({FactSlot(relation, row): True for row in new_rows if row not in old_rows})
     return writes
+
+
+def wrong_slots(expected: State, observed: State) -> list[Slot]:
+    """Where two states differ, including the objects that only one of them has."""
+    return [*difference(expected, observed) | difference(observed, expected)]
 
 
 def _changed_components(before: Object, after: Object) -> dict[Slot, Any]:

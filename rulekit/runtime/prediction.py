@@ -123,6 +123,18 @@ class Prediction:
         return Prediction.of_draws(state, Changes(), draws)
 
 
+def closest(prediction: Prediction, observed: State) -> tuple[float, State]:
+    """The possible next state that agrees best with the observed one, and its probability."""
+    chance, chosen = 1 - prediction.noise, dict[Slot, Any]()
+    for factor in prediction.factors:
+        unchanged = {slot: read(prediction.base, slot) for _, writes in factor for slot in writes}
+        errors = [sum(v != read(observed, slot) for slot, v in {**unchanged, **writes}.items()) for _, writes in factor]
+        probability, writes = factor[errors.index(min(errors))]
+        chance *= probability
+        chosen |= writes
+    return chance, apply(prediction.base, chosen)
+
+
 def connected(items: Sequence[Item], keys: Callable[[Item], Iterable[Hashable]]) -> list[list[Item]]:
     """The items in the smallest groups that share no key with one another."""
     leader = [*range(len(items))]

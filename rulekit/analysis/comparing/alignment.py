@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from rulekit.learners.repair.declarations import names_in
 from rulekit.logic.formulas import Variable
 from rulekit.logic.printer import show_type
-from rulekit.logic.renaming import loose_match, renamed
+from rulekit.logic.renaming import loose_match, names_in, renamed
 from rulekit.logic.schema import ActionType, Attribute, Class, Relation, Schema
 from rulekit.logic.types import Objects, Type
 from rulekit.runtime.model import Model

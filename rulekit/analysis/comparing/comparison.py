@@ -7,8 +7,9 @@ from rulekit.analysis.comparing.alignment import clashes, merged, respelled, uns
 from rulekit.analysis.comparing.culprits import Culprits
 from rulekit.analysis.comparing.search import Case, Search
 from rulekit.analysis.forecasts import Forecast, forecast, plain_forecast
-from rulekit.analysis.statements import Readable, Statement, plain_statement
+from rulekit.analysis.statements import Readable, plain_statement
 from rulekit.errors import counted
+from rulekit.logic.topics import Statement
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import plain_action, plain_state
 from rulekit.runtime.state import State

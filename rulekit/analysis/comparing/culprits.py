@@ -10,11 +10,12 @@ from rulekit.analysis.solving.encoding import Encoding
 from rulekit.analysis.solving.solver import Solver
 from rulekit.analysis.solving.universe import Universe
 from rulekit.analysis.solving.writes import Step
-from rulekit.analysis.statements import Statement, used_definitions
+from rulekit.analysis.statements import used_definitions
 from rulekit.logic.formulas import TRUE
 from rulekit.logic.rules import Rule
 from rulekit.logic.schema import Schema
 from rulekit.logic.substitution import expand
+from rulekit.logic.topics import Statement
 from rulekit.runtime.model import Model
 
 _EFFORT = 200_000

@@ -21,8 +21,8 @@ from rulekit.analysis.solving.solver import Solver
 from rulekit.analysis.solving.universe import TooLargeError, Universe
 from rulekit.analysis.solving.writes import Step, arguments_present, unknown_arguments
 from rulekit.analysis.witnesses import shrunk, variations
-from rulekit.learners.repair.losses import Topic
 from rulekit.logic.schema import Schema
+from rulekit.logic.topics import ENDINGS, Topic
 from rulekit.runtime.changes import ConflictError
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
@@ -44,7 +44,7 @@ class Search:
     def __init__(self, left: Model, right: Model, schema: Schema) -> None:
         self.models = left, right
         self.schema = schema
-        self.open: list[Topic] = [None, *schema.action_named]
+        self.open: list[Topic] = [ENDINGS, *schema.action_named]
         self.found: dict[Topic, Case] = {}
         self.objects = 0
         """No state with at most this many objects of each class tells the models apart."""
@@ -113,7 +113,7 @@ class Search:
         if not self._disagree(state, action):
             return False
         small = shrunk(state, self.schema, action, lambda part: self._disagree(part, action))
-        self.found[action.name if action else None] = Case(small, action)
+        self.found[action.name if action else ENDINGS] = Case(small, action)
         return True
 
     def _disagree(self, state: State, action: Action | None) -> bool:

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
-from rulekit.analysis.statements import Statement
 from rulekit.logic.dependencies import calls, reads, writes
 from rulekit.logic.formulas import TRUE
 from rulekit.logic.nodes import rewrite
 from rulekit.logic.rules import Assign, Definition, Rule, SetFact, Theory
+from rulekit.logic.topics import Statement
 
 _MOST_RULES = 40
 _LONGEST_LABEL = 34

@@ -13,9 +13,10 @@ from rulekit.analysis.flaws import flaws
 from rulekit.analysis.mistakes import Evidence, Mistakes
 from rulekit.analysis.reporting.graph import dependency_graph, diagram
 from rulekit.analysis.reporting.situations import Situation, Stage, observed
-from rulekit.analysis.statements import Statement, code_spans, line_of
+from rulekit.analysis.statements import code_spans, line_of
 from rulekit.errors import counted
 from rulekit.logic.layout import show_block
+from rulekit.logic.topics import Statement
 from rulekit.planning.result import Plan
 from rulekit.runtime import display
 from rulekit.runtime.drawing import describe_changes

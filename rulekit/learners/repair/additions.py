@@ -6,7 +6,6 @@ from functools import partial
 from itertools import islice, permutations
 from typing import Any, NamedTuple
 
-from rulekit.learners.repair.drafts import Statement, statements_of
 from rulekit.learners.repair.sites import Site, sites
 from rulekit.learners.repair.words import Priced, Words
 from rulekit.logic import formulas as f
@@ -17,6 +16,7 @@ from rulekit.logic.rules import Assign, Definition, Effect, ForEach, Outcome, Ru
 from rulekit.logic.schema import ActionType
 from rulekit.logic.simplify import negate
 from rulekit.logic.substitution import free_variables, substitute
+from rulekit.logic.topics import Statement, statements_of
 from rulekit.logic.types import BOOL, Value
 
 _BORROWED = 3.8

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from rulekit.learners.repair.text import Changes, Key
 from rulekit.logic.nodes import N, Node
-from rulekit.logic.renaming import Kind, renamed
+from rulekit.logic.renaming import names_in, renamed
 from rulekit.logic.schema import ActionType, Class, Relation, Schema
 
 
@@ -26,13 +26,3 @@ def respelled(node: N, old: Schema, new: Schema) -> N:
         if names := {before: after for before, after in zip(olds[kind], news[kind]) if before != after}:
             node = renamed(node, kind, names)
     return node
-
-
-def names_in(schema: Schema) -> dict[Kind, list[str]]:
-    return {
-        "class": [*schema.class_named],
-        "attribute": [attribute.name for cls in schema.classes for attribute in cls.attributes],
-        "relation": [*schema.relation_named],
-        "object": [*schema.object_named],
-        "action": [*schema.action_named],
-    }

@@ -8,14 +8,13 @@ from functools import cached_property
 from random import Random
 from typing import Any, NamedTuple
 
-from rulekit.learners.repair.losses import ENDINGS, Mark, Topic, mark
+from rulekit.learners.repair.losses import Mark, mark
 from rulekit.logic.dependencies import calls
 from rulekit.logic.rules import Definition, Ending, Rule
 from rulekit.logic.schema import ActionType
+from rulekit.logic.topics import ENDINGS, Statement, Topic, concerns
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
-
-Statement = ActionType | Definition | Rule | Ending
 
 
 class Case(NamedTuple):
@@ -45,10 +44,6 @@ class Edit(NamedTuple):
     changes: Mapping[int, Statement | None]
     support: int = 1
     """How many wrong transitions it must improve. One stray record is no reason to add anything."""
-
-
-def statements_of(model: Model) -> tuple[Statement, ...]:
-    return *model.schema.actions, *model.definitions, *model.rules, *model.endings
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,12 +126,3 @@ class Draft:
                 places += [needed for needed in needs[place] if needed not in places]
             about[topic] = {place: present[place] for place in places}
         return about
-
-
-def concerns(statement: Statement, topic: Topic) -> bool:
-    match statement:
-        case Rule():
-            return topic is not None and statement.trigger(topic) is not None
-        case ActionType(name):
-            return name == topic
-    return isinstance(statement, Ending) and topic is ENDINGS

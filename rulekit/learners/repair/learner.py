@@ -7,10 +7,11 @@ from rulekit.errors import RulekitError, RulekitWarning, counted
 from rulekit.formats.rules import parse_model
 from rulekit.learners.base import Learner
 from rulekit.learners.repair.declarations import lacking, respelled
-from rulekit.learners.repair.drafts import Cases, Draft, by_topic, statements_of
-from rulekit.learners.repair.losses import ENDINGS, mark
+from rulekit.learners.repair.drafts import Cases, Draft, by_topic
+from rulekit.learners.repair.losses import mark
 from rulekit.learners.repair.search import improvements
 from rulekit.learners.repair.text import Changes, changes_of, rewritten
+from rulekit.logic.topics import ENDINGS, statements_of
 from rulekit.runtime.fitting import Fitter
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition

@@ -5,7 +5,8 @@ from itertools import count
 from typing import NamedTuple
 
 from rulekit.learners.repair.drafts import Draft, Edit
-from rulekit.learners.repair.losses import Topic, eventful, mark
+from rulekit.learners.repair.losses import eventful, mark
+from rulekit.logic.topics import Topic
 from rulekit.runtime.transition import Transition
 
 _WITNESSES = 6

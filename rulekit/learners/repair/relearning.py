@@ -9,16 +9,18 @@ from rulekit.errors import RulekitWarning
 from rulekit.learners.mdl import Mdl
 from rulekit.learners.repair.additions import uncommented, uses_preconditions
 from rulekit.learners.repair.chances import REFIT
-from rulekit.learners.repair.drafts import Draft, Edit, Statement, concerns, statements_of
-from rulekit.learners.repair.losses import ENDINGS, Topic, closest, eventful, feature_of, wrong_slots
+from rulekit.learners.repair.drafts import Draft, Edit
+from rulekit.learners.repair.losses import eventful
 from rulekit.logic.dependencies import writes
 from rulekit.logic.formulas import TRUE, Named, Var, Variable, all_of, conjuncts
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Ending, Rule, Trigger
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import expand, fresh, rename_apart, substitute
-from rulekit.runtime.changes import ConflictError, apply, difference
+from rulekit.logic.topics import ENDINGS, Statement, Topic, concerns, statements_of
+from rulekit.runtime.changes import ConflictError, apply, difference, feature_of, wrong_slots
 from rulekit.runtime.model import Model
+from rulekit.runtime.prediction import closest
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Transition
 

@@ -15,8 +15,7 @@ from rulekit.learners.repair.additions import (
     retriggered,
 )
 from rulekit.learners.repair.chances import refitted, with_outcome_added
-from rulekit.learners.repair.drafts import Draft, Edit, Statement, statements_of
-from rulekit.learners.repair.losses import ENDINGS, Topic
+from rulekit.learners.repair.drafts import Draft, Edit
 from rulekit.learners.repair.race import Race
 from rulekit.learners.repair.relearning import relearned
 from rulekit.learners.repair.tweaks import tweaks
@@ -24,6 +23,7 @@ from rulekit.learners.repair.words import Priced, Words
 from rulekit.logic.formulas import TRUE, Exists, Expr, Not, all_of
 from rulekit.logic.rules import Ending, Rule
 from rulekit.logic.schema import ActionType
+from rulekit.logic.topics import ENDINGS, Statement, Topic, statements_of
 from rulekit.logic.types import Value
 
 _REMOVAL, _RETRIGGER, _COPY = 7.0, 4.0, 5.0

@@ -11,12 +11,13 @@ from rulekit.formats.parsing import grammar
 from rulekit.formats.rules import parse_model
 from rulekit.learners.base import with_evidence
 from rulekit.learners.repair.additions import uncommented
-from rulekit.learners.repair.drafts import Draft, statements_of
+from rulekit.learners.repair.drafts import Draft
 from rulekit.logic.implied import with_safe_spelling
 from rulekit.logic.nodes import Node
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Definition, Ending, Rule
 from rulekit.logic.schema import ActionType, Class, Relation
+from rulekit.logic.topics import statements_of
 
 _REMOVED = "# The data contradicts this:"
 _TREES: dict[type, str] = {

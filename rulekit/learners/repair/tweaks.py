@@ -5,7 +5,6 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any, get_args
 
-from rulekit.learners.repair.drafts import Statement
 from rulekit.learners.repair.sites import Site, sites
 from rulekit.learners.repair.words import Priced, Words
 from rulekit.logic import formulas as f
@@ -14,6 +13,7 @@ from rulekit.logic.nodes import Node, rewrite, walk
 from rulekit.logic.rules import Assign, Assignment, Effect, ForEach, Outcome, Rule, SetFact, Trigger, When
 from rulekit.logic.simplify import COMPARISONS, negate
 from rulekit.logic.substitution import substitute
+from rulekit.logic.topics import Statement
 from rulekit.logic.types import BOOL, Int, Objects, Type
 
 _DROP = 4.0

@@ -7,8 +7,6 @@ from itertools import combinations, permutations, product
 from typing import Any
 
 from rulekit.errors import RulekitError
-from rulekit.learners.repair.drafts import Statement
-from rulekit.learners.repair.losses import feature_of
 from rulekit.logic import formulas as f
 from rulekit.logic.checking import checked, typer_of
 from rulekit.logic.dependencies import Feature, Scope, calls, rule_arguments, writes
@@ -17,8 +15,9 @@ from rulekit.logic.nodes import Node, walk
 from rulekit.logic.rules import Assign, Definition, Delete, Ending, Rule, SetFact
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import free_variables, fresh
+from rulekit.logic.topics import Statement
 from rulekit.logic.types import BOOL, INT, Int, Objects, Type, Value, type_of_value
-from rulekit.runtime.changes import difference
+from rulekit.runtime.changes import difference, feature_of
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
 
