@@ -207,7 +207,7 @@ def test_an_effect_that_reads_one_of_several_objects_does_not_conflict():
         before, after = (State.of([Object(0, "buyer", {"paid": paid}), *shops]) for paid in (0, prices[0]))
         return Transition(before, Action("buy"), after)
 
-    model = taught([*(offers(price) for price in range(10, 40)), offers(50, 60)]).model()
+    model = taught([*(offers(price) for price in range(10, 40)), offers(20, 21)]).model()
     assert inexact(model, [offers(77)]) == 0
     assert model.predict(offers(70, 80).state, "buy").certain
 

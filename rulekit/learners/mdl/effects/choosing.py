@@ -172,7 +172,8 @@ def _from_referents(trials: Trials, slot: Ref) -> Iterator[_Form]:
         ):
             origins, bindings = some.matches(query)
             cls, rows = bindings.objects[joins[-1].role]
-            if len(origins) == np.count_nonzero(mask) and (key := (cls, origins.tobytes(), rows.tobytes())) not in seen:
+            picks_one = len(origins) <= 1.1 * np.count_nonzero(mask)  # Nearly always.
+            if picks_one and (key := (cls, origins.tobytes(), rows.tobytes())) not in seen:
                 seen.add(key)
                 keyed = joins[-1].key.left.parts[0][1] if joins[-1].key else None
                 if any(ref != keyed for ref in bindings.scope[joins[-1].role]) and len(seen) <= 4 * MOST:

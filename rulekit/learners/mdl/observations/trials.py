@@ -121,7 +121,7 @@ class Trials:
             return tables[cls].columns[ref.attribute].take(rows, axis=0)
         if role.kind == "only":
             table = tables[str(role.which)]
-            return table.columns[ref.attribute].take(table.start[self.moments], axis=0, mode="clip")
+            return np.asarray(table.columns[ref.attribute].take(table.start[self.moments], axis=0, mode="clip"))
         return self._of_argument(ref) if ref.attribute else self._argument(ref)
 
     def _argument(self, ref: Ref) -> NDArray[Any]:
