@@ -1,17 +1,12 @@
-"""The experiments by name: those that the modules of this package list in their `EXPERIMENTS`."""
+"""The experiments by name."""
 
-from importlib import import_module
-from pkgutil import iter_modules
-
-import rulekit.experiments
 from rulekit.errors import RulekitError, suggest
+from rulekit.experiments import neural_nid, qora
 from rulekit.experiments.base import Experiment
 
 
 def experiments() -> dict[str, Experiment]:
-    found = iter_modules(rulekit.experiments.__path__, prefix="rulekit.experiments.")
-    modules = (import_module(module.name) for module in found)
-    return {entry.name: entry for module in modules for entry in getattr(module, "EXPERIMENTS", [])}
+    return {entry.name: entry for entry in (*qora.EXPERIMENTS, *neural_nid.EXPERIMENTS)}
 
 
 def find_experiment(name: str) -> Experiment:
