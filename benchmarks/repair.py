@@ -23,8 +23,8 @@ from rulekit import Model, Object, State, Transition
 from rulekit.learners.repair.sites import sites
 from rulekit.logic import formulas as f
 from rulekit.logic.checking import typer_of
+from rulekit.logic.layout import show_block
 from rulekit.logic.nodes import Node
-from rulekit.logic.printer import show
 from rulekit.logic.rules import Assign, Definition, Ending, SetFact, When
 from rulekit.logic.simplify import negate
 from rulekit.logic.types import BOOL
@@ -158,9 +158,9 @@ def exact(model: Model, truth: Model, test: list[Transition]) -> bool:
 
 
 def untouched(repaired: Model, truth: Model, old: Node) -> bool:
-    kept = [*map(show, (*repaired.schema.actions, *repaired.definitions, *repaired.rules, *repaired.endings))]
+    kept = [*map(show_block, (*repaired.schema.actions, *repaired.definitions, *repaired.rules, *repaired.endings))]
     others = (*truth.schema.actions, *truth.definitions, *truth.rules, *truth.endings)
-    return all(show(each) in kept for each in others if each is not old)
+    return all(show_block(each) in kept for each in others if each is not old)
 
 
 def ladder(most: int) -> list[int]:
@@ -189,7 +189,7 @@ def measure(name: str, options: argparse.Namespace, tally: Counter[str]) -> str:
         tally.update([kind, f"{kind} repaired"] if success else [kind])
         if not success:
             print(
-                f"{name}: {kind}, {'others changed' if right else 'not exact'}\n{show(new or old)}\n{result}\n",
+                f"{name}: {kind}, {'others changed' if right else 'not exact'}\n{show_block(new or old)}\n{result}\n",
                 flush=True,
             )
     scratch = ""

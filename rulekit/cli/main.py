@@ -4,6 +4,7 @@ import atexit
 import gc
 import sys
 import warnings
+from collections.abc import Callable
 from io import TextIOWrapper
 from typing import Annotated, Any
 
@@ -20,7 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., None]] = {
     "learn": learn.learn,
     "eval": scoring.evaluate,
     "predict": scoring.predict,

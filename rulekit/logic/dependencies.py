@@ -38,7 +38,8 @@ def definition_groups(theory: Theory) -> list[tuple[Definition, ...]]:
     except CycleError:
         import networkx  # Slow to import, and only recursion needs it.
 
-        groups = networkx.condensation(networkx.DiGraph(needs).reverse())
+        graph = networkx.DiGraph((callee, name) for name in needs for callee in (name, *needs[name]))
+        groups = networkx.condensation(graph)
         members = (groups.nodes[group]["members"] for group in networkx.topological_sort(groups))
         return [tuple(named[name] for name in sorted(names)) for names in members]
 

@@ -30,7 +30,6 @@ from rulekit.logic.formulas import (
     Variable,
     Vector,
 )
-from rulekit.logic.nodes import Node
 from rulekit.logic.rules import Assign, Delete, Effect, ForEach, Outcome, SetFact, Trigger, When
 from rulekit.logic.schema import Attribute
 from rulekit.logic.types import Bool, Int, Objects, Symbol, Type, Value
@@ -44,9 +43,11 @@ KEYWORDS = frozenset(
 OR, AND, NOT, COMPARISON, ADDITION, SIGN, ACCESS = range(7)
 """How tightly each form binds."""
 
+Phrase = Expr | Effect | Outcome | Trigger | Variable | Attribute
+"""Any part of a statement. Whole statements are laid out by `layout.show_block`."""
 
-def show(node: Node) -> str:
-    """The text of any part of a model, or of a whole one."""
+
+def show(node: Phrase) -> str:
     match node:
         case Variable(name, type) | Attribute(name, type):
             return f"{show_name(name)}: {show_type(type)}"
@@ -54,13 +55,7 @@ def show(node: Node) -> str:
             return show_name(action) + (f"({', '.join(map(show_name, arguments))})" if arguments else "")
         case Outcome(effects, _, noise):
             return "noise" if noise else listed(effects) or "nothing"
-    if isinstance(node, Effect):
-        return _effect(node)
-    if isinstance(node, Expr):
-        return operand(node, OR)
-    from rulekit.logic.layout import show_block
-
-    return show_block(node)
+    return _effect(node) if isinstance(node, Effect) else operand(node, OR)
 
 
 def show_name(name: str) -> str:
@@ -91,7 +86,7 @@ def show_probability(probability: Fraction) -> str:
     return f"{decimal:f}" if probability.denominator > 4 and decimal == probability else str(probability)
 
 
-def listed(nodes: Iterable[Node]) -> str:
+def listed(nodes: Iterable[Phrase]) -> str:
     return ", ".join(map(show, nodes))
 
 

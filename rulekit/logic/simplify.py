@@ -3,12 +3,8 @@
 import operator
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import product
-from math import prod
 from typing import Any
 
-from rulekit import limits
-from rulekit.errors import RulekitError
 from rulekit.logic.formulas import (
     FALSE,
     TRUE,
@@ -143,22 +139,3 @@ def nnf(condition: Expr, holds: bool = True) -> Expr:
             quantify = Exists if isinstance(condition, Exists) == holds else Forall
             return quantify(variables, nnf(body, holds), span=condition.span)
     return condition if holds else negate(condition)
-
-
-def dnf(condition: Expr) -> list[tuple[Expr, ...]]:
-    """The alternatives of a condition, each a conjunction of literals. A quantified part is one literal."""
-
-    def alternatives(part: Expr) -> list[tuple[Expr, ...]]:
-        if not isinstance(part, And | Or):
-            return [] if part == FALSE else [conjuncts(part)]
-        choices = [alternatives(inner) for inner in part.parts]
-        either = isinstance(part, Or)
-        if (sum if either else prod)(map(len, choices)) > limits.NORMAL_FORM_CLAUSES:
-            message = f"this condition has over {limits.NORMAL_FORM_CLAUSES:,} alternatives when written out"
-            raise RulekitError(message, condition.span)
-        if either:
-            return [clause for choice in choices for clause in choice]
-        clauses = (dict.fromkeys(literal for piece in pieces for literal in piece) for pieces in product(*choices))
-        return [tuple(clause) for clause in clauses if not any(negate(literal) in clause for literal in clause)]
-
-    return [*dict.fromkeys(alternatives(nnf(condition)))]

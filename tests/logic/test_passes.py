@@ -3,13 +3,12 @@ from random import Random
 import pytest
 from hypothesis import given
 
-from rulekit.errors import RulekitError
 from rulekit.formats.rules import parse_condition, parse_model
 from rulekit.logic.checking import checked
 from rulekit.logic.dependencies import reads, rule_arguments, writes
-from rulekit.logic.formulas import Var, Variable, all_of, any_of
+from rulekit.logic.formulas import Var, Variable
 from rulekit.logic.printer import show
-from rulekit.logic.simplify import dnf, nnf, simplify
+from rulekit.logic.simplify import nnf, simplify
 from rulekit.logic.substitution import expand, substitute
 from tests.reference import Conflict, Reference
 from tests.strategies import all_actions, models, random_state
@@ -32,7 +31,7 @@ def test_rewriting_a_condition_keeps_its_meaning(model):
     reference = Reference(model, random_state(model, Random(0)))
     for rule in model.rules:
         context = rule.context
-        forms = [simplify(context), nnf(context), any_of(map(all_of, dnf(context))), expand(context, model)]
+        forms = [simplify(context), nnf(context), expand(context, model)]
         for env in reference.bindings((*rule_arguments(rule, model), *rule.variables), {}):
             assert {reference.value(form, env) for form in forms} == {reference.value(context, env)}
 
@@ -67,11 +66,6 @@ def test_simplification(text, simple):
 def test_substitution_does_not_capture():
     moved = substitute(condition("exists w: wall (w.at = b.at)"), {"b": Var("w")})
     assert show(moved) == "exists w2: wall (w2.at = w.at)"
-
-
-def test_a_normal_form_that_would_explode_is_refused():
-    with pytest.raises(RulekitError, match="over 10,000 alternatives"):
-        dnf(condition(" and ".join(f"(b.at[0] = {n} or b.fuel = {n})" for n in range(20))))
 
 
 def test_what_a_rule_reads_and_writes():
