@@ -18,7 +18,7 @@ def python(code, *arguments, cwd):
 @pytest.mark.parametrize("command", ["learn incline", "bench nid-rollouts"])
 def test_a_command_says_how_to_get_it(command, tmp_path):
     done = python("from rulekit.cli.main import main; main()", *command.split(), cwd=tmp_path)
-    [line] = done.stderr.splitlines()
+    [line] = done.stderr.strip().splitlines()
     assert ADVICE in line
     assert done.returncode == 2
     assert not list(tmp_path.iterdir())
