@@ -41,6 +41,11 @@ class Slot:
         whole = Attr(owner, self.attribute, span=span)
         return whole if self.index is None else Index(whole, self.index, span=span)
 
+    @property
+    def part(self) -> str:
+        """As a part of a longer name: `position0`."""
+        return legal_part(self.attribute) + ("" if self.index is None else str(self.index))
+
     def __str__(self) -> str:
         return self.attribute if self.index is None else f"{self.attribute}[{self.index}]"
 

@@ -93,3 +93,22 @@ def test_pyperplan_solves_the_original_problem_with_the_export(saved):
         domain = saved(write_pddl(read_domain(saved(original))).files["domain.pddl"])
     plan = planner.search_plan(domain, saved(problem, "problem.pddl"), planner.SEARCHES["bfs"], None)
     assert [step.name for step in plan] == ["(go a b)", "(go b c)"]
+
+
+PUSHING = """rulekit 1  class agent(at: int[2])  class box(at: int[2])  action right, down, recall
+    rule right for a: agent, b: box if b.at = a.at + (1, 0) then b.at += (1, 0)
+    rule down for a: agent, b: box then b.at += (0, 1) when b.at = a.at + (0, 1)
+    rule right for a: agent if a.at[0] < 12 then a.at += (1, 0)
+    rule down for a: agent if a.at[1] < 12 then a.at += (0, 1)
+    rule recall for a: agent, b: box if b.at[0] > 10 then a.at := (0, 0), b.at := a.at + a.at"""
+
+
+@pytest.mark.parametrize("name", ["pushing", "doorkey"])
+def test_effects_on_many_values_do_not_stall_the_translator(fast_downward, examples, name):
+    if name == "doorkey":
+        arguments = examples / "minigrid-doorkey.rules", examples / "doorkey.level"
+    else:
+        state = State.of([Object("a", "agent", {"at": (0, 0)}), Object("b", "box", {"at": (2, 3)})])
+        arguments = parse_model(PUSHING), state, "b.at = (5, 3)"
+    found = rulekit.plan(*arguments, engine="fast-downward", time_limit=120)
+    assert len(found.actions) == len(rulekit.plan(*arguments).actions) > 5

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Tree
-from rulekit.formats.pddl.names import Slot, legal_part
+from rulekit.formats.pddl.names import Slot
 from rulekit.formats.pddl.writing.context import Context
 from rulekit.formats.pddl.writing.ranges import Sum
 from rulekit.formats.pddl.writing.trees import conjunction, existential
@@ -139,8 +139,7 @@ class Clause:
             return self._outer.word(term, name)
         slot, (_, owner) = self.slot(term), self.field(term)
         assert slot is not None
-        part = legal_part(slot.attribute) + ("" if slot.index is None else str(slot.index))
-        word = self._new(name or f"?{owner.lstrip('?')}-{part}", slot.type)
+        word = self.new(name or f"?{owner.lstrip('?')}-{slot.part}", slot.type)
         self.state(term, word)
         return word
 
@@ -169,13 +168,14 @@ class Clause:
         """`start + amount`, or with an operand, `start + amount * operand` for an amount of 1 or -1."""
         if known := self.known(key := (start, amount, operand)):
             return known
-        result = self._known[key] = self._new(name or "?v", INT)
+        result = self._known[key] = self.new(name or "?v", INT)
         low, high = (start, result) if amount > 0 else (result, start)
         row = (reserved.SUM, low, operand, high) if operand else (reserved.plus(abs(amount)), low, high)
         self.tests.append(self.context.ranges.use(*row))
         return result
 
-    def _new(self, name: str, kind: Type) -> str:
+    def new(self, name: str, kind: Type) -> str:
+        """One more variable for a value, under a name like this one that no clause around or within has."""
         taken: set[str] = set()
         for step in ("_outer", "_within"):
             clause: Clause | None = self

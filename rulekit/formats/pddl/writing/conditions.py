@@ -9,14 +9,7 @@ from rulekit.formats.pddl.names import legal_part
 from rulekit.formats.pddl.writing.clause import Clause
 from rulekit.formats.pddl.writing.comparisons import compare_numbers, equate, without_count
 from rulekit.formats.pddl.writing.context import Context
-from rulekit.formats.pddl.writing.trees import (
-    ALWAYS,
-    NEVER,
-    conjunction,
-    disjunction,
-    negation,
-    universal,
-)
+from rulekit.formats.pddl.writing.trees import ALWAYS, NEVER, conjunction, disjunction, negation, universal
 from rulekit.logic.dependencies import reads
 from rulekit.logic.formulas import (
     And,
@@ -36,11 +29,12 @@ from rulekit.logic.formulas import (
     any_of,
 )
 from rulekit.logic.layout import show_block
+from rulekit.logic.linear import Linear
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Definition
 from rulekit.logic.simplify import OPPOSITE, negate, simplify
 from rulekit.logic.substitution import free_variables, fresh, substitute
-from rulekit.logic.types import BOOL, Int, Objects, Value
+from rulekit.logic.types import BOOL, INT, Int, Objects, Value
 
 
 def lowered(condition: Expr, outer: Clause, holds: bool = True, shares: bool = True) -> Tree:
@@ -161,6 +155,25 @@ def labelled(clause: Clause, condition: Expr, about: str) -> Tree | None:
         alone = isinstance(condition, Exists)
         derive(context, name, parameters, condition, show(condition), None if alone else clause.label)
     return (context.derived[key], *(context.variable(parameter.name) for parameter in parameters))
+
+
+def labelled_sum(clause: Clause, value: Linear, about: str) -> str:
+    """A variable for a sum of attributes, which an `rk-` predicate works out.
+
+    Within an effect, Fast Downward would take any row of `rk-sum` for reachable.
+    """
+    context, free = clause.context, free_variables(value.expr)
+    scope = {name: variable for name, variable in clause.scope.items() if name in free}
+    parameters = [(context.variable(name), context.type(variable.type)) for name, variable in scope.items()]
+    if (key := (tuple(parameters), value.expr)) not in context.derived:
+        name = context.derived[key] = fresh(f"{reserved.PREFIX}{clause.label}-new-{about}", context.derived.values())
+        body = Clause(context, scope)
+        body.variables.remove(result := (body.number(value, "?new"), reserved.INT))
+        context.declarations.append(skeleton := (name, *typed([*parameters, result])))
+        context.sections += [Comment(), Comment(f"?new = {show(value.expr)}"), (":derived", skeleton, body.closed)]
+    new = clause.new("?new", INT)
+    clause.tests.append((context.derived[key], *(word for word, _ in parameters), new))
+    return new
 
 
 def derive(

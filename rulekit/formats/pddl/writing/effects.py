@@ -1,4 +1,8 @@
-"""Rules as PDDL effects: `forall` outside, then one `when`, then literals."""
+"""Rules as PDDL effects: `forall` outside, then one `when`, then literals.
+
+Before Fast Downward deletes a fact, it multiplies out the negations of all the ground conditions under which the
+action adds it. So a `when` that adds a fact names as few values as it can.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,17 +12,21 @@ from typing import NamedTuple
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Row, Tree, typed
 from rulekit.formats.pddl.writing.clause import Clause
-from rulekit.formats.pddl.writing.conditions import fact, labelled, reads_attributes, require
+from rulekit.formats.pddl.writing.conditions import fact, labelled, labelled_sum, reads_attributes, require
 from rulekit.formats.pddl.writing.trees import ALWAYS, NEVER, conjunction
 from rulekit.logic.formulas import (
     TRUE,
     Add,
+    And,
+    Attr,
     Compare,
     Const,
     Expr,
+    Index,
     Not,
     Or,
     Sub,
+    Var,
     Variable,
     all_of,
     conjuncts,
@@ -33,7 +41,9 @@ class Store(NamedTuple):
     """One component of an attribute gets a value: a sum if it is an integer, and else a symbol."""
 
     target: Expr
-    value: Linear | Expr
+    value: Linear | Expr | None
+    clears: bool = True
+    """Whether it takes the old value away. Without a value, that is all it does."""
 
 
 class Group(NamedTuple):
@@ -53,15 +63,27 @@ def rule_effects(rule: Rule, outer: Clause) -> Iterator[Tree]:
             yield from _draw(rule, variables, outer)
         else:
             groups = _groups(rule.chances[0][1], clause)
-            context = _shortened(rule.context, clause) if len(groups) > 1 else rule.context
+            context = _shortened(rule.context, clause, shared=len(groups) > 1)
             yield from (tree for group in groups for tree in _conditional(group, variables, context, outer))
 
 
-def _shortened(context: Expr, clause: Clause) -> Expr | Tree:
-    """A context that several `when`s need is a derived predicate, so that it is edited in one place."""
-    short = len(conjuncts(context)) == 1 and not isinstance(context, Compare | Or)
-    long = not short and reads_attributes(context, clause)
-    return (clause.context.derives and long and labelled(clause, context, "applies")) or context
+def _shortened(condition: Expr, clause: Clause, shared: bool = False) -> Expr | Tree:
+    """A condition is a derived predicate if it names values, or if it is long and several `when`s share it."""
+    long = len(conjuncts(condition)) > 1 or isinstance(condition, Compare | Or)
+    wanted = _names_values(condition) or (shared and long)
+    derived = clause.context.derives and wanted and reads_attributes(condition, clause)
+    return (derived and labelled(clause, condition, "applies")) or condition
+
+
+def _names_values(condition: Expr) -> bool:
+    match condition:
+        case And(parts) | Or(parts):
+            return any(map(_names_values, parts))
+        case Not(body):
+            return _names_values(body)
+        case Compare("=" | "!=", Attr() | Index(), Const()) | Compare(_, Var(), Var()):
+            return False
+    return isinstance(condition, Compare)
 
 
 def _draw(rule: Rule, variables: tuple[Variable, ...], outer: Clause) -> list[Tree]:
@@ -97,11 +119,19 @@ def _groups(outcome: Outcome, clause: Clause) -> list[Group]:
         found.setdefault((variables, condition), []).append(item)
     groups = []
     for (variables, condition), items in found.items():
-        stores = [item for item in items if isinstance(item, Store)]
+        stores = [half for item in items if isinstance(item, Store) for half in _halves(item, clause)]
         literals = [item for item in items if not isinstance(item, Store)]
         groups.append(Group(variables, condition, literals, stores[0] if stores else None))
         groups += [Group(variables, condition, [], store) for store in stores[1:]]
     return groups
+
+
+def _halves(store: Store, clause: Clause) -> list[Store]:
+    """Unless the new value is a fixed step from the old one, it is given apart from taking that away."""
+    step = isinstance(store.value, Linear) and store.value.terms == {store.target: 1}
+    if step or clause.context.encoding.probabilistic:
+        return [store]
+    return [store._replace(clears=False), store._replace(value=None)]
 
 
 def _flattened(
@@ -156,11 +186,11 @@ def _conditional(
 ) -> list[Tree]:
     clause = Clause(outer.context, outer.scope, outer.label).inner(variables + group.variables)
     clause.gathers = True
-    if isinstance(context, str | tuple):
-        clause.tests.append(context)
-    else:
-        require(clause, context)
-    require(clause, group.condition)
+    for condition in (context, _shortened(group.condition, clause)):
+        if isinstance(condition, str | tuple):
+            clause.tests.append(condition)
+        else:
+            require(clause, condition)
     literals = [*(_stored(group.store, clause) if group.store else ()), *group.literals]
     # Under `probabilistic`, plado takes only one literal in each `when`.
     parts = [[literal] for literal in literals] if drawn else [literals]
@@ -168,15 +198,23 @@ def _conditional(
 
 
 def _stored(store: Store, clause: Clause) -> list[Tree]:
-    field, old, value = clause.field(store.target), clause.word(store.target, "?old"), store.value
+    field, value = clause.field(store.target), store.value
+    cleared: list[Tree] = [("not", (*field, clause.word(store.target, "?old")))] if store.clears else []
+    if value is None:
+        return cleared
     if not isinstance(value, Linear):
-        return [("not", (*field, old)), (*field, clause.word(value, "?new"))]
-    slot, new = clause.slot(store.target), clause.number(value, "?new")
+        return [*cleared, (*field, clause.word(value, "?new"))]
+    slot = clause.slot(store.target)
     assert slot is not None
+    shifted = [*value.terms.values()] in ([], [1])
+    if not shifted and clause.context.derives and all(map(clause.slot, value.terms)):
+        new = labelled_sum(clause, value, slot.part)
+    else:
+        new = clause.number(value, "?new")
     clause.context.ranges.stores[slot, clause.reach(value)] = None
-    copied = not value.terms or (not value.constant and [*value.terms.values()] == [1])
+    copied = shifted and not (value.terms and value.constant)
     mark = [] if copied or clause.context.encoding.probabilistic else [(reserved.REACHED, new)]
-    return [("not", (*field, old)), (*field, new), *mark]
+    return [*cleared, (*field, new), *mark]
 
 
 def _guarded(variables: Sequence[tuple[str, str]], condition: Tree, effects: list[Tree]) -> list[Tree]:
