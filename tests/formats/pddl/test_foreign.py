@@ -296,3 +296,44 @@ def test_a_mistake_in_a_problem_is_an_error_at_its_line(saved, old, new, line, s
 def test_a_fluent_with_no_value_is_an_error(world):
     with pytest.raises(RulekitError, match="`y` is given no value for `amount`"):
         world(JUGS, "x y - jug", "(= (amount x) 5)")
+
+
+def test_increments_add_up_across_draws(world):
+    model, state = world(
+        """(:functions (f ?x)) (:action a :parameters (?x ?y) :effect (and (increase (f ?y) 1)
+        (probabilistic 0.5 (increase (f ?x) 1)) (probabilistic 0.5 (increase (f ?x) 1))))""",
+        "o",
+        "(= (f o) 0)",
+    )
+    outcomes = model.predict(state, "a o o").outcomes()
+    assert {following.find("o")["f"]: p for p, following in outcomes} == {1: 0.25, 2: 0.5, 3: 0.25}
+
+
+def test_a_draw_for_each_object_cannot_add_up(world):
+    action = "(:functions (f ?x)) (:action a :parameters (?x) :effect (forall (?y) (probabilistic 0.5 {})))"
+    world(action.format("(increase (f ?y) 1)"))
+    with pytest.raises(RulekitError, match="a draw under `forall`"):
+        world(action.format("(increase (f ?x) 1)"))
+
+
+def test_an_undeclared_object_is_not_taken_for_a_number(saved):
+    with pytest.raises(RulekitError, match="the object `n2` is not declared"):
+        read_problem(saved(CROSSING.replace("(aboard c1)", "(aboard n2)"), "p.pddl"), read_domain(saved(FERRY)))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "warning"),
+    [
+        ("(:goal", "(:metric maximize (comfort c1)) (:goal", "this metric is left out"),
+        ("- place", "- place pier- place", "put a space before the `-`"),
+    ],
+)
+def test_what_a_problem_may_not_mean_is_pointed_out(saved, old, new, warning):
+    model = read_domain(saved(FERRY))
+    with pytest.warns(RulekitWarning, match=warning):
+        read_problem(saved(CROSSING.replace(old, new), "p.pddl"), model)
+
+
+def test_values_of_functions_that_no_action_uses_are_passed_over(world):
+    _, state = world("(:predicates (p)) (:functions (distance ?x ?y))", "a", "(p) (= (distance a a) 0.5)")
+    assert facts(state) == ["p"]

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from rulekit import limits
+from rulekit.errors import RulekitError, Span
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.reading.formulas import Formulas, Scope, is_number
 from rulekit.formats.pddl.reading.signature import check_arity
@@ -116,21 +118,21 @@ def _branches(form: Form, pairs: list[Item], scope: Scope, formulas: Formulas) -
     for written, body in zip(pairs[::2], pairs[1::2]):
         if not isinstance(written, Word) or not is_number(written) or not 0 <= Fraction(written) <= 1:
             raise error("expected a probability, such as 0.25 or 1/4", written)
-        branches += _multiplied(Fraction(written), flattened(body, scope, formulas), form)
+        branches += multiplied(Fraction(written), flattened(body, scope, formulas), form.span)
     rest = 1 - sum(branch.probability for branch in branches)
     if rest < -Fraction(1, 100):
         raise error(f"these probabilities sum to {float(1 - rest):g}, which is more than 1", form)
     return (*branches, Branch(Fraction(rest), ())) if rest > 0 else tuple(branches)
 
 
-def _multiplied(probability: Fraction, effects: list[Change | Draw], form: Form) -> list[Branch]:
+def multiplied(probability: Fraction, effects: Sequence[Change | Draw], span: Span | None) -> list[Branch]:
     """A branch that holds further draws, as one branch for each way in which they can fall."""
     branches = [Branch(probability, tuple(e for e in effects if isinstance(e, Change)))]
     for draw in (effect for effect in effects if isinstance(effect, Draw)):
         if draw.variables:
-            raise error("a draw for each object, inside a branch of another draw, is not supported", form)
+            raise RulekitError("a draw for each object, inside a branch of another draw, is not supported", span)
         if len(branches) * len(draw.branches) > limits.NORMAL_FORM_CLAUSES:
-            raise error(f"this effect has more than {limits.NORMAL_FORM_CLAUSES:,} outcomes", form)
+            raise RulekitError(f"this effect has more than {limits.NORMAL_FORM_CLAUSES:,} outcomes", span)
         branches = [
             Branch(
                 outer.probability * inner.probability,

@@ -181,6 +181,8 @@ class Formulas:
                 raise error(f"an argument of `{form[0]}` must be a variable or an object", word)
             if wanted == SYMBOL and self.signature.any_symbols and word.is_name:
                 self.signature.objects.add(word, Const(str(word)))
+            if isinstance(wanted, Objects) and word.is_name:
+                self.signature.object(word)  # An undeclared `n2` is no number here.
             term, kind = self.term(word, scope)
             if not self.signature.overlap(kind, wanted):
                 raise wrong_type(word, kind, form, wanted)
@@ -223,10 +225,10 @@ class Formulas:
         raise error("expected a number or a function such as `(fuel ?t)`", item)
 
     def fluent(self, form: Form, name: Word, scope: Scope) -> Expr:
-        if name in self.signature.other_functions:
-            raise error(f"only functions of one object are supported, and `{name}` is not one", form)
         if self.signature.functions.get(name) is None:
             refuse_keyword(name, form)
+            if name in self.signature.other_functions or len(form) != 2:
+                raise error(f"only functions of one object are supported, and `{name}` is not one", form)
         slot = self.signature.functions[name]
         return slot.of(self.arguments(form, (Objects((slot.cls,)),), scope)[0], form.span)
 

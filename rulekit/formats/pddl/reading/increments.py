@@ -1,12 +1,16 @@
 """PDDL's increments add up, and rulekit's do not. This turns them into assignments that never overlap."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 from rulekit.errors import RulekitError
-from rulekit.formats.pddl.reading.effects import Change
+from rulekit.formats.pddl.reading.effects import Change, Draw, multiplied
 from rulekit.formats.tidy import Tidier
 from rulekit.logic.formulas import (
     FALSE,
+    TRUE,
     Add,
     Attr,
     Compare,
@@ -21,6 +25,7 @@ from rulekit.logic.formulas import (
     all_of,
     conjuncts,
 )
+from rulekit.logic.nodes import Node, walk
 from rulekit.logic.rules import Assign
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import substitute
@@ -39,25 +44,52 @@ class _Increment:
     condition: Expr
 
 
+def drawn_together(effects: Sequence[Change | Draw]) -> Sequence[Change | Draw]:
+    """Increments can only add up within an outcome, so a draw takes in all else that adds to the same function."""
+    functions = [set(map(_function, _increments(effect))) for effect in effects]
+    counts = Counter(function for own in functions for function in own)
+    draws = [(effect, own) for effect, own in zip(effects, functions) if isinstance(effect, Draw)]
+    shared = {function for _, own in draws for function in own if counts[function] > 1}
+    for draw, _ in draws:
+        for step in _increments(draw) if draw.variables else ():
+            if _function(step) in shared or [Var(v.name) for v in draw.variables] != [_field(step).owner]:
+                message = "a draw under `forall` may only increment a function of its own object, and nothing else may"
+                raise RulekitError(message, step.span)
+    if not (joint := [effect for effect, own in zip(effects, functions) if own & shared]):
+        return effects
+    others = (effect for effect, own in zip(effects, functions) if not own & shared)
+    return [*others, Draw(tuple(multiplied(Fraction(1), joint, joint[0].span)), span=joint[0].span)]
+
+
+def _increments(effect: Node) -> list[Assign]:
+    return [node for node in walk(effect) if isinstance(node, Assign) and node.op == "+="]
+
+
+def _field(step: Assign) -> Attr:
+    field = step.target.vector if isinstance(step.target, Index) else step.target
+    assert isinstance(field, Attr)
+    return field
+
+
+def _function(step: Assign) -> tuple[str, int]:
+    return _field(step).name, step.target.index if isinstance(step.target, Index) else 0
+
+
 def as_assignments(changes: list[Change], tidier: Tidier, given: Expr) -> list[Change]:
     """The changes with `:=` in place of `+=`, in states where `given` holds."""
     result: list[Change] = []
-    cases: dict[Expr, list[_Increment]] = {}
+    cases: dict[tuple[str, int], list[_Increment]] = {}
     for change in changes:
         if not (isinstance(step := change.effect, Assign) and step.op == "+="):
             result.append(change)
             continue
-        field = step.target.vector if isinstance(step.target, Index) else step.target
-        assert isinstance(field, Attr)
-        each = tuple(v for v in change.variables if Var(v.name) == field.owner)
+        owner, function = _field(step).owner, _function(step)
+        each = tuple(v for v in change.variables if Var(v.name) == owner)
         if spare := tuple(v for v in change.variables if v not in each):
-            new = _Increment(
-                replace(step, value=Sum(spare, step.value, change.condition)), field.owner, each, all_of([])
-            )
+            new = _Increment(replace(step, value=Sum(spare, step.value, change.condition)), owner, each, TRUE)
         else:
-            new = _Increment(step, field.owner, each, change.condition)
-        slot = Index(Const(field.name), step.target.index if isinstance(step.target, Index) else 0)
-        cases[slot] = _added(cases.get(slot, []), new, tidier, given)
+            new = _Increment(step, owner, each, change.condition)
+        cases[function] = _added(cases.get(function, []), new, tidier, given)
     for case in (case for group in cases.values() for case in group):
         assignment = replace(case.step, op=":=", value=Add(case.step.target, case.step.value))
         result.append(

@@ -1,5 +1,7 @@
 """A PDDL problem as a task for a model."""
 
+from collections.abc import Iterator
+
 from rulekit.errors import warn
 from rulekit.formats.files import PathLike
 from rulekit.formats.pddl.names import legal
@@ -8,15 +10,7 @@ from rulekit.formats.pddl.reading.facts import Held, Stored, ground, objects_of
 from rulekit.formats.pddl.reading.formulas import Formulas
 from rulekit.formats.pddl.reading.signature import Signature, wrong_type
 from rulekit.formats.pddl.reading.sorts import declare_by_use
-from rulekit.formats.pddl.reading.syntax import (
-    Document,
-    Form,
-    Item,
-    Word,
-    error,
-    head,
-    read_document,
-)
+from rulekit.formats.pddl.reading.syntax import Document, Form, Item, Word, error, head, read_document
 from rulekit.formats.pddl.reading.values import without_values
 from rulekit.formats.tidy import Tidier
 from rulekit.logic.checking import checked_condition
@@ -27,6 +21,8 @@ from rulekit.runtime.state import State
 from rulekit.runtime.transition import Task
 
 _SECTIONS = (":domain", ":requirements", ":objects", ":init", ":goal", ":metric", ":goal-reward", ":length")
+_USUAL_METRICS = [((name,),) for name in ("total-cost", "reward", "total-time")]
+"""The domain has warned of the first two, and the third counts steps."""
 
 
 def read_problem(path: PathLike, model: Theory) -> Task:
@@ -49,12 +45,7 @@ def read_problem(path: PathLike, model: Theory) -> Task:
     listed = problem.items(":init")
     if len(listed) == 1 and isinstance(listed[0], Form) and head(listed[0]) == "and":
         listed = [*listed[0][1:]]
-    costs = bool(problem.forms(":metric")) or any(_function(item) == "total-cost" for item in listed)
-    facts = [
-        ground(item, signature, identify)
-        for item in listed
-        if not (costs and _function(item) and signature.functions.get(_function(item)) is None)
-    ]
+    facts = [ground(item, signature, identify) for item in _without_costs(listed, problem, signature)]
     classes = {id: cls for id, cls in signature.class_of.items() if cls in model.schema.class_named}
     stored = (fact for fact in facts if isinstance(fact, Stored))
     objects = objects_of(classes, stored, model.schema, lambda id: places.get(id, problem.name).span)
@@ -62,9 +53,21 @@ def read_problem(path: PathLike, model: Theory) -> Task:
     return Task(state, _goal(problem, signature, model), str(problem.name))
 
 
-def _function(item: Item) -> str:
-    """The name in `(= (name ...) value)`."""
-    return head(item[1]) if isinstance(item, Form) and head(item) == "=" and len(item) == 3 else ""
+def _without_costs(listed: list[Item], problem: Document, signature: Signature) -> Iterator[Item]:
+    """Without the values of functions that no model keeps: prices, and those that are not of one object."""
+    for metric in problem.forms(":metric"):
+        if metric[2:] not in _USUAL_METRICS:
+            warn("this metric is left out: plans count steps", metric.span)
+    costs = bool(problem.forms(":metric")) or any(head(_function(item)) == "total-cost" for item in listed)
+    for item in listed:
+        name = head(function := _function(item))
+        if not name or signature.functions.get(name) or (len(function) == 2 and not costs):
+            yield item
+
+
+def _function(item: Item) -> Item:
+    """The `(name ...)` in `(= (name ...) value)`, or an empty form."""
+    return item[1] if isinstance(item, Form) and head(item) == "=" and len(item) == 3 else Form()
 
 
 def _goal(problem: Document, signature: Signature, model: Theory) -> Expr | None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rulekit.errors import RulekitError, warn
 from rulekit.formats.pddl.reading.effects import Branch, Change, Draw, Forget, Noise
-from rulekit.formats.pddl.reading.increments import as_assignments
+from rulekit.formats.pddl.reading.increments import as_assignments, drawn_together
 from rulekit.formats.pddl.reading.values import solved, without_values
 from rulekit.formats.tidy import Tidier, joined
 from rulekit.logic.formulas import FALSE, TRUE, Const, Expr, Variable, all_of, conjuncts
@@ -21,6 +21,7 @@ Guard = tuple[tuple[Variable, ...], frozenset[Expr]]
 def rules_of(action: ActionType, effects: Sequence[Change | Draw], tidier: Tidier) -> list[Rule]:
     """One rule for each draw, and one for the certain changes that share their variables and condition."""
     triggers = (Trigger(action.name, tuple(p.name for p in action.parameters), span=action.span),)
+    effects = drawn_together(effects)
     changes = _readable([e for e in effects if isinstance(e, Change)], tidier, action.requires)
     rules = [
         Rule(triggers, first.variables, first.condition, (_outcome(group, tidier),), span=first.span)
@@ -29,7 +30,6 @@ def rules_of(action: ActionType, effects: Sequence[Change | Draw], tidier: Tidie
     for draw in (e for e in effects if isinstance(e, Draw)):
         for case in solved(replace(draw, condition=without_values(draw.condition)), None):
             rules.append(replace(_drawn(case, tidier.within(case.variables), action.requires), triggers=triggers))
-    _check_increments(effects)
     return joined([rule for rule in rules if rule.context != FALSE], tidier.union)
 
 
@@ -72,24 +72,9 @@ def _check_halves(written: Sequence[Change], cases: Sequence[Change]) -> None:
     whole = {(_target(c), _guard(c)) for c in (*written, *cases) if isinstance(c.effect, Assign)}
     halves = [change for change in written if isinstance(change.effect, Forget)]
     for half in halves:
-        forms = [half, *(case for case in cases if case.effect.span == half.effect.span)]
-        if not any((_target(form), _guard(form)) in whole for form in forms):
-            warn(
-                "the new value is given under another condition than this, and only that one counts",
-                half.span,
-            )
-
-
-def _check_increments(effects: Sequence[Change | Draw]) -> None:
-    """Increments add up within an outcome. Across draws they would have to, and cannot."""
-    seen: set[str] = set()
-    certain = [e for e in effects if isinstance(e, Change)]
-    drawn = [[c for b in e.branches for c in b.changes] for e in effects if isinstance(e, Draw)]
-    for group in (certain, *drawn):
-        steps = {show(c.effect.target): c for c in group if isinstance(c.effect, Assign) and c.effect.op == "+="}
-        if twice := next((change for target, change in steps.items() if target in seen), None):
-            raise RulekitError("increments of one function in separate draws are not supported", twice.span)
-        seen.update(steps)
+        forms = [case for case in cases if case.effect.span == half.effect.span]
+        if forms and not any((_target(form), _guard(form)) in whole for form in (half, *forms)):
+            warn("the new value is given under another condition than this, and only that one counts", half.span)
 
 
 def _truth(first: Change, second: Change, tidier: Tidier) -> Change | None:

@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 from lark import Token, Tree
 
 from rulekit import limits
-from rulekit.errors import RulekitError, Span, choices
+from rulekit.errors import RulekitError, Span, choices, warn
 from rulekit.formats.files import PathLike, read_text
 from rulekit.formats.parsing import Source, grammar, parse
 from rulekit.formats.pddl.names import read_names
@@ -84,6 +84,8 @@ def typed_list(items: Sequence[Item], variables: bool = False) -> Iterator[tuple
             yield from ((word, kind) for word in waiting)
             waiting = []
         elif isinstance(item, Word) and (item[0] == "?" if variables else item.is_name):
+            if item.endswith("-"):
+                warn(f"`{item}` is read as one name; if a type follows, put a space before the `-`", item.span)
             waiting.append(item)
         else:
             raise error(f"expected {'a variable such as `?x`' if variables else 'a name'} here", item)
