@@ -121,13 +121,13 @@ def test_a_round_trip_predicts_as_before(examples, name, world):
 
 
 @settings(max_examples=settings().max_examples // 2)
-@given(models(deletion=False, endings=False, counts=False, named=False, recursion=False, forall_effects=False))
+@given(models(deletion=False, counts=False, named=False, recursion=False, forall_effects=False))
 def test_export_then_import_keeps_meaning_in_the_dialect(model):
     assert_same_meaning(model, write_nid(model))
 
 
 @settings(max_examples=settings().max_examples // 2)
-@given(models(attributes=False, deletion=False, endings=False, named=False, recursion=False, forall_effects=False))
+@given(models(attributes=False, deletion=False, named=False, recursion=False, forall_effects=False))
 def test_export_then_import_keeps_meaning_unless_a_note_says_otherwise(model):
     with warnings.catch_warnings(record=True, action="always") as notes:
         files = write_nid(model)
@@ -138,6 +138,7 @@ def test_export_then_import_keeps_meaning_unless_a_note_says_otherwise(model):
 def assert_same_meaning(model, files):
     again, rng = parse_nid(files["rules.dat"], files["symbols.dat"]), Random(0)
     for given_state in (random_state(model, rng) for _ in range(4)):
+        assert again.evaluator.ended(given_state) == model.evaluator.ended(given_state)
         for action in all_actions(model, given_state):
             try:
                 prediction = model.predict(given_state, action)
@@ -193,7 +194,7 @@ def test_awkward_names_come_back():
     assert again.schema == model.schema
 
 
-@pytest.mark.parametrize(("name", "line"), [("tide", 22), ("blocks", 23)])
+@pytest.mark.parametrize(("name", "line"), [("tide", 18), ("blocks", 23)])
 def test_what_nid_cannot_say_is_refused_at_its_line(examples, name, line):
     with pytest.raises(RulekitError, match=rf"{name}.rules:{line}:.*NID"):
         write_nid(rulekit.load(examples / f"{name}.rules"))

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Hashable, Sequence
 
 from rulekit.errors import RulekitError
-from rulekit.formats.nid.syntax import CLASS_PREFIX, name_comment
+from rulekit.formats.nid.syntax import CLASS_PREFIX, ENDING, name_comment
 from rulekit.formats.nid.vocabulary import LETTERS
 from rulekit.formats.tidy import MIRRORED
 from rulekit.logic import formulas as f
@@ -33,7 +33,7 @@ class Symbols:
         self._definitions = definitions
         self._under_way: set[str] = set()
         self._names: dict[Hashable, str] = {}
-        self._taken = {"default", "dialect", "true", "false"}
+        self._taken = {"default", "dialect", "true", "false", ENDING}
         self._comments: list[str] = []
         self._lines: list[str] = []
         self.extensions: dict[str, None] = {}
@@ -72,6 +72,13 @@ class Symbols:
         elif type != INT:
             self.extensions["functions whose values are booleans or symbols"] = None
         return self.declare((name, type), name, f"1 primitive {_RANGES.get(type, 'integers')}", parts=parts)
+
+    def ending(self, condition: Expr) -> None:
+        self.extensions[f"{ENDING}, a derived symbol that holds in final states"] = None
+        condition = rename_apart(condition, set())
+        bound, body = (condition.variables, condition.body) if isinstance(condition, f.Exists) else ((), condition)
+        literals = self._body(body, {variable.name: variable for variable in bound})
+        self._lines.append(f"{ENDING} 0 conjunction binary <-- {literals}")
 
     def conjunction(self, condition: Expr, scope: Scope, typed: Sequence[Variable]) -> list[str]:
         """The literals of a condition in negation normal form, after those for the classes of `typed`."""

@@ -8,7 +8,7 @@ from rulekit.errors import RulekitError
 from rulekit.formats.nid.components import by_component
 from rulekit.formats.nid.syntax import PER_BINDING, PER_OBJECT
 from rulekit.logic.checking import type_of, typer_of
-from rulekit.logic.formulas import And, Exists, Expr, Forall, Not, Or, Var, Variable, all_of, conjuncts
+from rulekit.logic.formulas import And, Exists, Expr, Forall, Not, Or, Var, Variable, all_of, any_of, conjuncts
 from rulekit.logic.layout import show_block
 from rulekit.logic.nodes import N, Node, map_children, rewrite, walk
 from rulekit.logic.rules import Assign, Definition, ForEach, Rule, Theory, Trigger, When
@@ -43,6 +43,10 @@ class Preparer:
     def definitions(self) -> dict[str, Definition]:
         kept = (definition for definition in self._theory.definitions if definition.name in self._kept)
         return {d.name: self._plain(expand(d, self._theory, self._kept), d.parameters) for d in kept}
+
+    def ending(self) -> Expr:
+        ended = any_of(ending.condition for ending in self._theory.endings)
+        return nnf(self._plain(expand(ended, self._theory, self._kept), ()))
 
     def prepared(self, action: ActionType, exact: bool) -> Prepared:
         """If it must be `exact`, an action whose rules have deictic references gets rulekit's meaning, not NID's."""

@@ -64,12 +64,13 @@ def parse_nid(rules: str, symbols: str, rules_file: str = "rules.dat", symbols_f
             by_action[rule.action.name].append(rule)
     by_action.pop("default", None)
     parts = [_action(words.symbols[name], its_rules, default, words) for name, its_rules in by_action.items()]
+    endings = words.endings()
     unused = [s.name for s in words.symbols.values() if (s.literals or s.operand) and not words.used(s.name)]
     if unused:
         warn(f"no rule uses {', '.join(unused)}, so their definitions are left out", Span(symbols_file), "note")
     schema = Schema(*words.declarations(), (), tuple(action for action, _, _ in parts))
     definitions = [*filter(None, words.definitions.values()), *(d for _, some, _ in parts for d in some)]
-    model = checked(Model(schema, tuple(definitions), tuple(rule for _, _, some in parts for rule in some)))
+    model = checked(Model(schema, tuple(definitions), tuple(rule for _, _, some in parts for rule in some), endings))
     return _with_vectors(simplify(model))
 
 
@@ -85,7 +86,8 @@ def _with_vectors(model: Model) -> Model:
         return replace(rule, context=inner.condition(rule.context), outcomes=tuple(outcomes))
 
     definitions = (replace(d, body=tidier.within(d.parameters).condition(d.body)) for d in model.definitions)
-    return replace(model, definitions=tuple(definitions), rules=tuple(map(tidied, model.rules)))
+    endings = (replace(ending, condition=tidier.condition(ending.condition)) for ending in model.endings)
+    return replace(model, definitions=tuple(definitions), rules=tuple(map(tidied, model.rules)), endings=tuple(endings))
 
 
 def _as_assignment(effect: Effect) -> Effect:

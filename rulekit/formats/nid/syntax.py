@@ -21,6 +21,8 @@ PER_OBJECT = "per_object"
 PER_BINDING = "per_binding"
 """The kind of an action whose rules all fire, once for each binding of their variables, as rulekit's do."""
 ACTION_KINDS = ("action", PER_OBJECT, PER_BINDING)
+ENDING = "episode_ends"
+"""In the dialect, the derived symbol that holds in final states."""
 
 _ORIGINAL_NAME = re.compile(r'^# (\w+) stands for (".*")\s*$', re.MULTILINE)
 

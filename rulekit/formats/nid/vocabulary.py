@@ -7,10 +7,19 @@ from typing import cast
 
 from rulekit import limits
 from rulekit.errors import RulekitError, Span, counted, suggest
-from rulekit.formats.nid.syntax import ACTION_KINDS, CLASS_PREFIX, PER_OBJECT, Application, Literal, Summands, Symbol
+from rulekit.formats.nid.syntax import (
+    ACTION_KINDS,
+    CLASS_PREFIX,
+    ENDING,
+    PER_OBJECT,
+    Application,
+    Literal,
+    Summands,
+    Symbol,
+)
 from rulekit.logic import formulas as f
 from rulekit.logic.formulas import TRUE, Const, Expr, Var, Variable, all_of
-from rulekit.logic.rules import Assign, Definition, Effect, SetFact, When
+from rulekit.logic.rules import Assign, Definition, Effect, Ending, SetFact, When
 from rulekit.logic.schema import Attribute, Class, Relation
 from rulekit.logic.types import ANY_OBJECT, BOOL, INT, SYMBOL, Int, Objects, ValueType
 
@@ -62,7 +71,15 @@ class Vocabulary:
         return self._originals.get(written, written)
 
     def used(self, name: str) -> bool:
-        return name in self.definitions or self._class_test(self.symbols[name]) is not None
+        ends = self._dialect and name == ENDING
+        return ends or name in self.definitions or self._class_test(self.symbols[name]) is not None
+
+    def endings(self) -> tuple[Ending, ...]:
+        if not (self._dialect and (symbol := self.symbols.get(ENDING))):
+            return ()
+        if (symbol.kind, symbol.arity) != ("conjunction", 0):
+            raise RulekitError(f"`{ENDING}` must be a conjunction without arguments", symbol.span)
+        return (Ending(self._body(symbol), span=symbol.span),)
 
     def declarations(self) -> tuple[tuple[Class, ...], tuple[Relation, ...]]:
         """An attribute belongs to the classes that it is used on, or to the only class."""

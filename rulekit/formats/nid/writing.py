@@ -25,8 +25,6 @@ _MEANINGS = {
 
 def write_nid(model: Theory, task: Task | None = None) -> dict[str, str]:
     """The files by name. A task adds state.dat."""
-    if model.endings:
-        raise RulekitError("NID cannot say when an episode ends; remove this, or export PDDL", model.endings[0].span)
     model = without_subclasses(model)
     native = with_nid_meaning(model)
     draft = _Draft(model, native, exact=False)
@@ -70,6 +68,11 @@ class _Draft:
                     comment = "" if case.above == shown else "".join(f"#{line}".rstrip() + "\n" for line in case.above)
                     self.blocks.append(comment + _block(name, arguments, case, symbols))
                     shown = case.above
+        if model.endings:
+            try:
+                symbols.ending(preparer.ending())
+            except RulekitError as error:
+                raise error.at(model.endings[0].span) from None
 
     def _cases(self, kind: str, arguments: tuple[Variable, ...], rules: Sequence[Rule]) -> list[Rule]:
         """Rules about the arguments alone are merged exactly. Those with deictic references have to stay apart."""
