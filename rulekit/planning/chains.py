@@ -18,10 +18,12 @@ _TIE = 1e-9
 
 
 class Choice(NamedTuple):
-    """What an action does in a state. The probability that its outcomes leave over is failure."""
+    """An action, repeated until it leaves a state. The probability that its outcomes leave over is failure."""
 
     state: int
     outcomes: dict[int, float]
+    tries: float
+    """How often it must be taken, on average."""
 
 
 class Solution(NamedTuple):
@@ -54,7 +56,8 @@ def solve(states: int, goals: Set[int], choices: Sequence[Choice], budget: Budge
     safest = np.isin(owner, alive) & (chance >= success[owner] * (1 - _TIE))
     safest[policy] = True
     # A step counts in the runs that go on to succeed, so it costs the chance of that.
-    policy, gain = _improve(moves, owner, policy, -success[owner], safest, budget)
+    cost = success[owner] * [choice.tries for choice in choices]
+    policy, gain = _improve(moves, owner, policy, -cost, safest, budget)
     steps = np.divide(-gain, success, out=np.zeros(states), where=success > 0)
     return Solution(dict(zip(alive.tolist(), policy.tolist())), success.clip(0, 1), steps)
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from rulekit.errors import counted
 from rulekit.logic.dependencies import reads
 from rulekit.logic.formulas import Exists, Expr, conjuncts
 from rulekit.logic.nodes import walk
@@ -115,7 +114,9 @@ def _heuristic(space: Space, budget: Budget) -> Heuristic:
 
 
 def _exhausted(space: Space, budget: Budget) -> Exception:
-    searched = f"none of the {counted(budget.searched, 'state')} that matter and can be reached meets the goal"
+    searched = f"none of the {budget.searched:,} states that matter and can be reached meets the goal"
+    if budget.searched == 1:
+        searched = "no action changes anything that matters in the start state"
     if fixed := _unchanged(space.goal, space):
         searched += f"; note that no rule changes {fixed}"
     for action, parameter in space.open_parameters:

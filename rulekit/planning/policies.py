@@ -62,13 +62,14 @@ class _Process:
             self._outcomes_left -= prod(map(len, prediction.factors))
             if self._outcomes_left < 0:
                 raise TooLarge
-            outcomes = {
-                self._number(space.child(node, state, after)): chance
-                for chance, after in prediction.outcomes()
-                if after is not None
-            }
-            if outcomes.keys() - {number}:
-                self._choices.append(chains.Choice(number, outcomes))
+            outcomes: dict[int, float] = {}
+            for chance, after in prediction.outcomes():
+                if after is not None and (child := self._number(space.child(node, state, after))) != number:
+                    outcomes[child] = outcomes.get(child, 0) + chance
+            if outcomes:
+                leaves = sum(outcomes.values()) + prediction.noise
+                shares = {child: chance / leaves for child, chance in outcomes.items()}
+                self._choices.append(chains.Choice(number, shares, 1 / leaves))
                 self._actions.append(action)
 
     def _number(self, node: Node) -> int:

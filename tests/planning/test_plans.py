@@ -217,3 +217,11 @@ def test_a_goal_is_false_once_an_object_that_it_names_is_deleted(engine):
         rule unlock then open()  rule dust then not dusty()""")
     state = {"objects": [{"id": "ming", "class": "vase", "size": 1}], "facts": [["dusty"]]}
     assert names(rulekit.plan(model, state, "not dusty() and ming.size = 1", engine=engine)) == ["unlock", "dust"]
+
+
+def test_a_named_object_may_change_while_those_of_its_subclass_do_not():
+    model = parse_model("""rulekit 1
+        class tank(level: int)  class spare extends tank  object main: tank
+        action fill  rule fill then main.level += 1""")
+    state = [{"id": "main", "class": "tank", "level": 0}, {"id": "other", "class": "spare", "level": 0}]
+    assert len(rulekit.plan(model, state, "main.level = 2", search="greedy").actions) == 2

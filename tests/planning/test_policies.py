@@ -112,3 +112,14 @@ def test_the_command_gives_the_policy(cli, examples):
     assert result["success_probability"] == pytest.approx((0.8 / 0.85) ** 2)
     assert [entry["action"] for entry in result["policy"]] == ["put plinth", "grab vase", "put crate"]
     assert "exact" in cli(*task).stdout
+
+
+@pytest.mark.parametrize("tries", [10**10, 10**20])
+def test_a_rare_but_safe_step_beats_a_gamble(tries):
+    model = parse_model(f"""rulekit 1
+        class walker(at: int)
+        action leap, wait
+        rule leap for w: walker then 1/2: w.at := 4 | 1/2: noise
+        rule wait for w: walker then 1/{tries}: w.at := 4 | {tries - 1}/{tries}: nothing""")
+    plan = rulekit.plan(model, START, ACROSS)
+    assert (plan.success_probability, plan.expected_steps) == (1, pytest.approx(tries))

@@ -28,7 +28,7 @@ _MARGIN = 2
 
 def ground(space: Space, budget: Budget) -> Graph:
     model = space.model
-    classes = {feature.name for feature in space.changing if feature.kind != "relation"}
+    classes = set(model.schema.with_subclasses(f.name for f in space.changing if f.kind != "relation"))
     changing = {f for f in space.changing if f.kind == "relation"} | {Feature("objects", cls) for cls in classes}
     lifted = [*operators(model, classes)]
     usable = [operator for operator in lifted if all(variable.classes for variable in operator.variables)]
