@@ -2,7 +2,7 @@
 
 usage: python benchmarks/scaling.py [transitions] [objects] [rules]
 
-Start-up, measured as the same command on a tiny job, is taken off both sides of each ratio.
+Each is given for a tiny job, which is its start-up, then for the usual size and for ten times that.
 """
 
 import os
@@ -82,9 +82,6 @@ def costs(job: Callable[[int, Path], list[str]], count: int) -> dict[str, tuple[
 for name in sys.argv[1:] or JOBS:
     job, tiny, usual = JOBS[name]
     runs = [costs(job, count) for count in (tiny, usual, 10 * usual)]
-    print(f"From {usual:,} to {10 * usual:,} {name}")
-    for command, (start, small, large) in zip(runs[-1], zip(*(run.values() for run in runs))):
-        ratio = (large[0] - start[0]) / max(small[0] - start[0], 0.01)
-        print(
-            f"  {small[0]:5.1f} to {large[0]:5.1f} s (x{ratio:4.1f}), {small[1]:4.0f} to {large[1]:4.0f} MB: {command}"
-        )
+    print(f"With {tiny:,}, {usual:,} and {10 * usual:,} {name}")
+    for command, figures in zip(runs[-1], zip(*(run.values() for run in runs))):
+        print(*(f"{seconds:6.1f} s {megabytes:4.0f} MB" for seconds, megabytes in figures), "", command, flush=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from rulekit.errors import Span, warn
-from rulekit.runtime.state import Fact, Object, State
+from rulekit.runtime.state import Fact, Group, Object, State
 from rulekit.runtime.transition import Transition
 
 _MOST_SITUATIONS = 200_000
@@ -43,6 +43,7 @@ class _Audit:
         self._examples: dict[str, tuple[str, Span | None]] = {}
         self._results: dict[int, tuple[int, Span | None]] = {}
         self._spellings: dict[tuple[str, str], str] = {}
+        self._latest: dict[str, tuple[Group, int]] = {}
         self._span: Span | None = None
         self._code = lru_cache(2**14)(self._new_code)
 
@@ -79,7 +80,10 @@ class _Audit:
         return {"results": f"`{transition.action}` in the same state had another result {where}"}
 
     def _digest(self, state: State) -> int:
-        return sum(map(self._code, [*state.objects, *state.facts]))
+        for cls, group in state.groups.items():
+            if cls not in self._latest or self._latest[cls][0] is not group:
+                self._latest[cls] = group, sum(map(self._code, group))
+        return sum(self._latest[cls][1] for cls in state.groups) + sum(map(self._code, state.facts))
 
     def _new_code(self, item: Object | Fact) -> int:
         """A hash by way of text, since Python's own gives -1 and -2 the same."""
