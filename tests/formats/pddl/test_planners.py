@@ -112,3 +112,24 @@ def test_effects_on_many_values_do_not_stall_the_translator(fast_downward, examp
         arguments = parse_model(PUSHING), state, "b.at = (5, 3)"
     found = rulekit.plan(*arguments, engine="fast-downward", time_limit=120)
     assert len(found.actions) == len(rulekit.plan(*arguments).actions) > 5
+
+
+def test_a_parameter_of_several_classes_stays_strips_if_a_needed_fact_settles_its_class(saved):
+    planner = pytest.importorskip("pyperplan.planner")
+    model = parse_model("""rulekit 1  class crate  class pallet  class truck
+        relation clear(crate | pallet), marked(crate | pallet)
+        action mark(s: crate | pallet) requires clear(s)  rule mark(s) then marked(s)""")
+    state = State.of([Object("c", "crate"), Object("t", "truck")], [("clear", "c")])
+    files = write_pddl(model, Task(state, parse_condition("marked(c)", model, state=state))).files
+    paths = [saved(text, name) for name, text in files.items()]
+    assert [step.name for step in planner.search_plan(*paths, planner.SEARCHES["bfs"], None)] == ["(mark c)"]
+
+
+@pytest.mark.parametrize(
+    "condition", ["not exists g: guard (true)", "forall g: guard (false)", "r.n in {r.n, r.n + r.n}"]
+)
+def test_conditions_that_fold_away_keep_their_meaning(fast_downward, condition):
+    model = parse_model(f"""rulekit 1  class guard  class room(n: int, open: bool)  action enter
+        rule enter for r: room if {condition} then r.open := true""")
+    state = State.of([Object("hall", "room", {"n": 1, "open": False})])
+    assert len(fast_downward(model, state, "exists r: room (r.open)")) == 1

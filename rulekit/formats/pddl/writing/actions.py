@@ -1,6 +1,6 @@
 """An action with its rules, as an `:action` section."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -15,7 +15,20 @@ from rulekit.formats.pddl.writing.effects import rule_effects
 from rulekit.formats.pddl.writing.ranges import Sum
 from rulekit.formats.pddl.writing.trees import NEVER, conjunction, existential
 from rulekit.logic.dependencies import reads, writes
-from rulekit.logic.formulas import TRUE, Attr, Call, Compare, Exists, Expr, Var, Variable, all_of, any_of
+from rulekit.logic.formulas import (
+    TRUE,
+    Atom,
+    Attr,
+    Call,
+    Compare,
+    Exists,
+    Expr,
+    Var,
+    Variable,
+    all_of,
+    any_of,
+    conjuncts,
+)
 from rulekit.logic.layout import show_block
 from rulekit.logic.nodes import Node, map_children, walk
 from rulekit.logic.rules import ForEach, Rule
@@ -145,18 +158,32 @@ def _hides(rule: Rule, parameters: set[str]) -> bool:
 
 
 def _with_classes(requires: Expr, action: ActionType, context: Context) -> Expr:
-    """The requirement, with a test of the class of each parameter that no one PDDL type describes."""
-    doubles, same = _doubles(requires, action, context)
+    """The requirement, with a test of the class of each parameter that neither a type nor a needed fact settles."""
+    places = [
+        (argument, context.below(place))
+        for atom in conjuncts(requires)
+        if isinstance(atom, Atom)
+        for argument, place in zip(atom.arguments, context.schema.relation_named[atom.relation].places)
+    ]
+    settled = {
+        parameter.name
+        for parameter in action.parameters
+        for argument, classes in places
+        if argument == Var(parameter.name) and classes <= set(context.schema.with_subclasses(parameter.classes))
+    }
+    doubles, same = _doubles(requires, action, context, settled)
     body = all_of([*same, substitute(requires, {old: Var(new.name) for old, new in doubles.items()})])
     return Exists(tuple(doubles.values()), body) if doubles else requires
 
 
-def _doubles(node: Node, action: ActionType, context: Context) -> tuple[dict[str, Variable], list[Expr]]:
+def _doubles(
+    node: Node, action: ActionType, context: Context, settled: Container[str] = ()
+) -> tuple[dict[str, Variable], list[Expr]]:
     """For each parameter of several classes, a variable that equals it and can be split by class."""
     taken = {part.name for part in (*walk(node), *action.parameters) if isinstance(part, Variable)}
     doubles = {}
     for parameter in action.parameters:
-        if len(context.schema.topmost(parameter.classes)) > 1:
+        if len(context.schema.topmost(parameter.classes)) > 1 and parameter.name not in settled:
             taken.add(name := fresh(parameter.name, taken))
             doubles[parameter.name] = Variable(name, parameter.type)
     return doubles, [Compare("=", Var(new.name), Var(old)) for old, new in doubles.items()]

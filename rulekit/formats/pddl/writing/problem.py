@@ -1,6 +1,6 @@
 """The problem file."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import cast
 
@@ -50,8 +50,8 @@ def problem_of(task: Task, context: Context, constants: Mapping[str, str]) -> Pr
     goal = [lowered(_grounded(wanted, task, context), Clause(context, {}))]
     named = (context.objects[node.name] for node in walk(wanted) if isinstance(node, Named))
     goal += [("not", (reserved.DELETED, word)) for word, cls in named if cls in context.mortal]
-    flags = {tree[0] for tree, _ in reserved_predicates(context.sections)}
-    goal += [("not", (reserved.NOISE,))] if reserved.NOISE in flags else []
+    declared = {tree[0] for tree, _ in reserved_predicates([*context.sections, *goal])}
+    goal += [("not", (reserved.NOISE,))] if reserved.NOISE in declared else []
 
     init: list[Tree] = [Row(facts) for thing in things if (facts := [*_attributes(thing, context)])]
     for relation in context.schema.relation_named:
@@ -64,11 +64,11 @@ def problem_of(task: Task, context: Context, constants: Mapping[str, str]) -> Pr
         words = [context.value(number) for number in numbers.members]
         if context.encoding.numeric:
             init.append(Row(("=", (reserved.VALUE, word), str(n)) for n, word in zip(numbers.members, words)))
-        init += _tables(numbers, context)
+        init += _tables(numbers, declared, context)
         margin = [word for n, word in zip(numbers.members, words) if n not in stored.members]
-        if reserved.REACHED in flags:
+        if reserved.REACHED in declared:
             goal += [("not", (reserved.REACHED, word)) for word in margin]
-        if reserved.OUTSIDE in flags and margin:
+        if reserved.OUTSIDE in declared and margin:
             init.append(Row((reserved.OUTSIDE, word) for word in margin))
             goal += range_tests(context)
 
@@ -137,9 +137,10 @@ def _intervals(task: Task, things: list[Object], context: Context) -> tuple[Inte
     return stored, numbers
 
 
-def _tables(numbers: Interval, context: Context) -> list[Tree]:
+def _tables(numbers: Interval, declared: Container[Tree], context: Context) -> list[Tree]:
     tables: dict[str, set[tuple[int, ...]]] = {}
     for table, row in context.ranges.rows(numbers):
-        tables.setdefault(table, set()).add(row)
+        if table in declared:  # A test that proved needless may have been its only use.
+            tables.setdefault(table, set()).add(row)
     rows = [Row((table, *map(reserved.number, row)) for row in sorted(found)) for table, found in tables.items()]
     return [Comment("Arithmetic, as far as the domain and the goal can look it up."), *rows] if rows else []

@@ -27,6 +27,8 @@ def negation(tree: Tree) -> Tree:
 
 
 def existential(variables: Typed, body: Tree) -> Tree:
+    if variables and body == ALWAYS:  # Fast Downward would take that for true, even of a type without objects.
+        body = ("=", variables[0][0], variables[0][0])
     return ("exists", typed(variables), body) if variables and body != NEVER else body
 
 

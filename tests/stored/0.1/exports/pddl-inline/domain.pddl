@@ -33,7 +33,7 @@
       ; rule GO for r: Robot
       ;   if not shut(r) and r.at[0] + r.step[0] in {0, 1, 2, 3}
       ;   then r.at += r.step
-      (forall (?r - robot ?old ?r-step0-2 ?new - rk-int)
+      (forall (?r - robot ?r-at0 ?r-step0-2 ?new - rk-int)
         (when (and
                 (not (exists (?g - gate ?r-at0 ?r-step0 ?v ?r-at1 ?r-step1 ?v-2 - rk-int)
                   (and
@@ -55,11 +55,11 @@
                     (and (robot-step-0 ?r ?r-step0) (rk-sum ?v ?r-step0 n2) (robot-at-0 ?r ?v)))
                   (exists (?r-step0 ?v - rk-int)
                     (and (robot-step-0 ?r ?r-step0) (rk-sum ?v ?r-step0 n3) (robot-at-0 ?r ?v))))
-                (robot-at-0 ?r ?old)
+                (robot-at-0 ?r ?r-at0)
                 (robot-step-0 ?r ?r-step0-2)
-                (rk-sum ?old ?r-step0-2 ?new))
-          (and (not (robot-at-0 ?r ?old)) (robot-at-0 ?r ?new) (rk-reached ?new))))
-      (forall (?r - robot ?old ?r-step1 ?new - rk-int)
+                (rk-sum ?r-at0 ?r-step0-2 ?new))
+          (and (robot-at-0 ?r ?new) (rk-reached ?new))))
+      (forall (?r - robot ?old - rk-int)
         (when (and
                 (not (exists (?g - gate ?r-at0 ?r-step0 ?v ?r-at1 ?r-step1 ?v-2 - rk-int)
                   (and
@@ -81,10 +81,58 @@
                     (and (robot-step-0 ?r ?r-step0) (rk-sum ?v ?r-step0 n2) (robot-at-0 ?r ?v)))
                   (exists (?r-step0 ?v - rk-int)
                     (and (robot-step-0 ?r ?r-step0) (rk-sum ?v ?r-step0 n3) (robot-at-0 ?r ?v))))
-                (robot-at-1 ?r ?old)
+                (robot-at-0 ?r ?old))
+          (not (robot-at-0 ?r ?old))))
+      (forall (?r - robot ?r-at1 ?r-step1 ?new - rk-int)
+        (when (and
+                (not (exists (?g - gate ?r-at0 ?r-step0 ?v ?r-at1 ?r-step1 ?v-2 - rk-int)
+                  (and
+                    (robot-at-0 ?r ?r-at0)
+                    (robot-step-0 ?r ?r-step0)
+                    (rk-sum ?r-at0 ?r-step0 ?v)
+                    (gate-at-0 ?g ?v)
+                    (robot-at-1 ?r ?r-at1)
+                    (robot-step-1 ?r ?r-step1)
+                    (rk-sum ?r-at1 ?r-step1 ?v-2)
+                    (gate-at-1 ?g ?v-2)
+                    (not (gate-open ?g)))))
+                (or
+                  (exists (?r-step0 ?v - rk-int)
+                    (and (robot-step-0 ?r ?r-step0) (rk-sum ?v ?r-step0 n0) (robot-at-0 ?r ?v)))
+                  (exists (?r-step0 ?v - rk-int)
+                    (and (robot-step-0 ?r ?r-step0) (rk-sum ?v ?r-step0 n1) (robot-at-0 ?r ?v)))
+                  (exists (?r-step0 ?v - rk-int)
+                    (and (robot-step-0 ?r ?r-step0) (rk-sum ?v ?r-step0 n2) (robot-at-0 ?r ?v)))
+                  (exists (?r-step0 ?v - rk-int)
+                    (and (robot-step-0 ?r ?r-step0) (rk-sum ?v ?r-step0 n3) (robot-at-0 ?r ?v))))
+                (robot-at-1 ?r ?r-at1)
                 (robot-step-1 ?r ?r-step1)
-                (rk-sum ?old ?r-step1 ?new))
-          (and (not (robot-at-1 ?r ?old)) (robot-at-1 ?r ?new) (rk-reached ?new))))))
+                (rk-sum ?r-at1 ?r-step1 ?new))
+          (and (robot-at-1 ?r ?new) (rk-reached ?new))))
+      (forall (?r - robot ?old - rk-int)
+        (when (and
+                (not (exists (?g - gate ?r-at0 ?r-step0 ?v ?r-at1 ?r-step1 ?v-2 - rk-int)
+                  (and
+                    (robot-at-0 ?r ?r-at0)
+                    (robot-step-0 ?r ?r-step0)
+                    (rk-sum ?r-at0 ?r-step0 ?v)
+                    (gate-at-0 ?g ?v)
+                    (robot-at-1 ?r ?r-at1)
+                    (robot-step-1 ?r ?r-step1)
+                    (rk-sum ?r-at1 ?r-step1 ?v-2)
+                    (gate-at-1 ?g ?v-2)
+                    (not (gate-open ?g)))))
+                (or
+                  (exists (?r-step0 ?v - rk-int)
+                    (and (robot-step-0 ?r ?r-step0) (rk-sum ?v ?r-step0 n0) (robot-at-0 ?r ?v)))
+                  (exists (?r-step0 ?v - rk-int)
+                    (and (robot-step-0 ?r ?r-step0) (rk-sum ?v ?r-step0 n1) (robot-at-0 ?r ?v)))
+                  (exists (?r-step0 ?v - rk-int)
+                    (and (robot-step-0 ?r ?r-step0) (rk-sum ?v ?r-step0 n2) (robot-at-0 ?r ?v)))
+                  (exists (?r-step0 ?v - rk-int)
+                    (and (robot-step-0 ?r ?r-step0) (rk-sum ?v ?r-step0 n3) (robot-at-0 ?r ?v))))
+                (robot-at-1 ?r ?old))
+          (not (robot-at-1 ?r ?old))))))
 
   (:action turn
     :parameters ()
@@ -92,14 +140,17 @@
     :effect (and
       ; rule turn for r: Robot
       ;   then r.step := -r.step, r.paint := "Grün"
-      (forall (?r - robot ?old ?new - rk-int)
-        (when (and (robot-step-0 ?r ?old) (rk-sum ?new ?old n0))
-          (and (not (robot-step-0 ?r ?old)) (robot-step-0 ?r ?new) (rk-reached ?new))))
-      (forall (?r - robot ?old ?new - rk-int)
-        (when (and (robot-step-1 ?r ?old) (rk-sum ?new ?old n0))
-          (and (not (robot-step-1 ?r ?old)) (robot-step-1 ?r ?new) (rk-reached ?new))))
+      (forall (?r - robot ?r-step0 ?new - rk-int)
+        (when (and (robot-step-0 ?r ?r-step0) (rk-sum ?new ?r-step0 n0))
+          (and (robot-step-0 ?r ?new) (rk-reached ?new))))
+      (forall (?r - robot ?old - rk-int) (when (robot-step-0 ?r ?old) (not (robot-step-0 ?r ?old))))
+      (forall (?r - robot ?r-step1 ?new - rk-int)
+        (when (and (robot-step-1 ?r ?r-step1) (rk-sum ?new ?r-step1 n0))
+          (and (robot-step-1 ?r ?new) (rk-reached ?new))))
+      (forall (?r - robot ?old - rk-int) (when (robot-step-1 ?r ?old) (not (robot-step-1 ?r ?old))))
+      (forall (?r - robot) (robot-paint ?r grun))
       (forall (?r - robot ?old - rk-symbol)
-        (when (robot-paint ?r ?old) (and (not (robot-paint ?r ?old)) (robot-paint ?r grun))))))
+        (when (robot-paint ?r ?old) (not (robot-paint ?r ?old))))))
 
   (:action unlock
     :parameters ()
