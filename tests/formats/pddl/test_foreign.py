@@ -337,3 +337,14 @@ def test_what_a_problem_may_not_mean_is_pointed_out(saved, old, new, warning):
 def test_values_of_functions_that_no_action_uses_are_passed_over(world):
     _, state = world("(:predicates (p)) (:functions (distance ?x ?y))", "a", "(p) (= (distance a a) 0.5)")
     assert facts(state) == ["p"]
+
+
+@pytest.mark.parametrize("init", ["", "(wired a)"])
+def test_a_boolean_attribute_that_is_deleted_and_also_added_ends_true(world, init):
+    model, state = world(
+        """(:types lamp rk-int) (:predicates (lamp-on ?l - lamp) (wired ?l - lamp))
+        (:action test :parameters (?l - lamp) :effect (and (not (lamp-on ?l)) (when (wired ?l) (lamp-on ?l))))""",
+        "a - lamp",
+        f"(lamp-on a) {init}",
+    )
+    assert after(model, state, "test a").find("a")["on"] == bool(init)

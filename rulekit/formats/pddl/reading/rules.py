@@ -88,10 +88,8 @@ def _truth(first: Change, second: Change, tidier: Tidier) -> Change | None:
     yes, no = (conjuncts(change.condition) for change in ((first, second) if one else (second, first)))
     value, opposite = all_of(p for p in yes if p not in no), all_of(p for p in no if p not in yes)
     inner = tidier.within(first.variables)
-    if value != TRUE or opposite != TRUE:
-        denied = {inner.condition(nnf(opposite, False)), inner.condition(nnf(value))}
-        if len(denied) > 1:
-            return None
+    if TRUE not in (value, opposite) and inner.condition(nnf(opposite, False)) != inner.condition(nnf(value)):
+        return None
     return replace(first, effect=replace(effect, value=value), condition=all_of(p for p in yes if p in no))
 
 
