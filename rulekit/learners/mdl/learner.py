@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rulekit import limits
 from rulekit.errors import RulekitError
 from rulekit.learners.base import Learner, with_evidence
+from rulekit.learners.mdl.declarations import completed
 from rulekit.learners.mdl.drafting.drafts import draft_rules
 from rulekit.learners.mdl.laws.enacting import Findings, Lawgiver
 from rulekit.learners.mdl.laws.sharing import Memos
@@ -15,7 +16,7 @@ from rulekit.learners.mdl.observations.store import Store
 from rulekit.learners.mdl.observations.vocabulary import Vocabulary
 from rulekit.learners.mdl.remarks import shortfalls
 from rulekit.learners.mdl.writing.rules import write_model
-from rulekit.logic.schema import Attribute, Schema
+from rulekit.logic.schema import Schema
 from rulekit.runtime.changes import ConflictError
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import ActionLike, StateLike, as_action, as_state
@@ -163,7 +164,7 @@ class Mdl(Learner):
         """Nothing changes until the new rules are complete, so an interruption loses only this fit."""
         seen, signature = self._watcher.schema(), self._signature
         before, found = self._fit.source or (None, None)
-        data = Data(self._store, _declared(seen, signature.schema) if signature else seen, found.noise if found else 0)
+        data = Data(self._store, completed(signature.schema, seen) if signature else seen, found.noise if found else 0)
         if before and before.bundles != data.bundles:
             self._memos.clear()
         findings = Lawgiver(data, self._vocabulary, self._memos).findings()
@@ -190,19 +191,3 @@ def _conditions(model: Model) -> object:
     """All that a model's rules say but for their probabilities."""
     rules = {(r.triggers, r.variables, r.context, frozenset(o.effects for o in r.outcomes)) for r in model.rules}
     return model.definitions, rules, model.endings
-
-
-def _declared(seen: Schema, declared: Schema) -> Schema:
-    """The declarations, and whatever else the data has shown."""
-
-    def completed(cls: str) -> tuple[Attribute, ...]:
-        shown = seen.class_named[cls].attributes if cls in seen.class_named else ()
-        return tuple(attribute for attribute in shown if attribute.name not in declared.attributes(cls))
-
-    classes = [replace(cls, attributes=cls.attributes + completed(cls.name)) for cls in declared.classes]
-    classes += [cls for cls in seen.classes if cls.name not in declared.class_named]
-    actions = (
-        *declared.actions,
-        *(action for action in seen.actions if action.name not in declared.action_named),
-    )
-    return replace(declared, classes=tuple(classes), actions=actions)

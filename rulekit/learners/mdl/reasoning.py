@@ -36,6 +36,11 @@ def satisfiable(formulas: Sequence[Formula], assumed: Sequence[Test] = ()) -> bo
     return len(rest) > BRANCHING or any(satisfiable([part, *rest], assumed) for part in first.parts)
 
 
+def implies(facts: Sequence[Formula], claims: Sequence[Formula]) -> bool:
+    """True only if the claims hold wherever the facts do."""
+    return not any(satisfiable([negated(claim), *facts]) for claim in claims)
+
+
 def simplified(
     formula: Formula, facts: Sequence[Formula] = (), meaning: Callable[[Formula], Formula] = lambda formula: formula
 ) -> Formula:

@@ -128,7 +128,7 @@ class _Quantifier:
                 for key, length in _keys(tables[cls].refs(role), anchor):
                     twin = still and cls in own and key.left.parts[0][1].attribute == base.attribute and not key.also
                     if length <= budget:
-                        yield (Join(role, (cls,), key), *(_apart(role, base.role) if twin else ())), length
+                        yield (Join(role, (cls,), key), *(apart(role, base.role) if twin else ())), length
             types = [table.types[base.attribute] for table in tables.values() if base.attribute in table.types]
             if not still and len(types) > 2 and len(set(types)) == 1 and anchor.length + ANY_CLASS <= budget:
                 key = Atom("=", base._replace(role=role).term(), anchor.term)
@@ -144,7 +144,7 @@ class _Quantifier:
             table, subject = self._data.tables[cls], cls in bindings.classes.get(SUBJECT, ())
             if cls not in self._data.single and table.counts.mean() <= FEW:
                 yield (Join(role, (cls,)),), 0.3
-                yield from [((Join(role, (cls,)), *_apart(role, SUBJECT)), 2.0)] * (subject and budget >= 2)
+                yield from [((Join(role, (cls,)), *apart(role, SUBJECT)), 2.0)] * (subject and budget >= 2)
             elif cls not in self._data.single:
                 yield (Join(role, (cls,)),), 0.3 + 4 * (len(table.types) == 1)
                 for ref in (ref for ref in table.refs(role) if ref.size == 1):
@@ -237,7 +237,7 @@ def _leads_on(anchor: Anchor, keyed: Ref | None) -> bool:
     return anchor.base != keyed or any(ref.role == anchor.base.role for _, ref in anchor.term.parts[1:])
 
 
-def _apart(one: Role, other: Role) -> Query:
+def apart(one: Role, other: Role) -> Query:
     return (Atom("!=", identity(one).term(), identity(other).term()),)
 
 

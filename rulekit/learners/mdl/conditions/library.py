@@ -1,7 +1,9 @@
 """What the laws so far have paid for, and may lend to the next at little cost."""
 
 from collections.abc import Collection, Iterable, Mapping
+from itertools import pairwise
 
+from rulekit.learners.mdl.conditions.features import apart
 from rulekit.learners.mdl.language import (
     HEADING,
     STEP,
@@ -58,13 +60,22 @@ class Library:
                 meets_itself = not swap and subject in trials.data.single and subject in _joined(guard)
                 for query, test in parts_of(renamed(guard, swap) if swap else guard).items():
                     lent = not isinstance(query, Gate) or (related and not meets_itself)
-                    if lent and query not in known and readable(test, trials):
+                    if lent and query not in known and readable(test, trials) and not _mismatched(test, subject):
                         known[query] = test
         return known
 
 
 def _joined(guard: Formula) -> set[str]:
     return {cls for query in queries(guard) for item in query if isinstance(item, Join) for cls in item.classes}
+
+
+def _mismatched(test: Test, subject: str) -> bool:
+    """Whether it tells the subject apart from an object of another class, which needs no saying."""
+    return any(
+        isinstance(join, Join) and subject not in join.classes and atom in apart(join.role, SUBJECT)
+        for query in queries(test)
+        for join, atom in pairwise(query)
+    )
 
 
 def parts_of(guard: Formula) -> Known:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from fractions import Fraction
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from rulekit.learners.mdl.drafting.exclusion import aligned, loosened, made_excl
 from rulekit.learners.mdl.drafting.lottery import SPLIT, Branch, Lottery
 from rulekit.learners.mdl.language import (
     SUBJECT,
+    Atom,
     Condition,
     Effect,
     Formula,
@@ -34,6 +36,7 @@ from rulekit.learners.mdl.language import (
 )
 from rulekit.learners.mdl.laws.enacting import Findings, Law
 from rulekit.learners.mdl.observations.data import Data
+from rulekit.learners.mdl.reasoning import implies
 
 
 class Deed(NamedTuple):
@@ -66,7 +69,7 @@ def draft_rules(data: Data, findings: Findings) -> list[Draft]:
             alike.setdefault(tuple(map(_gist, draw)), []).append(draw)
     drafts = [draft for draws in alike.values() for draft in _shared_or_apart(draws, noisy)]
     order = list(data.schema.action_named)
-    drafts = _merged([_about_its_referent(draft) for draft in drafts])
+    drafts = _absorbed(_merged([_about_its_referent(draft) for draft in drafts]))
     return sorted(drafts, key=lambda draft: (len(draft.actions) == len(order), order.index(draft.actions[0])))
 
 
@@ -186,11 +189,43 @@ def _merged(drafts: Sequence[Draft]) -> list[Draft]:
         many = draft.subject if draft.subject and draft.subject.kind == "subject" else None
         referents = frozenset(deed.effect.referent for deed in deeds)
         key = n if others else (draft.actions, many, frozenset(map(ground, draft.context)), referents)
-        if first := merged.get(key):
-            outcome = Fraction(1), first.outcomes[0][1] + deeds
-            draft = first._replace(outcomes=(outcome,), right=min(first.right, draft.right))
-        merged[key] = draft
+        merged[key] = _joined(merged[key], draft) if key in merged else draft
     return [*merged.values()]
+
+
+def _absorbed(drafts: Sequence[Draft]) -> list[Draft]:
+    """Joins a rule that asks whether there is some object to the rule for that object, as a potion heals and goes."""
+    plain = [n for n, d in enumerate(drafts) if not (d.outcomes[1:] or any(e.referent for e, _ in d.outcomes[0][1]))]
+    kept = dict(enumerate(drafts))
+    for m, n in permutations(plain, 2):
+        if m in kept and n in kept and _fires_for_witnesses(kept[m], kept[n]):
+            kept[m] = _joined(kept[m], kept.pop(n))
+    return [*kept.values()]
+
+
+def _fires_for_witnesses(host: Draft, guest: Draft) -> bool:
+    """Whether the host fires for just the objects that make the guest's context true, in any state."""
+    if host.actions != guest.actions or not (host.subject and guest.subject):
+        return False
+    if (host.subject.kind, guest.subject.kind) != ("subject", "only"):
+        return False
+    own, asked = ([*map(ground, conjuncts(draft.context))] for draft in (host, guest))
+    for test in asked:
+        match test:
+            case Test((Join(role, (host.subject.which,), Atom(also=()) as key), *atoms), True):
+                if all(isinstance(atom, Atom) for atom in atoms):
+                    witness = [renamed(Test((atom,)), {role: host.subject}) for atom in (key, *atoms)]
+                    rest = [other for other in asked if other != test]
+                    if implies(own, [*witness, *rest]) and implies([*witness, *asked], own):
+                        return True
+    return False
+
+
+def _joined(first: Draft, second: Draft) -> Draft:
+    """The first rule, with the effects and the exceptions of the second too."""
+    outcome = Fraction(1), first.outcomes[0][1] + second.outcomes[0][1]
+    wrong = max(draft.fired - draft.right for draft in (first, second))
+    return first._replace(outcomes=(outcome,), right=max(0, first.fired - wrong))
 
 
 def with_noise(draft: Draft) -> Iterator[tuple[Fraction, tuple[Deed, ...] | None]]:

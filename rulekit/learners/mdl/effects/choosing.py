@@ -30,7 +30,7 @@ from rulekit.learners.mdl.language import (
     Term,
     Test,
 )
-from rulekit.learners.mdl.observations.data import keys_of
+from rulekit.learners.mdl.observations.data import Ints, keys_of
 from rulekit.learners.mdl.observations.trials import Trials
 
 LAW = 4.0
@@ -41,6 +41,8 @@ KNOWN = 0.8
 MOST = 16
 """The most effects of one action on one slot."""
 REFERENT_BUDGET = 9.5
+REFERENTS = 4_000
+"""The most queries that are tried for an object to read."""
 
 
 class Option(NamedTuple):
@@ -72,7 +74,7 @@ def choose_effects(examples: Examples, slot: Ref, heading: Numbers, known: Colle
     stages = (
         _plain(trials, slot),
         chain(_copied(trials, slot), _borrowed(trials, slot, known)),
-        _from_referents(trials, slot),
+        _from_referents(changes, trials, slot),
     )
     options: list[Option] = []
     best: list[Option] = []
@@ -82,7 +84,8 @@ def choose_effects(examples: Examples, slot: Ref, heading: Numbers, known: Colle
         constants = _cover([option for option in options if _is_constant(option.effect)], everything)
         covers = (best, _cover(options, everything), _cover(options, everything, shifts[:1]), shifts, constants)
         best = min(covers, key=lambda cover: _cover_length(cover, everything))
-        short = (len(best) == 1 and best[0].length <= 4) or (stage and all(option.effect in known for option in best))
+        familiar = stage and len(best) < 4 and all(option.effect in known for option in best)
+        short = familiar or (len(best) == 1 and best[0].length <= 4)
         rare = everything & ~_explained([option for option in best if option.explains.bit_count() > 3])
         if examples.trials.strays >= rare.bit_count() > 0 and stage:
             break
@@ -155,29 +158,36 @@ def _borrowed(trials: Trials, slot: Ref, known: Collection[Effect]) -> Iterator[
             yield _Form(effect, KNOWN, 0)
 
 
-def _from_referents(trials: Trials, slot: Ref) -> Iterator[_Form]:
-    """Effects that read an object which a query picks out."""
-    some = trials[np.unique(np.linspace(0, len(trials) - 1, 300).astype(np.int64))]
+def _from_referents(changes: Examples, trials: Trials, slot: Ref) -> Iterator[_Form]:
+    """Effects that read an object which a query picks out: the shortest queries, and any that finds what was needed."""
+    sample = np.unique(np.linspace(0, len(trials) - 1, 300).astype(np.int64))
+    some, after = trials[sample], keys_of(changes.after(slot), slot.view)[sample]
     yield from _from_the_nearest(some, slot)
-    seen = set()
-    found = sorted(islice(features(some, REFERENT_BUDGET), 2000), key=lambda feature: feature.length)
+    telling = 0
+    for n, (query, length, origins, bindings, unasked) in enumerate(_referents(some)):
+        new, old = after[origins], bindings.keys(slot)
+        values = [bindings.keys(ref) for ref in unasked if alike(ref, slot)]
+        needed = any(np.mean(value == wanted) > 0.9 for value in values for wanted in (new, new - old, old - new))
+        if n < 4 * MOST or (needed and len(origins) > 2 and (telling := telling + 1) <= MOST):
+            yield from _copied(bindings, slot, query, length - 1)
+
+
+def _referents(trials: Trials) -> Iterator[tuple[Query, float, Ints, Trials, list[Ref]]]:
+    """Queries that nearly always pick out one object, the shortest first, each with what is left to read of it."""
+    found = sorted(islice(features(trials, REFERENT_BUDGET), REFERENTS), key=lambda feature: feature.length)
     trials.data.effort += len(found)
+    seen = set()
     for query, length, mask in found:
         joins = [item for item in query if isinstance(item, Join)]
-        if (
-            joins
-            and all(join.classes for join in joins)
-            and not isinstance(query[-1], Many)
-            and np.count_nonzero(mask) > 1
-        ):
-            origins, bindings = some.matches(query)
-            cls, rows = bindings.objects[joins[-1].role]
-            picks_one = len(origins) <= 1.1 * np.count_nonzero(mask)  # Nearly always.
-            if picks_one and (key := (cls, origins.tobytes(), rows.tobytes())) not in seen:
-                seen.add(key)
-                keyed = joins[-1].key.left.parts[0][1] if joins[-1].key else None
-                if any(ref != keyed for ref in bindings.scope[joins[-1].role]) and len(seen) <= 4 * MOST:
-                    yield from _copied(bindings, slot, query, length - 1)
+        plain = joins and all(join.classes for join in joins) and not isinstance(query[-1], Many)
+        if plain and (finds := np.count_nonzero(mask)) > 1:
+            origins, bindings = trials.matches(query)
+            role, _, key = joins[-1]
+            cls, rows = bindings.objects[role]
+            if len(origins) <= 1.1 * finds and (picked := (cls, origins.tobytes(), rows.tobytes())) not in seen:
+                seen.add(picked)
+                if unasked := [ref for ref in bindings.scope[role] if not key or ref != key.left.parts[0][1]]:
+                    yield query, length, origins, bindings, unasked
 
 
 def _from_the_nearest(trials: Trials, slot: Ref) -> Iterator[_Form]:

@@ -17,7 +17,7 @@ from rulekit.learners.mdl.observations.trials import Trials
 RARE = 0.02
 """An effect that follows its guard less often than this is taken for noise."""
 LONG = 16.0
-"""A guard longer than this may be several guards in one."""
+"""A guard longer than this may be several in one. So may a far shorter one, if its actions are not directions."""
 MANY = 30
 """So many errors are chance or noise, and not a cause that has yet to show."""
 
@@ -147,8 +147,10 @@ def _search(group: Group, known: Known, starts: Sequence[Formula], noisy: bool) 
 
 def _may_differ(whole: Group, shared: Guard, noisy: bool) -> bool:
     """Whether guards of their own might be shorter: the shared one is long, or errs seldom or unevenly."""
-    if shared.own_length > LONG or not shared.errors:
-        return shared.own_length > LONG
+    directions_only = len(set(whole.directions)) == len(whole.cases)
+    long = shared.own_length > (LONG if directions_only else LONG / 3)
+    if long or not shared.errors:
+        return long
     apart = sum(data_length(*share) for share in whole.shares(shared))
     return apart < shared.length - shared.own_length - 10 or (shared.errors <= MANY and not noisy)
 

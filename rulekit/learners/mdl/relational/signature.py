@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from rulekit.errors import RulekitError, suggest
+from rulekit.learners.mdl.declarations import completed
 from rulekit.learners.mdl.relational.constants import constants
 from rulekit.logic.formulas import TRUE
 from rulekit.logic.printer import show_type
 from rulekit.logic.renaming import loose_match
-from rulekit.logic.schema import ActionType, Attribute, Class, Schema
+from rulekit.logic.schema import ActionType, Class, Schema
 from rulekit.logic.substitution import fresh
 from rulekit.logic.types import Objects
 from rulekit.runtime.fitting import Fitter
@@ -56,16 +57,7 @@ class Signature:
 
     def vocabulary(self, seen: Schema) -> Model:
         model = self._fitter.model
-        declared = model.schema
-
-        def more(cls: str) -> tuple[Attribute, ...]:
-            shown = seen.class_named[cls].attributes if cls in seen.class_named else ()
-            return tuple(attribute for attribute in shown if attribute.name not in declared.attributes(cls))
-
-        classes = [replace(cls, attributes=cls.attributes + more(cls.name)) for cls in declared.classes]
-        classes += [cls for cls in seen.classes if cls.name not in declared.class_named]
-        relations, actions = declared.relations or seen.relations, declared.actions or seen.actions
-        return replace(model, schema=Schema(tuple(classes), relations, declared.objects, actions))
+        return replace(model, schema=completed(model.schema, seen))
 
 
 def inferred(seen: Schema, transitions: Sequence[Transition]) -> Model:
