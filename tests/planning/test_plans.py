@@ -225,3 +225,12 @@ def test_a_named_object_may_change_while_those_of_its_subclass_do_not():
         action fill  rule fill then main.level += 1""")
     state = [{"id": "main", "class": "tank", "level": 0}, {"id": "other", "class": "spare", "level": 0}]
     assert len(rulekit.plan(model, state, "main.level = 2", search="greedy").actions) == 2
+
+
+def test_effects_that_clash_only_in_unreachable_states_do_not_stop_the_greedy_search():
+    model = parse_model("""rulekit 1
+        class dial(at: int)  relation fresh()  action turn, reset
+        rule turn for d: dial if d.at < 3 then d.at += 1, not fresh()
+        rule reset for d: dial if fresh() then d.at := 0, d.at := d.at + d.at""")
+    state = {"objects": [{"id": "d", "class": "dial", "at": 0}], "facts": [["fresh"]]}
+    assert len(rulekit.plan(model, state, "d.at = 3 and not fresh()", search="greedy").actions) == 3

@@ -13,7 +13,7 @@ from rulekit.planning.relaxed.operators import Operator, operators, prepared
 from rulekit.planning.relaxed.scopes import widened
 from rulekit.planning.relaxed.universe import Universe
 from rulekit.planning.space import Space
-from rulekit.runtime.changes import Changes, Component, FactSlot, Slot, apply
+from rulekit.runtime.changes import Changes, Component, ConflictError, FactSlot, Slot, apply
 from rulekit.runtime.compiler import Compiler
 from rulekit.runtime.effects import writer
 from rulekit.runtime.evaluator import Binding
@@ -110,7 +110,10 @@ class _Instances:
 
     def _effects(self, binding: Binding) -> Iterator[Literal]:
         universe, changes = self._universe, Changes()
-        self._write(universe.state, dict(binding), changes)
+        try:
+            self._write(universe.state, dict(binding), changes)
+        except ConflictError:  # No real state need have this binding. If one does, the search will say so.
+            return
         edits: dict[Id, dict[Slot, Value]] = {}
         for slot, value in changes.values.items():
             if isinstance(slot, FactSlot):
