@@ -212,6 +212,19 @@ def test_an_effect_that_reads_one_of_several_objects_does_not_conflict():
     assert model.predict(offers(70, 80).state, "buy").certain
 
 
+def test_many_readers_in_a_few_states_do_not_show_that_an_object_is_unique():
+    def market(*offers):
+        shops = [Object(f"s{n}", "shop", {"price": price, "open": open}) for n, (price, open) in enumerate(offers)]
+        price = next(price for price, open in offers if open)
+        before, after = ([Object(n, "buyer", {"paid": paid}) for n in range(5)] for paid in (0, price))
+        return Transition(State.of([*before, *shops]), Action("buy"), State.of([*after, *shops]))
+
+    prices = [(31, 12), (17, 45), (28, 23), (11, 50), (39, 14), (22, 36)]
+    model = taught(market((first, True), (second, False)) for first, second in prices).model()
+    assert inexact(model, [market((70, False), (80, True))]) == 0
+    assert model.predict(market((70, True), (80, True)).state, "buy").certain
+
+
 @pytest.mark.parametrize("seed", range(1, 13))
 def test_junk_gives_rules_that_print_and_run(seed):
     seen = list(junk(seed, 6))

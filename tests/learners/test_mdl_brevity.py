@@ -4,8 +4,8 @@ from tests.learners.puzzles.level import COLORS, WAYS, play, plus
 from tests.learners.test_mdl import inexact, taught
 
 
-def check(puzzle, count, rules, seed=0):
-    model = taught(play(puzzle, count, seed)).model()
+def check(puzzle, count, rules, steps=12):
+    model = taught(play(puzzle, count, steps=steps)).model()
     assert (inexact(model, play(puzzle, 300, seed=99, size=9)), len(model.rules)) == (0, rules), model
 
 
@@ -42,7 +42,7 @@ def test_actions_with_one_effect_keep_conditions_of_their_own():
         brush.pos = rng.choice(tiles).pos
         return ["paint", "swap"], step
 
-    check(easel, 100, rules=2)
+    check(easel, 40, rules=2, steps=1)
 
 
 def test_a_direction_that_an_object_holds_gives_one_rule():

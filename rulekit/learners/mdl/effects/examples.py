@@ -17,7 +17,7 @@ from rulekit.learners.mdl.observations.vocabulary import Vocabulary
 EXISTENCE = identity(SUBJECT)
 """The slot that a deletion changes. Every other slot is an attribute of the subject, or a component of one."""
 TRUSTED = 10
-"""A query that has so often picked one object out of several is taken to do so always."""
+"""A query that has picked one object out of several in so many states is taken to do so always."""
 
 
 class Verdict(NamedTuple):
@@ -105,7 +105,7 @@ def _unique(referent: Query, bindings: Trials) -> bool:
     if any(isinstance(item, Nearest) for item in referent) or all(map(singles_out, joins)):
         return True
     crowded = np.any([tables[join.classes[0]].counts[bindings.moments] > 1 for join in joins], axis=0)
-    return bool(np.count_nonzero(crowded) >= TRUSTED)
+    return len(np.unique(bindings.moments[crowded])) >= TRUSTED
 
 
 def weight(slot: Ref, target: Ref) -> int:
