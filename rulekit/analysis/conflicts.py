@@ -16,6 +16,7 @@ from rulekit.analysis.solving.universe import THING, Term, TooLargeError, Univer
 from rulekit.analysis.solving.writes import Place, Step, Write, unknown_things
 from rulekit.analysis.witnesses import shrunk
 from rulekit.logic.formulas import Call, Var
+from rulekit.logic.schema import Schema
 from rulekit.logic.types import INT
 from rulekit.runtime.changes import ConflictError
 from rulekit.runtime.model import Model
@@ -24,7 +25,8 @@ from rulekit.runtime.transition import Action
 
 _EFFORT, _EFFORT_PER_RULE = 500_000, 50_000
 _MOST_FOR_ONE_PLACE = 5
-_FALLBACK_SIZE = 3
+_SIZES = (None, 3, 8)
+"""States of any size and, where that settles nothing, those with at most so many objects of each class."""
 
 _Writer = tuple[int, Write, Scope]
 """A rule's number, and one of its writes with all that guards it."""
@@ -37,15 +39,15 @@ class Conflict(NamedTuple):
     rules: tuple[int, ...]
 
 
-def conflicts(model: Model) -> list[Conflict]:
+def conflicts(model: Model, schema: Schema) -> list[Conflict]:
     """One for each rule, or pair of rules, that can conflict, up to a few for each action and component."""
     found: dict[tuple[int, ...], Conflict] = {}
     with suppress(TooLargeError):
-        for size in (None, _FALLBACK_SIZE):
-            answers = list(_Hunt(model, size).conflicts())
+        for size in _SIZES:
+            answers = list(_Hunt(model, Universe(schema, size)).conflicts())
             for conflict in filter(None, answers):
                 found.setdefault(conflict.rules, conflict)
-            if None not in answers:
+            if None not in answers and (found or size is None):
                 break
     return [*found.values()]
 
@@ -53,9 +55,9 @@ def conflicts(model: Model) -> list[Conflict]:
 class _Hunt:
     """One question for each action and component, whose size grows with the rules and not with their pairs."""
 
-    def __init__(self, model: Model, size: int | None) -> None:
+    def __init__(self, model: Model, universe: Universe) -> None:
         self.model = model
-        self.universe = Universe(model.schema, size)
+        self.universe = universe
         self.encoding = Encoding(model, self.universe)
         self.solver = Solver(self.universe, _EFFORT + _EFFORT_PER_RULE * len(model.rules))
         going_on = smt.negated(self.encoding.ended())
@@ -111,6 +113,6 @@ class _Hunt:
         def shows(part: State) -> bool:
             return isinstance(forecast(model, part, action), ConflictError) and not model.evaluator.ended(part)
 
-        small = shrunk(state, model.schema, action, shows)
+        small = shrunk(state, self.universe.schema, action, shows)
         error = forecast(model, small, action)
         return Conflict(error, small, action, rules) if isinstance(error, ConflictError) else None

@@ -48,7 +48,9 @@ class Flaw(Readable):
 
 def flaws(model: Model) -> list[Flaw]:
     """All warnings, in the order of their lines. Each is certain: proved, or shown by a state."""
-    clashing = (Flaw("conflict", e.message, e.span, state, action) for e, state, action, _ in conflicts(model))
+    clashing = (
+        Flaw("conflict", e.message, e.span, state, action) for e, state, action, _ in conflicts(model, model.schema)
+    )
     found = dict.fromkeys([*_unused(model), *_unsatisfiable(model), *clashing])
     return sorted(found, key=lambda flaw: flaw.span.line if flaw.span else 0)
 

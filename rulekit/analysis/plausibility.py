@@ -4,9 +4,13 @@ Rules for one agent often conflict if there are two, and rules for teleporters i
 wrote them needs to hear that.
 """
 
-from rulekit.logic.dependencies import writes
-from rulekit.logic.formulas import Attr, Compare, Exists, Expr, Not, Var, Variable, all_of
+from collections.abc import Iterator
+
+from rulekit.logic.dependencies import scoped, writes
+from rulekit.logic.formulas import Attr, Compare, Count, Exists, Expr, Not, Sum, Var, Variable, all_of
 from rulekit.logic.rules import Theory
+from rulekit.logic.schema import ActionType
+from rulekit.logic.topics import statements_of
 from rulekit.runtime.drawing import position_attribute
 
 
@@ -33,4 +37,15 @@ def steered_classes(model: Theory) -> set[str]:
         if len(rule.variables) == 1 and rule.triggers and not any(t.arguments for t in rule.triggers):
             own = model.schema.with_subclasses(rule.variables[0].classes)
             steered.update(feature.name for feature in writes(rule, model) if feature.name in own)
-    return steered
+    return steered - {*_plural_classes(model)}
+
+
+def _plural_classes(model: Theory) -> Iterator[str]:
+    """Those of which the model expects several objects: it picks one, counts them, or speaks of two at once."""
+    for statement in statements_of(model):
+        for node, scope in scoped(statement, model):
+            single = [variable.classes[0] for variable in scope.values() if len(variable.classes) == 1]
+            yield from (cls for cls in single if single.count(cls) > 1)
+            if isinstance(node, ActionType | Count | Sum):
+                variables = node.parameters if isinstance(node, ActionType) else node.variables
+                yield from (variable.classes[0] for variable in variables if len(variable.classes) == 1)

@@ -122,3 +122,17 @@ def test_the_command_goes_through_all_files(cli, examples, tmp_path):
     typo, missing, clash = json.loads(done.stdout)["models"]
     assert "did you mean `color`" in typo["error"] and missing["error"] and clash["error"] is None
     assert [warning["kind"] for warning in clash["warnings"]] == ["unused-action", "conflict"]
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        """rule tick for c: cell if exists d: cell (d.n = c.n + 1) then c.v := 1
+           rule tick for c: cell if exists d: cell (d.n = c.n - 1) then c.v := 0""",
+        "rule tick for c: cell if (count d: cell (d.v = 7)) > 4 then c.v := 1, c.v := 2",
+    ],
+    ids=["neighbours", "count"],
+)
+def test_a_model_that_speaks_of_several_objects_is_checked_on_several(rules):
+    (flaw,) = rulekit.check(rulekit.parse(f"rulekit 1 class cell(n: int, v: int) action tick {rules}"))
+    assert flaw.kind == "conflict" and len(flaw.state.objects) > 2

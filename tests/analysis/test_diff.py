@@ -54,13 +54,26 @@ def disagree(first, second, state, action):
             "define gap(b: bot, r: rock) = r.at - b.at\n"
             "rule go for b: bot then b.fuel += 1 when forall r: rock (gap(b, r)[0] != 1 or r.at[1] != b.at[1])",
         ),
-        ("rule go for b: bot if b.fuel > 0 and b.fuel < 3 then b.lit := true", "rule go for b: bot if b.fuel in {1, 2} and not b.lit then b.lit := not b.lit"),
-        ("rule go for b: bot then 1/3: b.fuel += 1 | 2/3: nothing", "rule go for b: bot then 0.3333333: nothing | 0.3333333: b.fuel := b.fuel + 1 | 0.3333334: b.fuel := b.fuel"),
-        ("rule go for b: bot if count r: rock (r.at = b.at) > 0 then delete b", "rule go for b: bot, r: rock if r.at = b.at then delete b"),
+        (
+            "rule go for b: bot if b.fuel > 0 and b.fuel < 3 then b.lit := true",
+            "rule go for b: bot if b.fuel in {1, 2} and not b.lit then b.lit := not b.lit",
+        ),
+        (
+            "rule go for b: bot then 1/3: b.fuel += 1 | 2/3: nothing",
+            "rule go for b: bot then 0.3333333: nothing | 0.3333333: b.fuel := b.fuel + 1"
+            " | 0.3333334: b.fuel := b.fuel",
+        ),
+        (
+            "rule go for b: bot if count r: rock (r.at = b.at) > 0 then delete b",
+            "rule go for b: bot, r: rock if r.at = b.at then delete b",
+        ),
         (ABOVE + CRUSH, (ABOVE + CRUSH).replace("above", "over").replace("z", "w")),
-        ("ends when exists b: bot (b.lit or b.fuel = 0)", "ends when exists b: bot (b.lit)\nends when not forall b: bot (b.fuel != 0)"),
+        (
+            "ends when exists b: bot (b.lit or b.fuel = 0)",
+            "ends when exists b: bot (b.lit)\nends when not forall b: bot (b.fuel != 0)",
+        ),
     ],
-)  # fmt: skip
+)
 def test_other_wordings_are_proved_equal(first, second):
     verdict = rulekit.diff(model(first), model(second))
     assert verdict.equal and verdict.proved
@@ -69,17 +82,46 @@ def test_other_wordings_are_proved_equal(first, second):
 @pytest.mark.parametrize(
     ("first", "second", "objects"),
     [
-        (MOVE, 'rule go for b: bot if not (b.fuel = 7919 and b.at = (-400, 123) and b.name = "x") then b.at += (1, 0)', 1),
-        (MOVE, "rule go for b: bot if not exists r: rock, s: rock (r.at = b.at + (5, 9) and s.at = r.at + r.at and on(r, s) and r != s) then b.at += (1, 0)", 3),
+        (
+            MOVE,
+            'rule go for b: bot if not (b.fuel = 7919 and b.at = (-400, 123) and b.name = "x") then b.at += (1, 0)',
+            1,
+        ),
+        (
+            MOVE,
+            "rule go for b: bot if not exists r: rock, s: rock (r.at = b.at + (5, 9) and s.at = r.at + r.at"
+            " and on(r, s) and r != s) then b.at += (1, 0)",
+            3,
+        ),
         (MOVE, MOVE + "\nrule go for b: bot if b.fuel = 99 then b.at += (2, 0)", 1),
-        ("rule go for b: bot if count r: rock (r.at[1] = b.at[1]) > 5 then delete b", "rule go for b: bot if count r: rock (r.at[1] = b.at[1]) > 6 then delete b", 7),
-        ("rule go for b: bot then 0.5: b.fuel += 1 | 0.5: nothing", "rule go for b: bot then 0.501: b.fuel += 1 | 0.499: nothing", 1),
-        ("rule go for b: bot then 0.5: b.fuel += 1 | 0.5: nothing", "rule go then 0.5: forall b: bot (b.fuel += 1) | 0.5: nothing", 2),
-        ("rule go for b: bot then 0.9: b.fuel += 1 | 0.1: noise", "rule go for b: bot then 0.9: b.fuel += 1 | 0.1: nothing", 1),
-        (ABOVE + CRUSH, ABOVE.replace("above(z, y)", "(on(z, y) or exists w: rock (on(z, w) and on(w, y)))") + CRUSH, 4),
+        (
+            "rule go for b: bot if count r: rock (r.at[1] = b.at[1]) > 5 then delete b",
+            "rule go for b: bot if count r: rock (r.at[1] = b.at[1]) > 6 then delete b",
+            7,
+        ),
+        (
+            "rule go for b: bot then 0.5: b.fuel += 1 | 0.5: nothing",
+            "rule go for b: bot then 0.501: b.fuel += 1 | 0.499: nothing",
+            1,
+        ),
+        (
+            "rule go for b: bot then 0.5: b.fuel += 1 | 0.5: nothing",
+            "rule go then 0.5: forall b: bot (b.fuel += 1) | 0.5: nothing",
+            2,
+        ),
+        (
+            "rule go for b: bot then 0.9: b.fuel += 1 | 0.1: noise",
+            "rule go for b: bot then 0.9: b.fuel += 1 | 0.1: nothing",
+            1,
+        ),
+        (
+            ABOVE + CRUSH,
+            ABOVE.replace("above(z, y)", "(on(z, y) or exists w: rock (on(z, w) and on(w, y)))") + CRUSH,
+            4,
+        ),
         ("ends when exists b: bot (b.fuel <= 0)", "ends when exists b: bot (b.fuel = 0)", 1),
     ],
-)  # fmt: skip
+)
 def test_rare_differences_are_found_and_shrunk(first, second, objects):
     first, second = model(first), model(second)
     (difference,) = rulekit.diff(first, second).differences
@@ -120,11 +162,15 @@ def test_an_action_that_one_model_lacks_changes_nothing_there():
 @pytest.mark.parametrize(
     ("name", "to", "file"),
     [
-        *[(name, to, "domain.pddl") for name in ("doors", "minigrid-doorkey") for to in ("pddl", "pddl-inline", "pddl-numeric")],
+        *[
+            (name, to, "domain.pddl")
+            for name in ("doors", "minigrid-doorkey")
+            for to in ("pddl", "pddl-inline", "pddl-numeric")
+        ],
         ("fish", "ppddl", "domain.ppddl"),
         *[(name, "nid", "rules.dat") for name in ("doors", "fish")],
     ],
-)  # fmt: skip
+)
 @pytest.mark.filterwarnings("ignore::rulekit.RulekitWarning")
 def test_round_trips_are_proved_equal(name, to, file, examples, tmp_path):
     rulekit.export(examples / f"{name}.rules", to, tmp_path)
@@ -166,3 +212,20 @@ def test_the_command(cli, examples, tmp_path):
     assert (told["equal"], difference["action"], len(difference["state"])) == (False, "MOVE_DOWN", 1)
     assert [statement["line"] for statement in difference["second"]["statements"]] == [26]
     assert difference["second"]["outcomes"][0]["state"] == difference["state"]
+
+
+def cells(rules):
+    return rulekit.parse(f"rulekit 1 class cell(v: int) class sun(v: int) action tick {rules}")
+
+
+def test_a_conflict_with_a_draw_that_changes_nothing_is_a_difference():
+    sure = "rule tick for c: cell then c.v := 1 "
+    assert not rulekit.diff(
+        cells(sure), cells(sure + "rule tick for c: cell then 0.5: c.v := c.v | 0.5: nothing")
+    ).equal
+
+
+def test_a_proof_says_so_if_it_leaves_out_implausible_states():
+    shine = "rule tick for s: sun then s.v += 1 rule tick for c: cell, s: sun "
+    comparison = rulekit.diff(cells(shine + "then c.v := s.v"), cells(shine + "if c.v != s.v then c.v := s.v"))
+    assert comparison.equal and comparison.excused and "except" in str(comparison)

@@ -219,3 +219,26 @@ def test_ctrl_c_keeps_the_rules_so_far(tmp_path, arguments, under_way):
     learning.expect(pexpect.EOF)
     assert learning.wait() == 130
     assert rulekit.load(tmp_path / "kept.rules").schema.actions
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [("n<5", "n<3"), ("n+=1", "n+=2"), ("n+=1", "n-=1")],
+)
+def test_brackets_and_tight_spacing_stay(right, wrong):
+    assert repaired(spoiled(COUNTER, right, wrong), played(COUNTER)) == COUNTER
+
+
+def test_what_is_needless_is_dropped_and_not_made_idle():
+    assert repaired(spoiled(COUNTER, "(d.n<5)", "(d.n<5) and d.n != 2"), played(COUNTER)) == COUNTER
+    fixed = repaired(COUNTER + "\nrule reset for d: dial if d.n = 3 then d.n -= 1  # slips\n", played(COUNTER))
+    assert rulekit.parse(fixed) == rulekit.parse(COUNTER) and fixed.endswith("d.n -= 1  # slips\n")
+
+
+def test_no_rule_is_learned_from_strays_that_have_nothing_in_common():
+    steps, rng = seen("doors", 300), Random(1)
+    for n in rng.sample([n for n, step in enumerate(steps) if step.action.name == "NOOP"], 6):
+        (player,) = steps[n].next.group("player")
+        moved = Object(player.id, "player", {**player.attributes, "position": (rng.randrange(8), rng.randrange(8))})
+        steps[n] = replace(steps[n], next=steps[n].next.updated([moved]))
+    assert repaired(DOORS, steps) == DOORS

@@ -60,6 +60,8 @@ class Comparison(Readable):
     """Without a proof: no state with at most this many objects of each class shows a difference."""
     states: int = 0
     """Without a proof: how many more states were tried."""
+    excused: bool = False
+    """Whether just one model has a conflict in some implausible states, which were left out."""
 
     def __str__(self) -> str:
         if self.clashes:
@@ -67,16 +69,23 @@ class Comparison(Readable):
         if not self.equal:
             topics = (each.action.name if each.action else "the ending" for each in self.differences)
             return f"The models differ on {', '.join(topics)}."
+        if self.proved and self.excused:
+            return (
+                "The models are equal. That is proved, except where one has a conflict because two objects"
+                " are steered at once or share a cell."
+            )
         if self.proved:
             return "The models are equal. That is proved for every state, of any size, and every action."
-        tried = f"none of {counted(self.states, 'state')} built from the rules' conditions"
-        small = f"no state with at most {counted(self.objects, 'object')} of each class, and " * bool(self.objects)
-        return f"The models seem equal, but that is not proved: {small}{tried} shows a difference."
+        small = [f"no state with at most {counted(self.objects, 'object')} of each class"] * bool(self.objects)
+        tried = [f"none of {counted(self.states, 'state')} built from the rules' conditions"] * bool(self.states)
+        searched = ", and ".join(small + tried) or "no state that was tried"
+        return f"The models seem equal, but that is not proved: {searched} shows a difference."
 
     def plain(self) -> dict[str, Any]:
         return {
             "equal": self.equal,
             "proved": self.proved,
+            "excused": self.excused,
             "searched": None if self.proved else {"objects": self.objects, "states": self.states},
             "differences": [difference.plain() for difference in self.differences],
             "clashes": [*self.clashes],
@@ -96,7 +105,9 @@ def compare(first: Model, second: Model) -> Comparison:
         culprits = Culprits(first, second, search.schema)
         differences = tuple(_difference(case, culprits) for case in search.found.values())
         return Comparison(equal=False, differences=differences, unshared=only)
-    return Comparison(True, not search.open, unshared=only, objects=search.objects, states=search.states)
+    return Comparison(
+        True, not search.open, unshared=only, objects=search.objects, states=search.states, excused=search.excused
+    )
 
 
 def _difference(case: Case, culprits: Culprits) -> Difference:

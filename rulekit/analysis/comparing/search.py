@@ -11,6 +11,7 @@ from itertools import islice
 from random import Random
 from typing import NamedTuple
 
+from rulekit.analysis.conflicts import conflicts
 from rulekit.analysis.forecasts import agree, forecast
 from rulekit.analysis.plausibility import plausible
 from rulekit.analysis.solving import smt
@@ -50,6 +51,8 @@ class Search:
         """No state with at most this many objects of each class tells the models apart."""
         self.states = 0
         """How many more states were tried one by one."""
+        self.excused = False
+        """Whether a state was left out in which just one model has a conflict, since it is not plausible."""
         self._suspects: dict[Case, None] = {}
         self._plausible = plausible(left)
         self._is_plausible = left.evaluator.compile(self._plausible)
@@ -67,6 +70,9 @@ class Search:
                     break
         if self.open and not self.found:
             self._vary()
+        for model in self.models:  # A draw that changes nothing may still conflict with another effect.
+            for conflict in conflicts(model, self.schema) if model.stochastic and not self.found else ():
+                self._try(Case(conflict.state, conflict.action))
 
     def _ask(self, size: int | None, *, careful: bool = True) -> list[Topic]:
         """Put each open topic to the solver, and return those that it does not settle."""
@@ -121,8 +127,11 @@ class Search:
         if action is None:
             return ended[0] != ended[1]
         forecasts = [forecast(model, state, action) for model in self.models]
-        conflicting = any(isinstance(each, ConflictError) for each in forecasts)
-        return not (any(ended) or agree(*forecasts) or (conflicting and not self._is_plausible(state)))
+        if any(ended) or agree(*forecasts):
+            return False
+        excused = any(isinstance(each, ConflictError) for each in forecasts) and not self._is_plausible(state)
+        self.excused |= excused
+        return not excused
 
     def _questions(self, topic: Topic, encodings: list[Encoding], *, careful: bool) -> Iterator[Smt]:
         """Being careful costs the solver more: it keeps to states in which a difference would count."""

@@ -85,6 +85,10 @@ class Draft:
     def wrong(self, topic: Topic) -> list[Case]:
         return [case for case, marked in zip(self.cases[topic], self.marks(topic)) if marked.wrong]
 
+    def least_support(self, topic: Topic) -> int:
+        """How many transitions an edit must mend. The more are wrong, the more of them may be alike by accident."""
+        return sum(case.times for case in self.wrong(topic)).bit_length()
+
     def loss(self, topic: Topic) -> float:
         return sum(case.times * marked.loss for case, marked in zip(self.cases[topic], self.marks(topic)))
 

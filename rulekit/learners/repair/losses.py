@@ -13,6 +13,7 @@ STRAY = 6.0
 """To say that a transition is an exception to the rules,"""
 SLOT = 3.0
 """and then to correct one component or fact."""
+TIE = 1e-6
 
 
 class Mark(NamedTuple):
@@ -36,6 +37,21 @@ def mark(model: Model, topic: Topic, transition: Transition) -> Mark:
     if prediction.noise:
         return Mark(corrections - log(prediction.noise))
     return Mark(corrections + STRAY - log(chance or 1e-300), True)
+
+
+def support(before: Mark, after: Mark) -> float:
+    """How much a transition speaks for an edit: fully if it is put right, and half if it only comes closer."""
+    return 0.0 if after.loss > before.loss - TIE else 0.5 if after.wrong else 1.0
+
+
+def mends_a_part(old: Model, new: Model, transition: Transition) -> bool:
+    """Whether the new model is right about something that the old one is wrong about. A conflict leaves that open."""
+    try:
+        predictions = [model.evaluator.predict(transition.state, transition.action) for model in (old, new)]
+    except ConflictError:
+        return True
+    before, after = ({*wrong_slots(closest(each, transition.next)[1], transition.next)} for each in predictions)
+    return bool(before - after or predictions[1].noise)
 
 
 def eventful(transition: Transition) -> bool:

@@ -10,7 +10,7 @@ from rulekit.learners.mdl import Mdl
 from rulekit.learners.repair.additions import uncommented, uses_preconditions
 from rulekit.learners.repair.chances import REFIT
 from rulekit.learners.repair.drafts import Draft, Edit
-from rulekit.learners.repair.losses import eventful
+from rulekit.learners.repair.losses import eventful, support
 from rulekit.logic.dependencies import writes
 from rulekit.logic.formulas import TRUE, Named, Var, Variable, all_of, conjuncts
 from rulekit.logic.nodes import walk
@@ -82,10 +82,27 @@ def _completed(draft: Draft, topic: Topic) -> Iterator[Draft]:
     endings = dict(zip(_places(Ending, topic, draft), learned.endings))
     found = endings if topic is None else _rules_for(topic, learned, draft)
     changes = {place: _written_out(new, learned, model) for place, new in found.items()}
+    named = {node.name for statement in changes.values() for node in walk(statement) if isinstance(node, Named)}
+    if named <= model.schema.object_named.keys() and (changes := _supported(changes, draft, topic)):
+        yield _with(changes, draft)
+
+
+def _with(changes: Mapping[int, Statement], draft: Draft) -> Draft:
     nodes = [node for statement in changes.values() for node in walk(statement)]
-    if changes and all(node.name in model.schema.object_named for node in nodes if isinstance(node, Named)):
-        chances = sum(isinstance(node, Rule) and node.stochastic for node in nodes)
-        yield draft.edited(Edit(_RULE * len(changes) + _NODE * len(nodes) + REFIT * chances, changes))
+    chances = sum(isinstance(node, Rule) and node.stochastic for node in nodes)
+    return draft.edited(Edit(_RULE * len(changes) + _NODE * len(nodes) + REFIT * chances, changes))
+
+
+def _supported(changes: dict[int, Statement], draft: Draft, topic: Topic) -> dict[int, Statement]:
+    """The changes without the rules that only retell a few stray records."""
+    whole = _with(changes, draft)
+    least = max(2, whole.least_support(topic) + 1)
+
+    def needed(place: int) -> bool:
+        marks = zip(draft.cases[topic], whole.edited(Edit(0, {place: None})).marks(topic), whole.marks(topic))
+        return sum(case.times * support(without, within) for case, without, within in marks) >= least
+
+    return {place: new for place, new in changes.items() if isinstance(new, ActionType) or needed(place)}
 
 
 def _written_out(statement: Statement, learned: Model, model: Model) -> Statement:

@@ -18,7 +18,7 @@ from rulekit.learners.repair.chances import refitted, with_outcome_added
 from rulekit.learners.repair.drafts import Draft, Edit
 from rulekit.learners.repair.race import Race
 from rulekit.learners.repair.relearning import relearned
-from rulekit.learners.repair.tweaks import tweaks
+from rulekit.learners.repair.tweaks import DROP_REFUTED, tweaks
 from rulekit.learners.repair.words import Priced, Words
 from rulekit.logic.formulas import TRUE, Exists, Expr, Not, all_of
 from rulekit.logic.rules import Ending, Rule
@@ -32,6 +32,7 @@ _GOOD_TWEAK = 0.25
 """A tweak that mends this share of what is wrong, and breaks nothing, is taken without a look at dearer edits."""
 _CHEAP = 10.0
 """No learned rule costs less."""
+_AMPLE = 6
 _MOST_SIBLINGS = 6
 _MOST_REFINED = 8
 
@@ -117,7 +118,7 @@ class _Search:
 
     def __init__(self, draft: Draft, topic: Topic, race: Race) -> None:
         self._draft, self._topic, self._race = draft, topic, race
-        self._words = Words(draft.model, race.witnesses)
+        self._words = Words(draft.model, race.witnesses, sum(case.times for case in draft.wrong(topic)) >= _AMPLE)
         self._suspects = draft.about(topic)
         self._rules = {place: rule for place, rule in self._suspects.items() if isinstance(rule, Rule)}
         self._gaps: list[tuple[int, Gap]] = []
@@ -125,7 +126,8 @@ class _Search:
     def tweak(self) -> None:
         """Change or drop something that is there."""
         edits = [e for place, old in self._suspects.items() for e in self._edits(place, tweaks(old, self._words), 1)]
-        edits += [Edit(_REMOVAL, {p: None}, 2) for p, old in self._suspects.items() if isinstance(old, Rule | Ending)]
+        removal = DROP_REFUTED if self._words.ample else _REMOVAL
+        edits += [Edit(removal, {p: None}, 2) for p, old in self._suspects.items() if isinstance(old, Rule | Ending)]
         for place, rule in enumerate(self._draft.statements):
             if self._topic and isinstance(rule, Rule) and place not in self._rules:
                 changed = (replace(rule, triggers=new) for new in retriggered(rule, self._topic, self._words))
@@ -157,7 +159,8 @@ class _Search:
                 origins |= {id(edit): (edit, place, gap, test) for edit in self._filled(place, gap, [(price, test)])}
         helpful = self._race.run(edit for edit, *_ in origins.values())
         if not self._race.solves(1):
-            self._race.run(new for edit in helpful[:_MOST_REFINED] for new in self._refined(*origins[id(edit)]))
+            promising = self._race.most_helpful_first(helpful)[:_MOST_REFINED]
+            self._race.run(new for edit in promising for new in self._refined(*origins[id(edit)]))
 
     def add_outcomes(self) -> None:
         """Put down to chance what no test foretells."""

@@ -18,6 +18,8 @@ from rulekit.logic.types import BOOL, Int, Objects, Type
 
 _DROP = 4.0
 """Dropping a part costs more than correcting it: its author meant something by it."""
+DROP_REFUTED = 2.1
+"""But where the evidence is ample, a changed test or rule that does no better than none is merely idle."""
 
 
 def tweaks(statement: Statement, words: Words) -> Iterator[Priced]:
@@ -44,7 +46,8 @@ def _replacements(site: Site, words: Words) -> Iterator[Priced]:
     if isinstance(node, Rule):
         yield from _rule_heads(node, words)
     elif isinstance(node, Outcome):
-        yield from ((_DROP, replace(node, effects=rest)) for rest in _without_one(node.effects))
+        fewer = (rest for rest in _without_one(node.effects) if rest or node.probability < 1)
+        yield from ((_DROP, replace(node, effects=rest)) for rest in fewer)
     elif isinstance(node, Effect):
         yield from _effects(node, site, words)
     elif isinstance(node, Expr) and (type := words.type_of(node, site.scope)):
@@ -53,9 +56,11 @@ def _replacements(site: Site, words: Words) -> Iterator[Priced]:
 
 
 def _may_stand(new: Expr, site: Site) -> bool:
-    """Effects write to attributes and facts, and not to any term of the same type."""
+    """Effects write to attributes and facts, not to any term of the same type; one that adds 0 is better dropped."""
     if isinstance(site.parent, Assign) and site.node is site.parent.target:
         return isinstance(new, f.Attr | f.Index)
+    if isinstance(site.parent, Assign) and site.parent.op != ":=" and isinstance(new, f.Const):
+        return any(new.value) if isinstance(new.value, tuple) else bool(new.value)
     if isinstance(site.parent, f.Index):
         return isinstance(new, f.Attr | f.Var)
     return isinstance(new, f.Atom) or not isinstance(site.parent, SetFact)
@@ -107,13 +112,14 @@ def _conditions(test: Expr, site: Site, words: Words) -> Iterator[Priced]:
         return
     if not isinstance(site.parent, f.Not):
         yield 2.5 if isinstance(test, f.And | f.Or) else 2, negate(test)
+    drop = DROP_REFUTED if words.ample else _DROP
     if not isinstance(site.parent, Expr | Effect):
-        yield _DROP * len(f.conjuncts(test)), TRUE
+        yield drop * len(f.conjuncts(test)), TRUE
     match test:
         case f.And(parts) | f.Or(parts):
             connect, other = (f.all_of, f.any_of) if isinstance(test, f.And) else (f.any_of, f.all_of)
             yield 3, other(parts)
-            yield from ((_DROP, connect(rest)) for rest in _without_one(parts))
+            yield from ((drop, connect(rest)) for rest in _without_one(parts))
         case f.Compare(op):
             yield from ((2.4, replace(test, op=other)) for other in COMPARISONS if other != op)
         case f.In(term, options):
@@ -131,8 +137,11 @@ def _conditions(test: Expr, site: Site, words: Words) -> Iterator[Priced]:
 
 def _effects(effect: Effect, site: Site, words: Words) -> Iterator[Priced]:
     match effect:
-        case Assign(op, target):
+        case Assign(op, target, value):
             yield from ((2.3, replace(effect, op=other)) for other in get_args(Assignment) if other != op)
+            upwards = isinstance(value, f.Const) and isinstance(value.value, int) and value.value > 0
+            if op == "-=" or (op == "+=" and upwards):  # The other sign reads better than a negated value.
+                yield 1.9, replace(effect, op="+=" if op == "-=" else "-=")
             yield from (pair for pair in words.effects(site.scope) if getattr(pair[1], "target", None) == target)
         case SetFact(_, holds):
             yield 2, replace(effect, holds=not holds)

@@ -29,8 +29,10 @@ Priced = tuple[float, Any]
 
 
 class Words:
-    def __init__(self, model: Model, wrong: Sequence[Transition]) -> None:
+    def __init__(self, model: Model, wrong: Sequence[Transition], ample: bool) -> None:
         self.model = model
+        self.ample = ample
+        """Whether so many transitions are wrong that a test which was meant would show in some."""
         self._typer = typer_of(model)
         self._written = [*dict.fromkeys(node.value for node in walk(model) if isinstance(node, f.Const))]
         self._values: defaultdict[str, Counter[Value]] = defaultdict(Counter)
@@ -101,7 +103,7 @@ class Words:
         type = type_of_value(old)
         found: list[tuple[float, Any]] = [(2, not old)] if type == BOOL else []
         if isinstance(type, Int):
-            found += [(2, _times(-1, old)), *((2.5, step) for step in self.offsets(type))]
+            found += [(2.15, _times(-1, old)), *((2.5, step) for step in self.offsets(type))]
             found += [(2.2, _plus(old, unit)) for unit in _units(type)]
             found += [(3, _times(0, old)), *((3, _plus(old, _times(2, unit))) for unit in _units(type))]
         found += [(3, value) for value in self._written if type_of_value(value) == type][:_MOST_VALUES]
