@@ -64,11 +64,21 @@ def test_each_rule_fires_as_the_evaluator_says_or_has_a_reason(model):
 @pytest.mark.parametrize(
     ("rule", "english"),
     [
-        ("if not exists w: wall (w.x = p.x + 1) then p.x += 1", "if there is no wall whose x is the player's x plus 1, the player's x goes up by 1."),
-        ("if not (p.x > 1 and p.lit) then p.lit := false", "if it is not so that (the player's x is more than 1 and the player is lit), the player stops being lit."),
-        ("then 1/4: p.x := 1 - (p.x - 2) | 3/4: noise", "25% of the time, the player's x becomes 1 minus (the player's x minus 2). 75% of the time, anything may happen."),
+        (
+            "if not exists w: wall (w.x = p.x + 1) then p.x += 1",
+            "if there is no wall whose x is the player's x plus 1, the player's x goes up by 1.",
+        ),
+        (
+            "if not (p.x > 1 and p.lit) then p.lit := false",
+            "if it is not so that (the player's x is more than 1 and the player is lit), the player stops being lit.",
+        ),
+        (
+            "then 1/4: p.x := 1 - (p.x - 2) | 3/4: noise",
+            "25% of the time, the player's x becomes 1 minus (the player's x minus 2). "
+            "75% of the time, anything may happen.",
+        ),
     ],
-)  # fmt: skip
+)
 def test_english(rule, english):
     head = "rulekit 1\nclass player(x: int, lit: bool)\nclass wall(x: int)\naction go\nrule go for p: player "
     said = " ".join(str(rulekit.explain(parse_model(head + rule, "test.rules"))).split())
