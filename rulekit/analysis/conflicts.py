@@ -1,9 +1,11 @@
 """Plausible states, not final, in which two effects give one component different values."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from rulekit.analysis.forecasts import forecast
@@ -15,7 +17,7 @@ from rulekit.analysis.solving.solver import Solver
 from rulekit.analysis.solving.universe import THING, Term, TooLargeError, Universe
 from rulekit.analysis.solving.writes import Place, Step, Write, unknown_things
 from rulekit.analysis.witnesses import shrunk
-from rulekit.logic.formulas import Call, Var
+from rulekit.logic.formulas import Call, Const, Var
 from rulekit.logic.schema import Schema
 from rulekit.logic.types import INT
 from rulekit.runtime.changes import ConflictError
@@ -75,10 +77,13 @@ class _Hunt:
         things, present = unknown_things(self.universe, "subject", 1)
         values = [self.universe.constant(("value", n), place.sort) for n in (0, 1)]
         picks = [self.universe.constant(("rule", n), "Int") for n in (0, 1)]
-        question = [self.considered, present, step.allowed, smt.differ(*values), smt.apply("<=", *picks)]
-        for pick, value in zip(picks, values):
-            gives = partial(step.happens, things=things, test=partial(smt.same, value))
-            question.append(smt.either(smt.every([smt.same(pick, str(n)), gives(w, scope)]) for n, w, scope in writers))
+
+        def gives(side: int, group: list[_Writer]) -> Smt:
+            happens = partial(step.happens, things=things, test=partial(smt.same, values[side]))
+            return smt.either(smt.every([smt.same(picks[side], str(n)), happens(w, scope)]) for n, w, scope in group)
+
+        clash = smt.either(smt.every([gives(0, first), gives(1, second)]) for first, second in _rivals(writers))
+        question = [self.considered, present, step.allowed, smt.differ(*values), smt.apply("<=", *picks), clash]
         unknowns = [*step.arguments, *(Term(INT, (pick,)) for pick in picks)]
         for _ in range(_MOST_FOR_ONE_PLACE):
             answer = self.solver.find(smt.every(question), unknowns)
@@ -116,3 +121,20 @@ class _Hunt:
         small = shrunk(state, self.universe.schema, action, shows)
         error = forecast(model, small, action)
         return Conflict(error, small, action, rules) if isinstance(error, ConflictError) else None
+
+
+def _rivals(writers: list[_Writer]) -> list[tuple[list[_Writer], list[_Writer]]]:
+    """Pairs of groups that hold every two writers that may meet.
+
+    Writers that ask different values of one attribute of their subject, as the rules of a state machine do, never
+    meet. The solver would find that out a pair at a time.
+    """
+    demands = [write.demands() for _, write, _ in writers]
+    values = Counter(name for name, _ in dict.fromkeys(item for demand in demands for item in demand.items()))
+    telling = max(values, key=values.__getitem__, default="")
+    groups: dict[Const | None, list[_Writer]] = {}
+    for writer, demand in zip(writers, demands):
+        groups.setdefault(demand.get(telling), []).append(writer)
+    free = groups.pop(None, [])
+    bound = list(chain(*groups.values()))
+    return [(group, group) for group in groups.values()] + [(free, writers), (bound, free)]

@@ -50,6 +50,10 @@ def test_learned_models_are_clean(world, method):
         "rule go for b: bot, p: pad then b.at := p.to",
         "rule go for b: bot then 0.9: nothing | 0.1: b.fuel := 1\nrule * for b: bot then b.fuel := 2",
         "rule go for b: bot then b.fuel := 0\nrule go for b: bot if count p: pad (true) = 3 then b.fuel := 1",
+        "rule go for b: bot if b.fuel = 1 then b.at[0] := 1\nrule go for b: bot if b.fuel > 0 then b.at[0] := 2",
+        "rule go for b: bot if b.fuel > 0 then b.at[0] := 1\nrule go for b: bot if b.fuel = 1 then b.at[0] := 2",
+        "rule go for b: bot if b.fuel = 1 then b.fuel := 2\nrule go for b: bot if b.at = (1, 1) then b.fuel := 3",
+        "rule go for b: bot, c: bot if b.fuel = 1 then c.fuel := 3\nrule go for b: bot if b.fuel = 2 then b.fuel := 4",
     ],
 )  # fmt: skip
 def test_a_conflict_comes_with_a_state_that_shows_it(text):
@@ -69,6 +73,12 @@ def test_a_conflict_comes_with_a_state_that_shows_it(text):
 )  # fmt: skip
 def test_what_only_looks_like_a_conflict(text):
     assert serious(model(text)) == []
+
+
+def test_the_one_conflict_of_a_long_state_machine_is_found():
+    rules = [f"rule go for b: bot if b.fuel = {n} then b.fuel := {n * 37 % 200}" for n in range(200)]
+    (flaw,) = serious(model("\n".join([*rules, "rule go for b: bot if b.fuel = 150 then b.fuel := -1"])))
+    assert flaw.kind == "conflict" and [bot["fuel"] for bot in flaw.state.objects] == [150]
 
 
 def test_a_context_that_cannot_hold_is_cut_down_to_its_contradiction():

@@ -8,7 +8,7 @@ from rulekit.analysis.solving import smt
 from rulekit.analysis.solving.encoding import Encoding, Scope
 from rulekit.analysis.solving.smt import Smt
 from rulekit.analysis.solving.universe import THING, Term, Universe, sorts
-from rulekit.logic.formulas import FALSE, TRUE, Add, Attr, Expr, Index, Sub, Var, Variable
+from rulekit.logic.formulas import FALSE, TRUE, Add, Attr, Compare, Const, Expr, Index, Sub, Var, Variable, conjuncts
 from rulekit.logic.rules import Assign, Delete, Effect, ForEach, Outcome, Rule, SetFact, When
 from rulekit.logic.types import BOOL, Objects, ValueType
 from rulekit.runtime.effects import written_zeros
@@ -41,6 +41,20 @@ class Write(NamedTuple):
     guards: Guards
     subjects: tuple[Expr, ...]
     value: Expr
+
+    def demands(self) -> dict[str, Const]:
+        """The attributes of the first subject that the guards equate with constants."""
+        demanded: dict[str, Const] = {}
+        for guard in reversed(self.guards):
+            if isinstance(guard, Variable):
+                if Var(guard.name) == self.subjects[0]:
+                    break  # Further out, the name is another object's.
+                continue
+            for test in conjuncts(guard):
+                match test:
+                    case Compare("=", Attr(owner, name), Const() as value) if owner == self.subjects[0]:
+                        demanded[name] = value
+        return demanded
 
 
 class Step:
