@@ -33,6 +33,15 @@ UNSORTED_LOG_ROWS = 2_000_000
 INTEGER = 2**31 - 1
 """The size of an integer in a rule, an attribute or an action."""
 
+DECIMALS = 400
+"""The digits after a decimal point."""
+
+NUMBER_BITS = 4_096
+"""The numerator or denominator of a product that an effect stores, which could otherwise double in every step."""
+
+LINE_CELLS = 1_000
+"""The cells that `first` looks at. If the condition holds at none of them, it has no value."""
+
 VECTOR_SIZE = 1_000
 """The components of a vector."""
 
@@ -43,4 +52,5 @@ NORMAL_FORM_CLAUSES = 10_000
 """The alternatives of a formula in disjunctive normal form."""
 
 JOINT_OUTCOMES = 100_000
-"""The joint outcomes of random rules that touch the same attribute or fact in one step."""
+"""The joint outcomes of random rules that touch the same attribute or fact in one step; the options of a
+`choose`."""

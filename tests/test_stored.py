@@ -1,6 +1,7 @@
 """Files as each release stored them. They are never edited: every later release must open them, whole."""
 
 import json
+import math
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 import rulekit
 
 FIRST = Path(__file__).parent / "stored/0.1"
+SECOND = Path(__file__).parent / "stored/0.2"
 RULES = FIRST / "harbour.rules"
 
 pytestmark = pytest.mark.filterwarnings("error::rulekit.errors.RulekitWarning")
@@ -24,6 +26,14 @@ def test_chances_and_comments_are_kept():
     outcomes = [(round(p, 9), after and after.find(0)["at"]) for p, after in model.predict(state, "wait").outcomes()]
     assert outcomes == [(0.5, (0, -1)), (0.4, (0, 0)), (0.1, None)]
     assert "# Calm never lasts." in str(model)
+
+
+def test_version_2_rules_predict_their_recording_and_keep_their_text():
+    scores = rulekit.evaluate(SECOND / "port.rules", SECOND / "transitions.jsonl")
+    assert (scores.transitions, scores.wrong_endings, scores.wrong_rewards) == (5, 0, 0)
+    assert scores.log_likelihood == pytest.approx(math.log(3 / 8 * 1 / 4))
+    model = rulekit.load(SECOND / "port.rules")
+    assert rulekit.parse(str(model)) == model
 
 
 def test_the_task_is_planned():

@@ -1,5 +1,6 @@
 """The exact earth mover's distance between two next-state distributions."""
 
+from fractions import Fraction
 from itertools import product
 from math import prod
 from typing import Any
@@ -7,7 +8,8 @@ from typing import Any
 from rulekit import limits
 from rulekit.errors import RulekitError
 from rulekit.runtime.changes import Slot, difference, read
-from rulekit.runtime.prediction import Factor, Prediction, connected
+from rulekit.runtime.factors import Factor, connected
+from rulekit.runtime.prediction import Prediction
 
 Support = list[tuple[float, tuple[Any, ...]]]
 """Probabilities, each with a value for every slot of a block."""
@@ -46,8 +48,9 @@ def _support(prediction: Prediction, factors: list[Factor], slots: list[Slot]) -
     return support
 
 
-def _gap(one: Any, other: Any) -> int:
-    return abs(one - other) if isinstance(one, int) and isinstance(other, int) else int(one != other)
+def _gap(one: Any, other: Any) -> float:
+    numbers = isinstance(one, int | Fraction) and isinstance(other, int | Fraction)
+    return float(abs(one - other) if numbers else one != other)
 
 
 def _transport(source: Support, target: Support) -> float:

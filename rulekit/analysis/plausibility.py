@@ -18,7 +18,7 @@ def plausible(model: Theory) -> Expr:
     """That there is at most one object of a steered class, and that no two objects of a class share a cell."""
     schema, x, y = model.schema, Var("x"), Var("y")
     steered, position = steered_classes(model), position_attribute(schema)
-    parents = {cls.parent for cls in schema.classes}
+    parents = {parent for cls in schema.classes for parent in cls.parents}
     bans = []
     for cls in (name for name in schema.class_named if name not in parents):
         pair = Variable.of("x", cls), Variable.of("y", cls)

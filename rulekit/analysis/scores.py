@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from rulekit import limits
 from rulekit.analysis.emd import emd
 from rulekit.errors import RulekitError
 from rulekit.runtime.fitting import Fitter
+from rulekit.runtime.memory import completed
 from rulekit.runtime.model import Model
-from rulekit.runtime.prediction import Prediction
+from rulekit.runtime.prediction import Prediction, followed
 from rulekit.runtime.transition import Transition
 
 _ROUNDING = 1e-12
+_REWARD_ROUNDING = 1e-9
+"""Other programs add up rewards as floats."""
 
 
 @dataclass(frozen=True)
@@ -28,37 +32,73 @@ class Scores:
     log_likelihood: float | None
     """In nats, over all transitions; None if any was impossible."""
     wrong_endings: int
-    """`ends when` and the data disagree on whether the observed next state is final."""
+    """The model and the data disagree on whether the episode ended in the observed next state."""
     emd: float | None
     """The mean earth mover's distance from the true distribution, where that is known."""
+    wrong_rewards: int = 0
+    """A reward was recorded that the model does not allow with the observed next state."""
 
 
 def predictions(model: Model, transitions: Iterable[Transition]) -> Iterator[tuple[Model, Transition, Prediction]]:
-    """Each transition with its prediction, and the model in the spelling of the data."""
-    fitter = Fitter(model)
+    """Each transition with its prediction, and the model in the spelling of the data.
+
+    Its states have the attributes that the data leaves out: hidden ones are carried along each episode.
+    """
+    fitter, last, believed = Fitter(model), None, None
     for transition in transitions:
         try:
             fitter.fit(transition.next)
             model = fitter.fit(transition.state, transition.action)
         except RulekitError as error:
             raise error.at(transition.span) from None
-        yield model, transition, model.evaluator.predict(transition.state, transition.action)
+        if not model.schema.omissible:
+            yield model, transition, model.evaluator.predict(transition.state, transition.action)
+            continue
+        state = believed if believed and transition.state == last else completed(transition.state, model.schema)
+        prediction = model.evaluator.predict(state, transition.action)
+        last, believed = None if transition.terminal else transition.next, followed(prediction, transition.next)
+        yield model, replace(transition, state=state, next=believed), prediction
 
 
 def score(model: Model, transitions: Iterable[Transition]) -> Scores:
-    count = wrong = inexact = impossible = wrong_endings = known = 0
+    count = wrong = inexact = impossible = wrong_endings = wrong_rewards = known = 0
     log_likelihood = distance = 0.0
     for fitted, transition, prediction in predictions(model, transitions):
         probability = prediction.probability(transition.next)
         count += 1
         if probability < 1 - _ROUNDING:
             inexact += 1
-            wrong += prediction.most_likely() != transition.next
+            wrong += not prediction.same(prediction.most_likely(), transition.next)
             impossible += not probability
             log_likelihood += math.log(probability or 1)
-        wrong_endings += fitted.evaluator.ended(transition.next) != transition.terminal
+        wrong_endings += not ending_agrees(fitted, transition, prediction)
+        wrong_rewards += not reward_agrees(transition, prediction)
         if transition.truth is not None:
             known += 1
             distance += emd(prediction, Prediction.of_chances(transition.state, transition.truth))
     likelihood = None if impossible else log_likelihood
-    return Scores(count, wrong, inexact, impossible, likelihood, wrong_endings, distance / known if known else None)
+    mean_distance = distance / known if known else None
+    return Scores(count, wrong, inexact, impossible, likelihood, wrong_endings, mean_distance, wrong_rewards)
+
+
+def ending_agrees(model: Model, transition: Transition, prediction: Prediction) -> bool:
+    """Whether the model allows the episode to end, or to go on, as it did."""
+    if model.evaluator.ended(transition.next) or prediction.payoff.ends:
+        return transition.terminal
+    factors = prediction.payoffs_given(transition.next)
+    if transition.terminal:
+        return any(alternative.ends for factor in factors for alternative in factor)
+    return all(any(not alternative.ends for alternative in factor) for factor in factors)
+
+
+def reward_agrees(transition: Transition, prediction: Prediction) -> bool:
+    """Whether the model allows the recorded reward, if there is one."""
+    if transition.reward is None:
+        return True
+    totals = {float(prediction.payoff.reward)}
+    for factor in prediction.payoffs_given(transition.next):
+        totals = {round(total + alternative.reward, 12) for total in totals for alternative in factor}
+        if len(totals) > limits.JOINT_OUTCOMES:
+            return True
+    tolerance = _REWARD_ROUNDING
+    return any(math.isclose(total, transition.reward, rel_tol=tolerance, abs_tol=tolerance) for total in totals)

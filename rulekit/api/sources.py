@@ -2,15 +2,15 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from rulekit.errors import RulekitError, Span, choices, counted, warn
+from rulekit.errors import RulekitError, Span, choices, warn
 from rulekit.formats.files import TABLE_KINDS, PathLike, first_words, kind_of, stem_of
 from rulekit.runtime.model import Model
-from rulekit.runtime.plain import as_action, as_state
+from rulekit.runtime.plain import as_action, as_number, as_state
 from rulekit.runtime.transition import Transition
 from rulekit.worlds.base import World
 from rulekit.worlds.catalog import WORLDS, make_world, names_a_world
@@ -56,13 +56,13 @@ def open_source(source: SourceLike, model: Model | None = None, seed: int = 0, g
     first = next(items, None)
     if not isinstance(first, str | os.PathLike | World):
         given = chain([] if first is None else [first], items)
-        return Source("model", _without_newcomers(_as_transition(item) for item in given))
+        return Source("model", map(_as_transition, given))
     names: list[Any] = [first, *items]
     worlds = [world for name in names if (world := world_named(name))]
     if worlds and len(names) > 1:
         raise RulekitError("give one world, or else recordings only")
     if worlds:
-        return Source(worlds[0].name, _without_newcomers(worlds[0].transitions(seed)), worlds[0])
+        return Source(worlds[0].name, worlds[0].transitions(seed), worlds[0])
     from rulekit.analysis.audit import audited
 
     paths = [path for name in names for path in _files(Path(name))]
@@ -72,7 +72,7 @@ def open_source(source: SourceLike, model: Model | None = None, seed: int = 0, g
         model = signature_by_use(trajectories)
     recorded = chain.from_iterable(_read(path, model, grid) for path in paths)
     name = stem_of(paths[0]) if len(paths) == 1 else (model and model.domain) or "model"
-    return Source(name, _without_newcomers(audited(recorded)))
+    return Source(name, audited(recorded))
 
 
 def _files(path: Path) -> list[Path]:
@@ -115,28 +115,10 @@ def _as_transition(item: Any) -> Transition:
         case Transition():
             return item
         case {"state": state, "action": action, "next": after}:
-            ended = bool(item.get("terminal"))
+            ended, reward = bool(item.get("terminal")), item.get("reward")
         case [state, action, after, *rest] if len(rest) <= 1:
-            ended = any(rest)
+            ended, reward = any(rest), None
         case _:
             raise RulekitError('a transition is (state, action, next) or {"state": ..., "action": ..., "next": ...}')
-    return Transition(as_state(state), as_action(action), as_state(after), ended)
-
-
-def _without_newcomers(transitions: Iterable[Transition]) -> Iterator[Transition]:
-    """No rule can make an object appear, so those that do are left out of the state that they appear in."""
-    count = 0
-    try:
-        for transition in transitions:
-            state, after = transition.state, transition.next
-            new = [
-                group.by_id[id]
-                for cls, group in after.groups.items()
-                if group is not (old := state.group(cls))
-                for id in group.by_id.keys() - old.by_id.keys()
-            ]
-            count += len(new)
-            yield replace(transition, next=after.updated(delete=new)) if new else transition
-    finally:
-        if count:
-            warn(f"{counted(count, 'object')} appeared during a step; rules cannot say so, and they are ignored there")
+    reward = None if reward is None else as_number(reward, "the reward")
+    return Transition(as_state(state), as_action(action), as_state(after), ended, reward)

@@ -1,6 +1,7 @@
 """What a TASK names: a file of any format, a level of a world, or a state."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,6 +11,7 @@ from rulekit.errors import RulekitError, Span
 from rulekit.formats.files import PathLike, first_words, kind_of, stem_of
 from rulekit.logic.formulas import Expr
 from rulekit.runtime.fitting import Fitter
+from rulekit.runtime.memory import completed
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import StateLike, as_state
 from rulekit.runtime.state import State
@@ -61,6 +63,7 @@ def open_task(
         model = Fitter(model).fit(found.state)
     except RulekitError as error:
         raise error.at(place) from None
+    found = replace(found, state=completed(found.state, model.schema))
     if isinstance(goal, str):
         found = replace(found, goal=_goal(goal, model, found.state, Span("--goal")))
     elif goal is not None:
@@ -72,7 +75,7 @@ def open_task(
 
 def _read_task(path: PathLike, model: Model, place: Span) -> tuple[Task, Any, str | None, Span | None]:
     start, kind = first_words(path), kind_of(path)
-    if kind == ".rules" or start.startswith("rulekit 1"):
+    if kind == ".rules" or re.match(r"rulekit \d", start):
         raise RulekitError("this is a model, where a task is needed", place)
     if kind in (".pddl", ".ppddl") or start.lower().replace(" ", "").startswith("(define"):
         from rulekit.formats.pddl import read_problem

@@ -13,6 +13,7 @@ from lark.tree import Meta
 
 from rulekit import limits
 from rulekit.errors import RulekitError, Span
+from rulekit.logic.numbers import Exact, exact
 
 R = TypeVar("R")
 
@@ -52,15 +53,19 @@ def parse(
     start: str = "start",
     advice: Callable[[Token, set[str]], str] = lambda token, expected: "",
     openers: Container[str] = (),
+    unreserved: Container[str] = (),
 ) -> Tree[Token]:
     """The parse tree, of bounded depth. `advice` may say more about an unexpected token than what was expected.
 
     If the language has `openers`, the tokens that start a statement, each statement is of bounded length too.
+    The keywords in `unreserved` are read as a `NAME`.
     """
     interactive = parser.parse_interactive(source.text, start)
     stack, last, length = interactive.parser_state.state_stack, None, 0
     try:
         for last in interactive.iter_parse():
+            if last in unreserved:
+                last.type = "NAME"
             if len(stack) > _STACK_PER_LEVEL * limits.NESTING:
                 raise _too_deep(source.span(last))
             length = 0 if last.type in openers else length + 1
@@ -92,6 +97,15 @@ def integer(text: str, span: Span) -> int:
     if len(text.lstrip("+-0")) > len(str(limits.INTEGER)) or len(text) > 40 or abs(int(text)) > limits.INTEGER:
         raise RulekitError(f"integers go up to {limits.INTEGER:,}", span)
     return int(text)
+
+
+def number(text: str, span: Span) -> Exact:
+    """An integer or a decimal."""
+    whole, _, decimals = text.partition(".")
+    integer(whole if whole.strip("+-") else "0", span)
+    if len(decimals) > limits.DECIMALS:
+        raise RulekitError(f"a number has up to {limits.DECIMALS} decimals", span)
+    return exact(text)
 
 
 def symbol(text: str, span: Span) -> str:

@@ -10,15 +10,19 @@ import msgspec
 
 from rulekit.errors import RulekitError, Span, warn
 from rulekit.formats.files import PathLike, read_lines, write_file
+from rulekit.logic.numbers import Exact
 from rulekit.runtime.plain import (
     as_action,
+    as_number,
     as_object,
     as_value,
     checked_facts,
+    checked_values,
     distinct_ids,
     on_grid,
     plain_action,
     plain_state,
+    plain_value,
 )
 from rulekit.runtime.state import Group, Id, Object, State, Table
 from rulekit.runtime.transition import Chances, Transition
@@ -30,6 +34,7 @@ _OTHER_NAMES = {"next_state": "next", "nextstate": "next", "done": "terminal", "
 class _Relational(msgspec.Struct):
     objects: list[msgspec.Raw]
     facts: list[Any] = []
+    values: list[Any] = []
 
 
 class _Line(msgspec.Struct):
@@ -37,6 +42,7 @@ class _Line(msgspec.Struct):
     action: Any = None
     next: list[msgspec.Raw] | _Relational | None = None
     terminal: bool | None = None
+    reward: Any = None
     episode: Any = None
     marginals: Any = None
 
@@ -51,6 +57,7 @@ class _States:
         self._objects: dict[bytes, Object] = {}
         self._texts: list[msgspec.Raw] | _Relational = []
         self._last = State({}, {})
+        self._ids: set[Id] = set()
 
     def decode(self, data: list[msgspec.Raw] | _Relational) -> State:
         if data != self._texts:
@@ -58,7 +65,7 @@ class _States:
         return self._last
 
     def _decode(self, data: list[msgspec.Raw] | _Relational) -> State:
-        texts, facts = (data, []) if isinstance(data, list) else (data.objects, data.facts)
+        texts, facts, values = (data, [], []) if isinstance(data, list) else (data.objects, data.facts, data.values)
         known = self._objects.get
         things = [known(text) or self._new_object(text) for text in map(bytes, texts)]
         members: dict[str, dict[Id, Object]] = {thing.cls: {} for thing in things}
@@ -74,7 +81,12 @@ class _States:
         if facts:
             for relation, table in State.of((), checked_facts(facts, ids)).tables.items():
                 tables[relation] = old_table if (old_table := self._last.table(relation)) == table else table
-        return State(groups, tables)
+        if not values:
+            return State(groups, tables)
+        if ids == self._ids and isinstance(self._texts, _Relational) and values == self._texts.values:
+            return State(groups, tables, self._last.functions)
+        self._ids = ids
+        return State(groups, tables, State.of((), (), checked_values(values, ids)).functions)
 
     def _new_object(self, text: bytes) -> Object:
         if len(self._objects) > _REMEMBERED_OBJECTS:
@@ -120,12 +132,16 @@ def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
                     raise RulekitError('a transition needs an "action"')
                 action, after = as_action(line.action), states.decode(line.next)
                 truth = _truth(line.marginals, state) if line.marginals else None
-                yield Transition(state, action, after, bool(line.terminal), truth=truth, span=span)
+                yield Transition(state, action, after, bool(line.terminal), _reward(line), truth=truth, span=span)
                 continue
             if unfinished and unfinished[0] == line.episode:
                 yield replace(unfinished[1], next=state, terminal=bool(line.terminal))
             ends = line.terminal or line.action in (None, "")
-            unfinished = None if ends else (line.episode, Transition(state, as_action(line.action), state, span=span))
+            unfinished = (
+                None
+                if ends
+                else (line.episode, Transition(state, as_action(line.action), state, reward=_reward(line), span=span))
+            )
         except msgspec.ValidationError as error:
             message = f'a line is {{"state": [...], "action": ..., "next": [...]}}, in lower case: {error}'
             raise RulekitError(message, span) from None
@@ -133,6 +149,11 @@ def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
             raise RulekitError(f"a recording has one JSON object on each line: {error}", span) from None
         except RulekitError as error:
             raise error.at(span) from None
+
+
+def _reward(line: _Line) -> Exact | None:
+    """Anything but a number is some other tool's key of the same name, which is ignored like any other."""
+    return as_number(line.reward, "the reward") if type(line.reward) in (int, float) else None
 
 
 def _check_keys(keys: Collection[str], span: Span) -> None:
@@ -171,4 +192,6 @@ def _line(transition: Transition) -> str:
         "action": plain_action(transition.action),
         "next": plain_state(transition.next),
     }
+    if transition.reward is not None:
+        record["reward"] = plain_value(transition.reward)
     return msgspec.json.encode(record | ({"terminal": True} if transition.terminal else {})).decode() + "\n"

@@ -29,17 +29,16 @@ from rulekit.logic.formulas import (
 )
 from rulekit.logic.linear import Linear
 from rulekit.logic.nodes import N, walk
+from rulekit.logic.normalize import nnf
+from rulekit.logic.operators import MIRRORED
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Assign, Effect, Rule
 from rulekit.logic.schema import Schema
-from rulekit.logic.simplify import negate, nnf, simplify
+from rulekit.logic.simplify import negate, simplify
 from rulekit.logic.substitution import free_variables
 from rulekit.logic.types import INT, Int, Objects, Type
 
 Binder = TypeVar("Binder", Exists, Forall, Rule)
-
-MIRRORED: dict[Comparison, Comparison] = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
-"""The same comparison with its sides swapped."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from typing import ClassVar
 
 from rulekit.errors import counted
+from rulekit.learners.restricting import Restriction
 from rulekit.logic.nodes import commented
 from rulekit.logic.rules import Rule
 from rulekit.runtime.inference import SchemaWatcher
@@ -21,6 +22,7 @@ class Learner(ABC):
 
     def __init__(self) -> None:
         self._watcher = SchemaWatcher()
+        self._restricted = Restriction()
         self.revision = 0
         """Goes up whenever the conditions of the rules change, but not when only probabilities do."""
 
@@ -30,6 +32,7 @@ class Learner(ABC):
 
     def update(self, transition: Transition) -> bool | None:
         """Learn from one transition, and tell whether it was foreseen; None if the learner cannot say."""
+        transition = self._restricted(transition)
         self._watcher.see(transition)
         return self._learn(transition)
 

@@ -1,23 +1,24 @@
 """What formulas read, what effects write, and which definitions depend on which."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Literal, NamedTuple
 
-from rulekit.logic.formulas import Atom, Attr, Call, Expr, Index, Named, Var, Variable
+from rulekit.logic.formulas import Apply, Atom, Attr, Call, Expr, Named, Reading, Var, Variable
 from rulekit.logic.nodes import Node, children, walk
-from rulekit.logic.rules import Assign, Definition, Delete, Rule, SetFact, Theory
-from rulekit.logic.types import Objects
+from rulekit.logic.rules import Assign, Create, Definition, Delete, Rule, SetFact, Theory
+from rulekit.logic.schema import ActionType
+from rulekit.logic.types import Objects, Type, common_type, type_of_value
 
 Scope = Mapping[str, Variable]
 
 
 class Feature(NamedTuple):
-    """A part of a state: an attribute of a class, a relation, or which objects of a class exist."""
+    """A part of a state: an attribute of a class, a relation, a function, or which objects of a class exist."""
 
-    kind: Literal["attribute", "relation", "objects"]
+    kind: Literal["attribute", "relation", "function", "objects"]
     name: str
-    """The relation, or the object's own class (never a parent that stands for it)."""
+    """The relation, the function, or the object's own class (never a parent that stands for it)."""
     attribute: str = ""
 
     def __str__(self) -> str:
@@ -63,11 +64,34 @@ def rule_arguments(rule: Rule, theory: Theory) -> tuple[Variable, ...]:
     return tuple(arguments.values())
 
 
+def constants_of(*actions: ActionType) -> tuple[Variable, ...]:
+    """The constants that all these actions have, with values of one type."""
+    shared = []
+    for name, first in actions[0].constant_named.items() if actions else ():
+        type: Type | None = type_of_value(first.value)
+        for action in actions:
+            constant = action.constant_named.get(name)
+            type = common_type(type, type_of_value(constant.value)) if type and constant else None
+        shared += [Variable(name, type)] if type else []
+    return tuple(shared)
+
+
+def actions_of(rule: Rule, theory: Theory) -> list[ActionType]:
+    return [theory.schema.action_named[trigger.action] for trigger in rule.triggers] or [*theory.schema.actions]
+
+
+def rule_constants(rule: Rule, theory: Theory) -> tuple[Variable, ...]:
+    """The constants of its actions that a rule can use: those that its own names do not hide."""
+    own = {*(name for trigger in rule.triggers for name in trigger.arguments), *(v.name for v in rule.variables)}
+    return tuple(constant for constant in constants_of(*actions_of(rule, theory)) if constant.name not in own)
+
+
 def scoped(node: Node, theory: Theory, scope: Scope | None = None) -> Iterator[tuple[Node, Scope]]:
     """The node and all below it, each with the variables that it can see."""
     yield node, (scope := scope or {})
     introduced = (
-        *(rule_arguments(node, theory) if isinstance(node, Rule) else ()),
+        *((*rule_constants(node, theory), *rule_arguments(node, theory)) if isinstance(node, Rule) else ()),
+        *(constants_of(node) if isinstance(node, ActionType) else ()),
         *getattr(node, "parameters", ()),
         *getattr(node, "variables", ()),
     )
@@ -82,6 +106,11 @@ def reads(node: Node, theory: Theory, scope: Scope | None = None) -> set[Feature
 
     What an effect writes counts as read, since the old value decides whether anything changes.
     """
+
+    def existence(*types: object) -> Iterator[Feature]:
+        classes = (cls for type in types if isinstance(type, Objects) for cls in type.classes)
+        return (Feature("objects", cls) for cls in theory.schema.with_subclasses(classes))
+
     found: set[Feature] = set()
     visited: set[str] = set()
     waiting: list[tuple[Node, Scope | None]] = [(node, scope)]
@@ -91,13 +120,15 @@ def reads(node: Node, theory: Theory, scope: Scope | None = None) -> set[Feature
             match part:
                 case Attr(owner, name):
                     found.update(Feature("attribute", cls, name) for cls in _classes(owner, theory, seen))
+                    found.update(existence(part.type))
                 case Atom(relation):
                     found.add(Feature("relation", relation))
-                    places = theory.schema.relation_named[relation].places
-                    classes = theory.schema.with_subclasses(cls for place in places for cls in place.classes)
-                    found.update(Feature("objects", cls) for cls in classes)
-                case Variable():
-                    found.update(Feature("objects", cls) for cls in theory.schema.with_subclasses(part.classes))
+                    found.update(existence(*theory.schema.relation_named[relation].places))
+                case Apply(name):
+                    found.add(Feature("function", name))
+                    found.update(existence(part.type, *theory.schema.function_named[name].places))
+                case Variable() | Named(optional=True):
+                    found.update(existence(part.type))
                 case Call(name) if name not in visited:
                     visited.add(name)
                     waiting.append((theory.definition_named[name], None))
@@ -109,13 +140,43 @@ def writes(node: Node, theory: Theory, scope: Scope | None = None) -> set[Featur
     found: set[Feature] = set()
     for part, seen in scoped(node, theory, scope):
         match part:
-            case Assign(_, Attr(owner, name) | Index(Attr(owner, name))):
+            case Assign(field=Attr(owner, name)):
                 found.update(Feature("attribute", cls, name) for cls in _classes(owner, theory, seen))
+            case Assign(field=Apply(function)):
+                found.add(Feature("function", function))
+            case Create(cls):
+                found.add(Feature("objects", cls))
             case SetFact(Atom(relation)):
                 found.add(Feature("relation", relation))
             case Delete(target):
-                found.update(Feature("objects", cls) for cls in _classes(target, theory, seen))
+                classes = _classes(target, theory, seen)
+                found.update(Feature("objects", cls) for cls in classes)
+                found.update(references_to(classes, theory))
     return found
+
+
+def deleted_classes(theory: Theory) -> dict[str, Delete]:
+    """Each class whose objects a rule may delete, with an effect that does."""
+    return {
+        cls: part
+        for rule in theory.rules
+        if any(isinstance(part, Delete) for part in walk(rule))
+        for part, seen in scoped(rule, theory)
+        if isinstance(part, Delete)
+        for cls in _classes(part.target, theory, seen)
+    }
+
+
+def references_to(classes: Iterable[str], theory: Theory) -> list[Feature]:
+    """The attributes and functions that may refer to an object of these classes."""
+    schema, targets = theory.schema, set(classes)
+    types = {Feature("attribute", c, n): schema.attributes(c)[n] for c, ns in schema.references.items() for n in ns}
+    types |= {Feature("function", function.name): function.type for function in schema.functions}
+    return [
+        feature
+        for feature, type in types.items()
+        if isinstance(type, Objects) and not targets.isdisjoint(schema.with_subclasses(type.classes))
+    ]
 
 
 def _classes(term: Expr, theory: Theory, scope: Scope) -> tuple[str, ...]:
@@ -125,4 +186,6 @@ def _classes(term: Expr, theory: Theory, scope: Scope) -> tuple[str, ...]:
             return schema.with_subclasses(scope[name].classes)
         case Named(name) if name in schema.object_named:
             return (schema.object_named[name].cls,)
+        case Reading(type=Objects(classes)):
+            return schema.with_subclasses(classes)
     return tuple(schema.class_named)

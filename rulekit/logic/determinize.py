@@ -1,5 +1,6 @@
 """A deterministic stand-in for a stochastic theory, for planners that know no chance."""
 
+from collections import Counter
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
@@ -7,7 +8,8 @@ from math import prod
 from typing import Literal, TypeVar
 
 from rulekit.errors import RulekitError
-from rulekit.logic.rules import Effect, Outcome, Rule, Theory, Trigger
+from rulekit.logic.nodes import walk
+from rulekit.logic.rules import Choose, Effect, Outcome, Rule, Theory, Trigger
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import fresh
 
@@ -50,10 +52,14 @@ def determinize(theory: T, how: Literal["likeliest", "all"]) -> T:
 
 def _outcomes(rule: Rule) -> list[Outcome]:
     """The outcomes but noise. Those with the same effects are one."""
-    distinct: dict[frozenset[Effect], Outcome] = {}
+    distinct: dict[frozenset[tuple[Effect, int]], Outcome] = {}
+    for node in walk(rule):
+        if isinstance(node, Choose):
+            raise RulekitError("`choose` has no one outcome to keep; rulekit's own planner copes with it", node.span)
     for probability, outcome in rule.chances:
         if not outcome.noise:
-            first = distinct.get(key := frozenset(outcome.effects), replace(outcome, probability=Fraction(0)))
+            key = frozenset(Counter(outcome.effects).items())
+            first = distinct.get(key, replace(outcome, probability=Fraction(0)))
             distinct[key] = replace(first, probability=first.probability + probability)
     return [*distinct.values()] or [Outcome()]
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
 
 from rulekit.logic.nodes import Node
 from rulekit.logic.types import Objects, Type, Value
@@ -16,6 +16,8 @@ class Variable(Node):
 
     name: str
     type: Type
+    among: Options | Range | None = None
+    """In a `choose`, the values that it may take, from which the type check finds its type."""
 
     @staticmethod
     def of(name: str, *classes: str) -> Variable:
@@ -29,8 +31,32 @@ class Variable(Node):
 
 
 @dataclass(frozen=True)
+class Options(Node):
+    """`{a, b}`: each distinct value once."""
+
+    items: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class Range(Node):
+    """`{low to high}`: the integers between them, and both."""
+
+    low: Expr
+    high: Expr
+
+
+@dataclass(frozen=True)
+class Reading(Node):
+    """A term that reads the state. The type check notes what it gives, so that passes need no scope to know."""
+
+    type: Type | None = field(default=None, compare=False, repr=False, kw_only=True)
+    optional: bool = field(default=False, compare=False, repr=False, kw_only=True)
+    """Whether it may find no value: see `logic.partial`."""
+
+
+@dataclass(frozen=True)
 class Const(Node):
-    """`3`, `-1`, `"red"`, `true` or `(1, 0)`."""
+    """`3`, `-1`, `2.5`, `"red"`, `true`, `(1, 0)` or `none`."""
 
     value: Value
 
@@ -43,18 +69,26 @@ class Var(Node):
 
 
 @dataclass(frozen=True)
-class Named(Node):
+class Named(Reading):
     """An object that the schema declares by name, as PDDL's constants are."""
 
     name: str
 
 
 @dataclass(frozen=True)
-class Attr(Node):
+class Attr(Reading):
     """`owner.name`."""
 
     owner: Expr
     name: str
+
+
+@dataclass(frozen=True)
+class Apply(Reading):
+    """`function(x, y)`: the value that the state has for these objects."""
+
+    function: str
+    arguments: tuple[Expr, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -73,20 +107,45 @@ class Index(Node):
 
 
 @dataclass(frozen=True)
+class Operation(Node):
+    """A row of `logic.operators` applied to terms. Sums have nodes of their own, since passes solve them."""
+
+    op: str
+    operands: tuple[Expr, ...]
+    divisor_size: int = field(default=1, compare=False, repr=False, kw_only=True)
+    """How many components the last operand has, as the type check found."""
+
+
+@dataclass(frozen=True)
 class Add(Node):
+    op: ClassVar[str] = "+"
     left: Expr
     right: Expr
+
+    @property
+    def operands(self) -> tuple[Expr, ...]:
+        return self.left, self.right
 
 
 @dataclass(frozen=True)
 class Sub(Node):
+    op: ClassVar[str] = "-"
     left: Expr
     right: Expr
+
+    @property
+    def operands(self) -> tuple[Expr, ...]:
+        return self.left, self.right
 
 
 @dataclass(frozen=True)
 class Neg(Node):
+    op: ClassVar[str] = "-"
     term: Expr
+
+    @property
+    def operands(self) -> tuple[Expr, ...]:
+        return (self.term,)
 
 
 @dataclass(frozen=True)
@@ -99,10 +158,33 @@ class Count(Node):
 
 @dataclass(frozen=True)
 class Sum(Node):
-    """`sum y: T (term when body)`: the integer term, added up over the bindings under which the body holds."""
+    """`sum y: T (term when body)`: the term, added up over the bindings under which the body holds."""
 
     variables: tuple[Variable, ...]
     term: Expr
+    body: Expr
+
+
+@dataclass(frozen=True)
+class Extreme(Node):
+    """`min y: T (term when body)`, or `max`. Over no bindings it has no value."""
+
+    op: Literal["min", "max"]
+    variables: tuple[Variable, ...]
+    term: Expr
+    body: Expr
+
+
+@dataclass(frozen=True)
+class First(Node):
+    """`first c from start by step where (body)`: the first of `start`, `start + step`, ... at which the body holds.
+
+    It has one variable, which `start` and `step` do not mention.
+    """
+
+    variables: tuple[Variable, ...]
+    start: Expr
+    step: Expr
     body: Expr
 
 
@@ -114,6 +196,10 @@ class Compare(Node):
     op: Comparison
     left: Expr
     right: Expr
+
+    @property
+    def operands(self) -> tuple[Expr, ...]:
+        return self.left, self.right
 
 
 @dataclass(frozen=True)
@@ -164,17 +250,18 @@ class Atom(Node):
 
 
 @dataclass(frozen=True)
-class Call(Node):
+class Call(Reading):
     """`definition(x, y)`: a condition or a term, as the definition's body is."""
 
     definition: str
     arguments: tuple[Expr, ...] = ()
 
 
-Term = Const | Var | Named | Attr | Vector | Index | Add | Sub | Neg | Count | Sum
+Arithmetic = Add | Sub | Neg | Operation
+Term = Const | Var | Named | Attr | Apply | Vector | Index | Arithmetic | Count | Sum | Extreme | First
 Expr = Term | Compare | In | Not | And | Or | Exists | Forall | Atom | Call
 
-TRUE, FALSE = Const(True), Const(False)
+TRUE, FALSE, NONE = Const(True), Const(False), Const(None)
 
 
 def conjuncts(condition: Expr) -> tuple[Expr, ...]:

@@ -7,12 +7,17 @@ from pygments import lexer
 from pygments.lexer import RegexLexer, default, words
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Text, Whitespace
 
+from rulekit.logic.operators import OPERATORS
+
 bygroups: Callable[..., Any] = lexer.bygroups  # Its stub has no types.
 
 _NAME = r"(?:[^\W\d]\w*|`[^`\n]*`)"
-_DECLARATIONS = ("rulekit", "domain", "relation", "action", "ends")
-_CLAUSES = ("for", "if", "then", "when", "requires", "delete", "nothing", "noise")
+_DECLARATIONS = ("rulekit", "domain", "relation", "function", "action", "ends")
+_CLAUSES = ("for", "if", "then", "when", "requires", "delete", "nothing", "noise", "else", "with")
+# These are keywords only before a term or a name; elsewhere they are names like any other.
+_PREFIXES = ("hidden", "create", "choose", "reward", "cost", "first", "from", "by", "to", "where")
 _CONNECTIVES = ("not", "and", "or", "in", "exists", "forall", "count", "sum")
+_OPERATORS = tuple(spelling for spelling, _ in OPERATORS if spelling.isalpha())
 
 
 class RulesLexer(RegexLexer):
@@ -33,13 +38,15 @@ class RulesLexer(RegexLexer):
             (r"rule\b", Keyword.Declaration, "triggers"),
             (words(_DECLARATIONS, suffix=r"\b"), Keyword.Declaration),
             (words(_CLAUSES, suffix=r"\b"), Keyword),
-            (words(_CONNECTIVES, suffix=r"\b"), Operator.Word),
-            (words(("int", "bool", "symbol", "object"), suffix=r"\b"), Keyword.Type),
-            (words(("true", "false"), suffix=r"\b"), Keyword.Constant),
+            (words(_PREFIXES, suffix=r"(?= +(?!(?:and|or|in|when|then|for|if)\b)[\w`(-])"), Keyword),
+            (r"end\b(?![(.:])", Keyword),
+            (words((*_CONNECTIVES, *_OPERATORS), suffix=r"\b"), Operator.Word),
+            (words(("int", "number", "bool", "symbol", "object"), suffix=r"\b"), Keyword.Type),
+            (words(("true", "false", "none"), suffix=r"\b"), Keyword.Constant),
             (rf"{_NAME}(?=\()", Name.Function),
             (_NAME, Name),
             (r"\d+(?:[./]\d+)?", Number),
-            (r"[:+\-!<>]=|[=<>+\-|*]", Operator),
+            (r"[:+\-!<>]=|[=<>+\-|*/?]", Operator),
             (r"[()\[\]{},:.]", Punctuation),
             (r".", Text),
         ],

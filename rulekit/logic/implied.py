@@ -1,6 +1,6 @@
 """What `object` stands for: the declared classes that have the attributes used, through definitions too."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -8,20 +8,20 @@ from rulekit.errors import RulekitError, suggest
 from rulekit.logic.formulas import Attr, Call, Var, Variable
 from rulekit.logic.nodes import N, Node, children, rewrite
 from rulekit.logic.rules import Definition, Theory
-from rulekit.logic.schema import ActionType, Relation
+from rulekit.logic.schema import ActionType, Attribute, Function, Relation
 from rulekit.logic.substitution import Binder
-from rulekit.logic.types import ANY_OBJECT, Objects
+from rulekit.logic.types import ANY_OBJECT, Objects, Type
 
 T = TypeVar("T", bound=Theory)
 
 
 def with_explicit_classes(node: N, theory: Theory) -> N:
     """The node with an explicit set of classes wherever it says `object`."""
+    anything = Objects(theory.schema.topmost(theory.schema.class_named), implied=True)
 
     def settle(owner: Any) -> Any:
-        if isinstance(owner, Relation):
-            anything = Objects(theory.schema.topmost(theory.schema.class_named), implied=True)
-            return replace(owner, places=tuple(place if place.classes else anything for place in owner.places))
+        if isinstance(owner, Relation | Function | Attribute):
+            return _retyped(owner, lambda type: type if type.classes else anything)
         if not (field := _variables_field(owner)):
             return owner
         variables = getattr(owner, field)
@@ -47,14 +47,22 @@ def with_safe_spelling(theory: T) -> T:
         return variable if same else replace(variable, type=Objects(variable.classes))
 
     def settle(owner: Any) -> Any:
-        if isinstance(owner, Relation):
-            places = (place if place.classes == everything else Objects(place.classes) for place in owner.places)
-            return replace(owner, places=tuple(places))
+        if isinstance(owner, Relation | Function | Attribute):
+            return _retyped(owner, lambda type: type if type.classes == everything else Objects(type.classes))
         if field := _variables_field(owner):
             return replace(owner, **{field: tuple(spelled(v, owner) for v in getattr(owner, field))})
         return owner
 
     return rewrite(theory, settle)
+
+
+def _retyped(declaration: Relation | Function | Attribute, change: Callable[[Objects], Type]) -> Node:
+    changed: dict[str, Any] = {}
+    if not isinstance(declaration, Attribute):
+        changed["places"] = tuple(map(change, declaration.places))
+    if not isinstance(declaration, Relation) and isinstance(declaration.type, Objects):
+        changed["type"] = change(declaration.type)
+    return replace(declaration, **changed)
 
 
 def _variables_field(node: Node) -> str | None:

@@ -7,14 +7,15 @@ from itertools import chain, groupby
 from rulekit.logic.formulas import TRUE, And, Exists, Expr, Forall, Not, Or
 from rulekit.logic.implied import with_safe_spelling
 from rulekit.logic.nodes import Node
-from rulekit.logic.printer import AND, NOT, OR, listed, operand, show, show_name, show_probability, show_type
+from rulekit.logic.operators import Tightness
+from rulekit.logic.printer import effect_texts, listed, operand, show, show_chance, show_name, show_type
 from rulekit.logic.rules import Definition, Ending, Outcome, Rule, Theory
-from rulekit.logic.schema import ActionType, Class, NamedObject, Relation
+from rulekit.logic.schema import ActionType, Class, Function, NamedObject, Relation
+from rulekit.logic.versions import version_of
 
-VERSION = 1
 WIDTH = 90
 
-_CONNECTIVES: dict[type, tuple[str, int]] = {And: ("and ", NOT), Or: ("or ", AND)}
+_CONNECTIVES: dict[type, tuple[str, int]] = {And: ("and ", Tightness.NOT), Or: ("or ", Tightness.AND)}
 
 
 def show_block(node: Node) -> str:
@@ -32,8 +33,9 @@ def parts_of(condition: Expr) -> tuple[Expr, ...]:
 def _blocks(theory: Theory) -> Iterator[list[str]]:
     schema = theory.schema
     domain = [] if theory.domain is None else _line(schema, f"domain {show_name(theory.domain)}")
-    yield _line(theory, f"rulekit {VERSION}") + domain
-    yield [line for node in (*schema.classes, *schema.relations, *schema.objects) for line in _statement(node)]
+    yield _line(theory, f"rulekit {version_of(theory)}") + domain
+    declarations = *schema.classes, *schema.relations, *schema.functions, *schema.objects
+    yield [line for node in declarations for line in _statement(node)]
     yield [line for actions in _action_lines(schema.actions) for line in _actions(actions)]
     # The author of a rule file may put a definition beside the rules that use it.
     kinds = theory.definitions, theory.rules, theory.endings
@@ -52,6 +54,8 @@ def _statement(node: Node) -> list[str]:
             return _class(node)
         case Relation(name, places):
             return _line(node, f"relation {show_name(name)}({', '.join(map(show_type, places))})")
+        case Function(name, places, result):
+            return _line(node, f"function {show_name(name)}({', '.join(map(show_type, places))}): {show_type(result)}")
         case NamedObject(name, cls):
             return _line(node, f"object {show_name(name)}: {show_name(cls)}")
         case ActionType():
@@ -69,7 +73,7 @@ def _statement(node: Node) -> list[str]:
 
 def _class(cls: Class) -> list[str]:
     head = f"class {show_name(cls.name)}"
-    tail = f" extends {show_name(cls.parent)}" if cls.parent else ""
+    tail = f" extends {', '.join(map(show_name, cls.parents))}" if cls.parents else ""
     line = f"{head}({listed(cls.attributes)}){tail}" if cls.attributes else head + tail
     if not cls.attributes or (len(line) <= WIDTH and not _has_comments(cls.attributes)):
         return _line(cls, line)
@@ -84,15 +88,20 @@ def _action_lines(actions: Sequence[ActionType]) -> Iterator[list[ActionType]]:
         line: list[ActionType] = []
         for action in run:
             too_long = len("action " + ", ".join(map(_signature, [*line, action]))) > WIDTH
-            if line and (too_long or _has_comments([action]) or not line[-1].requires == action.requires == TRUE):
+            if line and (too_long or _has_comments([action]) or not all(map(_is_plain, (line[-1], action)))):
                 yield line
                 line = []
             line.append(action)
         yield line
 
 
+def _is_plain(action: ActionType) -> bool:
+    return action.requires == TRUE and not action.constants
+
+
 def _signature(action: ActionType) -> str:
-    return show_name(action.name) + (f"({listed(action.parameters)})" if action.parameters else "")
+    constants = "".join(f" with {show(constant)}" for constant in action.constants)
+    return show_name(action.name) + (f"({listed(action.parameters)})" if action.parameters else "") + constants
 
 
 def _actions(actions: list[ActionType]) -> list[str]:
@@ -114,7 +123,7 @@ def _condition(keyword: str, condition: Expr) -> list[str]:
     parts = parts_of(condition)
     if len(keyword + show(condition)) + 2 <= WIDTH - 10 and not _has_comments(parts):
         return [f"  {keyword}{show(condition)}"]
-    word, tightness = _CONNECTIVES.get(type(condition), ("", OR))
+    word, tightness = _CONNECTIVES.get(type(condition), ("", Tightness.OR))
     lines = []
     for n, part in enumerate(parts):
         first, *rest = _folded(word if n else keyword, part, tightness, "  ")
@@ -128,7 +137,7 @@ def _folded(lead: str, part: Expr, tightness: int, indent: str) -> list[str]:
     quantified = part.body if isinstance(part, Not) else part
     if len(indent + line) <= WIDTH + 10 or not isinstance(quantified, Exists | Forall):
         return [line]
-    word, inner = _CONNECTIVES.get(type(quantified.body), ("", OR))
+    word, inner = _CONNECTIVES.get(type(quantified.body), ("", Tightness.OR))
     head = line[: len(line) - len(show(quantified.body)) - 1]
     tests = enumerate(parts_of(quantified.body))
     body = [f"  {text}" for n, test in tests for text in _folded(word if n else "", test, inner, indent + "  ")]
@@ -139,9 +148,9 @@ def _outcomes(outcomes: Sequence[Outcome]) -> list[str]:
     lines = []
     for n, outcome in enumerate(outcomes):
         lead = "   | " if n else "then "
-        if len(outcomes) > 1 or outcome.probability != 1:
-            lead += f"{outcome.spelling or show_probability(outcome.probability)}: "
-        first, *rest = _wrapped([show(effect) for effect in outcome.effects] or [show(outcome)], len(lead) + 2)
+        if len(outcomes) > 1 or outcome.probability != 1 or outcome.term:
+            lead += f"{show_chance(outcomes, n)}: "
+        first, *rest = _wrapped(effect_texts(outcome.effects) or [show(outcome)], len(lead) + 2)
         lines += _line(outcome, lead + first, "  ") + [" " * (len(lead) + 2) + line for line in rest]
     return lines
 

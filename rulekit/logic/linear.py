@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from rulekit.logic.formulas import Add, Compare, Const, Expr, Neg, Sub
 
@@ -64,7 +65,7 @@ def summands(term: Expr, sign: int = 1) -> list[tuple[int, Expr]]:
 def total(parts: list[tuple[int, Expr]]) -> Expr:
     """A term for a non-empty list of summands, with its constants added up: `a + 1 - b + 2` is `a - b + 3`."""
     terms: list[tuple[int, Expr]] = [(sign, term) for sign, term in parts if not isinstance(term, Const)]
-    constants = [_signed(sign, term) for sign, term in parts if isinstance(term, Const)]
+    constants = [_signed(sign, term.value) for sign, term in parts if isinstance(term, Const)]
     components = [sum(column) for column in zip(*constants)]
     constant = Const(tuple(components) if len(components) > 1 else sum(components))
     if any(components) or not terms:
@@ -93,6 +94,5 @@ def solve_for(unknown: Expr, equation: Compare) -> Expr | None:
     return total([(-sign * signs[0], term) for sign, term in parts if term != unknown])
 
 
-def _signed(sign: int, constant: Const) -> list[int]:
-    value = constant.value
-    return [sign * n for n in value] if isinstance(value, tuple) else [sign * int(value)]
+def _signed(sign: int, value: Any) -> list[Any]:
+    return [sign * n for n in value] if isinstance(value, tuple) else [sign * value]

@@ -26,6 +26,11 @@ def commented(node: N, *lines: str) -> N:
     return replace(node, above=(*node.above, *(f" {part}" for line in lines for part in line.splitlines())))
 
 
+def notes(node: Node) -> dict[str, Any]:
+    """A node's place and comments, as arguments for the node that replaces it."""
+    return {"span": node.span, "above": node.above, "beside": node.beside}
+
+
 def children(node: Node) -> Iterator[Node]:
     for name in _fields(node):
         value = getattr(node, name)

@@ -1,82 +1,77 @@
 """Names, types, expressions and effects as one line of text each."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 
-from rulekit.logic.formulas import (
-    TRUE,
-    Add,
-    And,
-    Atom,
-    Attr,
-    Call,
-    Compare,
-    Const,
-    Count,
-    Exists,
-    Expr,
-    Forall,
-    In,
-    Index,
-    Named,
-    Neg,
-    Not,
-    Or,
-    Sub,
-    Sum,
-    Var,
-    Variable,
-    Vector,
-)
-from rulekit.logic.rules import Assign, Delete, Effect, ForEach, Outcome, SetFact, Trigger, When
-from rulekit.logic.schema import Attribute
-from rulekit.logic.types import Bool, Int, Objects, Symbol, Type, Value
+from rulekit.logic import formulas as f
+from rulekit.logic import rules as r
+from rulekit.logic import types as t
+from rulekit.logic.formulas import TRUE, Expr, Variable
+from rulekit.logic.operators import Tightness, operator_of
+from rulekit.logic.rules import Effect, Outcome, Trigger
+from rulekit.logic.schema import Attribute, Given
 
 KEYWORDS = frozenset(
     {"rulekit", "domain", "class", "relation", "object", "action", "requires", "define", "ends"}
-    | {"rule", "for", "if", "then", "when", "noise", "nothing", "delete"}
+    | {"rule", "for", "if", "then", "when", "noise", "nothing", "delete", "else", "none"}
     | {"not", "and", "or", "in", "exists", "forall", "true", "false", "int", "bool", "symbol"}
 )
+"""The words that are names only in backticks."""
 
-OR, AND, NOT, COMPARISON, ADDITION, SIGN, ACCESS = range(7)
-"""How tightly each form binds."""
+_AMOUNT_WORD = re.compile(r"^(reward|cost)\b(?!\.)")
+"""Where an effect may start, these words are keywords."""
+_BINDING_WORD = re.compile(r"(?<![.\w])(count|sum|min|max|first)$")
+"""Before another word, these are keywords."""
 
-Phrase = Expr | Effect | Outcome | Trigger | Variable | Attribute
+Phrase = Expr | Effect | Outcome | Trigger | Variable | Attribute | Given
 """Any part of a statement. Whole statements are laid out by `layout.show_block`."""
 
 
 def show(node: Phrase) -> str:
     match node:
-        case Variable(name, type) | Attribute(name, type):
+        case Variable(name, _, f.Options(items)):
+            return f"{show_name(name)} in {{{_terms(items)}}}"
+        case Variable(name, _, f.Range(low, high)):
+            return f"{show_name(name)} in {{{_terms([low])} to {_terms([high])}}}"
+        case Variable(name, type):
             return f"{show_name(name)}: {show_type(type)}"
+        case Attribute(name, type, optional, hidden, default):
+            start = "" if default is None else f" = {show_value(default)}"
+            return f"{'hidden ' * hidden}{show_name(name)}: {show_type(type)}{'?' * optional}{start}"
+        case Given(name, value):
+            return f"{show_name(name)} = {_terms([value])}"
         case Trigger(action, arguments):
             return show_name(action) + (f"({', '.join(map(show_name, arguments))})" if arguments else "")
         case Outcome(effects, _, noise):
-            return "noise" if noise else listed(effects) or "nothing"
-    return _effect(node) if isinstance(node, Effect) else operand(node, OR)
+            return "noise" if noise else _effects(effects)
+    return ", ".join(_effect(node)) if isinstance(node, Effect) else operand(node, Tightness.OR)
 
 
 def show_name(name: str) -> str:
     return name if name.isidentifier() and name not in KEYWORDS else f"`{name.replace('`', '``')}`"
 
 
-def show_type(type: Type) -> str:
+def show_type(type: t.Type) -> str:
     match type:
-        case Int(size):
+        case t.Int(size):
             return "int" if size == 1 else f"int[{size}]"
-        case Bool():
-            return "bool"
-        case Symbol():
-            return "symbol"
-        case Objects(classes):
-            return "object" if type.implied or not classes else " | ".join(map(show_name, classes))
+        case t.Objects(classes):
+            names = ("`number`" if cls == "number" else show_name(cls) for cls in classes)
+            return "object" if type.implied or not classes else " | ".join(names)
+    return {t.NUMBER: "number", t.BOOL: "bool", t.SYMBOL: "symbol", t.MISSING: "none"}[type]
 
 
-def show_value(value: Value) -> str:
-    if isinstance(value, tuple):
-        return f"({', '.join(map(str, value))})"
+def show_value(value: t.Value) -> str:
+    match value:
+        case tuple():
+            return f"({', '.join(map(str, value))})"
+        case None:
+            return "none"
+        case Fraction():
+            return str(value)
     return json.dumps(value, ensure_ascii=isinstance(value, str) and not value.isprintable())
 
 
@@ -86,8 +81,24 @@ def show_probability(probability: Fraction) -> str:
     return f"{decimal:f}" if probability.denominator > 4 and decimal == probability else str(probability)
 
 
+def show_chance(outcomes: Sequence[Outcome], n: int) -> str:
+    """The probability of one of a rule's outcomes."""
+    outcome = outcomes[n]
+    if n == len(outcomes) - 1 and outcome.term == r.remainder(outcomes[:n]):
+        return "else"
+    if outcome.term:
+        return _AMOUNT_WORD.sub(r"`\1`", _terms([outcome.term]))
+    outdated = outcome.spelling == "else" and (n < len(outcomes) - 1 or sum(o.probability for o in outcomes) != 1)
+    return outcome.spelling if outcome.spelling and not outdated else show_probability(outcome.probability)
+
+
 def listed(nodes: Iterable[Phrase]) -> str:
     return ", ".join(map(show, nodes))
+
+
+def effect_texts(effects: Iterable[Effect]) -> list[str]:
+    """The effects as they stand between commas."""
+    return [text for effect in effects for text in _effect(effect)]
 
 
 def operand(expr: Expr, tightness: int) -> str:
@@ -98,50 +109,83 @@ def operand(expr: Expr, tightness: int) -> str:
 
 def _expression(expr: Expr) -> tuple[str, int]:
     match expr:
-        case Const(value):
-            return show_value(value), SIGN if isinstance(value, int) and value < 0 else ACCESS
-        case Var(name) | Named(name):
-            return show_name(name), ACCESS
-        case Attr(owner, name):
-            return f"{operand(owner, ACCESS)}.{show_name(name)}", ACCESS
-        case Vector(items):
-            return f"({listed(items)})", ACCESS
-        case Index(vector, index):
-            return f"{operand(vector, ACCESS)}[{index}]", ACCESS
-        case Atom(name, arguments) | Call(name, arguments):
-            return f"{show_name(name)}({listed(arguments)})", ACCESS
-        case Neg(term):
-            return f"-{operand(term, ACCESS)}", SIGN
-        case Add(left, right) | Sub(left, right):
-            sign = "+" if isinstance(expr, Add) else "-"
-            return f"{operand(left, ADDITION)} {sign} {operand(right, SIGN)}", ADDITION
-        case Compare(op, left, right):
-            return f"{operand(left, ADDITION)} {op} {operand(right, ADDITION)}", COMPARISON
-        case In(term, options):
-            members = ", ".join(operand(option, ADDITION) for option in options)
-            return f"{operand(term, ADDITION)} in {{{members}}}", COMPARISON
-        case Not(body):
-            return f"not {operand(body, NOT)}", NOT
-        case And(parts):
-            return " and ".join(operand(part, NOT) for part in parts), AND
-        case Or(parts):
-            return " or ".join(operand(part, AND) for part in parts), OR
-        case Exists(variables, body) | Forall(variables, body) | Count(variables, body):
-            return f"{type(expr).__name__.lower()} {listed(variables)} ({show(body)})", ACCESS
-        case Sum(variables, term, body):
+        case f.Const(value):
+            text = show_value(value)
+            if isinstance(value, Fraction) and "/" in text:
+                return text, Tightness.PRODUCT
+            return text, Tightness.SIGN if text[0] == "-" else Tightness.ACCESS
+        case f.Var(name) | f.Named(name):
+            text = show_name(name)
+        case f.Attr(owner, name):
+            text = f"{operand(owner, Tightness.ACCESS)}.{show_name(name)}"
+        case f.Vector(items):
+            text = f"({listed(items)})"
+        case f.Index(vector, index):
+            text = f"{operand(vector, Tightness.ACCESS)}[{index}]"
+        case f.Atom(name, arguments) | f.Call(name, arguments) | f.Apply(name, arguments):
+            text = f"{show_name(name)}({listed(arguments)})"
+        case f.Add() | f.Sub() | f.Neg() | f.Operation() | f.Compare():
+            return _operation(expr), operator_of(expr).tightness
+        case f.In(term, options):
+            return f"{_terms([term])} in {{{_terms(options)}}}", Tightness.COMPARISON
+        case f.Not(body):
+            return f"not {operand(body, Tightness.NOT)}", Tightness.NOT
+        case f.And(parts):
+            return " and ".join(operand(part, Tightness.NOT) for part in parts), Tightness.AND
+        case f.Or(parts):
+            return " or ".join(operand(part, Tightness.AND) for part in parts), Tightness.OR
+        case f.Exists(variables, body) | f.Forall(variables, body) | f.Count(variables, body):
+            text = f"{type(expr).__name__.lower()} {listed(variables)} ({show(body)})"
+        case f.Sum(variables, term, body) | f.Extreme(_, variables, term, body):
             restriction = "" if body == TRUE else f" when {show(body)}"
-            return f"sum {listed(variables)} ({show(term)}{restriction})", ACCESS
+            word = expr.op if isinstance(expr, f.Extreme) else "sum"
+            text = f"{word} {listed(variables)} ({show(term)}{restriction})"
+        case f.First(variables, start, step, body):
+            text = f"first {show_name(variables[0].name)} from {_terms([start])} by {_terms([step])}"
+            text += f" where ({show(body)})"
+    return text, Tightness.ACCESS
 
 
-def _effect(effect: Effect) -> str:
+def _operation(expr: f.Arithmetic | f.Compare) -> str:
+    tightness, operands = operator_of(expr).tightness, expr.operands
+    if tightness == Tightness.ACCESS:
+        return f"{expr.op}({listed(operands)})"
+    if len(operands) == 1:
+        return expr.op + operand(operands[0], tightness + 1)
+    left = operand(operands[0], max(tightness, Tightness.ADDITION))  # Comparisons do not chain.
+    if expr.op.isalpha():
+        left = _BINDING_WORD.sub(r"`\1`", left)
+    return f"{left} {expr.op} {operand(operands[1], tightness + 1)}"
+
+
+def _terms(terms: Iterable[Expr]) -> str:
+    return ", ".join(operand(term, Tightness.ADDITION) for term in terms)
+
+
+def _effects(effects: Sequence[Effect]) -> str:
+    return ", ".join(effect_texts(effects)) or "nothing"
+
+
+def _effect(effect: Effect) -> list[str]:
     match effect:
-        case Assign(op, target, value):
-            return f"{show(target)} {op} {show(value)}"
-        case SetFact(atom, holds):
-            return show(atom) if holds else f"not {show(atom)}"
-        case Delete(target):
-            return f"delete {show(target)}"
-        case ForEach(variables, effects):
-            return f"forall {listed(variables)} ({listed(effects) or 'nothing'})"
-        case When(inner, condition):
-            return f"{show(inner)} when {show(condition)}"
+        case r.Assign(op, target, value):
+            return [_AMOUNT_WORD.sub(r"`\1`", f"{show(target)} {op} {show(value)}")]
+        case r.SetFact(atom, holds):
+            return [_AMOUNT_WORD.sub(r"`\1`", show(atom) if holds else f"not {show(atom)}")]
+        case r.Delete(target):
+            return [f"delete {show(target)}"]
+        case r.Reward(amount, cost):
+            return [f"{'cost' if cost else 'reward'} {show(amount)}"]
+        case r.End():
+            return ["end"]
+        case r.Create(cls, values, variables, effects):
+            name = "".join(f"{show_name(variable.name)}: " for variable in variables)
+            return [f"create {name}{show_name(cls)}" + f"({listed(values)})" * bool(values), *effect_texts(effects)]
+        case r.ForEach(variables, effects):
+            return [f"forall {listed(variables)} ({_effects(effects)})"]
+        case r.Choose(variables, condition, effects):
+            restriction = "" if condition == TRUE else f"if {show(condition)} then "
+            return [f"choose {listed(variables)} ({restriction}{_effects(effects)})"]
+        case r.When(inner, condition):
+            first, *dependent = _effect(inner)
+            return [f"{first} when {show(condition)}", *dependent]

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
-from rulekit.logic.formulas import Atom, Attr, Named, Variable
+from rulekit.logic.formulas import Apply, Atom, Attr, Named, Reading, Variable
 from rulekit.logic.nodes import N, Node, rewrite
-from rulekit.logic.rules import Trigger
-from rulekit.logic.schema import ActionType, Attribute, Class, NamedObject, Relation, Schema
+from rulekit.logic.rules import Create, Trigger
+from rulekit.logic.schema import ActionType, Attribute, Class, Function, NamedObject, Relation, Schema
 from rulekit.logic.types import Objects
 
-Kind = Literal["class", "attribute", "relation", "object", "action"]
+Kind = Literal["class", "attribute", "relation", "function", "object", "action"]
 
 
 def loosely(name: str) -> str:
@@ -29,6 +29,7 @@ def names_in(schema: Schema) -> dict[Kind, list[str]]:
         "class": [*schema.class_named],
         "attribute": [attribute.name for cls in schema.classes for attribute in cls.attributes],
         "relation": [*schema.relation_named],
+        "function": [*schema.function_named],
         "object": [*schema.object_named],
         "action": [*schema.action_named],
     }
@@ -46,13 +47,20 @@ def renamed(node: N, kind: Kind, names: Mapping[str, str]) -> N:
     def rename(node: Node) -> Any:
         match kind, node:
             case "class", Class() as cls:
-                return replace(cls, name=new(cls.name), parent=cls.parent and new(cls.parent))
-            case "class", Variable(_, Objects() as type) as variable:
-                return replace(variable, type=retyped(type))
+                return replace(cls, name=new(cls.name), parents=tuple(map(new, cls.parents)))
+            case "class", Function() as function:
+                result = retyped(function.type) if isinstance(function.type, Objects) else function.type
+                return replace(function, places=tuple(map(retyped, function.places)), type=result)
+            case "class", (Variable() | Attribute() | Reading()) as typed if isinstance(typed.type, Objects):
+                return replace(typed, type=retyped(typed.type))
             case "class", Relation() as relation:
                 return replace(relation, places=tuple(map(retyped, relation.places)))
-            case "class", NamedObject() as thing:
+            case "class", (NamedObject() | Create()) as thing:
                 return replace(thing, cls=new(thing.cls))
+            case "attribute", Create() as create:
+                return replace(create, values=tuple(replace(given, name=new(given.name)) for given in create.values))
+            case "function", Apply() as application:
+                return replace(application, function=new(application.function))
             case "relation", Atom() as atom:
                 return replace(atom, relation=new(atom.relation))
             case "action", Trigger() as trigger:
@@ -61,6 +69,7 @@ def renamed(node: N, kind: Kind, names: Mapping[str, str]) -> N:
                 ("attribute", (Attribute() | Attr()) as named)
                 | ("object", (NamedObject() | Named()) as named)
                 | ("relation", Relation() as named)
+                | ("function", Function() as named)
                 | ("action", ActionType() as named)
             ):
                 return replace(named, name=new(named.name))

@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Literal
 
-from rulekit.logic.formulas import Atom, Attr, Expr, Index, Variable
-from rulekit.logic.nodes import Node
-from rulekit.logic.schema import Schema
+from rulekit.errors import RulekitError
+from rulekit.logic.formulas import Apply, Atom, Attr, Const, Expr, Index, Neg, Sub, Variable
+from rulekit.logic.nodes import Node, walk
+from rulekit.logic.numbers import exact
+from rulekit.logic.schema import Given, Schema
 
 Assignment = Literal[":=", "+=", "-="]
 
 
 @dataclass(frozen=True)
 class Assign(Node):
-    """`x.a := t`, `x.a += t` or `x.a -= t`, also on a component `x.a[0]`."""
+    """`x.a := t`, `x.a += t` or `x.a -= t`, also on a function `f(x, y)` or a component `x.a[0]`."""
 
     op: Assignment
-    target: Attr | Index
+    target: Attr | Apply | Index
     value: Expr
+
+    @property
+    def field(self) -> Attr | Apply:
+        """The attribute or function that is written, whole or in part."""
+        whole = self.target.vector if isinstance(self.target, Index) else self.target
+        assert isinstance(whole, Attr | Apply)
+        return whole
 
 
 @dataclass(frozen=True)
@@ -52,7 +62,49 @@ class When(Node):
     condition: Expr
 
 
-Effect = Assign | SetFact | Delete | ForEach | When
+@dataclass(frozen=True)
+class Create(Node):
+    """`create job(left = 1)`, or `create j: job(left = 1), queued(j)`.
+
+    A named object is its one variable, and the later effects that name it are its `effects`.
+    """
+
+    cls: str
+    values: tuple[Given, ...] = ()
+    variables: tuple[Variable, ...] = ()
+    effects: tuple[Effect, ...] = ()
+
+
+@dataclass(frozen=True)
+class Choose(Node):
+    """`choose y: T (if condition then effects)`: one of the bindings that meet the condition, each as likely.
+
+    With no such binding, nothing happens. It stands in no other `choose`, `forall` or `create`.
+    """
+
+    variables: tuple[Variable, ...]
+    condition: Expr
+    effects: tuple[Effect, ...]
+
+
+@dataclass(frozen=True)
+class Reward(Node):
+    """`reward amount`, or `cost amount`. All that happen in a step add up, equal ones too."""
+
+    amount: Expr
+    cost: bool = False
+
+    @property
+    def gain(self) -> Expr:
+        return Neg(self.amount) if self.cost else self.amount
+
+
+@dataclass(frozen=True)
+class End(Node):
+    """`end`: this step ends the episode."""
+
+
+Effect = Assign | SetFact | Delete | Create | Reward | End | ForEach | Choose | When
 
 
 @dataclass(frozen=True)
@@ -62,8 +114,21 @@ class Outcome(Node):
     effects: tuple[Effect, ...] = ()
     probability: Fraction = Fraction(1)
     noise: bool = False
+    term: Expr | None = None
+    """The probability, where it is no constant. `probability` is then 1, and means nothing."""
     spelling: str = field(default="", compare=False, repr=False, kw_only=True)
-    """The probability as its author wrote it: `1/4` or `0.25`."""
+    """The probability as its author wrote it: `1/4`, `0.25` or `else`."""
+
+    @property
+    def chance(self) -> Expr:
+        """The probability as a term, be it a constant or not."""
+        return self.term or Const(exact(self.probability))
+
+
+def remainder(outcomes: Iterable[Outcome]) -> Expr:
+    """What `else` stands for beside these outcomes."""
+    one: Expr = Const(1)
+    return reduce(Sub, (outcome.chance for outcome in outcomes), one)
 
 
 @dataclass(frozen=True)
@@ -93,19 +158,34 @@ class Rule(Node):
         return next((trigger for trigger in self.triggers if trigger.action == action), None)
 
     @property
-    def chances(self) -> list[tuple[Fraction, Outcome]]:
-        """The outcomes that can happen, with their probabilities scaled to sum to exactly 1."""
-        total = sum(outcome.probability for outcome in self.outcomes)
-        return [(outcome.probability / total, outcome) for outcome in self.outcomes if outcome.probability]
+    def possible(self) -> list[Outcome]:
+        """The outcomes that can happen."""
+        return [outcome for outcome in self.outcomes if outcome.probability]
 
     @property
+    def fixed_chances(self) -> bool:
+        """Whether every probability is a constant."""
+        return not any(outcome.term for outcome in self.outcomes)
+
+    @property
+    def chances(self) -> list[tuple[Fraction, Outcome]]:
+        """The outcomes that can happen, with their probabilities scaled to sum to exactly 1."""
+        if not self.fixed_chances:
+            raise RulekitError("this needs constant probabilities, and one of this rule's is a term", self.span)
+        total = sum(outcome.probability for outcome in self.outcomes)
+        return [(outcome.probability / total, outcome) for outcome in self.possible]
+
+    @cached_property
     def stochastic(self) -> bool:
-        return len(self.chances) > 1 or any(outcome.noise for _, outcome in self.chances)
+        return len(self.possible) > 1 or any(
+            outcome.noise or outcome.term or any(isinstance(node, Choose) for node in walk(outcome))
+            for outcome in self.possible
+        )
 
 
 @dataclass(frozen=True)
 class Definition(Node):
-    """`define name(parameters) = body`. A condition over objects may be recursive: it is the least fixed point."""
+    """`define name(parameters) = body`. A condition may be recursive: it is the least fixed point."""
 
     name: str
     parameters: tuple[Variable, ...]
@@ -147,3 +227,12 @@ class Theory(Node):
     @property
     def stochastic(self) -> bool:
         return any(rule.stochastic for rule in self.rules)
+
+    @cached_property
+    def creates(self) -> bool:
+        return any(isinstance(node, Create) for rule in self.rules for node in walk(rule))
+
+    @cached_property
+    def has_rewards(self) -> bool:
+        """Whether any rule has a reward or a cost. If none does, each step of a plan costs 1."""
+        return any(isinstance(node, Reward) for rule in self.rules for node in walk(rule))

@@ -1,27 +1,33 @@
-"""The vocabulary of a model: its classes, relations, named objects and actions."""
+"""The vocabulary of a model: its classes, relations, functions, named objects and actions."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from rulekit.logic.formulas import TRUE, Expr, Variable
+from rulekit.logic.formulas import TRUE, Const, Expr, Variable
 from rulekit.logic.nodes import Node
-from rulekit.logic.types import Objects, ValueType
+from rulekit.logic.types import Objects, Type, Value
 
 
 @dataclass(frozen=True)
 class Attribute(Node):
+    """`rate: number`, `machine: machine?` or `hidden wait: int = 0`. One whose type is a class is a reference."""
+
     name: str
-    type: ValueType
+    type: Type
+    optional: bool = False
+    hidden: bool = False
+    """No observation holds it. It starts at its `default` in each episode and each new object."""
+    default: Value = None
 
 
 @dataclass(frozen=True)
 class Class(Node):
-    """`class crate(weight: int) extends surface`. It has its parent's attributes too."""
+    """`class crate(weight: int) extends surface`. It has its parents' attributes too."""
 
     name: str
     attributes: tuple[Attribute, ...] = ()
-    parent: str | None = None
+    parents: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,15 @@ class Relation(Node):
 
 
 @dataclass(frozen=True)
+class Function(Node):
+    """`function road(place, place): int`. A state need not give it a value for every tuple of objects."""
+
+    name: str
+    places: tuple[Objects, ...]
+    type: Type
+
+
+@dataclass(frozen=True)
 class NamedObject(Node):
     """`object table: surface`: every state has an object with this id."""
 
@@ -41,12 +56,27 @@ class NamedObject(Node):
 
 
 @dataclass(frozen=True)
+class Given(Node):
+    """`name = value`: a constant of an action, or an attribute of a new object."""
+
+    name: str
+    value: Expr
+    optional: bool = field(default=False, compare=False, repr=False, kw_only=True)
+    """Whether the attribute may be `none`, as the type check found."""
+
+
+@dataclass(frozen=True)
 class ActionType(Node):
-    """`action put(b: block) requires clear(b)`."""
+    """`action put(b: block) requires clear(b)`, or `action up with step = (0, -1)`."""
 
     name: str
     parameters: tuple[Variable, ...] = ()
     requires: Expr = TRUE
+    constants: tuple[Given, ...] = ()
+
+    @property
+    def constant_named(self) -> dict[str, Const]:
+        return {given.name: given.value for given in self.constants if isinstance(given.value, Const)}
 
 
 @dataclass(frozen=True)
@@ -55,6 +85,7 @@ class Schema(Node):
     relations: tuple[Relation, ...] = ()
     objects: tuple[NamedObject, ...] = ()
     actions: tuple[ActionType, ...] = ()
+    functions: tuple[Function, ...] = ()
 
     @cached_property
     def class_named(self) -> dict[str, Class]:
@@ -65,6 +96,10 @@ class Schema(Node):
         return {relation.name: relation for relation in self.relations}
 
     @cached_property
+    def function_named(self) -> dict[str, Function]:
+        return {function.name: function for function in self.functions}
+
+    @cached_property
     def object_named(self) -> dict[str, NamedObject]:
         return {named.name: named for named in self.objects}
 
@@ -73,16 +108,45 @@ class Schema(Node):
         return {action.name: action for action in self.actions}
 
     def lineage(self, cls: str) -> list[str]:
-        """The class, its parent, and so on up."""
+        """The class, its parents, their parents and so on, each once."""
         line = [cls]
-        while (parent := self.class_named[line[-1]].parent) is not None and parent not in line:
-            line.append(parent)
+        for name in line:
+            line += [parent for parent in self.class_named[name].parents if parent not in line]
         return line
 
-    def attributes(self, cls: str) -> dict[str, ValueType]:
+    def declared(self, cls: str) -> dict[str, Attribute]:
         """The attributes of a class, the inherited ones first."""
         ancestors = (self.class_named[name] for name in reversed(self.lineage(cls)))
-        return {attribute.name: attribute.type for owner in ancestors for attribute in owner.attributes}
+        return {attribute.name: attribute for owner in ancestors for attribute in owner.attributes}
+
+    def attributes(self, cls: str) -> dict[str, Type]:
+        """The type of each attribute of a class."""
+        return {name: attribute.type for name, attribute in self.declared(cls).items()}
+
+    @cached_property
+    def references(self) -> dict[str, tuple[str, ...]]:
+        """Each class that has references, with their names."""
+        found = {c: [n for n, t in self.attributes(c).items() if isinstance(t, Objects)] for c in self.class_named}
+        return {cls: tuple(names) for cls, names in found.items() if names}
+
+    @cached_property
+    def reference_functions(self) -> tuple[str, ...]:
+        return tuple(function.name for function in self.functions if isinstance(function.type, Objects))
+
+    @cached_property
+    def hidden(self) -> dict[str, dict[str, Value]]:
+        """Each class that has hidden attributes, with their defaults."""
+        found = {c: {n: a.default for n, a in self.declared(c).items() if a.hidden} for c in self.class_named}
+        return {cls: defaults for cls, defaults in found.items() if defaults}
+
+    @cached_property
+    def omissible(self) -> dict[str, dict[str, Value]]:
+        """Each class that has hidden or optional attributes, with what they hold where data leaves them out."""
+        found = {
+            cls: {name: a.default for name, a in self.declared(cls).items() if a.hidden or a.optional}
+            for cls in self.class_named
+        }
+        return {cls: defaults for cls, defaults in found.items() if defaults}
 
     def with_subclasses(self, classes: Iterable[str]) -> tuple[str, ...]:
         """Every class that an object of one of `classes` may have, in the order of declaration."""

@@ -1,6 +1,5 @@
-"""Rewrites that keep meaning: simplification, and the negation and disjunctive normal forms."""
+"""Simplification: rewrites that keep meaning, and make nothing longer."""
 
-import operator
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -11,7 +10,6 @@ from rulekit.logic.formulas import (
     Add,
     And,
     Compare,
-    Comparison,
     Const,
     Count,
     Exists,
@@ -21,6 +19,7 @@ from rulekit.logic.formulas import (
     Index,
     Neg,
     Not,
+    Operation,
     Or,
     Sub,
     Vector,
@@ -30,18 +29,10 @@ from rulekit.logic.formulas import (
     disjuncts,
 )
 from rulekit.logic.linear import summands, total
-from rulekit.logic.nodes import Node, rewrite
-from rulekit.logic.rules import ForEach, Outcome, Theory, When
-
-COMPARISONS: dict[Comparison, Callable[[Any, Any], bool]] = {
-    "=": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
-OPPOSITE: dict[Comparison, Comparison] = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+from rulekit.logic.nodes import Node, rewrite, walk
+from rulekit.logic.operators import COMPARISONS, OPPOSITE, operator_of
+from rulekit.logic.partial import as_test, is_total, may_be_undefined, may_lack_value
+from rulekit.logic.rules import Choose, Create, Effect, ForEach, Outcome, Reward, Theory, When
 
 
 def negate(condition: Expr) -> Expr:
@@ -51,7 +42,7 @@ def negate(condition: Expr) -> Expr:
             return Const(not value)
         case Not(body):
             return body
-        case Compare(op):
+        case Compare(op) if is_total(condition):
             return replace(condition, op=OPPOSITE[op])
     return Not(condition)
 
@@ -65,18 +56,24 @@ def _simplified(node: Node) -> Node:
     match node:
         case Add() | Sub() | Neg():
             return total(summands(node))
+        case Operation(_, operands) if all(isinstance(o, Const) for o in operands) and not may_be_undefined(node):
+            return Const(operator_of(node)(*(o.value for o in operands if isinstance(o, Const))))
+        case Operation("*", (Const(1), term) | (term, Const(1))) | Operation("/", (term, Const(1))):
+            return term
         case Vector(items) if all(isinstance(item, Const) for item in items):
             return Const(tuple(item.value for item in items))  # type: ignore[union-attr, misc]
-        case Index(Vector(items), index):
+        case Index(Vector(items), index) if not may_be_undefined(node):
             return items[index]
         case Index(Const(tuple(components)), index):
             return Const(components[index])
         case Compare(op, Const(left), Const(right)):
             return Const(COMPARISONS[op](left, right))
-        case Compare(op, left, right) if left == right:
+        case Compare(op, term, Const(None)) | Compare(op, Const(None), term):
+            return node if may_lack_value(term) else Const(op == "!=")
+        case Compare(op, left, right) if left == right and is_total(node):
             return Const(COMPARISONS[op](0, 0))
-        case Compare(op, condition, Const(bool(value))) | Compare(op, Const(bool(value)), condition):
-            return condition if value == (op == "=") else negate(condition)
+        case Compare(op, test, Const(bool(value))) | Compare(op, Const(bool(value)), test) if is_total(node):
+            return test if value == (op == "=") else negate(test)
         case In(Const() as term, options) if all(isinstance(option, Const) for option in options):
             return Const(term in options)
         case In(term, options):
@@ -85,13 +82,13 @@ def _simplified(node: Node) -> Node:
                 return _simplified(Compare("=", term, distinct[0]))
             return replace(node, options=distinct)
         case Not(body) if isinstance(body, Const | Not | Compare):
-            return negate(body)
+            return as_test(negate(body))
         case And():
             parts = _essential(conjuncts(node), disjuncts, FALSE)
-            return FALSE if parts is None else all_of(parts)
+            return FALSE if parts is None else as_test(all_of(parts))
         case Or():
             parts = _essential(disjuncts(node), conjuncts, TRUE)
-            return TRUE if parts is None else any_of(parts)
+            return TRUE if parts is None else as_test(any_of(parts))
         case Exists(_, Const(False)):
             return FALSE
         case Forall(_, Const(True)):
@@ -100,12 +97,21 @@ def _simplified(node: Node) -> Node:
             return Const(0)
         case When(effect, Const(True)):
             return effect
-        case Outcome(effects) | ForEach(_, effects):
-            idle = [e for e in effects if _is_idle(e)]
-            return replace(node, effects=tuple(e for e in dict.fromkeys(effects) if e not in idle))
+        case Outcome() | ForEach() | Choose() | Create():
+            return replace(node, effects=_essential_effects(node.effects))
         case Theory():
             return replace(node, rules=tuple(rule for rule in node.rules if rule.context != FALSE))
     return node
+
+
+def adds_up(effect: Effect) -> bool:
+    """Whether it does more when it happens twice."""
+    return any(isinstance(node, Reward | Create | Choose) for node in walk(effect))
+
+
+def _essential_effects(effects: tuple[Effect, ...]) -> tuple[Effect, ...]:
+    first = {effect: n for n, effect in reversed([*enumerate(effects)])}
+    return tuple(e for n, e in enumerate(effects) if not _is_idle(e) and (first[e] == n or adds_up(e)))
 
 
 def _is_idle(effect: Node) -> bool:
@@ -125,17 +131,3 @@ def _essential(
     if decisive in distinct or any(negate(part) in distinct for part in distinct):
         return None
     return [part for part in distinct if not any(p != part and p in distinct for p in inner_parts(part))]
-
-
-def nnf(condition: Expr, holds: bool = True) -> Expr:
-    """The condition, or its opposite, with `not` only on facts, calls, boolean attributes and `in`."""
-    match condition:
-        case Not(body):
-            return nnf(body, not holds)
-        case And(parts) | Or(parts):
-            connect = all_of if isinstance(condition, And) == holds else any_of
-            return connect(nnf(part, holds) for part in parts)
-        case Exists(variables, body) | Forall(variables, body):
-            quantify = Exists if isinstance(condition, Exists) == holds else Forall
-            return quantify(variables, nnf(body, holds), span=condition.span)
-    return condition if holds else negate(condition)

@@ -6,11 +6,13 @@ from itertools import count
 from typing import Any
 
 from rulekit.logic.dependencies import recursive_definitions
-from rulekit.logic.formulas import Call, Count, Exists, Expr, Forall, Sum, Var, Variable
+from rulekit.logic.formulas import Call, Count, Exists, Expr, Extreme, First, Forall, Sum, Var, Variable, all_of
 from rulekit.logic.nodes import N, Node, children, map_children, rewrite
-from rulekit.logic.rules import ForEach, Rule, Theory
+from rulekit.logic.partial import as_test, has_value, may_lack_value
+from rulekit.logic.rules import Choose, Create, ForEach, Rule, Theory
+from rulekit.logic.types import BOOL
 
-Binder = Exists | Forall | Count | Sum | ForEach | Rule
+Binder = Exists | Forall | Count | Sum | Extreme | First | ForEach | Choose | Create | Rule
 """The nodes whose `variables` are in scope in their other children."""
 
 
@@ -38,14 +40,14 @@ def substitute(node: Node, values: Mapping[str, Expr]) -> Any:
     inner = {name: value for name, value in values.items() if name in free}
     arriving = {name for value in inner.values() for name in free_variables(value)}
     taken = arriving | free | {variable.name for variable in node.variables}
-    variables = []
+    names = {}
     for variable in node.variables:
         if variable.name in arriving:
-            taken.add(name := fresh(variable.name, taken))
+            names[variable.name] = name = fresh(variable.name, taken)
+            taken.add(name)
             inner[variable.name] = Var(name)
-            variable = replace(variable, name=name)
-        variables.append(variable)
-    return replace(map_children(node, lambda child: substitute(child, inner)), variables=tuple(variables))
+    node = map_children(node, lambda child: substitute(child, inner))
+    return replace(node, variables=tuple(replace(v, name=names.get(v.name, v.name)) for v in node.variables))
 
 
 def rename_apart(node: N, taken: set[str]) -> N:
@@ -55,7 +57,7 @@ def rename_apart(node: N, taken: set[str]) -> N:
     def visit(node: Any, names: dict[str, str]) -> Any:
         if isinstance(node, Var | Variable):
             name = names.get(node.name, node.name)
-            return node if name == node.name else replace(node, name=name)
+            node = node if name == node.name else replace(node, name=name)
         if isinstance(node, Binder):
             names = dict(names)
             for variable in node.variables:
@@ -83,6 +85,10 @@ def expand(node: Node, theory: Theory, keep: Container[str] | None = None) -> An
         if definition.name not in bodies:
             bodies[definition.name] = rewrite(definition.body, inline)
         names = (parameter.name for parameter in definition.parameters)
-        return substitute(bodies[definition.name], dict(zip(names, node.arguments)))
+        body = substitute(bodies[definition.name], dict(zip(names, node.arguments)))
+        if node.type != BOOL:
+            return body
+        guards = [has_value(argument) for argument in node.arguments if may_lack_value(argument)]
+        return all_of([*guards, body]) if guards else as_test(body)
 
     return rewrite(node, inline)

@@ -1,129 +1,96 @@
-"""The types of expressions and effects. On the way, bare names become what they were declared to be."""
+"""The types of expressions. On the way, bare names become what they were declared to be."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from rulekit import limits
 from rulekit.errors import RulekitError, counted, suggest
-from rulekit.logic.formulas import (
-    Add,
-    And,
-    Atom,
-    Attr,
-    Call,
-    Compare,
-    Const,
-    Count,
-    Exists,
-    Expr,
-    Forall,
-    In,
-    Index,
-    Named,
-    Neg,
-    Not,
-    Or,
-    Sub,
-    Sum,
-    Var,
-    Variable,
-    Vector,
-    all_of,
-)
-from rulekit.logic.nodes import Node, map_children
+from rulekit.logic import formulas as f
+from rulekit.logic.formulas import Const, Expr, Variable
+from rulekit.logic.nodes import Node, map_children, notes
+from rulekit.logic.numbers import Rational
+from rulekit.logic.operators import CALLED, operator_of
+from rulekit.logic.partial import may_lack_value
 from rulekit.logic.printer import show, show_type
-from rulekit.logic.rules import Assign, Delete, Effect, ForEach, SetFact, Theory, When
-from rulekit.logic.types import BOOL, INT, Int, Objects, Type, type_of_value
+from rulekit.logic.rules import Theory
+from rulekit.logic.types import BOOL, INT, MISSING, NUMBER, Int, Objects, Type, common_type, fits, type_of_value
 
 Types = Mapping[str, Type]
 
 
-class Typer:
-    """Checks expressions against a theory's schema and the types of its definitions."""
+class Result(NamedTuple):
+    """What a definition gives."""
 
-    def __init__(self, theory: Theory, results: Types) -> None:
-        self._schema = theory.schema
+    type: Type
+    optional: bool = False
+
+
+class Typer:
+    """Checks expressions against a theory's schema and the results of its definitions."""
+
+    def __init__(self, theory: Theory, results: Mapping[str, Result], deleted: Container[str] = ()) -> None:
+        """A named object of a class in `deleted` may be gone."""
+        self.schema = theory.schema
         self._definitions = theory.definition_named
         self._results = results
+        self._deleted = deleted
 
     def condition(self, expr: Expr, scope: Types) -> Expr:
-        return self._expect(expr, BOOL, scope)
+        return self.expect(expr, BOOL, scope)
 
     def infer(self, expr: Expr, scope: Types) -> tuple[Expr, Type]:
         """The expression with its names resolved, and its type."""
         match expr:
             case Const(value):
                 return expr, type_of_value(value)
-            case Var(name) if name in scope:
+            case f.Var(name) if name in scope:
                 return expr, scope[name]
-            case Var(name) | Named(name):
+            case f.Var(name) | f.Named(name):
                 return self._bare_name(expr, name, scope)
-            case Call(name, arguments) | Atom(name, arguments):
+            case f.Call(name, arguments) | f.Atom(name, arguments) | f.Apply(name, arguments):
                 return self._application(expr, name, arguments, scope)
-            case Attr(owner):
-                owner, classes = self._object(owner, scope)
-                return replace(expr, owner=owner), self._attribute(expr, classes)
-            case Vector(items):
-                items = tuple(self._expect(item, INT, scope) for item in items)
+            case f.Attr(owner):
+                owner, classes = self.object(owner, scope)
+                type, optional = self._attribute(expr, classes)
+                return replace(expr, owner=owner, type=type, optional=optional), type
+            case f.Vector(items):
+                items = tuple(self.expect(item, INT, scope) for item in items)
                 values: tuple[Any, ...] = tuple(item.value for item in items if isinstance(item, Const))
                 if len(values) == len(items):
-                    return Const(values, **_notes(expr)), Int(len(items))
+                    return Const(values, **notes(expr)), Int(len(items))
                 return replace(expr, items=items), Int(len(items))
-            case Index(vector, index):
-                vector, type = self._number(vector, scope)
-                if not 0 <= index < type.size:
-                    message = f"`{show(vector)}` is {show_type(type)}, whose last component is {type.size - 1}"
+            case f.Index(vector, index):
+                vector, type = self.number(vector, scope)
+                size = type.size if isinstance(type, Int) else 1
+                if not 0 <= index < size:
+                    message = f"`{show(vector)}` is {show_type(type)}, whose last component is {size - 1}"
                     raise RulekitError(message, expr.span)
-                return replace(vector, **_notes(expr)) if type == INT else replace(expr, vector=vector), INT
-            case Neg(term):
-                term, type = self._number(term, scope)
-                if isinstance(term, Const) and isinstance(term.value, int):
-                    return Const(-term.value, **_notes(expr)), type
-                return replace(expr, term=term), type
-            case Add(left, right) | Sub(left, right):
-                left, type = self._number(left, scope)
-                return replace(expr, left=left, right=self._expect(right, type, scope)), type
-            case Compare("=" | "!=", left, right):
-                left, left_type = self.infer(left, scope)
-                return replace(expr, left=left, right=self._expect(right, left_type, scope)), BOOL
-            case Compare():
-                return map_children(expr, lambda side: self._expect(side, INT, scope)), BOOL
-            case In(term, options):
-                term, term_type = self.infer(term, scope)
-                options = tuple(self._expect(option, term_type, scope) for option in options)
-                return replace(expr, term=term, options=options), BOOL
-            case Not() | And() | Or():
+                return (replace(vector, **notes(expr)), type) if size == 1 else (replace(expr, vector=vector), INT)
+            case f.Compare("=" | "!=", left, right):
+                left, right = self._alike([left, right], scope)
+                return replace(expr, left=left, right=right), BOOL
+            case f.Add() | f.Sub() | f.Neg() | f.Operation() | f.Compare():
+                return self._operation(expr, scope)
+            case f.In(term, options):
+                term, *others = self._alike([term, *options], scope)
+                return replace(expr, term=term, options=tuple(others)), BOOL
+            case f.Not() | f.And() | f.Or():
                 return map_children(expr, lambda part: self.condition(part, scope)), BOOL
-            case Exists(variables, body) | Forall(variables, body) | Count(variables, body):
+            case f.Exists(variables, body) | f.Forall(variables, body) | f.Count(variables, body):
                 body = self.condition(body, self.with_objects(variables, scope))
-                return replace(expr, body=body), INT if isinstance(expr, Count) else BOOL
-            case Sum(variables, term, body):
+                return replace(expr, body=body), INT if isinstance(expr, f.Count) else BOOL
+            case f.Sum(variables, term, body) | f.Extreme(_, variables, term, body):
                 inner = self.with_objects(variables, scope)
-                return replace(expr, term=self._expect(term, INT, inner), body=self.condition(body, inner)), INT
-
-    def effect(self, effect: Effect, scope: Types) -> Effect:
-        match effect:
-            case Assign(op, written, value):
-                target, type = self.infer(written, scope) if op == ":=" else self._number(written, scope)
-                assert isinstance(target, Attr | Index)
-                return replace(effect, target=target, value=self._expect(value, type, scope))
-            case SetFact(written):
-                atom, _ = self.infer(written, scope)
-                if not isinstance(atom, Atom):
-                    message = f"`{written.relation}` is a definition, and effects can only change relations"
-                    raise RulekitError(message, written.span)
-                return replace(effect, atom=atom)
-            case Delete(target):
-                return replace(effect, target=self._object(target, scope)[0])
-            case ForEach(variables, effects):
-                inner = self.with_objects(variables, scope)
-                return replace(effect, effects=tuple(self.effect(part, inner) for part in effects))
-            case When(When(inner_effect, first), second):
-                return self.effect(replace(effect, effect=inner_effect, condition=all_of([second, first])), scope)
-            case When(inner_effect, condition):
-                condition = self.condition(condition, scope)
-                return replace(effect, effect=self.effect(inner_effect, scope), condition=condition)
+                term, type = self.infer(term, inner)
+                self.require(term, type, NUMBER)
+                return replace(expr, term=term, body=self.condition(body, inner)), type
+            case f.First((cell,), start, step, body):
+                outer = without(scope, [cell])
+                start, type = self.number(start, outer)
+                step, body = self.expect(step, type, outer), self.condition(body, {**scope, cell.name: type})
+                return replace(expr, variables=(replace(cell, type=type),), start=start, step=step, body=body), type
+        raise TypeError(f"{expr} is no expression")
 
     def with_variables(self, variables: Sequence[Variable], scope: Types) -> Types:
         """The scope with these variables in it."""
@@ -143,79 +110,131 @@ class Typer:
         if isinstance(type, Int) and not 1 <= type.size <= limits.VECTOR_SIZE:
             raise RulekitError(f"a vector has 1 to {limits.VECTOR_SIZE:,} components", place.span)
         for cls in type.classes if isinstance(type, Objects) else ():
-            if cls not in self._schema.class_named:
-                raise RulekitError(f"there is no class `{cls}`{suggest(cls, self._schema.class_named)}", place.span)
+            if cls not in self.schema.class_named:
+                raise RulekitError(f"there is no class `{cls}`{suggest(cls, self.schema.class_named)}", place.span)
 
-    def _expect(self, expr: Expr, wanted: Type, scope: Types) -> Expr:
+    def expect(self, expr: Expr, wanted: Type, scope: Types) -> Expr:
         checked, found = self.infer(expr, scope)
-        if found == wanted or (isinstance(found, Objects) and isinstance(wanted, Objects)):
-            return checked
-        needed = "a condition" if wanted == BOOL else show_type(wanted)
-        raise RulekitError(f"`{show(expr)}` is {show_type(found)}, but {needed} is needed here", expr.span)
+        self.require(checked, found, wanted)
+        return checked
 
-    def _number(self, expr: Expr, scope: Types) -> tuple[Expr, Int]:
+    def require(self, expr: Expr, found: Type, wanted: Type) -> None:
+        if not fits(found, wanted):
+            needed = "a condition" if wanted == BOOL else "a number" if wanted == NUMBER else show_type(wanted)
+            hint = "; `div` gives a whole number" if (found, wanted) == (NUMBER, INT) else ""
+            raise RulekitError(f"`{show(expr)}` is {show_type(found)}, but {needed} is needed here{hint}", expr.span)
+
+    def number(self, expr: Expr, scope: Types) -> tuple[Expr, Type]:
+        """A number or a vector."""
         checked, type = self.infer(expr, scope)
         if not isinstance(type, Int):
-            raise RulekitError(f"`{show(expr)}` is {show_type(type)}, but a number is needed here", expr.span)
+            self.require(checked, type, NUMBER)
         return checked, type
 
-    def _object(self, expr: Expr, scope: Types) -> tuple[Expr, tuple[str, ...]]:
+    def object(self, expr: Expr, scope: Types) -> tuple[Expr, tuple[str, ...]]:
         checked, type = self.infer(expr, scope)
         if not isinstance(type, Objects) or not type.classes:
             raise RulekitError(f"`{show(expr)}` is not an object of any declared class", expr.span)
         return checked, type.classes
 
-    def _attribute(self, attr: Attr, classes: tuple[str, ...]) -> Type:
-        types = {}
+    def _alike(self, terms: Sequence[Expr], scope: Types) -> list[Expr]:
+        """Terms that can be compared with one another."""
+        typed = [self.infer(term, scope) for term in terms]
+        types = [type for _, type in typed if type != MISSING]
+        for term, type in typed:
+            if type != MISSING and not common_type(types[0], type):
+                self.require(term, type, types[0])
+        return [term for term, _ in typed]
+
+    def _operation(self, expr: f.Arithmetic | f.Compare, scope: Types) -> tuple[Expr, Type]:
+        operator = operator_of(expr)
+        operands, types = zip(*[self.number(operand, scope) for operand in expr.operands])
+        if (result := operator.result(types)) is None:
+            wanted = types[0] if operator.result([types[0]] * len(types)) else INT
+            for operand, type in zip(operands, types):
+                self.require(operand, type, wanted if type != NUMBER or wanted != INT else NUMBER)
+        assert result is not None
+        # `-1` and `1/3` are how constants are spelled.
+        values: list[Any] = [operand.value for operand in operands if isinstance(operand, Const)]
+        spelled = isinstance(expr, f.Neg) or (expr.op == "/" and 0 not in values[1:])
+        if spelled and len(values) == len(operands) and isinstance(values[0], int | Rational):
+            return self.infer(Const(operator(*values), **notes(expr)), scope)
+        remaining = iter(operands)
+        expr = map_children(expr, lambda _: next(remaining))
+        if isinstance(expr, f.Operation) and isinstance(types[-1], Int):
+            expr = replace(expr, divisor_size=types[-1].size)
+        return expr, result
+
+    def _attribute(self, attr: f.Attr, classes: tuple[str, ...]) -> Result:
+        types, optional = {}, False
         for cls in classes:
-            attributes = self._schema.attributes(cls)
-            if attr.name not in attributes:
-                raise RulekitError(f"{cls} has no attribute `{attr.name}`{suggest(attr.name, attributes)}", attr.span)
-            types[attributes[attr.name]] = cls
+            declared = self.schema.declared(cls)
+            if attr.name not in declared:
+                raise RulekitError(f"{cls} has no attribute `{attr.name}`{suggest(attr.name, declared)}", attr.span)
+            types[declared[attr.name].type] = cls
+            optional |= declared[attr.name].optional
         if len(types) > 1:
             kinds = " but ".join(f"{show_type(type)} in {cls}" for type, cls in types.items())
             raise RulekitError(f"`{attr.name}` is {kinds}", attr.span)
-        return next(iter(types))
+        return Result(next(iter(types)), optional)
 
     def _bare_name(self, expr: Expr, name: str, scope: Types) -> tuple[Expr, Type]:
         if name in scope:
             raise RulekitError(f"the variable `{name}` hides the object of that name", expr.span)
-        if named := self._schema.object_named.get(name):
-            return Named(name, **_notes(expr)), Objects((named.cls,))
-        if name in self._definitions or name in self._schema.relation_named:
+        if named := self.schema.object_named.get(name):
+            type = Objects((named.cls,))
+            return f.Named(name, type=type, optional=named.cls in self._deleted, **notes(expr)), type
+        if name in self._definitions or name in self.schema.relation_named or name in self.schema.function_named:
             return self._application(expr, name, (), scope)
-        hint = suggest(name, [*scope, *self._schema.object_named, "true", "false"])
-        if "did you mean" not in hint:
+        hint = suggest(name, [*scope, *self.schema.object_named, "true", "false"])
+        if having := [action.name for action in self.schema.actions if name in action.constant_named]:
+            hint = f"; `{having[0]}` has this constant, and a rule can use it if all its actions do, with one type"
+        elif "did you mean" not in hint:
             hint = f'; declare it with `for` or `exists`, or write "{name}" for a symbol'
         raise RulekitError(f"`{name}` is not a variable here{hint}", expr.span)
 
     def _application(self, expr: Expr, name: str, arguments: tuple[Expr, ...], scope: Types) -> tuple[Expr, Type]:
-        definition, relation = self._definitions.get(name), self._schema.relation_named.get(name)
-        if definition:
-            places: Sequence[Type] = [parameter.type for parameter in definition.parameters]
-        elif relation:
-            places = relation.places
-        else:
-            hint = suggest(name, [*self._definitions, *self._schema.relation_named])
-            raise RulekitError(f"there is no relation or definition `{name}`{hint}", expr.span)
-        if len(arguments) != len(places):
-            raise RulekitError(f"`{name}` takes {counted(len(places), 'argument')}, not {len(arguments)}", expr.span)
-        checked = tuple(self._argument(a, place, name, scope) for a, place in zip(arguments, places))
-        if definition:
-            return Call(name, checked, **_notes(expr)), self._results[name]
-        return Atom(name, checked, **_notes(expr)), BOOL
+        schema = self.schema
+        if definition := self._definitions.get(name):
+            checked = self._arguments(expr, name, arguments, [p.type for p in definition.parameters], scope)
+            type, optional = self._results[name]
+            optional = type != BOOL and (optional or any(map(may_lack_value, checked)))
+            return f.Call(name, checked, type=type, optional=optional, **notes(expr)), type
+        if relation := schema.relation_named.get(name):
+            return f.Atom(name, self._arguments(expr, name, arguments, relation.places, scope), **notes(expr)), BOOL
+        if function := schema.function_named.get(name):
+            checked = self._arguments(expr, name, arguments, function.places, scope)
+            return f.Apply(name, checked, type=function.type, optional=True, **notes(expr)), function.type
+        if name in CALLED:
+            _check_arity(expr, name, CALLED[name].arity, len(arguments))
+            return self._operation(f.Operation(name, arguments, **notes(expr)), scope)
+        hint = suggest(name, [*self._definitions, *schema.relation_named, *schema.function_named])
+        kinds = "relation, function or definition" if schema.functions else "relation or definition"
+        raise RulekitError(f"there is no {kinds} `{name}`{hint}", expr.span)
+
+    def _arguments(
+        self, expr: Expr, name: str, arguments: Sequence[Expr], places: Sequence[Type], scope: Types
+    ) -> tuple[Expr, ...]:
+        _check_arity(expr, name, len(places), len(arguments))
+        return tuple(self._argument(argument, place, name, scope) for argument, place in zip(arguments, places))
 
     def _argument(self, argument: Expr, place: Type, name: str, scope: Types) -> Expr:
-        """A definition must cover every class that its argument may have; a relation, at least one."""
+        """A definition must cover every class that its argument may have; a relation or function, at least one."""
         if not isinstance(place, Objects):
-            return self._expect(argument, place, scope)
-        checked, classes = self._object(argument, scope)
-        given, taken = (set(self._schema.with_subclasses(names)) for names in (classes, place.classes))
+            return self.expect(argument, place, scope)
+        checked, classes = self.object(argument, scope)
+        given, taken = (set(self.schema.with_subclasses(names)) for names in (classes, place.classes))
         if not (given <= taken if name in self._definitions else given & taken):
             wanted = show_type(Objects(place.classes))
             message = f"`{show(argument)}` is {show_type(Objects(classes))}, but `{name}` takes {wanted} here"
             raise RulekitError(message, argument.span)
         return checked
+
+
+def without(scope: Types, variables: Sequence[Variable]) -> Types:
+    """The scope of terms that stand beside new variables, and so can mean neither them nor what they hide."""
+    names = {variable.name for variable in variables}
+    return {name: type for name, type in scope.items() if name not in names}
 
 
 def refuse_repeats(kind: str, declarations: Sequence[Any]) -> None:
@@ -226,5 +245,6 @@ def refuse_repeats(kind: str, declarations: Sequence[Any]) -> None:
         seen.add(declaration.name)
 
 
-def _notes(node: Node) -> dict[str, Any]:
-    return {"span": node.span, "above": node.above, "beside": node.beside}
+def _check_arity(expr: Expr, name: str, wanted: int, given: int) -> None:
+    if given != wanted:
+        raise RulekitError(f"`{name}` takes {counted(wanted, 'argument')}, not {given}", expr.span)

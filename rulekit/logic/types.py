@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, field
 
-Value = int | bool | str | tuple[int, ...]
-"""What an attribute holds. A vector has two components or more."""
+from rulekit.logic.numbers import Rational
+
+Value = int | bool | str | tuple[int, ...] | Rational | None
+"""What an attribute or a function holds. A vector has two components or more, and a reference is an object's id."""
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,11 @@ class Int:
 
 
 @dataclass(frozen=True)
+class Number:
+    """`number`: an exact decimal or fraction. Every `int` is one."""
+
+
+@dataclass(frozen=True)
 class Bool:
     """`bool`, which is also the type of every condition."""
 
@@ -21,6 +28,11 @@ class Bool:
 @dataclass(frozen=True)
 class Symbol:
     """`symbol`: a string that can only be compared."""
+
+
+@dataclass(frozen=True)
+class Missing:
+    """The type of `none`."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +47,10 @@ class Objects:
     """Whether the set was written `object`."""
 
 
-ValueType = Int | Bool | Symbol
+ValueType = Int | Number | Bool | Symbol | Missing
 Type = ValueType | Objects
 
-INT, BOOL, SYMBOL, ANY_OBJECT = Int(), Bool(), Symbol(), Objects()
+INT, NUMBER, BOOL, SYMBOL, MISSING, ANY_OBJECT = Int(), Number(), Bool(), Symbol(), Missing(), Objects()
 
 
 def type_of_value(value: Value) -> ValueType:
@@ -49,4 +61,20 @@ def type_of_value(value: Value) -> ValueType:
             return INT
         case str():
             return SYMBOL
-    return Int(len(value))
+        case tuple():
+            return Int(len(value))
+    return MISSING if value is None else NUMBER
+
+
+def fits(found: Type, wanted: Type) -> bool:
+    """Whether a term of one type may stand where another is wanted. The classes of objects are not compared."""
+    if isinstance(found, Objects):
+        return isinstance(wanted, Objects)
+    return found == wanted or (found, wanted) == (INT, NUMBER)
+
+
+def common_type(one: Type, other: Type) -> Type | None:
+    """The narrowest type that both fit, if there is one."""
+    if isinstance(one, Objects) and isinstance(other, Objects):
+        return Objects(tuple(dict.fromkeys(one.classes + other.classes)))
+    return other if fits(one, other) else one if fits(other, one) else None

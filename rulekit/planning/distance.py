@@ -8,8 +8,9 @@ from typing import NamedTuple
 from rulekit.logic.dependencies import Feature, Scope
 from rulekit.logic.formulas import And, Attr, Compare, Const, Exists, Expr, Index, Named, Var
 from rulekit.logic.nodes import walk
+from rulekit.logic.normalize import nnf
 from rulekit.logic.rules import Assign, Theory
-from rulekit.logic.simplify import nnf, simplify
+from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand
 from rulekit.logic.types import Int, Value
 from rulekit.planning.space import Space

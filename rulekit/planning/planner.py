@@ -6,8 +6,8 @@ from dataclasses import replace
 from rulekit.logic.dependencies import reads
 from rulekit.logic.formulas import Exists, Expr, conjuncts
 from rulekit.logic.nodes import walk
+from rulekit.logic.normalize import nnf
 from rulekit.logic.printer import show, show_type
-from rulekit.logic.simplify import nnf
 from rulekit.logic.substitution import expand
 from rulekit.planning.budget import Budget, LimitReached
 from rulekit.planning.distance import least_steps

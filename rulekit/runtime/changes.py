@@ -1,12 +1,15 @@
 """The smallest parts of a state that effects write, and sets of writes that must agree."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any, NamedTuple
 
 from rulekit.errors import RulekitError, Span
 from rulekit.logic.dependencies import Feature
+from rulekit.logic.numbers import Exact
 from rulekit.logic.printer import show_value
-from rulekit.runtime.state import Fact, Id, Object, Row, State
+from rulekit.logic.schema import Schema
+from rulekit.runtime.fresh import FreshIds
+from rulekit.runtime.state import NO_VALUES, Entry, Fact, Id, Object, Row, State
 
 
 class Component(NamedTuple):
@@ -26,14 +29,25 @@ class FactSlot(NamedTuple):
     row: Row
 
 
+class ValueSlot(NamedTuple):
+    """The value of a function for some objects, or one component of it."""
+
+    function: str
+    row: Row
+    part: int | None
+
+    def __str__(self) -> str:
+        return f"`{self.function}({', '.join(map(str, self.row))}){'' if self.part is None else [self.part]}`"
+
+
 class Presence(NamedTuple):
-    """Whether an object exists."""
+    """Whether an object exists. Writing False to it deletes the object, and writing an `Object` creates that."""
 
     cls: str
     id: Id
 
 
-Slot = Component | FactSlot | Presence
+Slot = Component | FactSlot | ValueSlot | Presence
 Writes = Mapping[Slot, Any]
 
 
@@ -42,9 +56,13 @@ class ConflictError(RulekitError):
 
 
 class Changes:
-    """Writes that happen together, with the effect that made each."""
+    """Writes that happen together, with the effect that made each; what they earn, and whether they end the episode."""
 
-    __slots__ = ("origins", "values")
+    reward: Exact = 0
+    ends = False
+    choices: tuple[list["Changes"], ...] = ()
+    """For each `choose`, its alternatives, one of which is still to be added."""
+    _ids: FreshIds | None = None
 
     def __init__(self) -> None:
         self.values: dict[Slot, Any] = {}
@@ -65,48 +83,111 @@ class Changes:
     def absorb(self, other: "Changes") -> "Changes":
         for slot, value in other.values.items():
             self.write(slot, value, other.origins[slot])
+        if other.reward or other.ends:
+            self.reward, self.ends = self.reward + other.reward, self.ends or other.ends
         return self
+
+    @property
+    def ids(self) -> FreshIds:
+        self._ids = self._ids or FreshIds()
+        return self._ids
+
+    def sibling(self) -> "Changes":
+        """No changes yet, in the same step: its new objects get other ids than these do."""
+        changes = Changes()
+        changes._ids = self.ids
+        return changes
 
 
 def feature_of(slot: Slot) -> Feature:
     if isinstance(slot, FactSlot):
         return Feature("relation", slot.relation)
+    if isinstance(slot, ValueSlot):
+        return Feature("function", slot.function)
     if isinstance(slot, Component):
         return Feature("attribute", slot.cls, slot.attribute)
     return Feature("objects", slot.cls)
+
+
+def objects_in(slot: Slot) -> tuple[Id, ...]:
+    return slot.row if isinstance(slot, FactSlot | ValueSlot) else (slot.id,)
+
+
+def is_reference(slot: Slot, schema: Schema) -> bool:
+    if isinstance(slot, Component):
+        return slot.attribute in schema.references.get(slot.cls, ())
+    return isinstance(slot, ValueSlot) and slot.function in schema.reference_functions
 
 
 def read(state: State, slot: Slot) -> Any:
     """What a slot holds; None if it belongs to an object that is gone."""
     if isinstance(slot, FactSlot):
         return slot.row in state.table(slot.relation).rows
-    thing = state.group(slot.cls).by_id.get(slot.id)
-    if isinstance(slot, Presence):
-        return thing is not None
-    value: Any = thing.attributes.get(slot.attribute) if thing else None
+    if isinstance(slot, ValueSlot):
+        value = state.value(slot.function, *slot.row)
+    else:
+        thing = state.group(slot.cls).by_id.get(slot.id)
+        if isinstance(slot, Presence):
+            return thing is not None
+        value = thing.attributes.get(slot.attribute) if thing else None
     return value[slot.part] if slot.part is not None and isinstance(value, tuple) else value
 
 
 def apply(state: State, writes: Writes) -> State:
     edited: dict[Id, Object] = {}
     add, remove, delete = list[Fact](), list[Fact](), list[Object]()
+    entries: dict[Entry, Any] = {}
     for slot, value in writes.items():
         if type(slot) is Component:
             cls, id, attribute, part = slot
             thing = edited.get(id) or state.groups[cls].by_id[id]
             if part is not None:
-                vector = thing[attribute]
-                value = (*vector[:part], value, *vector[part + 1 :])
+                value = _with_component(thing.attributes[attribute], part, value)
             if value != thing.attributes[attribute]:
                 edited[id] = Object(id, cls, {**thing.attributes, attribute: value})
         elif type(slot) is FactSlot:
             if value != read(state, slot):
                 (add if value else remove).append((slot.relation, *slot.row))
+        elif type(slot) is ValueSlot:
+            old = entries.get(key := (slot.function, *slot.row), state.value(slot.function, *slot.row))
+            if (value := value if slot.part is None else _with_component(old, slot.part, value)) != old:
+                entries[key] = value
+        elif type(slot) is Presence and value:
+            edited[slot.id] = value
         elif type(slot) is Presence:
             delete.append(state.groups[slot.cls].by_id[slot.id])
-    if not (edited or add or remove or delete):
+    if not (edited or add or remove or delete or entries):
         return state
-    return state.updated(edited.values(), add=add, remove=remove, delete=delete)
+    values = [(*key, value) for key, value in entries.items()] if entries else ()
+    return state.updated(edited.values(), add=add, remove=remove, delete=delete, values=values)
+
+
+def _with_component(vector: Any, part: int, value: Any) -> Any:
+    """A vector that is unset, or is to be, has all its components written, in order."""
+    if value is None:
+        return None
+    return (*vector[:part], value, *vector[part + 1 :]) if vector else (value,)
+
+
+def cleared(state: State, writes: Writes, gone: Container[Id], schema: Schema) -> Writes:
+    """The writes, and `none` for every reference that would be left to an object that is gone."""
+    slots: list[Slot] = [
+        Component(cls, id, name, None)
+        for cls, names in schema.references.items()
+        for id in state.group(cls).by_id
+        for name in names
+    ]
+    slots += [
+        ValueSlot(n, row, None) for n in schema.reference_functions for row in state.functions.get(n, NO_VALUES).by_row
+    ]
+    slots += [slot for slot in writes if is_reference(slot, schema)]
+    result = {**writes, **{slot: None for slot in slots if writes.get(slot, read(state, slot)) in gone}}
+    for slot, new in writes.items():
+        if isinstance(new, Object):
+            result[slot] = new.updated(
+                **{name: None for name in schema.references.get(new.cls, ()) if new[name] in gone}
+            )
+    return result
 
 
 def difference(before: State, after: State) -> dict[Slot, Any]:
@@ -124,6 +205,11 @@ def difference(before: State, after: State) -> dict[Slot, Any]:
         if (old_rows := before.table(relation).rows) != (new_rows := after.table(relation).rows):
             writes.update({FactSlot(relation, row): False for row in old_rows if row not in new_rows})
             writes.update({FactSlot(relation, row): True for row in new_rows if row not in old_rows})
+    for name in {**before.functions, **after.functions}:
+        if (old := before.functions.get(name, NO_VALUES)) != (new_values := after.functions.get(name, NO_VALUES)):
+            for row in {**old.by_row, **new_values.by_row}:
+                changed = _changed_parts(old.by_row.get(row), new_values.by_row.get(row))
+                writes.update({ValueSlot(name, row, part): value for part, value in changed})
     return writes
 
 
@@ -135,10 +221,15 @@ def wrong_slots(expected: State, observed: State) -> list[Slot]:
 def _changed_components(before: Object, after: Object) -> dict[Slot, Any]:
     writes: dict[Slot, Any] = {}
     for name, old in before.attributes.items():
-        new = after.attributes.get(name, old)
-        if isinstance(old, tuple) and isinstance(new, tuple):
-            changed = (part for part, (a, b) in enumerate(zip(old, new)) if a != b)
-            writes.update({Component(before.cls, before.id, name, part): new[part] for part in changed})
-        elif old != new:
-            writes[Component(before.cls, before.id, name, None)] = new
+        for part, value in _changed_parts(old, after.attributes.get(name, old)):
+            writes[Component(before.cls, before.id, name, part)] = value
     return writes
+
+
+def _changed_parts(old: Any, new: Any) -> list[tuple[int | None, Any]]:
+    if old == new:
+        return []
+    if not all(isinstance(value, tuple | None) for value in (old, new)):
+        return [(None, new)]
+    unset = [None] * len(old or new)
+    return [(part, b) for part, (a, b) in enumerate(zip(old or unset, new or unset)) if a != b]

@@ -1,15 +1,16 @@
 """Formulas turned into closures, once. This is where terms and conditions get their meaning."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from operator import add, neg, sub
+from functools import partial, reduce
 from typing import Any
 
+from rulekit import limits
 from rulekit.errors import RulekitError
 from rulekit.logic.dependencies import recursive_definitions
 from rulekit.logic.formulas import (
     Add,
     And,
+    Apply,
     Atom,
     Attr,
     Call,
@@ -18,12 +19,15 @@ from rulekit.logic.formulas import (
     Count,
     Exists,
     Expr,
+    Extreme,
+    First,
     Forall,
     In,
     Index,
     Named,
     Neg,
     Not,
+    Operation,
     Or,
     Sub,
     Sum,
@@ -33,11 +37,17 @@ from rulekit.logic.formulas import (
     any_of,
     conjuncts,
 )
-from rulekit.logic.rules import Definition, Theory
-from rulekit.logic.simplify import COMPARISONS, nnf, simplify
+from rulekit.logic.normalize import nnf
+from rulekit.logic.operators import OPERATORS, Operator, operator_of
+from rulekit.logic.partial import is_total, may_be_none, may_be_undefined
+from rulekit.logic.printer import show, show_type
+from rulekit.logic.rules import Theory
+from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand, rename_apart
-from rulekit.runtime.joins import Code, Env, join
-from rulekit.runtime.state import NO_FACTS, Object, State, Table
+from rulekit.logic.types import Objects
+from rulekit.runtime.joins import Code, Env, Undefined, join, or_false
+from rulekit.runtime.recursion import FixedPoint
+from rulekit.runtime.state import NO_FACTS, NO_OBJECTS, NO_VALUES, Object, State
 
 Solver = Callable[[State, Env], list[Env]]
 """Gives each way to extend a binding. It may write to the binding that it is handed."""
@@ -51,11 +61,18 @@ class Compiler:
         self.schema = theory.schema
         self._theory = theory
         self._recursive = recursive_definitions(theory)
-        self._fixed_points: dict[str, _FixedPoint] = {}
+        self._fixed_points: dict[str, FixedPoint] = {}
 
     def expression(self, expr: Expr, in_scope: Iterable[str]) -> Code:
-        """Code for a checked expression. It leaves the variables `in_scope` as they are."""
+        """Code for a checked term, which may raise `Undefined`. It leaves the variables `in_scope` as they are."""
         return self.code(self._prepared(expr, in_scope))
+
+    def condition(self, expr: Expr, in_scope: Iterable[str]) -> Code:
+        return self.test(self._prepared(expr, in_scope))
+
+    def definite(self, expr: Expr, in_scope: Iterable[str]) -> Code:
+        """As `expression`, for a place where `none` is as bad as undefined."""
+        return self.present(self._prepared(expr, in_scope))
 
     def solver(self, variables: Sequence[Variable], condition: Expr, in_scope: Iterable[str]) -> Solver:
         """Code that lists the bindings of the variables under which a checked condition holds."""
@@ -80,6 +97,14 @@ class Compiler:
 
         return solve
 
+    def test(self, condition: Expr) -> Code:
+        """Code for a prepared condition."""
+        return or_false(self.code(condition)) if may_be_undefined(condition) else self.code(condition)
+
+    def present(self, term: Expr) -> Code:
+        """Code for a prepared term that is of no use if it is `none`."""
+        return partial(_present, self.code(term)) if may_be_none(term) else self.code(term)
+
     def code(self, expr: Expr) -> Code:
         """Code for a prepared expression."""
         match expr:
@@ -88,51 +113,76 @@ class Compiler:
             case Var(name):
                 return lambda state, env: env[name]
             case Named(name):
-                return lambda state, env: _named(name, state)
+                return partial(_named, name, expr.optional)
             case Attr(Var(owner), name):
-                return lambda state, env: env[owner].attributes[name]
+                return self._reading(expr, lambda state, env: env[owner].attributes[name])
             case Attr(term, name):
-                inner = self.code(term)
-                return lambda state, env: inner(state, env).attributes[name]
+                inner = self.present(term)
+                return self._reading(expr, lambda state, env: inner(state, env).attributes[name])
+            case Apply(name, arguments):
+                row = self._row(arguments)
+                return self._reading(expr, lambda s, env: s.functions.get(name, NO_VALUES).by_row.get(row(s, env)))
             case Vector(items):
                 parts = [self.code(item) for item in items]
                 return lambda state, env: tuple([part(state, env) for part in parts])
             case Index(term, index):
                 inner = self.code(term)
                 return lambda state, env: inner(state, env)[index]
-            case Neg(term):
-                return partial(_negative, self.code(term))
             case Add(left, right) | Sub(left, right):
-                return _arithmetic(add if isinstance(expr, Add) else sub, self.code(left), self.code(right))
+                return _componentwise(operator_of(expr).function, self.code(left), self.code(right))
+            case Neg() | Operation():
+                return partial(_operation, operator_of(expr), [self.code(operand) for operand in expr.operands])
             case Count(variables, body):
                 solve = self._solver(variables, body)
                 return lambda state, env: len(solve(state, env))
             case Sum(variables, term, body):
                 solve, inner = self._solver(variables, body), self.code(term)
                 return lambda state, env: sum([inner(state, binding) for binding in solve(state, env)])
-            case Compare(op, left, right):
-                compare, first, second = COMPARISONS[op], self.code(left), self.code(right)
-                return lambda state, env: compare(first(state, env), second(state, env))
-            case In(term, options) if all(isinstance(option, Const) for option in options):
+            case Extreme(op, variables, term, body):
+                return partial(_extreme, OPERATORS[op, 2], self._solver(variables, body), self.code(term))
+            case First((cell,), start, step, body):
+                return partial(_first, cell.name, self.code(start), self.code(step), self.test(body))
+            case Compare(op, term, Const(None)) | Compare(op, Const(None), term):
+                inner = self.code(term)
+                given = or_false(lambda state, env: inner(state, env) is not None)
+                return given if op == "!=" else lambda state, env: not given(state, env)
+            case Compare(_, left, right):
+                compare, first, second = operator_of(expr).function, self.code(left), self.code(right)
+                return _as_test(expr, lambda state, env: compare(first(state, env), second(state, env)))
+            case In(term, options) if is_total(expr) and all(isinstance(option, Const) for option in options):
                 inner, members = self.code(term), {option.value for option in options}  # type: ignore[union-attr]
                 return lambda state, env: inner(state, env) in members
             case In(term, options):
                 return self.code(any_of(Compare("=", term, option) for option in options))
             case Not(body):
-                inner = self.code(body)
+                inner = self.test(body)
                 return lambda state, env: not inner(state, env)
             case And(tests):
-                return self.all_true([self.code(test) for test in tests])
+                return self.all_true([self.test(test) for test in tests])
             case Or(tests):
-                return _any_true([self.code(test) for test in tests])
+                return _any_true([self.test(test) for test in tests])
             case Exists(variables, body):
                 return self._exists(variables, nnf(body))
             case Forall(variables, body):
                 inner = self._exists(variables, nnf(body, holds=False))
                 return lambda state, env: not inner(state, env)
-            case Atom(_, arguments) | Call(_, arguments):
-                table, parts = self.table(expr), [self.code(argument) for argument in arguments]
-                return lambda state, env: tuple([part(state, env).id for part in parts]) in table(state).rows
+            case Atom(name, arguments):
+                row = self._row(arguments)
+                return _as_test(expr, lambda state, env: row(state, env) in state.tables.get(name, NO_FACTS).rows)
+            case Call(name, arguments):
+                holds, parts = self._fixed_point(name).holds, [self.present(argument) for argument in arguments]
+                return _as_test(expr, lambda state, env: holds(state, (name, *[part(state, env) for part in parts])))
+        raise TypeError(f"{expr} is no expression")
+
+    def _row(self, arguments: Sequence[Expr]) -> Code:
+        parts = [self.present(argument) for argument in arguments]
+        return lambda state, env: tuple([part(state, env).id for part in parts])
+
+    def _reading(self, term: Attr | Apply, stored: Code) -> Code:
+        """From what a state stores, which for a reference is an id, to the value of the term."""
+        if isinstance(term.type, Objects):
+            return partial(_followed, term, self.schema.with_subclasses(term.type.classes), stored)
+        return partial(_present, stored) if term.optional and not may_be_none(term) else stored
 
     def _exists(self, variables: tuple[Variable, ...], body: Expr) -> Code:
         """Each alternative of the body is one join, which takes in the `exists` that are among its tests."""
@@ -160,44 +210,14 @@ class Compiler:
 
         return run
 
-    def table(self, application: Atom | Call) -> Callable[[State], Table]:
-        """Where the rows of a relation, or of a recursive definition, are found."""
-        if isinstance(application, Atom):
-            relation = application.relation
-            return lambda state: state.tables.get(relation, NO_FACTS)
-        name = application.definition
+    def _fixed_point(self, name: str) -> FixedPoint:
         if name not in self._fixed_points:
-            group = self._recursive[name]
-            fixed_point = _FixedPoint()
+            group, fixed_point = self._recursive[name], FixedPoint()
             self._fixed_points.update({definition.name: fixed_point for definition in group})
-            fixed_point.solvers = {member: self.solver(member.parameters, member.body, ()) for member in group}
-        return partial(self._fixed_points[name].table, name)
-
-
-class _FixedPoint:
-    """The least tables that a group of recursive definitions allows, for the state last asked about."""
-
-    def __init__(self) -> None:
-        self.solvers: dict[Definition, Solver] = {}
-        self._state: State | None = None
-        self._tables: dict[str, Table] = {}
-
-    def table(self, name: str, state: State) -> Table:
-        if state is not self._state:
-            self._state, self._tables = state, {}
-            try:
-                while (grown := self._grown(state)) != self._tables:
-                    self._tables = grown
-            except BaseException:
-                self._state = None
-                raise
-        return self._tables.get(name, NO_FACTS)
-
-    def _grown(self, state: State) -> dict[str, Table]:
-        return {
-            definition.name: Table(tuple(env[p.name].id for p in definition.parameters) for env in solve(state, {}))
-            for definition, solve in self.solvers.items()
-        }
+            for definition in group:
+                names = [parameter.name for parameter in definition.parameters]
+                fixed_point.define(definition.name, names, self.condition(definition.body, names))
+        return self._fixed_points[name]
 
 
 def _always(state: State, env: Env) -> bool:
@@ -214,20 +234,60 @@ def _any_true(tests: Sequence[Code]) -> Code:
     return run
 
 
-def _named(name: str, state: State) -> Object:
+def _as_test(test: Expr, code: Code) -> Code:
+    return code if is_total(test) else or_false(code)
+
+
+def _present(term: Code, state: State, env: Env) -> Any:
+    if (value := term(state, env)) is None:
+        raise Undefined
+    return value
+
+
+def _named(name: str, deletable: bool, state: State, env: Env) -> Object:
     if thing := state.find(name):
         return thing
+    if deletable:
+        raise Undefined
     raise RulekitError(f"the model names the object `{name}`, and the state has none with that id")
 
 
-def _negative(term: Code, state: State, env: Env) -> Any:
-    value = term(state, env)
-    return tuple(map(neg, value)) if type(value) is tuple else -value
+def _followed(term: Attr | Apply, classes: tuple[str, ...], stored: Code, state: State, env: Env) -> Object | None:
+    if (id := stored(state, env)) is None:
+        return None
+    for cls in classes:
+        if thing := state.groups.get(cls, NO_OBJECTS).by_id.get(id):
+            return thing
+    raise RulekitError(f"`{show(term)}` is {id!r}, and the state has no such {show_type(Objects(classes))}", term.span)
 
 
-def _arithmetic(op: Callable[[Any, Any], Any], left: Code, right: Code) -> Code:
+def _componentwise(op: Callable[[Any, Any], Any], left: Code, right: Code) -> Code:
+    """A faster `_operation` for two numbers or two vectors."""
+
     def run(state: State, env: Env) -> Any:
         first, second = left(state, env), right(state, env)
         return tuple(map(op, first, second)) if type(first) is tuple else op(first, second)
 
     return run
+
+
+def _operation(operator: Operator, operands: Sequence[Code], state: State, env: Env) -> Any:
+    try:
+        return operator(*[operand(state, env) for operand in operands])
+    except ZeroDivisionError:
+        raise Undefined from None
+
+
+def _extreme(operator: Operator, solve: Solver, term: Code, state: State, env: Env) -> Any:
+    if values := [term(state, binding) for binding in solve(state, env)]:
+        return reduce(operator.function, values)
+    raise Undefined
+
+
+def _first(name: str, start: Code, step: Code, holds: Code, state: State, env: Env) -> Any:
+    env[name], stride, add = start(state, env), step(state, env), OPERATORS["+", 2]
+    for _ in range(limits.LINE_CELLS):
+        if holds(state, env):
+            return env[name]
+        env[name] = add(env[name], stride)
+    raise Undefined

@@ -1,21 +1,29 @@
 """The one evaluator: which actions apply, which rules fire, and what follows."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import product
+from math import prod
 from typing import Any, NamedTuple, Protocol
 
-from rulekit.logic.dependencies import rule_arguments
+from rulekit import limits
+from rulekit.errors import RulekitError
+from rulekit.logic.checking import PROBABILITY_SLACK
+from rulekit.logic.dependencies import rule_arguments, rule_constants
 from rulekit.logic.formulas import TRUE, Const, Expr, Variable, any_of
 from rulekit.logic.nodes import walk
+from rulekit.logic.normalize import for_action
+from rulekit.logic.partial import may_lack_value
 from rulekit.logic.rules import Rule, Theory
 from rulekit.logic.schema import ActionType
-from rulekit.logic.types import BOOL, Objects, Type, Value, type_of_value
+from rulekit.logic.substitution import substitute
+from rulekit.logic.types import BOOL, Objects, Type, Value, fits, type_of_value
 from rulekit.runtime.changes import Changes
 from rulekit.runtime.compiler import Compiler
 from rulekit.runtime.effects import writer
-from rulekit.runtime.joins import Env
-from rulekit.runtime.prediction import Draw, Prediction
+from rulekit.runtime.factors import Draw
+from rulekit.runtime.joins import Env, Undefined
+from rulekit.runtime.prediction import Prediction
 from rulekit.runtime.state import NO_OBJECTS, State
 from rulekit.runtime.transition import Action
 
@@ -28,39 +36,57 @@ class Query(Protocol):
 
 
 class Firing(NamedTuple):
-    """A rule whose context holds, with its action's arguments and its own variables."""
+    """A rule whose context holds, with its action's arguments and constants, and its own variables."""
 
     rule: Rule
     binding: Binding
 
 
 class _CompiledRule:
-    def __init__(self, rule: Rule, theory: Theory, compiler: Compiler) -> None:
+    def __init__(self, rule: Rule, action: ActionType, theory: Theory, compiler: Compiler) -> None:
         arguments = [argument.name for argument in rule_arguments(rule, theory)]
         self.rule = rule
+        self.constants = {c.name: action.constant_named[c.name].value for c in rule_constants(rule, theory)}
+        rule = for_action(rule, action) if self.constants else rule
         self.names = [*arguments, *(variable.name for variable in rule.variables)]
         self.bindings = compiler.solver(rule.variables, rule.context, arguments)
-        self.outcomes = [
-            (float(p), None if outcome.noise else writer(outcome.effects, self.names, compiler))
-            for p, outcome in rule.chances
-        ]
-        self.sure = None if rule.stochastic else self.outcomes[0][1]
+        self._writers = [None if o.noise else writer(o.effects, self.names, compiler) for o in rule.possible]
+        self._fixed = [float(p) for p, _ in rule.chances] if rule.fixed_chances else []
+        self._terms = [] if self._fixed else [(o, compiler.definite(o.chance, self.names)) for o in rule.possible]
+        self.sure = None if rule.stochastic else self._writers[0]
 
-    def draw(self, state: State, env: Env) -> Draw:
+    def draw(self, state: State, env: Env, step: Changes) -> Draw:
         draw: list[tuple[float, Changes | None]] = []
-        for p, write in self.outcomes:
-            changes = Changes()
-            if write:
-                write(state, env, changes)
-            draw.append((p, changes if write else None))
+        for p, write in zip(self._fixed or self._chances(state, env), self._writers):
+            if p and write:
+                write(state, env, changes := step.sibling())
+                draw += self._chosen(p, changes) if changes.choices else [(p, changes)]
+            elif p:
+                draw.append((p, None))
         return draw
+
+    def _chances(self, state: State, env: Env) -> list[float]:
+        chances = [term(state, env) for _, term in self._terms]
+        for chance, (outcome, _) in zip(chances, self._terms):
+            if not 0 <= chance <= 1:
+                raise RulekitError(f"a probability lies between 0 and 1, and this comes to {chance}", outcome.span)
+        if (total := sum(chances)) != 1 and abs(total - 1) > PROBABILITY_SLACK:
+            raise RulekitError(f"the probabilities of this rule sum to {float(total):g}, not to 1", self.rule.span)
+        return [float(chance) / float(total) for chance in chances]
+
+    def _chosen(self, p: float, changes: Changes) -> Iterator[tuple[float, Changes]]:
+        if (count := prod(map(len, changes.choices))) > limits.JOINT_OUTCOMES:
+            raise RulekitError(f"this rule has over {limits.JOINT_OUTCOMES:,} outcomes here", self.rule.span)
+        for picks in product(*changes.choices):
+            yield p / count, reduce(Changes.absorb, picks, Changes().absorb(changes))
 
 
 class _CompiledAction:
     def __init__(self, action: ActionType, rules: list[_CompiledRule], compiler: Compiler) -> None:
         self.names = [parameter.name for parameter in action.parameters]
         self.classes = [compiler.schema.with_subclasses(parameter.classes) for parameter in action.parameters]
-        self.requires = None if action.requires == TRUE else compiler.expression(action.requires, self.names)
+        self.requires = None if action.requires == TRUE else compiler.condition(_requires(action), self.names)
+        self.partial = any(_may_be_undefined(rule.rule) for rule in rules)
         self.rules = [(rule, trigger.arguments) for rule in rules if (trigger := rule.rule.trigger(action.name))]
 
     def arguments(self, state: State, given: Sequence[Any]) -> list[Any] | None:
@@ -80,55 +106,97 @@ class _CompiledAction:
         return values if not self.requires or self.requires(state, dict(zip(self.names, values))) else None
 
 
+def _may_be_undefined(rule: Rule) -> bool:
+    return any(isinstance(node, Expr) and may_lack_value(node) for outcome in rule.outcomes for node in walk(outcome))
+
+
+def _requires(action: ActionType) -> Expr:
+    requires: Expr = substitute(action.requires, action.constant_named)
+    return requires
+
+
 class Evaluator:
     """Runs a checked theory. Each action is compiled when it is first taken.
 
-    It trusts a state to have the attributes that the theory declares; `Fitter` checks outside data.
+    It trusts a state to have the attributes that the theory declares. `Fitter` checks outside data, and
+    `memory.completed` adds the attributes that it may leave out.
     """
 
     def __init__(self, theory: Theory) -> None:
         self._theory = theory
         self._compiler = Compiler(theory)
-        self._rules: dict[int, _CompiledRule] = {}
+        self._rules: dict[tuple[int, str], _CompiledRule] = {}
+        schema = theory.schema
+        plain = not (schema.omissible or schema.references or schema.reference_functions or theory.creates)
+        self._schema = None if plain else schema
+        """What predictions need to know of it, if anything."""
         self._actions: dict[str, _CompiledAction] = {}
 
     def predict(self, state: State, action: Action) -> Prediction:
         """The distribution of the next state. An action that is undeclared, or does not apply, changes nothing."""
+        return self.attempt(state, action) or Prediction.of_draws(state, Changes(), (), self._schema)
+
+    def attempt(self, state: State, action: Action) -> Prediction | None:
+        """As `predict`, but None if the action does not apply."""
+        compiled = self._action(action.name)
+        if compiled is None or (values := compiled.arguments(state, action.arguments)) is None:
+            return None
         certain, draws = Changes(), []
-        for rule, bindings in self._firings(state, action):
-            for env in bindings:
-                if rule.sure:
-                    rule.sure(state, env, certain)
-                else:
-                    draws.append(rule.draw(state, env))
-        return Prediction.of_draws(state, certain, draws)
+        try:
+            for rule, names in compiled.rules:
+                for env in rule.bindings(state, dict(zip(names, values))):
+                    if rule.sure:
+                        rule.sure(state, env, certain)
+                    else:
+                        draws.append(rule.draw(state, env, certain))
+        except Undefined:
+            return None
+        return Prediction.of_draws(state, certain, draws, self._schema)
 
     def successor(self, state: State, action: Action) -> State:
         """The likeliest next state: for a deterministic model, the next state."""
         return self.predict(state, action).most_likely()
 
     def firings(self, state: State, action: Action) -> list[Firing]:
+        """The rules whose contexts hold, if `requires` does; even if an effect then reads what is undefined."""
+        compiled = self._action(action.name)
+        if compiled is None or (values := compiled.arguments(state, action.arguments)) is None:
+            return []
         return [
-            Firing(rule.rule, {name: env[name] for name in rule.names})
-            for rule, bindings in self._firings(state, action)
-            for env in bindings
+            Firing(rule.rule, rule.constants | {name: env[name] for name in rule.names})
+            for rule, names in compiled.rules
+            for env in rule.bindings(state, dict(zip(names, values)))
         ]
 
     def applicable(self, state: State, action: Action) -> bool:
         compiled = self._action(action.name)
+        if compiled is not None and compiled.partial:
+            return self.attempt(state, action) is not None
         return compiled is not None and compiled.arguments(state, action.arguments) is not None
 
     def actions(self, state: State) -> list[Action]:
         """Every action that applies. A parameter that holds a value tries those in the state and in the rules."""
+        found = self.candidates(state)
+        return [action for action in found if self.applicable(state, action)] if self._partial else found
+
+    def candidates(self, state: State) -> list[Action]:
+        """Every action whose `requires` holds. Whoever goes on to `attempt` them need not ask for `actions`."""
         return [action for ground in self._groundings for action in ground(state)]
 
     def ended(self, state: State) -> bool:
         return bool(self._ending(state))
 
     def compile(self, expr: Expr) -> Query:
-        """A function that gives the value of a checked term or condition."""
+        """A function that gives the value of a checked term or condition; None where it is undefined."""
         code = self._compiler.expression(expr, ())
-        return lambda state, binding=None: code(state, dict(binding or ()))
+
+        def value(state: State, binding: Binding | None = None) -> Any:
+            try:
+                return code(state, dict(binding or ()))
+            except Undefined:
+                return None
+
+        return value
 
     def solver(self, variables: Sequence[Variable], condition: Expr) -> Query:
         """A function that lists each way to extend a binding by `variables` so that the condition holds."""
@@ -140,22 +208,22 @@ class Evaluator:
 
         return solutions
 
-    def _firings(self, state: State, action: Action) -> list[tuple[_CompiledRule, list[Env]]]:
-        compiled = self._action(action.name)
-        if compiled is None or (values := compiled.arguments(state, action.arguments)) is None:
-            return []
-        return [(rule, rule.bindings(state, dict(zip(names, values)))) for rule, names in compiled.rules]
-
     def _action(self, name: str) -> _CompiledAction | None:
         if name not in self._actions and name in self._theory.schema.action_named:
-            rules = [self._rule(rule) for rule in self._theory.rules_about[name]]
-            self._actions[name] = _CompiledAction(self._theory.schema.action_named[name], rules, self._compiler)
+            action = self._theory.schema.action_named[name]
+            rules = [self._rule(rule, action) for rule in self._theory.rules_about[name]]
+            self._actions[name] = _CompiledAction(action, rules, self._compiler)
         return self._actions.get(name)
 
-    def _rule(self, rule: Rule) -> _CompiledRule:
-        if id(rule) not in self._rules:
-            self._rules[id(rule)] = _CompiledRule(rule, self._theory, self._compiler)
-        return self._rules[id(rule)]
+    def _rule(self, rule: Rule, action: ActionType) -> _CompiledRule:
+        """Actions without constants share the code of a rule."""
+        if (key := (id(rule), action.name if action.constants else "")) not in self._rules:
+            self._rules[key] = _CompiledRule(rule, action, self._theory, self._compiler)
+        return self._rules[key]
+
+    @cached_property
+    def _partial(self) -> bool:
+        return any(map(_may_be_undefined, self._theory.rules))
 
     @cached_property
     def _ending(self) -> Query:
@@ -171,7 +239,7 @@ class Evaluator:
             return lambda state: always
         objects = [p for p in action.parameters if isinstance(p.type, Objects)]
         valued = {p.name: p.type for p in action.parameters if p not in objects}
-        solve = self._compiler.solver(objects, action.requires, valued)
+        solve = self._compiler.solver(objects, _requires(action), valued)
 
         def ground(state: State) -> Iterator[Action]:
             for values in product(*(self._values(type, state) for type in valued.values())):
@@ -184,8 +252,10 @@ class Evaluator:
     def _values(self, type: Type, state: State) -> list[Value]:
         if type == BOOL:
             return [False, True]
-        held = (value for thing in state.objects for value in thing.attributes.values())
-        return sorted({value for value in (*self._constants, *held) if type_of_value(value) == type})
+        held = [value for thing in state.objects for value in thing.attributes.values()]
+        held += [entry[-1] for entry in state.values]
+        found: set[Any] = {value for value in (*self._constants, *held) if fits(type_of_value(value), type)}
+        return sorted(found)
 
     @cached_property
     def _constants(self) -> list[Value]:

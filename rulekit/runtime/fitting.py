@@ -12,7 +12,7 @@ from rulekit.logic.implied import T
 from rulekit.logic.printer import show_type, show_value
 from rulekit.logic.renaming import Kind, loose_match, renamed
 from rulekit.logic.schema import ActionType, Schema
-from rulekit.logic.types import BOOL, SYMBOL, Objects, Value, type_of_value
+from rulekit.logic.types import BOOL, INT, SYMBOL, Objects, Type, Value, fits, type_of_value
 from rulekit.runtime.inference import ShapeWatcher
 from rulekit.runtime.plain import ActionLike, as_action, as_value
 from rulekit.runtime.state import Object, State
@@ -34,6 +34,9 @@ class Fitter(Generic[T]):
         for relation in state.tables:
             if ("relation", relation) not in self._met:
                 self._fit_relation(relation, state)
+        for function in state.functions:
+            if ("function", function) not in self._met:
+                self._fit_function(function, state)
         for named in self.model.schema.objects:
             if not state.find(named.name):
                 ids = (thing.id for thing in state.objects if isinstance(thing.id, str))
@@ -58,15 +61,14 @@ class Fitter(Generic[T]):
             return
         for name in thing.attributes:
             self._meet("attribute", name, self.model.schema.attributes(thing.cls), thing.attributes)
-        declared = self.model.schema.attributes(thing.cls)
-        for name, type in declared.items():
-            if name not in thing.attributes:
+        declared = self.model.schema.declared(thing.cls)
+        for name, attribute in declared.items():
+            if thing.attributes.get(name) is not None:
+                _check_stored(thing[name], attribute.type, f"`{name}` of {thing.cls} {thing.id}")
+            elif not (attribute.optional or (attribute.hidden and name not in thing.attributes)):
                 raise RulekitError(f"{thing.cls} {thing.id} has no `{name}`, which the model declares")
-            if type_of_value(thing[name]) != type and not (type == BOOL and thing[name] in (0, 1)):
-                found = f"`{name}` of {thing.cls} {thing.id} is {show_value(thing[name])}"
-                raise RulekitError(f"{found}, but the model declares it {show_type(type)}")
-        for name in thing.attributes:
-            if name not in declared:
+        for name, value in thing.attributes.items():
+            if name not in declared and value is not None:
                 warn(f"the model has no attribute `{thing.cls}.{name}`, so it passes through unseen")
 
     def _fit_relation(self, name: str, state: State) -> None:
@@ -78,6 +80,18 @@ class Fitter(Generic[T]):
                     raise RulekitError(f"`{name}` takes {counted(len(relation.places), 'argument')}, not {len(row)}")
         else:
             warn(f"the model has no relation `{name}`, so its facts pass through unseen")
+
+    def _fit_function(self, name: str, state: State) -> None:
+        self._meet("function", name, self.model.schema.function_named, state.functions)
+        if function := self.model.schema.function_named.get(name):
+            self._met.remove(("function", name))
+            for row, value in state.functions[name].by_row.items():
+                if len(row) != len(function.places):
+                    raise RulekitError(f"`{name}` takes {counted(len(function.places), 'argument')}, not {len(row)}")
+                _check_stored(value, function.type, f"`{name}({', '.join(map(str, row))})`")
+            self._met.add(("function", name))
+        else:
+            warn(f"the model has no function `{name}`, so its values pass through unseen")
 
     def _fit_action(self, action: Action) -> None:
         first = ("action", action.name) not in self._met
@@ -122,12 +136,20 @@ def _argument(given: Any, parameter: Variable, schema: Schema, state: State) -> 
     raise RulekitError(f"the state has no {show_type(parameter.type)} `{given}`{choices(ids)}")
 
 
+def _check_stored(value: Value, type: Type, what: str) -> None:
+    found = type_of_value(value)
+    if not (
+        found in (INT, SYMBOL) if isinstance(type, Objects) else fits(found, type) or (type == BOOL and value in (0, 1))
+    ):
+        raise RulekitError(f"{what} is {show_value(value)}, but the model declares it {show_type(type)}")
+
+
 def _check_arity(action: ActionType, count: int) -> None:
     if count != len(action.parameters):
         raise RulekitError(f"`{action.name}` takes {counted(len(action.parameters), 'argument')}, not {count}")
 
 
 def _check_value(value: Value, parameter: Variable) -> Value:
-    if type_of_value(value) != parameter.type:
+    if not fits(type_of_value(value), parameter.type):
         raise RulekitError(f"`{parameter.name}` is {show_type(parameter.type)}, and {show_value(value)} is not")
     return value

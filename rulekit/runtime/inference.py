@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from rulekit.errors import RulekitError, counted
 from rulekit.logic.formulas import Variable
 from rulekit.logic.printer import show_type
-from rulekit.logic.schema import ActionType, Attribute, Class, Relation, Schema
+from rulekit.logic.schema import ActionType, Attribute, Class, Function, Relation, Schema
 from rulekit.logic.substitution import fresh
-from rulekit.logic.types import Objects, ValueType, type_of_value
-from rulekit.runtime.state import NO_FACTS, Group, Object, Shape, State, Table
+from rulekit.logic.types import MISSING, Objects, Type, common_type, type_of_value
+from rulekit.runtime.state import NO_FACTS, Group, Object, Row, Shape, State, Table, Values
 from rulekit.runtime.transition import Action, Transition
 
 
@@ -35,16 +35,20 @@ class _Place:
 
     def __init__(self) -> None:
         self.classes: dict[str, None] = {}
-        self.types: dict[ValueType, None] = {}
+        self.type: Type | None = MISSING
+        """None once its values have had no common type."""
         self.always_an_object = True
 
 
 class SchemaWatcher:
-    """Gathers classes, relations and actions, and refuses data that contradicts what came before."""
+    """Gathers classes, relations, functions and actions, and refuses data that contradicts what came before."""
 
     def __init__(self) -> None:
         self._shapes = ShapeWatcher()
-        self._classes: dict[str, dict[str, ValueType]] = {}
+        self._classes: dict[str, dict[str, Type]] = {}
+        self._optional: set[tuple[str, str]] = set()
+        self._functions: dict[str, tuple[list[dict[str, None]], Type]] = {}
+        self._values: Mapping[str, Values] = {}
         self._relations: dict[str, list[dict[str, None]]] = {}
         self._actions: dict[str, list[_Place]] = {}
         self._tables: Mapping[str, Table] = {}
@@ -62,38 +66,69 @@ class SchemaWatcher:
         """The schema so far. It is the same object until something new is seen."""
         if self._schema is None:
             classes = (
-                Class(cls, tuple(Attribute(name, type) for name, type in attributes.items()))
-                for cls, attributes in self._classes.items()
+                Class(cls, tuple(Attribute(n, t, (cls, n) in self._optional) for n, t in types.items() if t != MISSING))
+                for cls, types in self._classes.items()
             )
             relations = (
                 Relation(name, tuple(self._objects(place) for place in places))
                 for name, places in sorted(self._relations.items())
             )
             actions = (ActionType(name, self._parameters(name)) for name in sorted(self._actions))
-            self._schema = Schema(tuple(classes), tuple(relations), (), tuple(actions))
+            functions = (
+                Function(name, tuple(map(self._objects, places)), type)
+                for name, (places, type) in sorted(self._functions.items())
+            )
+            self._schema = Schema(tuple(classes), tuple(relations), (), tuple(actions), tuple(functions))
         return self._schema
 
     def _see_state(self, state: State) -> None:
         for thing in self._shapes.novel(state):
-            types = {name: type_of_value(value) for name, value in thing.attributes.items()}
-            known = self._classes.setdefault(thing.cls, types)
-            for name in {**known, **types}:
-                if known.get(name) != types.get(name):
-                    here, before = (show_type(t[name]) if name in t else "missing" for t in (types, known))
-                    message = f"`{name}` of {thing.cls} {thing.id} is {here}, but it was {before} in an earlier"
-                    raise RulekitError(f"{message} {thing.cls}; objects of one class have the same attributes")
-            self._schema = None
+            self._see_object(thing)
+        for name, values in state.functions.items():
+            if values is not self._values.get(name):
+                self._see_values(name, values, state)
+        self._values = state.functions
         for relation, table in state.tables.items():
             if table is not (earlier := self._tables.get(relation, NO_FACTS)):
                 for row in table.rows - earlier.rows:
                     places = self._relations.setdefault(relation, [{} for _ in row])
                     _same_arity(relation, len(row), len(places))
-                    for id, place in zip(row, places):
-                        if (found := state.find(id)) and found.cls not in place:
-                            place[found.cls] = self._schema = None
+                    self._see_row(row, places, state)
         if self._schema and len(self._schema.relations) != len(self._relations):
             self._schema = None
         self._tables = state.tables
+
+    def _see_object(self, thing: Object) -> None:
+        """An attribute that is always `none` is one that the class lacks."""
+        types: dict[str, Type] = {name: type_of_value(value) for name, value in thing.attributes.items()}
+        known = self._classes.setdefault(thing.cls, types)
+        for name in {**known, **types}:
+            old, new = known.get(name), types.get(name)
+            if MISSING in (old, new):
+                self._optional.add((thing.cls, name))
+            if not (type := _widened(old, new)):
+                here, before = (show_type(t) if t else "missing" for t in (new, old))
+                message = f"`{name}` of {thing.cls} {thing.id} is {here}, but it was {before} in an earlier"
+                raise RulekitError(f"{message} {thing.cls}; objects of one class have the same attributes")
+            known[name] = type
+        self._schema = None
+
+    def _see_values(self, name: str, values: Values, state: State) -> None:
+        for row, value in values.by_row.items():
+            places, old = self._functions.get(name) or ([{} for _ in row], MISSING)
+            _same_arity(name, len(row), len(places))
+            if not (type := _widened(old, type_of_value(value))):
+                raise RulekitError(
+                    f"`{name}` is {show_type(type_of_value(value))} here, but was {show_type(old)} before"
+                )
+            self._functions[name] = places, type
+            self._schema = self._schema if type == old else None
+            self._see_row(row, places, state)
+
+    def _see_row(self, row: Row, places: list[dict[str, None]], state: State) -> None:
+        for id, place in zip(row, places):
+            if (found := state.find(id)) and found.cls not in place:
+                place[found.cls] = self._schema = None
 
     def _see_action(self, action: Action, state: State) -> None:
         if action.name not in self._actions:
@@ -102,15 +137,15 @@ class SchemaWatcher:
         places = self._actions[action.name]
         _same_arity(action.name, len(action.arguments), len(places))
         for value, place in zip(action.arguments, places):
-            before = len(place.classes), len(place.types), place.always_an_object
-            place.types[type_of_value(value)] = None
-            if not isinstance(value, bool | tuple) and (thing := state.find(value)):
+            before = len(place.classes), place.type, place.always_an_object
+            place.type = _widened(place.type, type_of_value(value)) if place.type and value is not None else None
+            if isinstance(value, int | str) and not isinstance(value, bool) and (thing := state.find(value)):
                 place.classes[thing.cls] = None
             else:
                 place.always_an_object = False
-            if len(place.types) > 1 and not place.always_an_object:
+            if place.type is None and not place.always_an_object:
                 raise RulekitError(f"an argument of `{action}` is no object's id, nor always of one type")
-            if before != (len(place.classes), len(place.types), place.always_an_object):
+            if before != (len(place.classes), place.type, place.always_an_object):
                 self._schema = None
 
     def _objects(self, classes: Mapping[str, None]) -> Objects:
@@ -120,11 +155,18 @@ class SchemaWatcher:
         """An argument that has always been an object's id is an object; any other is a value."""
         parameters: dict[str, Variable] = {}
         for place in self._actions[action]:
-            type = self._objects(place.classes) if place.always_an_object else next(iter(place.types))
+            type = place.type if place.type and not place.always_an_object else self._objects(place.classes)
             initial = type.classes[0][0].lower() if isinstance(type, Objects) else "value"
             name = fresh(initial if initial.isidentifier() else "x", parameters)
             parameters[name] = Variable(name, type)
         return tuple(parameters.values())
+
+
+def _widened(old: Type | None, new: Type | None) -> Type | None:
+    """The type that covers both, where `none` goes with anything; None if there is none."""
+    if MISSING in (old, new):
+        return (new if old == MISSING else old) or MISSING
+    return common_type(old, new) if old and new else None
 
 
 def _same_arity(name: str, count: int, known: int) -> None:

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Protocol
 
-from rulekit.logic.formulas import Atom, Attr, Call, Compare, Const, Expr, In, Index, Not, Var, Variable
+from rulekit.logic.formulas import NONE, Atom, Attr, Compare, Const, Expr, In, Index, Not, Var, Variable
 from rulekit.logic.linear import solve_for, summands
+from rulekit.logic.partial import is_total, may_lack_value
 from rulekit.logic.schema import Schema
 from rulekit.logic.substitution import free_variables
-from rulekit.runtime.state import NO_OBJECTS, Column, Row, State, Table
+from rulekit.logic.types import Objects
+from rulekit.runtime.state import NO_FACTS, NO_OBJECTS, Column, Object, Row, State
 
 Env = dict[str, Any]
 """The objects and values of the variables in scope."""
@@ -18,14 +20,30 @@ Classes = dict[str, tuple[str, ...]]
 """Each variable still to be bound, with every class that its object may have."""
 
 
+class Undefined(Exception):
+    """A term has no value. The test around it is false, and an effect makes its action inapplicable."""
+
+
+def or_false(test: Code) -> Code:
+    def run(state: State, env: Env) -> Any:
+        try:
+            return test(state, env)
+        except Undefined:
+            return False
+
+    return run
+
+
 class Compiles(Protocol):
     schema: Schema
 
     def code(self, expr: Expr) -> Code: ...
 
-    def all_true(self, tests: Sequence[Code]) -> Code: ...
+    def test(self, condition: Expr) -> Code: ...
 
-    def table(self, application: Atom | Call) -> Callable[[State], Table]: ...
+    def present(self, term: Expr) -> Code: ...
+
+    def all_true(self, tests: Sequence[Code]) -> Code: ...
 
 
 @dataclass(frozen=True)
@@ -46,12 +64,13 @@ def join(variables: Sequence[Variable], tests: Sequence[Expr], then: Code, compi
     free = {test: free_variables(test) for test in tests}
 
     def plan(unbound: Classes, tests: list[Expr]) -> Code:
-        ready = [compiler.code(test) for test in tests if free[test].isdisjoint(unbound)]
+        ready = [compiler.test(test) for test in tests if free[test].isdisjoint(unbound)]
         waiting = [test for test in tests if not free[test].isdisjoint(unbound)]
 
         def starting_with(source: _Source) -> Code:
             later = {name: classes for name, classes in unbound.items() if name not in source.binds}
-            return source.loop(plan(later, [test for test in waiting if test not in source.settles]))
+            loop = source.loop(plan(later, [test for test in waiting if test not in source.settles]))
+            return loop if all(map(is_total, source.settles)) else or_false(loop)
 
         if not unbound:
             return compiler.all_true([*ready, then])
@@ -77,8 +96,9 @@ def _smallest_first(sources: list[_Source], starting_with: Callable[[_Source], C
 
 def _sources(unbound: Classes, tests: list[Expr], compiler: Compiles) -> Iterator[_Source]:
     for test in tests:
-        if isinstance(test, Atom | Call):
-            yield _rows(test, unbound, compiler)
+        if isinstance(test, Atom):
+            if all(isinstance(a, Var) or free_variables(a).isdisjoint(unbound) for a in test.arguments):
+                yield _rows(test, unbound, compiler)
         elif isinstance(test, Compare) and test.op == "=":
             for one, other in ((test.left, test.right), (test.right, test.left)):
                 if isinstance(one, Var) and one.name in unbound and free_variables(other).isdisjoint(unbound):
@@ -87,7 +107,9 @@ def _sources(unbound: Classes, tests: list[Expr], compiler: Compiles) -> Iterato
         yield _objects(name, unbound, tests, compiler)
     for test in tests:
         match test:
-            case In(Attr(Var(name), attribute), options) if name in unbound:
+            case In(Attr(Var(name), attribute) as held, options) if name in unbound:
+                if isinstance(held.type, Objects) or any(map(may_lack_value, (held, *options))):
+                    continue
                 used = {variable for option in options for variable in free_variables(option)}
                 if used and used.isdisjoint(unbound):
                     yield _among(name, attribute, unbound[name], [*map(compiler.code, options)], test)
@@ -97,7 +119,7 @@ def _same_object(name: str, classes: tuple[str, ...], other: Code, test: Expr) -
     def loop(rest: Code) -> Code:
         def run(state: State, env: Env) -> Any:
             env[name] = thing = other(state, env)
-            return thing.cls in classes and rest(state, env)
+            return thing is not None and thing.cls in classes and rest(state, env)
 
         return run
 
@@ -125,6 +147,8 @@ def _objects(name: str, unbound: Classes, tests: list[Expr], compiler: Compiles)
 
     def look_up(rest: Code) -> Code:
         values = [compiler.code(value) for value, _ in keys.values()]
+        references = {attribute for cls in classes for attribute in compiler.schema.references.get(cls, ())}
+        values = [partial(_stored, v) if column[0] in references else v for column, v in zip(columns, values)]
         key_of = values[0] if len(values) == 1 else lambda state, env: tuple([v(state, env) for v in values])
 
         def run(state: State, env: Env) -> bool:
@@ -141,6 +165,11 @@ def _objects(name: str, unbound: Classes, tests: list[Expr], compiler: Compiles)
     anchors = sum(not isinstance(value, Const) or isinstance(value.value, tuple) for value, _ in keys.values())
     settled = tuple(test for _, test in keys.values())
     return _Source((name,), settled, anchors, partial(_population, classes), look_up if keys else scan)
+
+
+def _stored(term: Code, state: State, env: Env) -> Any:
+    value = term(state, env)
+    return value.id if type(value) is Object else value
 
 
 def _among(name: str, attribute: str, classes: tuple[str, ...], options: list[Code], test: Expr) -> _Source:
@@ -168,9 +197,9 @@ def _population(classes: tuple[str, ...], state: State) -> int:
 def _key(name: str, test: Expr, unbound: Classes) -> tuple[Column, Expr] | None:
     """The column of `name` that a test fixes, and the term for its value."""
     match test:
-        case Attr(Var(owner), attribute) | Not(Attr(Var(owner), attribute)) if owner == name:
+        case Attr(Var(owner), attribute) | Not(Attr(Var(owner), attribute, optional=False)) if owner == name:
             return (attribute, None), Const(isinstance(test, Attr))
-        case Compare("=", left, right):
+        case Compare("=", left, right) if NONE not in (left, right):
             for _, term in summands(left) + summands(right):
                 field, part = (term.vector, term.index) if isinstance(term, Index) else (term, None)
                 if isinstance(field, Attr) and field.owner == Var(name):
@@ -180,9 +209,9 @@ def _key(name: str, test: Expr, unbound: Classes) -> tuple[Column, Expr] | None:
     return None
 
 
-def _rows(test: Atom | Call, unbound: Classes, compiler: Compiles) -> _Source:
+def _rows(test: Atom, unbound: Classes, compiler: Compiles) -> _Source:
     """The facts of a relation that agree with the arguments that are known."""
-    table = compiler.table(test)
+    relation = test.relation
     open_places = {n: a.name for n, a in enumerate(test.arguments) if isinstance(a, Var) and a.name in unbound}
     known = tuple(n for n in range(len(test.arguments)) if n not in open_places)
     names = tuple(dict.fromkeys(open_places.values()))
@@ -199,10 +228,10 @@ def _rows(test: Atom | Call, unbound: Classes, compiler: Compiles) -> _Source:
         return len(names) == len(targets) or all(env[name].id == row[place] for place, name, _ in targets)
 
     def loop(rest: Code) -> Code:
-        arguments = [compiler.code(test.arguments[place]) for place in known]
+        arguments = [compiler.present(test.arguments[place]) for place in known]
 
         def run(state: State, env: Env) -> bool:
-            facts = table(state)
+            facts = state.tables.get(relation, NO_FACTS)
             key = tuple([argument(state, env).id for argument in arguments])
             for row in facts.index(known).get(key, ()) if known else facts.rows:
                 if bind(row, state, env) and rest(state, env):
@@ -211,4 +240,4 @@ def _rows(test: Atom | Call, unbound: Classes, compiler: Compiles) -> _Source:
 
         return run
 
-    return _Source(names, (test,), len(known), lambda state: len(table(state)), loop)
+    return _Source(names, (test,), len(known), lambda state: len(state.table(relation)), loop)

@@ -8,6 +8,7 @@ from rulekit.logic.layout import show_block
 from rulekit.logic.rules import Theory
 from rulekit.runtime.evaluator import Evaluator
 from rulekit.runtime.fitting import Fitter, resolve_action
+from rulekit.runtime.memory import completed
 from rulekit.runtime.plain import ActionLike, StateLike, as_state
 from rulekit.runtime.prediction import Prediction
 
@@ -28,6 +29,7 @@ class Model(Theory):
         """The distribution of the next state after an action such as `"MOVE_RIGHT"` or `"put b"`."""
         state = as_state(state)
         model = self._fitter.fit(state)
+        state = completed(state, model.schema)
         return model.evaluator.predict(state, resolve_action(action, model.schema, state))
 
     def __str__(self) -> str:

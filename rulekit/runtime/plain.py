@@ -4,16 +4,19 @@ import math
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 from rulekit import limits
 from rulekit.errors import RulekitError
+from rulekit.logic.numbers import Exact, exact, plain_number
 from rulekit.logic.types import Value
-from rulekit.runtime.state import Fact, Id, Object, State
+from rulekit.runtime.state import Entry, Fact, Id, Object, State
 from rulekit.runtime.transition import Action
 
 StateLike = State | Sequence[Mapping[str, Any] | Object] | Mapping[str, Any]
-"""A state, a list of objects such as `{"id": 0, "class": "agent", "pos": [3, 2]}`, or `{"objects", "facts"}`."""
+"""A state, a list of objects such as `{"id": 0, "class": "agent", "pos": [3, 2]}`, or
+`{"objects", "facts", "values"}`."""
 ActionLike = Action | str | int | Sequence[Any]
 """An action, its name, or a list of its name and arguments."""
 
@@ -21,11 +24,13 @@ ActionLike = Action | str | int | Sequence[Any]
 def as_state(data: StateLike) -> State:
     if isinstance(data, State):
         return data
-    objects, facts = (data.get("objects"), data.get("facts") or ()) if isinstance(data, Mapping) else (data, ())
-    if not isinstance(objects, list | tuple) or not isinstance(facts, list | tuple | set):
-        raise RulekitError('a state is a list of objects, or {"objects": [...], "facts": [...]}')
+    parts: Mapping[str, Any] = data if isinstance(data, Mapping) else {"objects": data}
+    objects, facts, values = parts.get("objects"), parts.get("facts") or (), parts.get("values") or ()
+    if not isinstance(objects, list | tuple) or not all(isinstance(p, list | tuple | set) for p in (facts, values)):
+        raise RulekitError('a state is a list of objects, or {"objects": [...], "facts": [...], "values": [...]}')
     things = [as_object(thing) for thing in objects]
-    return State.of(things, checked_facts(facts, distinct_ids(things)))
+    ids = distinct_ids(things)
+    return State.of(things, checked_facts(facts, ids), checked_values(values, ids))
 
 
 def as_object(data: Any) -> Object:
@@ -36,14 +41,14 @@ def as_object(data: Any) -> Object:
     id = as_id(data["id"])
     attributes = {}
     for name, value in data.items():
-        if name not in ("id", "class") and value is not None:
+        if name not in ("id", "class"):
             attributes[as_name(name, "an attribute")] = as_value(value, f"`{name}` of object {id}")
     return Object(id, as_name(data["class"], "a class"), attributes)
 
 
 def as_id(data: Any) -> Id:
     id = data if isinstance(data, str) else as_value(data, "an id")
-    if isinstance(id, bool | tuple):
+    if isinstance(id, bool) or not isinstance(id, int | str):
         raise RulekitError(f"an id is an integer or a string, not {reprlib.repr(data)}")
     return id
 
@@ -58,28 +63,31 @@ def as_value(data: Any, what: str) -> Value:
     """An attribute's value. A list of one integer is that integer, and a whole float is an integer."""
     if hasattr(data, "tolist"):  # NumPy's numbers and arrays
         data = data.tolist()
-    if isinstance(data, bool | str):
+    if data is None or isinstance(data, bool | str):
         return data
     parts = data if isinstance(data, list | tuple) else [data]
     if not 1 <= len(parts) <= limits.VECTOR_SIZE:
         raise RulekitError(f"{what} has {len(parts):,} components; a vector has 1 to {limits.VECTOR_SIZE:,}")
-    vector = [n if type(n) is int and abs(n) <= limits.INTEGER else _integer(n, what) for n in parts]
-    return tuple(vector) if len(vector) > 1 else vector[0]
+    vector: list[Any] = [n if type(n) is int and abs(n) <= limits.INTEGER else as_number(n, what) for n in parts]
+    if len(vector) == 1:
+        return vector[0]  # type: ignore[no-any-return]
+    for n in vector:
+        if type(n) is not int:
+            raise RulekitError(f"{what} holds {n}, not a whole number; --grid SIZE rounds to steps of that size")
+    return tuple(vector)
 
 
-def _integer(data: Any, what: str) -> int:
+def as_number(data: Any, what: str) -> Exact:
     data = data.tolist() if hasattr(data, "tolist") else data
-    if isinstance(data, bool) or not isinstance(data, int | float):
+    if isinstance(data, bool) or not isinstance(data, int | float | Fraction | Decimal):
         raise RulekitError(
-            f"{what} holds {reprlib.repr(data)}; a value is an integer, a list of them, a boolean or text"
+            f"{what} holds {reprlib.repr(data)}; a value is a number, a list of integers, a boolean, text or null"
         )
-    if isinstance(data, float) and not math.isfinite(data):
+    if isinstance(data, float | Decimal) and not math.isfinite(data):
         raise RulekitError(f"{what} is {data}, which is not a number")
-    if abs(data) > limits.INTEGER:
+    if not -limits.INTEGER <= data <= limits.INTEGER:
         raise RulekitError(f"{what} is too large; integers go up to {limits.INTEGER:,}")
-    if data != int(data):
-        raise RulekitError(f"{what} is {data}, not a whole number; --grid SIZE rounds to steps of that size")
-    return int(data)
+    return exact(data)
 
 
 def on_grid(number: int | Decimal, size: float) -> int:
@@ -96,7 +104,7 @@ def distinct_ids(objects: Iterable[Object]) -> set[Id]:
     return ids
 
 
-def checked_facts(facts: Iterable[Any], ids: set[Id]) -> list[Fact]:
+def checked_facts(facts: Iterable[Any], ids: set[Id], what: str = "fact") -> list[Fact]:
     checked = []
     for fact in facts:
         if not (isinstance(fact, list | tuple) and fact):
@@ -104,10 +112,22 @@ def checked_facts(facts: Iterable[Any], ids: set[Id]) -> list[Fact]:
         for argument in fact[1:]:
             if not isinstance(argument, int | str) or argument not in ids:
                 raise RulekitError(
-                    f"the fact {reprlib.repr(fact)} is about {reprlib.repr(argument)}, which is no object's id"
+                    f"the {what} {reprlib.repr(fact)} is about {reprlib.repr(argument)}, which is no object's id"
                 )
         checked.append((as_name(fact[0], "a relation"), *fact[1:]))
     return checked
+
+
+def checked_values(entries: Iterable[Any], ids: set[Id]) -> list[Entry]:
+    checked: dict[Fact, Value] = {}
+    for entry in entries:
+        if not (isinstance(entry, list | tuple) and len(entry) > 1):
+            raise RulekitError(f'a value is a list such as ["road", "a", "b", 22], not {reprlib.repr(entry)}')
+        (key,) = checked_facts([entry[:-1]], ids, "value")
+        value = as_value(entry[-1], f"`{key[0]}`")
+        if checked.setdefault(key, value) != value:
+            raise RulekitError(f"{reprlib.repr(entry[:-1])} has two values")
+    return [(*key, value) for key, value in checked.items()]
 
 
 def as_action(data: ActionLike) -> Action:
@@ -126,8 +146,11 @@ def plain_state(state: State, like: Any = None) -> Any:
     rank = {id: n for n, id in enumerate(models)}
     things = sorted(state.objects, key=lambda thing: rank.get(thing.id, len(rank)))
     objects = [plain_object(thing, models.get(thing.id)) for thing in things]
-    if state.tables or isinstance(like, Mapping):
-        return {"objects": objects, "facts": [list(fact) for fact in state.facts]}
+    if state.tables or state.functions or isinstance(like, Mapping):
+        values = [[*entry[:-1], plain_value(entry[-1])] for entry in state.values]
+        return {"objects": objects, "facts": [list(fact) for fact in state.facts]} | (
+            {"values": values} if values else {}
+        )
     return objects
 
 
@@ -135,9 +158,13 @@ def plain_object(thing: Object, like: Mapping[str, Any] | None = None) -> dict[s
     data: dict[str, Any] = {"id": thing.id, "class": thing.cls}
     for name, value in thing.attributes.items():
         boxed = like is not None and isinstance(like.get(name), list)
-        data[name] = list(value) if isinstance(value, tuple) else [value] if boxed else value
+        data[name] = [plain_value(value)] if boxed and not isinstance(value, tuple | None) else plain_value(value)
     return data
 
 
+def plain_value(value: Value) -> Any:
+    return list(value) if isinstance(value, tuple) else plain_number(value) if isinstance(value, Fraction) else value
+
+
 def plain_action(action: Action) -> Any:
-    return [action.name, *action.arguments] if action.arguments else action.name
+    return [action.name, *map(plain_value, action.arguments)] if action.arguments else action.name

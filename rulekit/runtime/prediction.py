@@ -3,27 +3,45 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
 from random import Random
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
-from rulekit import limits
-from rulekit.errors import RulekitError
-from rulekit.runtime.changes import Changes, FactSlot, Presence, Slot, Writes, apply, difference, read
-from rulekit.runtime.state import Id, State
+from rulekit.logic.numbers import Exact, plain_number
+from rulekit.logic.schema import Schema
+from rulekit.runtime.changes import Changes, Slot, Writes, apply, difference, read
+from rulekit.runtime.factors import Alternative, Choice, Draw, Factor, Factoring, deleted, news, pooled, settled
+from rulekit.runtime.matching import Matcher
+from rulekit.runtime.memory import remembering
+from rulekit.runtime.state import State
 from rulekit.runtime.transition import Chances
-
-Item = TypeVar("Item")
 
 NOISE_DENSITY = 1e-9
 """The probability that noise gives to any one state."""
 
-Draw = Sequence[tuple[float, Changes | None]]
-"""The outcomes of one firing of a rule. None is noise."""
-Factor = Sequence[tuple[float, Writes]]
-"""Alternatives, likeliest first, that differ from each other and share no slot with another factor."""
+
+class Result(NamedTuple):
+    """One way in which a step can go."""
+
+    probability: float
+    state: State
+    reward: Exact | float
+    ends: bool
+    """Whether an `end` happened. `ends when` is a matter of the state."""
+
+
+class Payoff(NamedTuple):
+    """The reward and the ending of a step."""
+
+    reward: Exact = 0
+    ends: bool = False
+    factors: Sequence[Sequence[Alternative]] = ()
+    """If chance adds to either: all the factors of the prediction, with what each alternative adds."""
+
+
+NO_PAYOFF = Payoff()
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,10 +52,26 @@ class Prediction:
     factors: Sequence[Factor] = ()
     noise: float = 0.0
     """The probability that anything may happen."""
+    payoff: Payoff = NO_PAYOFF
+    matcher: Matcher | None = None
+    """Given where states that are not equal may yet be the same."""
 
     @property
     def certain(self) -> bool:
+        """Whether only one next state is possible."""
         return not self.factors and not self.noise
+
+    @property
+    def reward(self) -> float:
+        """The step's expected reward, unless noise strikes. A cost is a negative reward."""
+        random = sum(a.probability * a.reward for factor in self.payoff.factors for a in factor if a.reward)
+        return plain_number(self.payoff.reward + random)
+
+    @property
+    def end_probability(self) -> float:
+        """How likely an `end` is to happen, unless noise strikes."""
+        going_on = prod(1 - sum(a.probability for a in factor if a.ends) for factor in self.payoff.factors)
+        return 1.0 if self.payoff.ends else 1.0 - going_on
 
     def most_likely(self) -> State:
         """The likeliest state. Noise is no one state, so it does not compete."""
@@ -45,50 +79,85 @@ class Prediction:
 
     def sample(self, rng: Random | None = None) -> State | None:
         """A random next state; None if noise was drawn."""
-        rng = rng or Random()
+        result = self.draw(rng or Random())
+        return result and result.state
+
+    def draw(self, rng: Random) -> Result | None:
+        """As `sample`, with the reward and the ending that go with the state."""
         if self.noise and rng.random() < self.noise:
             return None
-        return self._state(rng.choices(factor, [p for p, _ in factor])[0][1] for factor in self.factors)
+        return self._result([rng.choices(factor, [a[0] for a in factor])[0] for factor in self._alternatives()])
 
     def probability(self, state: State) -> float:
-        """How likely `state` is, of which noise gives every state a tiny share."""
-        chosen = [self._agreeing(factor, state) for factor in self.factors]
-        possible = self._state(writes for _, writes in chosen) == state
-        return possible * (1 - self.noise) * prod(p for p, _ in chosen) + self.noise * NOISE_DENSITY
+        """How likely `state` is, of which noise gives every state a tiny share.
+
+        Hidden attributes and the ids of new objects are not compared.
+        """
+        if self.matcher:
+            definite = sum(p for p, _ in self.matcher.matches(self.base, self.factors, state))
+        else:
+            chosen = [self._agreeing(factor, state) for factor in self.factors]
+            definite = (self._state(writes for _, writes in chosen) == state) * prod(p for p, _ in chosen)
+        return definite * (1 - self.noise) + self.noise * NOISE_DENSITY
+
+    def same(self, one: State, other: State) -> bool:
+        """Whether two next states differ at most in hidden attributes and the ids of new objects."""
+        return self.matcher.same(one, other) if self.matcher else one == other
 
     def outcomes(self) -> Iterator[tuple[float, State | None]]:
         """The next states, likeliest first, and None for noise. Only those that are asked for are built."""
         noise = [(self.noise, None)] if self.noise else []
-        return heapq.merge(self._ranked() if self.noise < 1 else (), noise, key=lambda outcome: -outcome[0])
+        ranked = (
+            (p * (1 - self.noise), self._state(writes for _, writes in chosen)) for p, chosen in _ranked(self.factors)
+        )
+        return heapq.merge(ranked if self.noise < 1 else (), noise, key=lambda outcome: -outcome[0])
 
-    def _ranked(self) -> Iterator[tuple[float, State | None]]:
-        def entry(picks: tuple[int, ...], last: int) -> tuple[float, tuple[int, ...], int]:
-            return -prod(factor[pick][0] for factor, pick in zip(self.factors, picks)), picks, last
+    def results(self) -> Iterator[Result]:
+        """The outcomes but noise, likeliest first, apart where only one ends. Each has its expected reward."""
+        factors = [_with_mean_rewards(factor) for factor in self._alternatives()]
+        return (self._result(chosen) for _, chosen in _ranked(factors) if self.noise < 1)
 
-        # Each choice is reached once: by worsening its picks from left to right.
-        frontier = [entry((0,) * len(self.factors), 0)]
-        while frontier:
-            minus, picks, last = heapq.heappop(frontier)
-            yield -minus * (1 - self.noise), self._state(f[pick][1] for f, pick in zip(self.factors, picks))
-            for n in range(last, len(picks)):
-                if picks[n] + 1 < len(self.factors[n]):
-                    heapq.heappush(frontier, entry((*picks[:n], picks[n] + 1, *picks[n + 1 :]), n))
+    def payoffs_given(self, observed: State) -> list[list[Alternative]]:
+        """For each factor of the payoff, the alternatives that lead to the possible state closest to this one."""
+        if not self.payoff.factors:
+            return []
+        state = closest(self, observed)[1]
+        if self.matcher:
+            agreeing = [self.matcher.agreeing(factor, self.base, state) for factor in self.payoff.factors]
+        else:
+            seen = [self._seen(factor, state) for factor in self.payoff.factors]
+            agreeing = [[a for a in factor if a.writes == writes] for factor, writes in zip(self.payoff.factors, seen)]
+        return [found or [*factor] for found, factor in zip(agreeing, self.payoff.factors)]
+
+    def _alternatives(self) -> Sequence[Sequence[Alternative]]:
+        return self.payoff.factors or [[Alternative(*pair) for pair in factor] for factor in self.factors]
+
+    def _result(self, chosen: Sequence[Alternative]) -> Result:
+        return Result(
+            (1 - self.noise) * prod(alternative.probability for alternative in chosen),
+            self._state(alternative.writes for alternative in chosen),
+            self.payoff.reward + sum(alternative.reward for alternative in chosen),
+            self.payoff.ends or any(alternative.ends for alternative in chosen),
+        )
 
     def _state(self, parts: Iterable[Writes]) -> State:
         return apply(self.base, {slot: value for writes in parts for slot, value in writes.items()})
 
     def _agreeing(self, factor: Factor, state: State) -> tuple[float, Writes]:
         """The one alternative that could have led to `state`."""
-        slots = {slot for _, writes in factor for slot in writes}
-        gone = {slot.id for slot in slots if isinstance(slot, Presence) and not read(state, slot)}
-        seen = _news({slot: read(state, slot) for slot in slots}, self.base, gone)
+        seen = self._seen(factor, state)
         return next(((p, writes) for p, writes in factor if writes == seen), (0.0, {}))
 
+    def _seen(self, factor: Factor | Sequence[Alternative], state: State) -> Writes:
+        held = {slot: read(state, slot) for alternative in factor for slot in alternative[1]}
+        return news(held, self.base, deleted(held))
+
     @staticmethod
-    def of_draws(state: State, certain: Changes, draws: Sequence[Draw]) -> Prediction:
-        """What follows from changes that are certain and from independent draws."""
-        if not draws:
-            return Prediction(apply(state, certain.values))
+    def of_draws(state: State, certain: Changes, draws: Sequence[Draw], schema: Schema | None = None) -> Prediction:
+        """What follows from changes that are certain and from independent draws.
+
+        `schema` is needed where there are references, new objects, or attributes that data may leave out.
+        """
         quiet, random = 1.0, []
         for draw in draws:
             definite = [(p, changes) for p, changes in draw if changes is not None]
@@ -98,16 +167,26 @@ class Prediction:
                 certain.absorb(definite[0][1])
             elif definite:
                 random.append([(p / total, changes) for p, changes in definite])
-        base = apply(state, certain.values)
-        doomed = {s.id for draw in random for _, c in draw for s in c.values if isinstance(s, Presence)}
-
-        def touched(draw: list[tuple[float, Changes]]) -> list[Hashable]:
-            slots = [slot for _, changes in draw for slot in changes.values]
-            return [*slots, *(id for slot in slots for id in _objects_in(slot) if id in doomed)]
-
-        factors = [_factor(group, certain, base) for group in connected(random, touched)]
-        settled = {slot: value for factor in factors if len(factor) == 1 for slot, value in factor[0][1].items()}
-        return Prediction(apply(base, settled), [factor for factor in factors if len(factor) > 1], 1 - quiet)
+        payoff = Payoff(certain.reward, certain.ends) if certain.reward or certain.ends else NO_PAYOFF
+        if not random:
+            base = settled(state, certain.values, schema) if schema else apply(state, certain.values)
+            return Prediction(base, (), 1 - quiet, payoff, Matcher(state, schema) if schema else None)
+        factoring = Factoring(state, certain, random, schema)
+        factors: list[Factor] = []
+        full, sure = factoring.factors(), dict[Slot, Any]()
+        paying = any(a.reward or a.ends for factor in full for a in factor)
+        for n, alternatives in enumerate(full):
+            factor = [(a.probability, a.writes) for a in alternatives]
+            if paying:
+                factor = sorted(pooled(factor, lambda writes: frozenset(writes.items())), key=lambda pair: -pair[0])
+            if len(factor) > 1:
+                factors.append(factor)
+            else:
+                sure.update(factor[0][1])
+                full[n] = [alternative._replace(writes={}) for alternative in alternatives]
+        payoff = payoff._replace(factors=full) if paying else payoff
+        matcher = Matcher(state, schema, factoring.doomed) if schema else None
+        return Prediction(apply(factoring.base, sure), factors, 1 - quiet, payoff, matcher)
 
     @staticmethod
     def of_chances(state: State, chances: Chances) -> Prediction:
@@ -126,6 +205,9 @@ class Prediction:
 def closest(prediction: Prediction, observed: State) -> tuple[float, State]:
     """The possible next state that agrees best with the observed one, and its probability."""
     chance, chosen = 1 - prediction.noise, dict[Slot, Any]()
+    if prediction.matcher:
+        for probability, state in prediction.matcher.matches(prediction.base, prediction.factors, observed):
+            return chance * probability, state
     for factor in prediction.factors:
         unchanged = {slot: read(prediction.base, slot) for _, writes in factor for slot in writes}
         errors = [sum(v != read(observed, slot) for slot, v in {**unchanged, **writes}.items()) for _, writes in factor]
@@ -135,60 +217,40 @@ def closest(prediction: Prediction, observed: State) -> tuple[float, State]:
     return chance, apply(prediction.base, chosen)
 
 
-def connected(items: Sequence[Item], keys: Callable[[Item], Iterable[Hashable]]) -> list[list[Item]]:
-    """The items in the smallest groups that share no key with one another."""
-    leader = [*range(len(items))]
-
-    def find(n: int) -> int:
-        while leader[n] != n:
-            leader[n] = leader[leader[n]]
-            n = leader[n]
-        return n
-
-    first_with: dict[Hashable, int] = {}
-    for n, item in enumerate(items):
-        for key in keys(item):
-            leader[find(n)] = find(first_with.setdefault(key, n))
-    groups: dict[int, list[Item]] = {}
-    for n, item in enumerate(items):
-        groups.setdefault(find(n), []).append(item)
-    return [*groups.values()]
+def followed(prediction: Prediction, observed: State) -> State:
+    """The observed next state, with the hidden attributes that the prediction gives it."""
+    if not prediction.matcher:
+        return observed
+    schema = prediction.matcher.schema
+    return remembering(observed, closest(prediction, observed)[1] if schema.hidden else observed, schema)
 
 
-def _factor(draws: list[list[tuple[float, Changes]]], certain: Changes, base: State) -> Factor:
-    """The joint alternatives of draws that touch the same slots, as writes to `base`."""
-    joint = draws[0]
-    for draw in draws[1:]:
-        if len(joint) * len(draw) > limits.JOINT_OUTCOMES:
-            raise RulekitError(f"rules that touch the same things have over {limits.JOINT_OUTCOMES:,} joint outcomes")
-        pairs = [(p * q, Changes().absorb(first).absorb(second)) for p, first in joint for q, second in draw]
-        joint = _pooled(pairs, lambda changes: frozenset(changes.values.items()))
-    alternatives = []
-    for p, changes in joint:
-        for slot in [slot for slot in changes.values if slot in certain.values]:
-            changes.write(slot, certain.values[slot], certain.origins[slot])
-        gone = {slot.id for slot in changes.values if isinstance(slot, Presence)}
-        alternatives.append((p, _news(changes.values, base, gone)))
-    return sorted(_pooled(alternatives, lambda writes: frozenset(writes.items())), key=lambda pair: -pair[0])
+def _ranked(factors: Sequence[Sequence[Choice]]) -> Iterator[tuple[float, list[Choice]]]:
+    """Each way to pick one alternative of every factor, likeliest first. An alternative starts with its probability."""
+
+    def entry(picks: tuple[int, ...], last: int) -> tuple[float, tuple[int, ...], int]:
+        return -prod(factor[pick][0] for factor, pick in zip(factors, picks)), picks, last
+
+    # Each choice is reached once: by worsening its picks from left to right.
+    frontier = [entry((0,) * len(factors), 0)]
+    while frontier:
+        minus, picks, last = heapq.heappop(frontier)
+        yield -minus, [factor[pick] for factor, pick in zip(factors, picks)]
+        for n in range(last, len(picks)):
+            if picks[n] + 1 < len(factors[n]):
+                heapq.heappush(frontier, entry((*picks[:n], picks[n] + 1, *picks[n + 1 :]), n))
 
 
-def _pooled(pairs: list[tuple[float, Item]], key: Callable[[Item], Hashable]) -> list[tuple[float, Item]]:
-    pool: dict[Hashable, tuple[float, Item]] = {}
-    for p, item in pairs:
-        before, item = pool.get(same := key(item), (0.0, item))
-        pool[same] = before + p, item
-    return [*pool.values()]
-
-
-def _news(writes: Writes, base: State, gone: set[Id]) -> dict[Slot, Any]:
-    """The writes that show: they change `base`, and not for an object that is deleted."""
-    return {
-        slot: value
-        for slot, value in writes.items()
-        if value != read(base, slot)
-        and (isinstance(slot, Presence) or all(id not in gone and base.find(id) for id in _objects_in(slot)))
-    }
-
-
-def _objects_in(slot: Slot) -> tuple[Id, ...]:
-    return slot.row if isinstance(slot, FactSlot) else (slot.id,)
+def _with_mean_rewards(factor: Sequence[Alternative]) -> Sequence[Alternative]:
+    """The alternatives that differ only in their rewards as one."""
+    if not any(alternative.reward for alternative in factor):
+        return factor
+    groups: dict[object, list[Alternative]] = {}
+    for alternative in factor:
+        groups.setdefault((frozenset(alternative.writes.items()), alternative.ends), []).append(alternative)
+    means = []
+    for first, *others in groups.values():
+        total = first.probability + sum(a.probability for a in others)
+        mean = sum(a.probability * a.reward for a in (first, *others)) / total if others else first.reward
+        means.append(first._replace(probability=total, reward=mean))
+    return sorted(means, key=lambda alternative: -alternative.probability)

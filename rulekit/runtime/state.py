@@ -1,4 +1,4 @@
-"""Immutable states: objects grouped by class, and facts grouped by relation.
+"""Immutable states: objects grouped by class, facts grouped by relation, and values grouped by function.
 
 A next state shares with its predecessor every group that did not change, along with that group's hash and
 indexes. A step therefore costs what it changes, and `old is new` tells that a group is untouched.
@@ -16,6 +16,8 @@ Fact = tuple[Id, ...]
 """A relation's name and then its arguments: `("on", "a", "b")`."""
 Row = tuple[Id, ...]
 """The arguments of a fact."""
+Entry = tuple[Any, ...]
+"""A function's name, its arguments and then its value: `("road", "a", "b", 22)`."""
 Column = tuple[str, int | None]
 """An attribute, or one component of it."""
 Shape = frozenset[tuple[str, int | type]]
@@ -92,7 +94,7 @@ class Group:
             index = {}
             for thing in self.by_id.values():
                 values = thing.attributes
-                key = [values[name] if part is None else thing[name][part] for name, part in columns]
+                key = [values[name] if part is None else thing[name] and thing[name][part] for name, part in columns]
                 index.setdefault(tuple(key) if len(key) > 1 else key[0], []).append(thing)
             self._indexes[columns] = index
         return index
@@ -153,22 +155,50 @@ class Table:
         return Table, (list(self.rows),)
 
 
-NO_OBJECTS, NO_FACTS = Group({}), Table()
+class Values:
+    """The values of one function, by its arguments. None of them is `none`."""
+
+    __slots__ = ("_hash", "by_row")
+
+    def __init__(self, by_row: Mapping[Row, Value]) -> None:
+        self.by_row = by_row
+        self._hash: int | None = None
+
+    def __len__(self) -> int:
+        return len(self.by_row)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or (isinstance(other, Values) and self.by_row == other.by_row)
+
+    def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash(frozenset(self.by_row.items()))
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Values, (self.by_row,)
+
+
+NO_OBJECTS, NO_FACTS, NO_VALUES = Group({}), Table(), Values({})
+_NO_FUNCTIONS: Mapping[str, Values] = {}
 
 
 class State:
-    """Objects and the facts about them. Equality ignores the order of both. No group or table is empty."""
+    """Objects, facts about them and values of functions. Equality ignores their order. No group or table is empty."""
 
-    __slots__ = ("_hash", "groups", "tables")
+    __slots__ = ("_hash", "functions", "groups", "tables")
 
-    def __init__(self, groups: Mapping[str, Group], tables: Mapping[str, Table]) -> None:
+    def __init__(
+        self, groups: Mapping[str, Group], tables: Mapping[str, Table], functions: Mapping[str, Values] = _NO_FUNCTIONS
+    ) -> None:
         self.groups = groups
         self.tables = tables
+        self.functions = functions
         self._hash: int | None = None
 
     @staticmethod
-    def of(objects: Iterable[Object], facts: Iterable[Fact] = ()) -> State:
-        return State({}, {}).updated(objects, add=facts)
+    def of(objects: Iterable[Object], facts: Iterable[Fact] = (), values: Iterable[Entry] = ()) -> State:
+        return State({}, {}).updated(objects, add=facts, values=values)
 
     @property
     def objects(self) -> list[Object]:
@@ -177,6 +207,14 @@ class State:
     @property
     def facts(self) -> list[Fact]:
         return [(relation, *row) for relation, table in self.tables.items() for row in table]
+
+    @property
+    def values(self) -> list[Entry]:
+        return [(name, *row, value) for name, table in self.functions.items() for row, value in table.by_row.items()]
+
+    def value(self, function: str, *arguments: Id) -> Any:
+        """What a function gives for the objects with these ids; None if it is unset."""
+        return self.functions.get(function, NO_VALUES).by_row.get(arguments)
 
     def group(self, cls: str) -> Group:
         """The objects of exactly this class."""
@@ -198,8 +236,12 @@ class State:
         add: Iterable[Fact] = (),
         remove: Iterable[Fact] = (),
         delete: Iterable[Object] = (),
+        values: Iterable[Entry] = (),
     ) -> State:
-        """The state with objects replaced or added, facts removed and then added, and objects deleted."""
+        """The state with objects replaced or added, facts removed and then added, values set, and objects deleted.
+
+        A value of None unsets a function.
+        """
         groups = dict(self.groups)
         members: dict[str, dict[Id, Object]] = {}
         for thing in objects:
@@ -208,7 +250,8 @@ class State:
             members[thing.cls][thing.id] = thing
         for cls, by_id in members.items():
             groups[cls] = Group(by_id)
-        state = State(groups, self._tables_with(add, remove) if add or remove else self.tables)
+        tables = self._tables_with(add, remove) if add or remove else self.tables
+        state = State(groups, tables, self._functions_with(values) if values else self.functions)
         return state._without({thing.id for thing in delete}) if delete else state
 
     def _tables_with(self, add: Iterable[Fact], remove: Iterable[Fact]) -> dict[str, Table]:
@@ -221,28 +264,48 @@ class State:
             tables[relation] = Table(row for row in (*self.table(relation), *edit) if edit.get(row, True))
         return {relation: table for relation, table in tables.items() if table}
 
+    def _functions_with(self, entries: Iterable[Entry]) -> dict[str, Values]:
+        edited: dict[str, dict[Row, Value]] = {}
+        for name, *row, value in entries:
+            if name not in edited:
+                edited[name] = dict(self.functions.get(name, NO_VALUES).by_row)
+            if value is None:
+                edited[name].pop(tuple(row), None)
+            else:
+                edited[name][tuple(row)] = value
+        functions = {**self.functions, **{name: Values(by_row) for name, by_row in edited.items()}}
+        return {name: table for name, table in functions.items() if table}
+
     def _without(self, ids: set[Id]) -> State:
         groups = dict(self.groups)
         for cls, group in self.groups.items():
             if any(id in group.by_id for id in ids):
                 groups[cls] = Group({thing.id: thing for thing in group if thing.id not in ids})
         dangling = [fact for fact in self.facts if not ids.isdisjoint(fact[1:])]
-        return State({cls: group for cls, group in groups.items() if group}, self._tables_with((), dangling))
+        unset = [(*entry[:-1], None) for entry in self.values if not ids.isdisjoint(entry[1:-1])]
+        groups = {cls: group for cls, group in groups.items() if group}
+        return State(groups, self._tables_with((), dangling), self._functions_with(unset))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, State) and self.groups == other.groups and self.tables == other.tables
+        return (
+            isinstance(other, State)
+            and self.groups == other.groups
+            and self.tables == other.tables
+            and self.functions == other.functions
+        )
 
     def __hash__(self) -> int:
         if self._hash is None:
-            self._hash = hash((frozenset(self.groups.items()), frozenset(self.tables.items())))
+            self._hash = hash(frozenset([*self.groups.items(), *self.tables.items(), *self.functions.items()]))
         return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return State, (self.groups, self.tables)
+        return State, (self.groups, self.tables, self.functions)
 
     def __repr__(self) -> str:
         counts = [f"{len(group)} {cls}" for cls, group in self.groups.items()]
-        counts += [f"{len(table)} {relation}(...)" for relation, table in self.tables.items()]
+        counts += [f"{len(table)} {name}(...)" for name, table in self.tables.items()]
+        counts += [f"{len(values)} {name}(...)" for name, values in self.functions.items()]
         return f"<State: {', '.join(counts) or 'empty'}>"
 
     def _repr_html_(self) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rulekit.errors import Span
 from rulekit.logic.formulas import Expr
+from rulekit.logic.numbers import Exact
 from rulekit.logic.types import Value
 from rulekit.runtime.state import Object, State
 
@@ -44,6 +45,8 @@ class Transition:
     action: Action
     next: State
     terminal: bool = False
+    reward: Exact | None = None
+    """What the step earned, where that was recorded."""
     truth: Chances | None = field(default=None, compare=False, repr=False, kw_only=True)
     """The distribution that `next` was drawn from, where it is known. It is for scores, never for learners."""
     span: Span | None = field(default=None, compare=False, repr=False, kw_only=True)

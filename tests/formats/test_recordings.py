@@ -64,10 +64,11 @@ def test_a_grid_scales_every_value_of_an_attribute_that_has_fractions(read):
     assert (step.state.find(0)["at"], step.next.find(0)["at"], step.next.find(0)["n"]) == ((2, 0), (3, 0), 1)
 
 
-def test_objects_that_appear_are_counted_and_left_out(read):
-    with pytest.warns(RulekitWarning, match="1 object appeared"):
-        (step,) = read(json.dumps({"state": state(0), "action": "go", "next": [*state(0), {"id": 1, "class": "egg"}]}))
-    assert step.next == step.state
+def test_objects_that_appear_are_kept_and_qora_says_that_it_ignores_them(read):
+    (step,) = read(json.dumps({"state": state(0), "action": "go", "next": [*state(0), {"id": 1, "class": "egg"}]}))
+    assert step.next.find(1).cls == "egg"
+    with pytest.warns(RulekitWarning, match="egg 1 appeared"):
+        rulekit.learn([step], "qora")
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from rulekit.errors import RulekitError
 from rulekit.formats.rules import parse_model
 from rulekit.logic.renaming import renamed
 from rulekit.logic.schema import Class
-from tests.strategies import models
+from tests.strategies import any_models
 
 HEAD = "rulekit 1\nclass bot(at: int[2], color: int, lit: bool)\nrelation on(bot, bot)\naction go, hit(b: bot)\n"
 COMMENTED = """# A title.
@@ -50,21 +50,21 @@ ends when spare() < 0  # stranded
 """
 
 
-@given(models())
+@given(any_models())
 def test_print_then_parse_gives_the_same_model(model):
     again = parse_model(str(model))
     assert again == model
     assert str(again) == str(model)
 
 
-@given(models(), st.text(st.characters(codec="utf-8"), min_size=1).filter(str.isprintable) | st.just("rule"))
+@given(any_models(), st.text(st.characters(codec="utf-8"), min_size=1).filter(str.isprintable) | st.just("rule"))
 def test_any_name_survives(model, name):
     for kind, old in [("class", "bot"), ("attribute", "at"), ("action", "go"), ("relation", "on")]:
         model = renamed(model, kind, {old: name})
     assert parse_model(str(model)) == model
 
 
-@given(models(), st.randoms(use_true_random=False))
+@given(any_models(), st.randoms(use_true_random=False))
 def test_comments_survive_wherever_they_stand(model, rng):
     words = str(model).split()
     for n in range(6):
@@ -123,7 +123,7 @@ def test_an_error_shows_the_line_a_caret_and_a_suggestion():
         ("rule go for b: bot if b.color = red then nothing", 'write "red" for a symbol'),
         ("rule go for b: bot then b.at += 1", r"is int, but int\[2\] is needed"),
         ("rule go for b: bot then b.at[2] := 1", "last component is 1"),
-        ("rule go for b: bot then b.color += 0.5", "terms are integers"),
+        ("rule go for b: bot then b.color += 0.5", "is number, but int is needed"),
         ("rule go for b: bot then on(b)", "takes 2 arguments, not 1"),
         ("rule go for b: bot if near(b) then nothing", "no relation or definition `near`"),
         ("rule go for b: bot if b.lit", "expected `then`"),
@@ -134,7 +134,7 @@ def test_an_error_shows_the_line_a_caret_and_a_suggestion():
         ("class rule(x: int)", "only in backticks"),
         ("class bot", "declared twice"),
         ("class a extends b class b extends a", "extends itself"),
-        ("class a(friend: bot)", "a relation links objects"),
+        ("class a(friend: bot)", "a reference needs version 2"),
         ("define odd(b: bot) = exists c: bot (on(b, c) and not odd(c))", "depends on its own negation"),
         ("define n(b: bot) = count c: bot (n(c))", "must be a condition"),
         ("define p() = true rule go then p()", "effects can only change relations"),
@@ -159,7 +159,7 @@ def test_a_mistake_is_named_at_its_line(text, message):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("", "no rules here"), ("rulekit 2\n?!", "version 2"), ("My rules\nrulekit 1", "a title needs a `#`")],
+    [("", "no rules here"), ("rulekit 3\n?!", "version 3"), ("My rules\nrulekit 1", "a title needs a `#`")],
 )
 def test_a_file_of_another_kind_or_version_is_refused(text, message):
     with pytest.raises(RulekitError, match=rf"^m.rules:1.*{message}"):
@@ -167,7 +167,7 @@ def test_a_file_of_another_kind_or_version_is_refused(text, message):
 
 
 @settings(max_examples=settings().max_examples * 3)
-@given(models(), st.integers())
+@given(any_models(), st.integers())
 def test_a_damaged_file_loads_or_is_refused_at_a_line(model, seed):
     rng = Random(seed)
     tokens = re.findall(r"\w+|\S|\s+", rng.choice([str(model), COMMENTED]))

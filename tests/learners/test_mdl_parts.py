@@ -13,7 +13,7 @@ from rulekit.learners.mdl.language import SUBJECT, Atom, Gate, Ref, Term
 from rulekit.learners.mdl.observations.data import Data
 from rulekit.learners.mdl.observations.store import Store
 from rulekit.learners.mdl.reasoning import satisfiable, simplified
-from rulekit.logic.simplify import COMPARISONS
+from rulekit.logic.operators import COMPARISONS
 from rulekit.runtime.inference import SchemaWatcher
 from tests.learners.puzzles import mazes, tables
 from tests.learners.puzzles.junk import junk

@@ -7,11 +7,12 @@ from rulekit.formats.rules import parse_condition, parse_model
 from rulekit.logic.checking import checked
 from rulekit.logic.dependencies import reads, rule_arguments, writes
 from rulekit.logic.formulas import Var, Variable
+from rulekit.logic.normalize import executable, nnf, without_constants
 from rulekit.logic.printer import show
-from rulekit.logic.simplify import nnf, simplify
+from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand, substitute
-from tests.reference import Conflict, Reference
-from tests.strategies import all_actions, models, random_state
+from tests.reference import Conflict, Reference, Undefined
+from tests.strategies import all_actions, any_models, random_state
 
 MODEL = parse_model("""rulekit 1
 class bot(at: int[2], fuel: int, lit: bool)
@@ -26,26 +27,41 @@ def condition(text):
     return parse_condition(text, MODEL, [Variable.of("b", "bot")])
 
 
-@given(models())
+@given(any_models(constants=False))
 def test_rewriting_a_condition_keeps_its_meaning(model):
     reference = Reference(model, random_state(model, Random(0)))
     for rule in model.rules:
         context = rule.context
         forms = [simplify(context), nnf(context), expand(context, model)]
         for env in reference.bindings((*rule_arguments(rule, model), *rule.variables), {}):
-            assert {reference.value(form, env) for form in forms} == {reference.value(context, env)}
+            assert {reference.holds(form, env) for form in forms} == {reference.holds(context, env)}
 
 
-@given(models(chance=False))
-def test_simplifying_a_model_keeps_its_meaning(model):
+@pytest.mark.parametrize("rewrite", [simplify, without_constants])
+@given(any_models(chance=False, creation=False))
+def test_rewriting_a_model_keeps_its_meaning(rewrite, model):
     state = random_state(model, Random(0))
-    before, after = Reference(model, state), Reference(checked(simplify(model)), state)
+    before, after = Reference(model, state), Reference(checked(rewrite(model)), state)
     for action in all_actions(model, state):
         try:
-            expected = before.distribution(before.draws(action))
+            expected = before.results(before.draws(action))
         except Conflict:
             continue
-        assert after.distribution(after.draws(action)) == expected
+        assert after.results(after.draws(action)) == expected
+
+
+@given(any_models(constants=False, choice=False))
+def test_an_effect_is_executable_just_where_it_reads_nothing_undefined(model):
+    reference = Reference(model, random_state(model, Random(0)))
+    for rule in model.rules:
+        for env in reference.bindings((*rule_arguments(rule, model), *rule.variables), {}):
+            for effect in (effect for outcome in rule.outcomes for effect in outcome.effects):
+                try:
+                    reference.writes(effect, env)
+                except Undefined:
+                    assert not reference.holds(executable(effect), env)
+                else:
+                    assert reference.holds(executable(effect), env)
 
 
 @pytest.mark.parametrize(

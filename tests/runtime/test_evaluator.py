@@ -1,4 +1,6 @@
+from collections import Counter
 from itertools import islice
+from math import prod
 from random import Random
 
 import pytest
@@ -13,7 +15,7 @@ from rulekit.runtime.state import Object, State
 from rulekit.runtime.transition import Action
 from rulekit.worlds.catalog import make_world
 from tests.reference import Conflict, Reference
-from tests.strategies import all_actions, models, random_state
+from tests.strategies import all_actions, any_models, random_state
 
 HEAD = "rulekit 1\nclass bot(at: int[2], fuel: int)\nrelation sees(bot, bot)\naction go, hit(b: bot)\n"
 BOTS = [{"id": n, "class": "bot", "at": [n, 0], "fuel": 5} for n in (0, 1)]
@@ -23,35 +25,60 @@ def after(rules, action="go", state=BOTS):
     return parse_model(HEAD + rules, "m.rules").predict(state, action).most_likely()
 
 
-@settings(max_examples=settings().max_examples * 4)
-@given(models())
+@settings(max_examples=settings().max_examples * 8)
+@given(any_models())
 def test_the_evaluator_agrees_with_brute_force(model):
     rng = Random(0)
     for state in (random_state(model, rng) for _ in range(3)):
         reference = Reference(model, state)
-        assert model.evaluator.ended(state) == any(reference.value(e.condition, {}) for e in model.endings)
-        allowed = [action for action in all_actions(model, state) if model.evaluator.applicable(state, action)]
-        assert sorted(model.evaluator.actions(state)) == sorted(allowed)
+        assert model.evaluator.ended(state) == any(reference.holds(e.condition, {}) for e in model.endings)
+        allowed = []
         for action in all_actions(model, state):
             draws = reference.draws(action)
-            assert len(model.evaluator.firings(state, action)) == len(draws)
-            if sum(len(draw) > 1 for draw in draws) > 4:
-                continue
+            if prod(map(len, draws)) > 80 or sum(max(map(created, draw)) for draw in draws) > 4:
+                break
             try:
-                expected = reference.distribution(draws)
+                expected = reference.results(draws)
             except Conflict:
                 with pytest.raises(ConflictError):
                     model.evaluator.predict(state, action)
-                continue
-            prediction = model.evaluator.predict(state, action)
-            outcomes = list(prediction.outcomes())
-            assert len(outcomes) == len(expected)
-            assert [p for p, _ in outcomes] == pytest.approx(sorted(map(float, expected.values()), reverse=True))
-            for p, following in outcomes:
-                assert p == pytest.approx(float(expected[following]))
-                assert following is None or prediction.probability(following) == pytest.approx(p, abs=1e-8)
-            assert prediction.sample(rng) in expected
-            assert state in expected or prediction.probability(state) <= NOISE_DENSITY
+                break
+            assert model.evaluator.applicable(state, action) == reference.applies(action)
+            if reference.applies(action):
+                allowed.append(action)
+                assert len(model.evaluator.firings(state, action)) == len(draws)
+            assert_same_distribution(model.evaluator.predict(state, action), expected, reference, rng)
+        else:
+            assert sorted(model.evaluator.actions(state)) == sorted(allowed)
+
+
+def created(outcome):
+    return sum(kind == "create" for kind, _, _ in outcome[1] or ())
+
+
+def assert_same_distribution(prediction, results, reference, rng):
+    states, seen, endings = Counter(), Counter(), Counter()
+    for (state, _, ends), p in results.items():
+        states[state] += p
+        if state:
+            seen[reference.normal(reference.visible(state))] += p
+            endings[state, ends] += p
+    outcomes = list(prediction.outcomes())
+    assert [p for p, _ in outcomes] == pytest.approx(sorted(map(float, states.values()), reverse=True))
+    for p, following in outcomes:
+        assert p == pytest.approx(float(states[following and reference.normal(following)]))
+    for observed, p in seen.items():
+        assert prediction.probability(observed) == pytest.approx(float(p), abs=1e-8)
+    assert reference.visible(reference.state) in seen or prediction.probability(reference.state) <= NOISE_DENSITY
+    drawn = prediction.draw(rng)
+    assert ((reference.normal(drawn.state), drawn.reward, drawn.ends) if drawn else (None, 0, False)) in results
+    found = Counter()
+    for result in prediction.results():
+        found[reference.normal(result.state), result.ends] += result.probability
+    assert found == pytest.approx({key: float(p) for key, p in endings.items()})
+    if quiet := sum(endings.values()):
+        assert prediction.reward == pytest.approx(float(sum(p * r for (_, r, _), p in results.items()) / quiet))
+        assert prediction.end_probability == pytest.approx(float(sum(p * e for (_, e), p in endings.items()) / quiet))
 
 
 def test_written_doors_rules_agree_with_the_simulator(examples):

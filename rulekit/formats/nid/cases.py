@@ -10,8 +10,9 @@ from math import prod
 from rulekit import limits
 from rulekit.errors import RulekitError
 from rulekit.logic.formulas import FALSE, TRUE, And, Compare, Const, Expr, In, Not, Or, all_of, any_of
+from rulekit.logic.operators import COMPARISONS
 from rulekit.logic.rules import Outcome, Rule, When
-from rulekit.logic.simplify import COMPARISONS, negate
+from rulekit.logic.simplify import negate
 from rulekit.logic.types import Value
 
 

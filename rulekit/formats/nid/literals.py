@@ -7,15 +7,16 @@ from collections.abc import Hashable, Sequence
 from rulekit.errors import RulekitError
 from rulekit.formats.nid.syntax import CLASS_PREFIX, ENDING, name_comment
 from rulekit.formats.nid.vocabulary import LETTERS
-from rulekit.formats.tidy import MIRRORED
 from rulekit.logic import formulas as f
 from rulekit.logic.formulas import Compare, Const, Expr, Var, Variable, conjuncts
 from rulekit.logic.linear import summands, total
 from rulekit.logic.nodes import walk
+from rulekit.logic.normalize import nnf
+from rulekit.logic.operators import MIRRORED
 from rulekit.logic.printer import show, show_value
 from rulekit.logic.rules import Assign, Definition, Effect, SetFact
 from rulekit.logic.schema import Schema
-from rulekit.logic.simplify import negate, nnf
+from rulekit.logic.simplify import negate
 from rulekit.logic.substitution import free_variables, fresh, rename_apart
 from rulekit.logic.types import BOOL, INT, SYMBOL, Int, ValueType
 

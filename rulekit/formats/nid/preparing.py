@@ -11,9 +11,10 @@ from rulekit.logic.checking import type_of, typer_of
 from rulekit.logic.formulas import And, Exists, Expr, Forall, Not, Or, Var, Variable, all_of, any_of, conjuncts
 from rulekit.logic.layout import show_block
 from rulekit.logic.nodes import N, Node, map_children, rewrite, walk
+from rulekit.logic.normalize import nnf
 from rulekit.logic.rules import Assign, Definition, ForEach, Rule, Theory, Trigger, When
 from rulekit.logic.schema import ActionType, Attribute, Class, Relation
-from rulekit.logic.simplify import nnf, simplify
+from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand, free_variables, rename_apart, substitute
 from rulekit.logic.types import BOOL, Objects
 

@@ -117,7 +117,7 @@ class Spelling:
             {name: spelled[what, name] for kind in kinds for what, name in kind if what == wanted}
             for wanted in ("type", "predicate", "object", "symbol", "action")
         )
-        roots = [cls for cls in schema.classes if cls.parent is None]
+        roots = [cls for cls in schema.classes if not cls.parents]
         if [cls.name for cls in roots] == [reserved.ROOT_CLASS] and not self.value_types:
             plain = all(numeric and slot.index is None for slot in own if slot.cls == reserved.ROOT_CLASS)
             self.types |= {reserved.ROOT_CLASS: "object"} if plain else {}

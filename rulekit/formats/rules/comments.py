@@ -53,7 +53,7 @@ def with_comments(theory: T, tokens: Iterable[Token]) -> T:
 
 def _anchors(theory: Theory) -> Iterator[Node]:
     schema = theory.schema
-    yield from (theory, schema, *schema.relations, *schema.objects)
+    yield from (theory, schema, *schema.relations, *schema.functions, *schema.objects)
     for cls in schema.classes:
         yield from (cls, *cls.attributes)
     for action in schema.actions:

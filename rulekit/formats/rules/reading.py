@@ -8,26 +8,59 @@ from lark import Lark, Token
 
 from rulekit.errors import RulekitError, Span
 from rulekit.formats.parsing import Source, grammar, parse, transform
-from rulekit.formats.rules.building import Builder
+from rulekit.formats.rules.building import Builder, mark_plain_probabilities
 from rulekit.formats.rules.comments import with_comments
 from rulekit.logic.checking import checked, checked_condition
 from rulekit.logic.formulas import Expr, Variable
-from rulekit.logic.layout import VERSION
 from rulekit.logic.printer import KEYWORDS
 from rulekit.logic.rules import Theory
+from rulekit.logic.versions import LATEST, constructs, version_of
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
 
 _OPENERS = frozenset({"DOMAIN", "CLASS", "RELATION", "OBJECT", "ACTION", "DEFINE", "RULE", "ENDS"})
+_NEW_KEYWORDS = frozenset(
+    {"function", "hidden", "with", "create", "choose", "to", "reward", "cost", "else", "none"}
+    | {"div", "mod", "min", "max", "first", "from", "by", "where"}
+)
+"""Plain names in version 1."""
 
 
 def parse_model(text: str, file: str = "<rules>") -> Model:
     """The model that a rule file's text says."""
     source = Source(text, file)
-    _check_version(source)
-    model = transform(parse(_parser(), source, "model", _advice, _OPENERS), Builder(source))
+    version = _version(source)
+    try:
+        model = _model(source, version)
+    except RulekitError:
+        if version < LATEST and (later := _as_latest(source)):
+            _refuse_new_constructs(later)
+        raise
+    if version < LATEST:
+        _refuse_new_constructs(model)
+    return model
+
+
+def _model(source: Source, version: int) -> Model:
+    tree = parse(_parser(), source, "model", _advice, _OPENERS, _NEW_KEYWORDS if version == 1 else ())
+    model = transform(mark_plain_probabilities(tree), Builder(source, version))
+    text = source.text
     commented: Model = with_comments(model, _parser().lex(text, dont_ignore=True)) if "#" in text else model
     return checked(commented)
+
+
+def _as_latest(source: Source) -> Model | None:
+    """What the text would say under another first line, as when a learned file is edited."""
+    try:
+        return _model(source, LATEST)
+    except RulekitError:
+        return None
+
+
+def _refuse_new_constructs(model: Model) -> None:
+    for construct in constructs(model):
+        message = f"{construct.name} needs version {LATEST} of the language: make the first line `rulekit {LATEST}`"
+        raise RulekitError(message, construct.span) from None
 
 
 def parse_condition(
@@ -40,8 +73,10 @@ def parse_condition(
     """A condition in a model's words, such as a goal. Its text starts at `span`, and may name `state`'s objects."""
     span = span or Span("goal")
     source = Source("\n" * (span.line - 1) + " " * (span.column - 1) + text, span.file)
-    condition = transform(parse(_parser(), source, "condition", _advice, _OPENERS), Builder(source))
     objects = {thing.id: thing.cls for thing in state.objects if isinstance(thing.id, str)} if state else {}
+    # A condition has no version. `none` and `else` are names as long as the model could be version 1.
+    tree = parse(_parser(), source, "condition", _advice, _OPENERS, ("none", "else") * (version_of(theory) == 1))
+    condition = transform(tree, Builder(source, LATEST))
     return checked_condition(condition, theory, variables, objects)
 
 
@@ -49,31 +84,31 @@ def _parser() -> Lark:
     return grammar("rules", "model", "condition")
 
 
-def _check_version(source: Source) -> None:
-    """Done before parsing, since a later version may have another grammar."""
+def _version(source: Source) -> int:
+    """Read before parsing, since a later version may have another grammar."""
     for number, line in enumerate(source.lines, 1):
         if code := line.partition("#")[0].strip():
             span = Span(source.file, number, 1, len(line), line)
             header = re.match(r"rulekit\b\s*(\d{1,9})?", code)
             if not header:
-                raise RulekitError(f"a rule file starts with `rulekit {VERSION}`; a title needs a `#`", span)
-            if header[1] and int(header[1]) != VERSION:
+                raise RulekitError(
+                    f"a rule file starts with `rulekit 1` or `rulekit {LATEST}`; a title needs a `#`", span
+                )
+            if header[1] and not 1 <= int(header[1]) <= LATEST:
                 message = f"this file is in version {header[1]} of the rule language, and this rulekit reads"
-                raise RulekitError(f"{message} version {VERSION}; a newer rulekit may read it", span)
-            return
-    raise RulekitError(f"there are no rules here; a rule file starts with `rulekit {VERSION}`", Span(source.file, 1))
+                raise RulekitError(f"{message} versions 1 to {LATEST}; a newer rulekit may read it", span)
+            return int(header[1] or LATEST)
+    raise RulekitError(f"there are no rules here; a rule file starts with `rulekit {LATEST}`", Span(source.file, 1))
 
 
 def _advice(token: Token, expected: set[str]) -> str:
     keywords = [word for word in sorted(KEYWORDS) if word.upper() in expected]
     if token.type == "NAME" and (close := difflib.get_close_matches(token.lower(), keywords, n=1, cutoff=0.65)):
         return f"did you mean `{close[0]}`?"
-    if "ASSIGNMENT" in expected:
+    if "ASSIGNMENT" in expected and token in ("=", "+", "-", "*", "/"):
         return "an effect is written with `:=`, `+=` or `-=`"
     if token == "=" and "STRING" in expected:
         return "equality is a single `=`"
-    if token.type == "DECIMAL" and "STRING" in expected:
-        return "terms are integers"
     if "STRING" in expected:
         return "expected a term or a condition"
     if "NAME" in expected and token in KEYWORDS:

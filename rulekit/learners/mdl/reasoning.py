@@ -18,7 +18,7 @@ from rulekit.learners.mdl.language import (
     ground,
     negated,
 )
-from rulekit.logic.simplify import OPPOSITE
+from rulekit.logic.operators import OPPOSITE
 
 BRANCHING = 6
 """With more disjunctions than this still open, formulas are taken to be satisfiable."""

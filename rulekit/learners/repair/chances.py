@@ -13,7 +13,7 @@ from rulekit.learners.repair.words import Priced, Words
 from rulekit.logic.dependencies import rule_arguments
 from rulekit.logic.formulas import Atom, Attr, Const, Var
 from rulekit.logic.rules import Assign, Delete, Effect, Outcome, Rule, SetFact
-from rulekit.runtime.changes import Changes, Component, ConflictError, FactSlot, difference, read
+from rulekit.runtime.changes import Changes, Component, ConflictError, FactSlot, ValueSlot, difference, read
 from rulekit.runtime.compiler import Compiler
 from rulekit.runtime.effects import writer
 from rulekit.runtime.evaluator import Binding
@@ -120,7 +120,7 @@ def _lifted(transition: Transition, binding: Binding) -> tuple[Effect, ...]:
         if isinstance(slot, FactSlot):
             if all(id in names for id in slot.row):
                 effects.append(SetFact(Atom(slot.relation, tuple(names[id] for id in slot.row)), value))
-        elif slot.id in names:
+        elif not isinstance(slot, ValueSlot) and slot.id in names:
             effects.append(
                 _change(slot, names[slot.id], transition) if isinstance(slot, Component) else Delete(names[slot.id])
             )

@@ -10,8 +10,9 @@ from rulekit.learners.repair.words import Priced, Words
 from rulekit.logic import formulas as f
 from rulekit.logic.formulas import TRUE, Expr
 from rulekit.logic.nodes import Node, rewrite, walk
+from rulekit.logic.operators import COMPARISONS
 from rulekit.logic.rules import Assign, Assignment, Effect, ForEach, Outcome, Rule, SetFact, Trigger, When
-from rulekit.logic.simplify import COMPARISONS, negate
+from rulekit.logic.simplify import negate
 from rulekit.logic.substitution import substitute
 from rulekit.logic.topics import Statement
 from rulekit.logic.types import BOOL, Int, Objects, Type

@@ -10,6 +10,7 @@ from rulekit.errors import RulekitError
 from rulekit.logic import formulas as f
 from rulekit.logic.checking import checked, typer_of
 from rulekit.logic.dependencies import Feature, Scope, calls, rule_arguments, writes
+from rulekit.logic.effect_typer import checked_effect
 from rulekit.logic.formulas import Expr, Variable
 from rulekit.logic.nodes import Node, walk
 from rulekit.logic.rules import Assign, Definition, Delete, Ending, Rule, SetFact
@@ -68,7 +69,7 @@ class Words:
                     scope = typer.with_variables([*rule_arguments(statement, model), *variables], {})
                     typer.condition(context, scope)
                     for effect in (effect for outcome in outcomes for effect in outcome.effects):
-                        typer.effect(effect, scope)
+                        checked_effect(effect, scope, typer)
                 case ActionType(_, parameters, requires):
                     typer.condition(requires, typer.with_variables(parameters, {}))
                 case Ending(condition):
@@ -87,7 +88,7 @@ class Words:
 
     def values(self, attribute: str, type: Type) -> list[Any]:
         """The commonest values of an attribute and, for thresholds, its extremes."""
-        seen = [value for value, _ in self._values[attribute].most_common() if type_of_value(value) == type]
+        seen: list[Any] = [value for value, _ in self._values[attribute].most_common() if type_of_value(value) == type]
         extremes = [min(seen), max(seen)] if seen and type == INT else []
         return [*dict.fromkeys([*seen[:_MOST_VALUES], *extremes])]
 

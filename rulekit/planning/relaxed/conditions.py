@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence, Set
 
 from rulekit.logic.dependencies import Feature, reads
 from rulekit.logic.formulas import And, Atom, Exists, Expr, Forall, Not, Or, Variable, all_of, conjuncts
-from rulekit.logic.simplify import nnf
+from rulekit.logic.normalize import nnf
 from rulekit.logic.substitution import free_variables
 from rulekit.planning.budget import Budget
 from rulekit.planning.relaxed.graph import Graph

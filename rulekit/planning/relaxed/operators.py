@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 from rulekit.logic.formulas import Attr, Compare, Const, Exists, Expr, Named, Var, Variable, all_of
 from rulekit.logic.nodes import Node, rewrite
+from rulekit.logic.normalize import nnf
 from rulekit.logic.rules import Effect, ForEach, Rule, Theory, When
 from rulekit.logic.schema import ActionType
-from rulekit.logic.simplify import nnf, simplify
+from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand, rename_apart, substitute
 
 IDENTITY = "`identity"

@@ -96,13 +96,14 @@ def _with_types(domain: Document) -> tuple[Signature, bool]:
     classes = [Class(root)] if top else []
     for word in words:
         _check_ancestry(word, parents)
-        classes.append(Class(named[word], parent=named.get(parents[word] or "", top), span=word.span))
+        above = named.get(parents[word] or "", top)
+        classes.append(Class(named[word], parents=(above,) if above else (), span=word.span))
     signature = Signature(Schema(tuple(classes)))
     for word in words:
         signature.types.add(word, Objects((named[word],)))
     for known, kind in VALUE_TYPES.items():
         signature.types.add(known, kind)
-    signature.types.add("object", Objects(tuple(cls.name for cls in classes if cls.parent is None)))
+    signature.types.add("object", Objects(tuple(cls.name for cls in classes if not cls.parents)))
     return signature, encoded
 
 

@@ -18,9 +18,10 @@ from rulekit.formats.tidy import Tidier
 from rulekit.logic.checking import checked
 from rulekit.logic.formulas import FALSE, Expr, Index, Var, Variable, all_of
 from rulekit.logic.nodes import walk
+from rulekit.logic.normalize import nnf
 from rulekit.logic.rules import Ending, Rule
 from rulekit.logic.schema import ActionType
-from rulekit.logic.simplify import negate, nnf
+from rulekit.logic.simplify import negate
 from rulekit.logic.substitution import free_variables, fresh, substitute
 from rulekit.logic.types import INT, Int
 from rulekit.runtime.model import Model
@@ -166,7 +167,7 @@ def _without_needless_root(model: Model) -> Model:
     used.update(cls for node in walk(model) if isinstance(node, Variable) for cls in node.classes)
     if root.name in used:
         return model
-    classes = (replace(cls, parent=None) if cls.parent == root.name else cls for cls in schema.classes[1:])
+    classes = (replace(cls, parents=()) if cls.parents == (root.name,) else cls for cls in schema.classes[1:])
     return replace(model, schema=replace(schema, classes=tuple(classes)))
 
 

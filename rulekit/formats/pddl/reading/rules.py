@@ -9,10 +9,10 @@ from rulekit.formats.pddl.reading.increments import as_assignments, drawn_togeth
 from rulekit.formats.pddl.reading.values import solved, without_values
 from rulekit.formats.tidy import Tidier, joined
 from rulekit.logic.formulas import FALSE, TRUE, Const, Expr, Variable, all_of, conjuncts
+from rulekit.logic.normalize import nnf
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Assign, Delete, Effect, ForEach, Outcome, Rule, SetFact, Trigger, When
 from rulekit.logic.schema import ActionType
-from rulekit.logic.simplify import nnf
 from rulekit.logic.substitution import free_variables
 
 Guard = tuple[tuple[Variable, ...], frozenset[Expr]]

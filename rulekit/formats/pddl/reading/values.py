@@ -24,8 +24,8 @@ from rulekit.logic.formulas import (
 )
 from rulekit.logic.linear import Linear
 from rulekit.logic.nodes import Node, map_children, rewrite, walk
+from rulekit.logic.normalize import nnf
 from rulekit.logic.printer import show
-from rulekit.logic.simplify import nnf
 from rulekit.logic.substitution import free_variables, rename_apart, substitute
 from rulekit.logic.types import BOOL, INT, Objects
 

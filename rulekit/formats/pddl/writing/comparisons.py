@@ -22,7 +22,7 @@ from rulekit.logic.formulas import (
 )
 from rulekit.logic.linear import Linear
 from rulekit.logic.nodes import walk
-from rulekit.logic.simplify import COMPARISONS
+from rulekit.logic.operators import COMPARISONS
 from rulekit.logic.substitution import fresh, substitute
 
 _LARGEST_COUNT = 4

@@ -30,9 +30,10 @@ from rulekit.logic.formulas import (
 )
 from rulekit.logic.layout import show_block
 from rulekit.logic.linear import Linear
+from rulekit.logic.operators import OPPOSITE
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Definition
-from rulekit.logic.simplify import OPPOSITE, negate, simplify
+from rulekit.logic.simplify import negate, simplify
 from rulekit.logic.substitution import free_variables, fresh, substitute
 from rulekit.logic.types import BOOL, INT, Int, Objects, Value
 

@@ -58,7 +58,7 @@ def domain_tree(context: Context, name: str, values: Mapping[str, str], goal: Se
 
 def _types(context: Context) -> tuple[Tree, ...]:
     words = context.spelling.types
-    pairs = [(words[c.name], words[c.parent] if c.parent else "object") for c in context.schema.classes]
+    pairs = [(words[c.name], words[c.parents[0]] if c.parents else "object") for c in context.schema.classes]
     pairs += [(word, "object") for word in context.spelling.value_types]
     return typed(pair for pair in pairs if pair[0] != "object")
 

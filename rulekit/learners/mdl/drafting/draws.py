@@ -14,7 +14,7 @@ from rulekit.learners.mdl.drafting.exclusion import rivals
 from rulekit.learners.mdl.laws.enacting import Law
 from rulekit.learners.mdl.observations.data import Mask
 from rulekit.learners.mdl.observations.trials import Trials
-from rulekit.runtime.prediction import connected
+from rulekit.runtime.factors import connected
 
 NOISE = 0.05
 """In data with stray records, a law that fails no more often than this is taken to be sure."""

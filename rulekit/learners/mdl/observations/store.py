@@ -5,6 +5,7 @@ change from one moment to the next are stored once.
 """
 
 from array import array
+from typing import Any
 
 from rulekit.learners.mdl.language import Numbers, Sort
 from rulekit.logic.types import Int, Value, type_of_value
@@ -18,7 +19,7 @@ class Codes(dict[Value, int]):
     def __missing__(self, value: Value) -> int:
         return self.setdefault(value, len(self))
 
-    def numbers(self, value: Value, sort: Sort) -> Numbers:
+    def numbers(self, value: Any, sort: Sort) -> Numbers:
         if sort in ("symbol", "object"):
             return (self[value],)
         return value if isinstance(value, tuple) else (int(value),)
@@ -41,7 +42,7 @@ class Shelf:
             for thing in group:
                 numbers += (start, codes[thing.id])
                 for name in self.types:
-                    value = thing.attributes[name]
+                    value = thing[name]
                     if isinstance(value, tuple):
                         numbers += value
                     else:

@@ -30,7 +30,7 @@ from rulekit.learners.mdl.language import (
 )
 from rulekit.learners.mdl.observations.data import Data, Ints, Mask, key_of, keys_of
 from rulekit.learners.mdl.observations.vocabulary import Vocabulary
-from rulekit.logic.simplify import COMPARISONS
+from rulekit.logic.operators import COMPARISONS
 from rulekit.logic.types import Objects, Type
 
 

@@ -15,7 +15,7 @@ from rulekit.learners.mdl.relational.scope import Needs, Pattern, Scope, Term, n
 from rulekit.logic.formulas import Attr, Const, Not
 from rulekit.logic.rules import Assign, Assignment, Delete, Effect, SetFact
 from rulekit.logic.types import BOOL, Int
-from rulekit.runtime.changes import Changes, Component, FactSlot, Presence, Slot, difference, read
+from rulekit.runtime.changes import Changes, Component, FactSlot, Presence, Slot, difference, objects_in, read
 from rulekit.runtime.compiler import Compiler
 from rulekit.runtime.effects import writer
 from rulekit.runtime.state import Id, State
@@ -134,10 +134,6 @@ class Evidence:
                     yield Assign(op, target, other.expr), (owner, other.term), 1
         if own.type == BOOL:
             yield Assign(":=", target, Not(target)), (owner,), 2
-
-
-def objects_in(slot: Slot) -> tuple[Id, ...]:
-    return slot.row if isinstance(slot, FactSlot) else (slot.id,)
 
 
 def _changes(before: State, after: State) -> dict[Slot, Any]:

@@ -12,7 +12,7 @@ from rulekit.learners.mdl.relational.scope import Test
 from rulekit.logic.formulas import TRUE
 from rulekit.logic.rules import Effect, ForEach, When
 from rulekit.logic.types import Objects
-from rulekit.runtime.changes import FactSlot
+from rulekit.runtime.changes import FactSlot, feature_of
 
 _MOST_ROWS = 30_000
 """The pairs of a state and an object from which a universal effect is guessed. All states then judge it."""
@@ -66,7 +66,7 @@ def _guards(evidence: Evidence, candidate: Candidate, options: Sequence[Test], s
 def _unnamed_types(evidence: Evidence) -> list[Objects]:
     relations = evidence.scope.vocabulary.schema.relation_named
     counts = Counter(
-        relations[slot.relation].places[place] if isinstance(slot, FactSlot) else Objects((slot.cls,))
+        relations[slot.relation].places[place] if isinstance(slot, FactSlot) else Objects((feature_of(slot).name,))
         for changes, names in zip(evidence.differences, evidence.scope.names)
         for slot in changes
         for place, id in enumerate(objects_in(slot))

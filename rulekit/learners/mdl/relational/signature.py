@@ -40,7 +40,7 @@ class Signature:
             self._check_facts(state, schema)
         parameters = schema.action_named[action.name].parameters if schema.actions else ()
         for parameter, argument in zip(parameters, action.arguments):
-            thing = None if isinstance(argument, tuple) else transition.state.find(argument)
+            thing = transition.state.find(argument) if isinstance(argument, int | str) else None
             if parameter.classes and not (thing and thing.cls in schema.with_subclasses(parameter.classes)):
                 raise RulekitError(f"the state has no {show_type(parameter.type)} `{argument}` for `{action}`")
 
@@ -79,14 +79,14 @@ def _with_parents(schema: Schema) -> Schema:
             parents[union] = fresh(name, [*schema.class_named, *parents.values()])
     widest_first = sorted(parents, key=lambda union: -len(union.classes))
 
-    def parent(*classes: str) -> str | None:
-        return next((parents[union] for union in reversed(widest_first) if {*classes} < {*union.classes}), None)
+    def parent(*classes: str) -> tuple[str, ...]:
+        return tuple(parents[union] for union in reversed(widest_first) if {*classes} < {*union.classes})[:1]
 
     def named(type: Any) -> Any:
         return Objects((parents[type],)) if type in parents else type
 
     classes = [Class(parents[union], (), parent(*union.classes)) for union in widest_first]
-    classes += (replace(cls, parent=parent(cls.name)) for cls in schema.classes)
+    classes += (replace(cls, parents=parent(cls.name)) for cls in schema.classes)
     relations = (replace(r, places=tuple(map(named, r.places))) for r in schema.relations)
     actions = (
         replace(action, parameters=tuple(replace(p, type=named(p.type)) for p in action.parameters))
