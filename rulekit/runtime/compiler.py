@@ -51,13 +51,16 @@ from rulekit.runtime.state import NO_FACTS, NO_OBJECTS, NO_VALUES, Object, State
 
 Solver = Callable[[State, Env], list[Env]]
 """Gives each way to extend a binding. It may write to the binding that it is handed."""
+Watch = Callable[[int], None]
+"""Called throughout every join with the number of bindings found so far. It may raise, to end one that is too long."""
 
 _FOUND = ""
 """The key under which a search keeps its results in the environment; no variable has this name."""
 
 
 class Compiler:
-    def __init__(self, theory: Theory) -> None:
+    def __init__(self, theory: Theory, watch: Watch | None = None) -> None:
+        self._watch = watch
         self.schema = theory.schema
         self._theory = theory
         self._recursive = recursive_definitions(theory)
@@ -199,6 +202,8 @@ class Compiler:
 
     def all_true(self, tests: Sequence[Code]) -> Code:
         tests = [test for test in tests if test is not _always] or [_always]
+        if watch := self._watch:
+            tests.insert(0, lambda state, env: watch(len(env.get(_FOUND, ()))) is None)
         if len(tests) == 1:
             return tests[0]
 

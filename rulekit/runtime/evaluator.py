@@ -19,7 +19,7 @@ from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import substitute
 from rulekit.logic.types import BOOL, Objects, Type, Value, fits, type_of_value
 from rulekit.runtime.changes import Changes
-from rulekit.runtime.compiler import Compiler
+from rulekit.runtime.compiler import Compiler, Watch
 from rulekit.runtime.effects import writer
 from rulekit.runtime.factors import Draw
 from rulekit.runtime.joins import Env, Undefined
@@ -122,9 +122,9 @@ class Evaluator:
     `memory.completed` adds the attributes that it may leave out.
     """
 
-    def __init__(self, theory: Theory) -> None:
+    def __init__(self, theory: Theory, watch: Watch | None = None) -> None:
         self._theory = theory
-        self._compiler = Compiler(theory)
+        self._compiler = Compiler(theory, watch)
         self._rules: dict[tuple[int, str], _CompiledRule] = {}
         schema = theory.schema
         plain = not (schema.omissible or schema.references or schema.reference_functions or theory.creates)
