@@ -38,6 +38,8 @@ class World(ABC):
     stochastic: bool = False
     steps: int = 1
     """How many random steps `transitions` takes in each level."""
+    step_limit: int | None = None
+    """After how many steps it cuts an episode short, if it does."""
     method: ClassVar[str] = "mdl"
     """The learner that suits it."""
     explores: ClassVar[bool] = False

@@ -69,6 +69,7 @@ class GymWorld(World):
         self._goal = goal or self._adapter.goal
         self._playing: Episode | None = None
         self.stochastic = self._adapter.stochastic if stochastic is None else stochastic
+        self.step_limit = _step_limit(self.env)
 
     def start(self, seed: int) -> Episode:
         from gymnasium.error import Error
@@ -121,6 +122,20 @@ def _make(id: str, settings: Mapping[str, Any]) -> Env:
         given = "".join(f", {key}={value}" for key, value in settings.items())
         reason = str(error).partition(" was raised from the environment creator")[0]
         raise RulekitError(f"Gymnasium cannot make {id}{given}: {type(error).__name__}: {reason}") from None
+
+
+def _step_limit(env: Env) -> int | None:
+    """The least of the limits of the `TimeLimit` wrappers, and of MiniGrid's own."""
+    from gymnasium import Wrapper
+    from gymnasium.wrappers import TimeLimit
+
+    limits = []
+    while isinstance(env, Wrapper):
+        limits += [env._max_episode_steps] if isinstance(env, TimeLimit) else []
+        env = env.env
+    if any(cls.__module__ == "minigrid.minigrid_env" for cls in type(env).__mro__):
+        limits.append(env.max_steps)  # type: ignore[attr-defined]
+    return min(limits, default=None)
 
 
 def _adapter(env: Env, objects: Objects | None, action_count: int) -> Adapter:
