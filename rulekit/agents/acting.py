@@ -10,10 +10,13 @@ from rulekit.agents.runs import Attempt, Surprise
 from rulekit.errors import RulekitError, Span, choices, counted
 from rulekit.formats.rules import parse_condition
 from rulekit.logic.formulas import FALSE, Expr
+from rulekit.planning.budget import Budget
 from rulekit.planning.options import Options
 from rulekit.planning.planner import solve
 from rulekit.planning.result import Plan
 from rulekit.planning.space import Space, goal_test
+from rulekit.runtime.memory import completed
+from rulekit.runtime.prediction import followed
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action, Transition
 from rulekit.worlds.base import World
@@ -32,18 +35,23 @@ def attempts(
     """Play the levels of consecutive seeds. The world judges its own goal, and its true state any other."""
     if beliefs.learning:
         options = replace(options, max_states=min(options.max_states, _LEARNING_STATES))
+    max_steps = min(max_steps, world.step_limit or max_steps)
     for seed in range(options.seed, options.seed + episodes):
-        yield _Play(world, beliefs, goal, replace(options, seed=seed)).until(max_steps)
+        yield _Play(world, beliefs, goal, max_steps, replace(options, seed=seed)).attempt()
 
 
 class _Play:
     """One episode."""
 
-    def __init__(self, world: World, beliefs: Beliefs, goal: str | None, options: Options) -> None:
+    def __init__(self, world: World, beliefs: Beliefs, goal: str | None, max_steps: int, options: Options) -> None:
+        self._max_steps = max_steps
         self._world = world
         self._beliefs = beliefs
         self._options = options
         self._episode = world.start(options.seed)
+        self._state = self._episode.state
+        """As observed, with the hidden attributes that the model gives it."""
+        self._ended = False
         self._rng = Random(f"exploring {options.seed}")
         self._judged_by_world = goal is None and self._episode.succeeded is not None
         self._goal_place = Span(f"the goal of {world.name}" if goal is None else "--goal")
@@ -58,19 +66,21 @@ class _Play:
         self._surprises: list[Surprise] = []
         self._think()
 
-    def until(self, max_steps: int) -> Attempt:
-        failure = self._play(max_steps)
+    def attempt(self) -> Attempt:
+        failure = self._play()
         if self._unread_goal:
             raise self._unread_goal
         return Attempt(self._options.seed, self._steps, tuple(self._surprises), failure)
 
-    def _play(self, max_steps: int) -> str | None:
+    def _play(self) -> str | None:
         episode = self._episode
-        while not (episode.succeeded if self._judged_by_world else self._goal_holds(episode.state)):
-            if episode.over:
+        while not (episode.succeeded if self._judged_by_world else self._goal_holds(self._state)):
+            if self._ended:
                 return "the episode ended short of the goal"
-            if self._steps >= max_steps:
-                return f"the goal was not reached in {counted(max_steps, 'step')}"
+            if episode.over:
+                return "the world's time limit cut the episode short"
+            if self._steps >= self._max_steps:
+                return f"the goal was not reached in {counted(self._max_steps, 'step')}"
             if action := self._planned():
                 self._follow(action)
             elif self._beliefs.learning:
@@ -85,6 +95,7 @@ class _Play:
     def _think(self) -> None:
         """Take up the latest rules. A learner may not yet have seen all that the goal speaks of."""
         self._model = model = self._beliefs.model(self._episode)
+        self._state = completed(self._state, model.schema)
         self._goal: Expr = FALSE
         self._unread_goal: RulekitError | None = None
         try:
@@ -96,54 +107,60 @@ class _Play:
         self._goal_holds = goal_test(model, self._goal)
 
     def _planned(self) -> Action | None:
-        state = self._episode.state
-        if self._plan and (action := self._plan.action(state)):
+        left = self._max_steps - self._steps
+        if self._plan and (action := self._plan.action(self._state, left)):
             return action
         if self._steps < self._next_search:
             return None
         if self._beliefs.learning:
             self._think()
-        self._plan = self._search()
+        self._plan = self._search(replace(self._options, horizon=left))
         self._pause = 1 if self._plan.actions else min(2 * self._pause, _LONGEST_PAUSE)
         self._next_search = 0 if self._plan.actions else self._steps + self._pause
-        return self._plan.action(state)
+        return self._plan.action(self._state)
 
-    def _search(self) -> Plan:
+    def _search(self, options: Options) -> Plan:
         """Plan around every step that went wrong or, failing that, around those that kept doing so."""
         wrong = Counter((step.state, step.action) for step in self._mistakes if self._rules_out(step))
         hopeless = [step for step, times in wrong.items() if times >= _TRIES]
-        plan = solve(self._model, self._episode.state, self._goal, self._options, wrong)
+        plan = solve(self._model, self._state, self._goal, options, wrong)
         if not plan and len(hopeless) < len(wrong):
-            plan = solve(self._model, self._episode.state, self._goal, self._options, hopeless)
+            plan = solve(self._model, self._state, self._goal, options, hopeless)
         return plan
 
     def _follow(self, action: Action) -> None:
         names = dict.fromkeys(offered.name for offered in self._episode.actions())
         if action.name not in names:
             raise RulekitError(f"the plan takes `{action.name}`, which {self._world.name} lacks{choices(names)}")
-        step, evaluator = self._take(action), self._model.evaluator
+        seen, step = self._take(action)
+        evaluator = self._model.evaluator
+        prediction = evaluator.predict(step.state, action)
         # A model need not say that the episode ends at the goal.
-        unforeseen_end = step.terminal and not (evaluator.ended(step.next) or self._goal_holds(step.next))
-        if surprising := self._rules_out(step) or unforeseen_end:
-            expected = evaluator.successor(step.state, action)
-            self._surprises.append(Surprise(self._steps, step, expected, evaluator.ended(expected)))
-            space = Space(self._model, expected, self._goal)
-            if space.node(step.next) != space.start:
+        may_end = prediction.end_probability or evaluator.ended(step.next) or self._goal_holds(step.next)
+        if surprising := not prediction.probability(step.next) or (step.terminal and not may_end):
+            expected = prediction.most_likely()
+            ends = prediction.end_probability > 0.5 or evaluator.ended(expected)
+            self._surprises.append(Surprise(self._steps, step, expected, ends))
+            space = Space(self._model, step.state, self._goal, Budget(self._options.time_limit, 1))
+            if space.node(step.next) != space.node(expected):
                 self._mistakes.append(step)
                 self._plan = None
-        self._beliefs.observe(step, surprising)
+        self._beliefs.observe(seen, surprising)
 
     def _explore(self) -> None:
         """Take one of the actions that were tried least in this state."""
         state = self._episode.state
         action = min(self._episode.actions(), key=lambda action: (self._tried[state, action], self._rng.random()))
-        step = self._take(action)
-        self._beliefs.observe(step, self._rules_out(step))
+        seen, step = self._take(action)
+        self._beliefs.observe(seen, self._rules_out(step))
 
-    def _take(self, action: Action) -> Transition:
+    def _take(self, action: Action) -> tuple[Transition, Transition]:
+        """The step as it was observed, and with the hidden attributes."""
         self._steps += 1
         self._tried[self._episode.state, action] += 1
-        return self._episode.step(action)
+        seen, before = self._episode.step(action), self._state
+        self._state, self._ended = followed(self._model.evaluator.predict(before, action), seen.next), seen.terminal
+        return seen, replace(seen, state=before, next=self._state)
 
     def _rules_out(self, step: Transition) -> bool:
         return not self._model.evaluator.predict(step.state, step.action).probability(step.next)

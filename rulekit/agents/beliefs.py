@@ -2,6 +2,8 @@
 
 from rulekit.learners.base import Learner
 from rulekit.logic.determinize import determinize
+from rulekit.logic.nodes import walk
+from rulekit.logic.rules import Choose
 from rulekit.runtime.fitting import Fitter
 from rulekit.runtime.inference import SchemaWatcher
 from rulekit.runtime.model import Model
@@ -41,7 +43,9 @@ class Beliefs:
             watcher.see(Transition(state, episode.actions()[0], state))
             return Model(watcher.schema())
         # In a world without chance, a learned probability only stands for a condition that is still missing.
-        return self.rules() if self._stochastic else determinize(self.rules(), "likeliest")
+        rules = self.rules()
+        plain = all(rule.fixed_chances for rule in rules.rules) and not any(isinstance(n, Choose) for n in walk(rules))
+        return determinize(rules, "likeliest") if plain and not self._stochastic else rules
 
     def observe(self, transition: Transition, surprising: bool) -> None:
         if self._learner:

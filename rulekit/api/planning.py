@@ -1,6 +1,7 @@
 """Planning for a task, and acting in a world."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from rulekit.agents.runs import Attempt, Run
 from rulekit.api.models import ModelLike, load
@@ -9,6 +10,7 @@ from rulekit.api.tasks import TaskLike, open_task
 from rulekit.errors import RulekitError
 from rulekit.learners.base import Learner
 from rulekit.logic.formulas import Expr
+from rulekit.planning.endings import can_end
 from rulekit.planning.options import EPISODES, MAX_STATES, MAX_STEPS, TIME_LIMIT, Options
 from rulekit.planning.planner import solve
 from rulekit.planning.result import Plan
@@ -21,22 +23,29 @@ def plan(
     goal: str | Expr | None = None,
     *,
     search: str = "optimal",
-    engine: str = "builtin",
+    engine: str = "auto",
     time_limit: float = TIME_LIMIT,
     max_states: int = MAX_STATES,
     seed: int = 0,
+    horizon: int | None = None,
 ) -> Plan:
-    """A plan of fewest steps or, where chance matters, the policy that is likeliest to succeed.
+    """A cheapest plan or, where chance matters, the policy that is likeliest to succeed and then cheapest.
 
     `task` is a state, a task file, or a world whose level is drawn from `seed`. `goal` is a condition in the
-    rule language, in place of the task's own. `search="greedy"` gives up optimality for speed, and
-    `engine="fast-downward"` hands the search to that planner. Past `time_limit` seconds or `max_states`
-    states, the status is `limit`.
+    rule language, in place of the task's own; with neither, any ending will do that is no loss. It must be reached
+    in `horizon` steps, which for a world is by default its own time limit. `search="greedy"` gives up optimality
+    for speed. The `engine` is `builtin`, `fast-downward`, or `auto`, which hands hard classical tasks to the latter
+    if it is installed. Past `time_limit` seconds or `max_states` states, the status is `limit`.
     """
-    options = Options(search, engine, time_limit, max_states, seed)
+    options = Options(search, engine, time_limit, max_states, seed, horizon)
     opened = open_task(task, load(model), goal, seed)
-    if opened.task.goal is None:
-        raise RulekitError('this task has no goal; give one, as in --goal "exists p: player (p.position = (5, 5))"')
+    if opened.task.goal is None and not can_end(opened.model):
+        raise RulekitError(
+            "this task has no goal, and the model no ending; give a goal, as in "
+            '--goal "exists p: player (p.position = (5, 5))"'
+        )
+    if horizon is None and opened.world:
+        options = replace(options, horizon=opened.world.step_limit)
     return solve(opened.model, opened.task.state, opened.task.goal, options)
 
 
@@ -49,7 +58,7 @@ def run(
     episodes: int = EPISODES,
     max_steps: int = MAX_STEPS,
     search: str = "greedy",
-    engine: str = "builtin",
+    engine: str = "auto",
     time_limit: float = TIME_LIMIT,
     max_states: int = MAX_STATES,
     seed: int = 0,
@@ -58,7 +67,8 @@ def run(
     """Plan and act in a world, on the levels of `seed`, `seed + 1` and so on, planning again when surprised.
 
     With `learn`, rules are learned from every step: by the world's usual method, the method of that name, or
-    that learner. A `model` is then used only until it is first wrong. The limits hold for each search.
+    that learner. A `model` is then used only until it is first wrong. The limits hold for each search, and its
+    horizon is the steps that `max_steps` and the world's own time limit leave.
     """
     from rulekit.agents.acting import attempts
     from rulekit.agents.beliefs import Beliefs

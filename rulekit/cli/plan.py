@@ -12,13 +12,22 @@ from rulekit.planning.options import MAX_STATES, TIME_LIMIT
 if TYPE_CHECKING:
     from rulekit.planning.result import Plan
 
-Search = Annotated[str, Option(metavar="optimal|greedy", help="The fewest steps, or any plan, sooner.")]
-Engine = Annotated[str, Option(metavar="builtin|fast-downward", help="The latter needs the `planner` extra.")]
+Search = Annotated[str, Option(metavar="optimal|greedy", help="The cheapest plan, or any plan, sooner.")]
+Engine = Annotated[
+    str,
+    Option(
+        metavar="auto|builtin|fast-downward", help="`auto` hands hard classical tasks to Fast Downward, if installed."
+    ),
+]
+Horizon = Annotated[
+    int | None,
+    Option(min=0, metavar="N", help="Reach the goal within this many steps. By default, a world's own limit."),
+]
 TimeLimit = Annotated[float, Option(metavar="SECONDS", help="Give up a search after this long.")]
-MaxStates = Annotated[int, Option(metavar="N", help="Give up a search after this many states.")]
+MaxStates = Annotated[int, Option(metavar="N", help="Give up a built-in search after this many states.")]
 
 _EXIT_STATUS = {"solved": 0, "unsolvable": 1, "limit": 3}
-_SHOWN_DECISIONS = 12
+_SHOWN_DECISIONS, _SHOWN_CHANGES = 12, 2
 
 
 def plan(
@@ -26,13 +35,14 @@ def plan(
     task: TaskArgument,
     goal: Goal = None,
     search: Search = "optimal",
-    engine: Engine = "builtin",
+    engine: Engine = "auto",
+    horizon: Horizon = None,
     time_limit: TimeLimit = TIME_LIMIT,
     max_states: MaxStates = MAX_STATES,
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Find a plan of fewest steps, or a policy where chance matters."""
+    """Find a cheapest plan, or a policy where chance matters."""
     from rulekit.api import planning
 
     found = planning.plan(
@@ -44,6 +54,7 @@ def plan(
         time_limit=time_limit,
         max_states=max_states,
         seed=seed,
+        horizon=horizon,
     )
     if as_json:
         from rulekit.cli.console import print_json
@@ -52,8 +63,9 @@ def plan(
     else:
         _show(found)
     if found.status == "limit":
-        hint = "--time-limit or --max-states" + (", or try --search greedy" if search == "optimal" else "")
-        typer.echo(f"A plan may still exist: raise {hint}.", err=True)
+        hints = [f"raise --{found.limit.replace('_', '-')}"] if found.limit else []
+        hints += ["try --search greedy"] if search == "optimal" else []
+        typer.echo(f"A plan may still exist{': ' if hints else ''}{', or '.join(hints)}.", err=True)
     raise typer.Exit(_EXIT_STATUS[found.status])
 
 
@@ -63,7 +75,9 @@ def _as_json(found: "Plan") -> dict[str, Any]:
     data = {
         "status": found.status,
         "plan": [str(action) for action in found.actions],
+        "cost": found.cost,
         "goal": found.goal,
+        "horizon": found.horizon,
         "optimal": found.optimal,
         "searched": found.searched,
         "reason": found.reason or None,
@@ -71,7 +85,12 @@ def _as_json(found: "Plan") -> dict[str, Any]:
         "expected_steps": found.expected_steps,
         "samples": found.samples,
     }
-    policy = [{"state": plain_state(state), "action": str(action)} for state, action in found.decisions.items()]
+    policy = []
+    for state, action in found.decisions.items():
+        later = [
+            {"steps_left": left, "action": str(late)} for left, late in found.late_decisions.get(state, {}).items()
+        ]
+        policy.append({"state": plain_state(state), "action": str(action), **({"later": later} if later else {})})
     return {**data, "policy": policy} if policy else data
 
 
@@ -101,7 +120,9 @@ def _show_decisions(found: "Plan") -> None:
     decisions = [*found.decisions.items()]
     rows = table("Where it differs from the start", "Do")
     for state, action in decisions[:_SHOWN_DECISIONS]:
-        rows.add_row("; ".join(describe_changes(decisions[0][0], state)) or "nowhere", str(action))
+        later = [f"{late} from {left} steps left" for left, late in found.late_decisions.get(state, {}).items()]
+        advice = [str(action), *later[:_SHOWN_CHANGES], *["..."] * (len(later) > _SHOWN_CHANGES)]
+        rows.add_row("; ".join(describe_changes(decisions[0][0], state)) or "nowhere", "; ".join(advice))
     if decisions:
         out.print(rows)
     if len(decisions) > _SHOWN_DECISIONS:

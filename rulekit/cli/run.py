@@ -26,7 +26,7 @@ def run(
     episodes: Annotated[int, Option(min=1, metavar="N", help="How many levels to play.")] = EPISODES,
     max_steps: Annotated[int, Option(min=1, metavar="N", help="Give up an episode after this many steps.")] = MAX_STEPS,
     search: Search = "greedy",
-    engine: Engine = "builtin",
+    engine: Engine = "auto",
     time_limit: TimeLimit = TIME_LIMIT,
     max_states: MaxStates = MAX_STATES,
     seed: Seed = 0,

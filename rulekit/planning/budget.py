@@ -6,6 +6,11 @@ import time
 class LimitReached(Exception):
     """A search stopped early, so it says nothing about whether a plan exists."""
 
+    def __init__(self, reason: str, limit: str | None = None) -> None:
+        super().__init__(reason)
+        self.limit = limit
+        """The option that was too low, if one was: `time_limit` or `max_states`."""
+
 
 class Budget:
     """The clock starts when the budget is made."""
@@ -26,10 +31,10 @@ class Budget:
             raise self.out_of_time()
 
     def out_of_time(self) -> LimitReached:
-        return LimitReached(f"the time limit of {self.seconds:g} s was reached")
+        return LimitReached(f"the time limit of {self.seconds:g} s was reached", "time_limit")
 
     def count_states(self, count: int = 1) -> None:
         if self.searched + count > self.states:
-            raise LimitReached(f"the limit of {self.states:,} states was reached")
+            raise LimitReached(f"the limit of {self.states:,} states was reached", "max_states")
         self.searched += count
         self.check_time()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from math import ceil, inf
 from operator import sub
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rulekit.logic.dependencies import Feature, Scope
 from rulekit.logic.formulas import And, Attr, Compare, Const, Exists, Expr, Index, Named, Var
@@ -12,7 +12,7 @@ from rulekit.logic.normalize import nnf
 from rulekit.logic.rules import Assign, Theory
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand
-from rulekit.logic.types import Int, Value
+from rulekit.logic.types import Int
 from rulekit.planning.space import Space
 from rulekit.runtime.state import State
 
@@ -64,7 +64,7 @@ def _equations(goal: Expr, scope: Scope, space: Space) -> Iterator[tuple[_Side, 
 def _side(term: Expr, scope: Scope, space: Space) -> _Side | None:
     schema = space.whole.schema
     match term:
-        case Const(value) if not isinstance(value, str):
+        case Const(int() | tuple() as value):
             points = [_point(value)]
             return _Side(lambda state: points, 0)
         case Attr(Var(variable), name):
@@ -73,12 +73,15 @@ def _side(term: Expr, scope: Scope, space: Space) -> _Side | None:
             classes, only = (thing.cls,), id
         case _:
             return None
-    if not all(isinstance(schema.attributes(cls)[name], Int) for cls in classes):
+    if not all(isinstance(schema.attributes(cls)[name], Int) and cls not in space.created for cls in classes):
         return None
     moves = any(Feature("attribute", cls, name) in space.changing for cls in classes)
     return _Side(
         lambda state: [
-            _point(thing[name]) for cls in classes for thing in state.group(cls) if only in (None, thing.id)
+            _point(value)
+            for cls in classes
+            for thing in state.group(cls)
+            if only in (None, thing.id) and (value := thing[name]) is not None
         ],
         _stride(name, space.model) if moves else 0,
     )
@@ -100,5 +103,5 @@ def _stride(attribute: str, theory: Theory) -> float:
     return stride
 
 
-def _point(value: Value) -> Point:
-    return value if isinstance(value, tuple) else (int(value),)
+def _point(value: Any) -> Point:
+    return value if isinstance(value, tuple) else (value,)

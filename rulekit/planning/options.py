@@ -1,11 +1,12 @@
 """How to plan."""
 
 from dataclasses import dataclass
+from numbers import Integral
 
 from rulekit.errors import RulekitError, choices
 
 SEARCHES = ("optimal", "greedy")
-ENGINES = ("builtin", "fast-downward")
+ENGINES = ("auto", "builtin", "fast-downward")
 
 TIME_LIMIT = 300.0
 MAX_STATES = 1_000_000
@@ -16,11 +17,13 @@ MAX_STEPS = 1_000
 @dataclass(frozen=True)
 class Options:
     search: str = "optimal"
-    engine: str = "builtin"
+    engine: str = "auto"
     time_limit: float = TIME_LIMIT
     """In seconds on the clock."""
     max_states: int = MAX_STATES
     seed: int = 0
+    horizon: int | None = None
+    """The most steps in which the goal must be reached."""
 
     def __post_init__(self) -> None:
         for kind, given, known in (("search", self.search, SEARCHES), ("engine", self.engine, ENGINES)):
@@ -28,3 +31,5 @@ class Options:
                 raise RulekitError(f"there is no {kind} `{given}`{choices(known)}")
         if not (self.time_limit > 0 and self.max_states > 0):
             raise RulekitError("the limits on time and states must be above 0")
+        if self.horizon is not None and not (isinstance(self.horizon, Integral) and self.horizon >= 0):
+            raise RulekitError(f"a horizon is a number of steps, 0 or more, not {self.horizon!r}")

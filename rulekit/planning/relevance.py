@@ -4,79 +4,121 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from fractions import Fraction
 
-from rulekit.logic.dependencies import Feature, Scope, reads, rule_arguments, writes
+from rulekit.errors import RulekitError
+from rulekit.logic.dependencies import Feature, Scope, actions_of, deleted_classes, reads, rule_arguments, writes
 from rulekit.logic.formulas import TRUE, And, Exists, Expr, Forall, Named, Or, Variable, all_of, any_of
 from rulekit.logic.nodes import Node, walk
-from rulekit.logic.rules import Effect, ForEach, Outcome, Rule, Theory, When
+from rulekit.logic.normalize import executable
+from rulekit.logic.partial import may_lack_value
+from rulekit.logic.rules import Choose, Create, Effect, ForEach, Outcome, Reward, Rule, Theory, When
+from rulekit.planning.costs import Signs
 from rulekit.runtime.model import Model
 
 
-def relevant_part(model: Model, goal: Expr) -> Model:
-    """The model without the effects and actions that cannot bear on the goal, on an ending or on noise."""
+def relevant_part(model: Model, goal: Expr, signs: Signs) -> Model:
+    """The model without the effects and actions that cannot bear on the goal, a cost, an ending or noise.
+
+    An action stays if it changes something needed or may gain. With it stays all that it earns or risks.
+    """
     writers: dict[Feature, list[Rule]] = {}
     for rule in model.rules:
         for feature in writes(rule, model):
             writers.setdefault(feature, []).append(rule)
-    noisy = [rule for rule in model.rules if any(outcome.noise for outcome in rule.outcomes)]
+    binding = [rule for rule in model.rules if _does_something(_narrowed(rule, set(), model))]
     named = (model.schema.object_named[part.name] for part in walk(goal) if isinstance(part, Named))
     waiting = reads(goal, model).union(*(reads(ending, model) for ending in model.endings))
     waiting |= {Feature("objects", thing.cls) for thing in named}
+    gaining = [rule for rule in binding if signs.may_gain(rule)]
     needed: set[Feature] = set()
     useful: set[str] = set()
-    while waiting:
+    while waiting or gaining:
         needed |= waiting
         found: list[Node] = []
-        for rule in {id(rule): rule for feature in waiting for rule in writers.get(feature, ())}.values():
+        rules = [*gaining, *(rule for feature in waiting for rule in writers.get(feature, ()))]
+        for rule in {id(rule): rule for rule in rules}.values():
             found.append(_narrowed(rule, needed, model))
-            for name in {trigger.action for trigger in rule.triggers} or model.schema.action_named:
-                if name not in useful:
-                    useful.add(name)
-                    found.append(model.schema.action_named[name])
-                    found += [_narrowed(risk, needed, model) for risk in noisy if risk.trigger(name)]
-        waiting = {feature for node in found for feature in reads(node, model)} - needed
+            for action in actions_of(rule, model):
+                if action.name not in useful:
+                    useful.add(action.name)
+                    found.append(action)
+                    found += [_narrowed(other, needed, model) for other in binding if other.trigger(action.name)]
+        waiting = {feature for node in found for feature in reads(node, model)}
+        waiting = waiting.union(*(parts_of(cls, model) for node in found for cls in created_classes(node))) - needed
+        gaining = []
     actions = tuple(action for action in model.schema.actions if action.name in useful)
-    rules = _rules_about(useful, [_narrowed(rule, needed, model) for rule in model.rules])
-    return replace(model, schema=replace(model.schema, actions=actions), rules=tuple(rules))
+    kept = _rules_about(useful, [_narrowed(rule, needed, model) for rule in model.rules])
+    return replace(model, schema=replace(model.schema, actions=actions), rules=tuple(kept))
+
+
+def created_classes(node: Node) -> set[str]:
+    return {part.cls for part in walk(node) if isinstance(part, Create)}
+
+
+def parts_of(cls: str, theory: Theory) -> set[Feature]:
+    """Which objects of a class exist, and all their attributes."""
+    return {Feature("objects", cls), *(Feature("attribute", cls, name) for name in theory.schema.attributes(cls))}
 
 
 def _narrowed(rule: Rule, needed: Set[Feature], theory: Theory) -> Rule:
-    """The rule with only the effects that write something needed. Outcomes that become alike are one."""
+    """The rule with only the effects that matter. Outcomes that become alike are one."""
     scope = _within({}, (*rule_arguments(rule, theory), *rule.variables))
+    outcomes = [replace(o, effects=_effects(o.effects, needed, theory, scope)) for o in rule.possible]
     chances: dict[tuple[tuple[Effect, ...], bool], Fraction] = {}
-    for chance, outcome in rule.chances:
-        kept = _effects(outcome.effects, needed, theory, scope), outcome.noise
-        chances[kept] = chances.get(kept, Fraction(0)) + chance
-    outcomes = (Outcome(effects, chance, noise) for (effects, noise), chance in chances.items())
-    return replace(rule, outcomes=tuple(outcomes))
+    for outcome in outcomes:
+        kept = outcome.effects, outcome.noise
+        chances[kept] = chances.get(kept, Fraction(0)) + outcome.probability
+    if not rule.fixed_chances and (len(chances) > 1 or any(may_lack_value(o.chance) for o in outcomes)):
+        return replace(rule, outcomes=tuple(outcomes))
+    total = sum(chances.values())
+    return replace(rule, outcomes=tuple(Outcome(effects, p / total, noise) for (effects, noise), p in chances.items()))
 
 
 def _effects(effects: Sequence[Effect], needed: Set[Feature], theory: Theory, scope: Scope) -> tuple[Effect, ...]:
+    """Those that write something needed, earn something, or may make their action inapplicable."""
+
+    def matters(effect: Effect) -> bool:
+        earns = any(isinstance(part, Reward) for part in walk(effect))
+        return earns or bool(writes(effect, theory, scope) & needed) or _may_be_undefined(effect)
+
     def narrowed(effect: Effect) -> Effect:
         match effect:
             case When(inner):
                 return replace(effect, effect=narrowed(inner))
-            case ForEach(variables, inside):
+            case ForEach(variables, inside) | Choose(variables, _, inside):
                 return replace(effect, effects=_effects(inside, needed, theory, _within(scope, variables)))
         return effect
 
-    return tuple(narrowed(effect) for effect in effects if writes(effect, theory, scope) & needed)
+    return tuple(narrowed(effect) for effect in effects if matters(effect))
+
+
+def _may_be_undefined(effect: Effect) -> bool:
+    try:
+        return executable(effect) != TRUE
+    except RulekitError:  # It chooses from a range that cannot be written out.
+        return True
+
+
+def _does_something(rule: Rule) -> bool:
+    return any(outcome.effects or outcome.noise or outcome.term for outcome in rule.outcomes)
 
 
 def _rules_about(actions: Set[str], rules: list[Rule]) -> Iterator[Rule]:
     for rule in rules:
         triggers = tuple(trigger for trigger in rule.triggers if trigger.action in actions)
-        if (triggers if rule.triggers else actions) and any(o.effects or o.noise for o in rule.outcomes):
+        if (triggers if rule.triggers else actions) and _does_something(rule):
             yield replace(rule, triggers=triggers)
 
 
 def changeable(theory: Theory) -> set[Feature]:
-    """All that the rules may change. Deleting an object also removes its facts."""
+    """All that the rules may change. Deleting an object also removes its facts and values."""
     schema, written = theory.schema, writes(theory, theory)
-    for relation in schema.relations:
-        classes = schema.with_subclasses(cls for place in relation.places for cls in place.classes)
-        if any(Feature("objects", cls) in written for cls in classes):
-            written.add(Feature("relation", relation.name))
-    return written
+    deleted = deleted_classes(theory).keys()
+    places = {Feature("relation", relation.name): relation.places for relation in schema.relations}
+    places |= {Feature("function", function.name): function.places for function in schema.functions}
+    for feature, types in places.items():
+        if not deleted.isdisjoint(schema.with_subclasses(cls for type in types for cls in type.classes)):
+            written.add(feature)
+    return written.union(*(parts_of(cls, theory) for cls in created_classes(theory)))
 
 
 def optimistic(condition: Expr, changing: Set[Feature], theory: Theory, scope: Scope | None = None) -> Expr:

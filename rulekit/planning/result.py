@@ -11,7 +11,8 @@ from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action
 
 Status = Literal["solved", "unsolvable", "limit"]
-Policy = Callable[[State], Action | None]
+Policy = Callable[[State, int | None], Action | None]
+"""From a state and the steps that are left."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,21 +32,33 @@ class Plan:
     searched: int = 0
     """How many states the search met."""
     optimal: bool = False
-    """Whether no plan is shorter or, for a policy, none is likelier to succeed."""
+    """Whether no plan is cheaper or, for a policy, none is likelier to succeed, or as likely and cheaper."""
     stochastic: bool = False
     """Whether chance can matter to the goal, so that this is a policy."""
     success_probability: float | None = None
     expected_steps: float | None = None
     """The mean length of the runs that succeed."""
     samples: int = 0
-    """The number of runs from which the two figures above are estimated; 0 if they are exact."""
+    """The number of runs from which the figures are estimated; 0 if they are exact."""
     decisions: Mapping[State, Action] = field(default_factory=dict, compare=False)
     """For an exact policy, the changing part of each state that it can lead to, and its action there."""
-    _policy: Policy = field(default=lambda state: None, compare=False)
+    cost: int | float | None = None
+    """Minus the sum of the rewards or, in a model that has none, the steps. For a policy, the mean of the runs that
+    succeed."""
+    horizon: int | None = None
+    """The most steps that were allowed."""
+    late_decisions: Mapping[State, Mapping[int, Action]] = field(default_factory=dict, compare=False)
+    """Where `decisions` change as the horizon nears: the action for when at most so many steps are left."""
+    limit: str | None = None
+    """The option that stopped the search, if one did: `time_limit` or `max_states`."""
+    _policy: Policy = field(default=lambda state, steps_left: None, compare=False)
 
-    def action(self, state: StateLike) -> Action | None:
-        """What to do in a state; None if the goal holds there, or if the plan does not cover it."""
-        return self._policy(as_state(state))
+    def action(self, state: StateLike, steps_left: int | None = None) -> Action | None:
+        """What to do in a state; None if the goal holds there, or if the plan does not cover it.
+
+        Under a horizon, a policy also depends on `steps_left`, which is by default the whole horizon.
+        """
+        return self._policy(as_state(state), steps_left)
 
     def __bool__(self) -> bool:
         return self.status == "solved"
@@ -57,14 +70,16 @@ class Plan:
         if not self.actions:
             return "The goal already holds."
         if not self.stochastic:
-            quality = "none is shorter" if self.optimal else "a shorter one may exist"
-            return f"A plan of {counted(len(self.actions), 'step')}; {quality}."
+            better = "shorter" if self.cost == len(self.actions) else "cheaper"
+            quality = f"none is {better}" if self.optimal else f"a {better} one may exist"
+            return f"A plan of {counted(len(self.actions), 'step')} that costs {self.cost:,}; {quality}."
         exact = "exact; none is safer" if self.optimal else "exact"
         source = f"estimated from {self.samples} sampled runs" if self.samples else exact
         digits = 2 if self.samples else 6
+        within = "" if self.horizon is None else f" within {counted(self.horizon, 'step')}"
         return (
-            f"A policy that succeeds with probability {self.success_probability:.{digits}g}, "
-            f"in {self.expected_steps:,.2f} steps on average ({source})."
+            f"A policy that succeeds with probability {self.success_probability:.{digits}g}{within}, "
+            f"in {self.expected_steps:,.2f} steps and at a cost of {self.cost:,.2f} on average ({source})."
         )
 
     def __repr__(self) -> str:

@@ -5,16 +5,16 @@ It plans as if it could choose its luck, and plans again where luck takes it off
 
 from collections.abc import Iterator
 from contextlib import suppress
-from math import prod
 from random import Random
 from statistics import fmean
 
 from rulekit.planning.budget import Budget, LimitReached
 from rulekit.planning.packing import Node
 from rulekit.planning.relaxed.heuristic import Heuristic
+from rulekit.planning.replay import replayed
 from rulekit.planning.result import Plan
-from rulekit.planning.search import Route, greedy
-from rulekit.planning.space import Space
+from rulekit.planning.search import greedy
+from rulekit.planning.space import Cost, Route, Space, count_results
 from rulekit.runtime.prediction import Prediction
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action
@@ -29,25 +29,31 @@ _CAUTION = 2_000
 _LEAST_HORIZON = 200
 
 
-def sampled_policy(space: Space, heuristic: Heuristic, budget: Budget, seed: int) -> Plan:
+def sampled_policy(space: Space, heuristic: Heuristic, budget: Budget, seed: int, horizon: float) -> Plan:
     """The policy, scored on sampled runs. A run that goes on too long counts as a failure."""
     policy, rng = _Replanner(space, heuristic, Random(f"plans {seed}")), Random(f"runs {seed}")
-    horizon = _LEAST_HORIZON + 10 * len(heuristic.estimate(space.first).plan)
+    horizon = min(horizon, _LEAST_HORIZON + 10 * len(heuristic.estimate(space.first).plan))
+    costs: list[Cost] = []
 
     def run() -> Route | None:
         node, path = space.start, Route()
+        spent: Cost = 0
         while not space.is_goal(state := space.state(node)):
             budget.check_time()
             action = policy.choose(node, budget) if len(path) < horizon else None
-            if action is None or (after := space.evaluator.predict(state, action).sample(rng)) is None:
+            result = action and space.evaluator.predict(state, action).draw(rng)
+            if not action or not result or space.is_loss(result.state, result.reward):
                 return None
-            path.append((action, node := space.child(node, state, after)))
+            path.append((action, node := space.child(node, state, result.state)))
+            spent += space.cost(result.reward)
+        costs.append(spent)
         return path
 
-    def act(state: State) -> Action | None:
-        if (node := space.node(state)) is not None and not space.is_goal(state):
+    def act(node: Node, steps_left: int | None) -> Action | None:
+        if not space.is_goal(space.state(node)):
             with suppress(LimitReached):
-                return policy.choose(node, Budget(budget.seconds, budget.states))
+                space.budget = Budget(budget.seconds, budget.states)
+                return policy.choose(node, space.budget)
         return None
 
     runs: list[Route | None] = []
@@ -63,13 +69,13 @@ def sampled_policy(space: Space, heuristic: Heuristic, budget: Budget, seed: int
     typical = successes[len(successes) // 2]
     return Plan(
         "solved",
-        tuple(action for action, _ in typical),
-        space.replayed(typical),
+        *replayed(space, typical),
         stochastic=True,
         success_probability=len(successes) / len(runs),
         expected_steps=fmean(map(len, successes)),
         samples=len(runs),
-        _policy=act,
+        cost=fmean(costs),
+        _policy=space.policy(act),
     )
 
 
@@ -109,7 +115,7 @@ class _Lucky:
         self.start, self.state, self.is_goal = start, space.state, space.is_goal
         self._space, self._cautious, self._rng = space, cautious, rng
 
-    def steps(self, node: Node) -> Iterator[tuple[Action, Node, State]]:
+    def steps(self, node: Node) -> Iterator[tuple[Action, Node, State, Cost]]:
         """Likeliest first, so that a state is credited to the action that is best at reaching it."""
         state = self.state(node)
         steps = [
@@ -118,7 +124,7 @@ class _Lucky:
             for chance, after in self._outcomes(state, prediction)
         ]
         for _, action, after in sorted(steps, key=lambda step: -step[0]):
-            yield action, self._space.child(node, state, after), after
+            yield action, self._space.child(node, state, after), after, 1
 
     def step(self, node: Node, action: Action) -> Node | None:
         state = self.state(node)
@@ -128,12 +134,13 @@ class _Lucky:
         return None
 
     def _outcomes(self, state: State, prediction: Prediction) -> list[tuple[float, State]]:
-        if prod(map(len, prediction.factors)) <= _WIDTH:
-            listed = [*prediction.outcomes()]
+        space = self._space
+        if count_results(prediction) <= _WIDTH:
+            results = [*prediction.results()]
         else:
-            listed = [(1 / _WIDTH, prediction.sample(self._rng)) for _ in range(_WIDTH)]
-        moves = [(chance, after) for chance, after in listed if after is not None and after is not state]
-        ended = self._space.evaluator.ended
-        if self._cautious and (prediction.noise or any(ended(s) and not self.is_goal(s) for _, s in moves)):
-            return []
-        return moves
+            drawn = (prediction.draw(self._rng) for _ in range(_WIDTH))
+            results = [result._replace(probability=1 / _WIDTH) for result in drawn if result]
+        kept = [result for result in results if not space.is_loss(result.state, result.reward)]
+        moves = [(result.probability, result.state) for result in kept if result.state is not state]
+        fatal = (space.evaluator.ended(after) and not self.is_goal(after) for _, after in moves)
+        return [] if self._cautious and (prediction.noise or len(kept) < len(results) or any(fatal)) else moves

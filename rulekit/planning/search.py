@@ -4,16 +4,18 @@ from collections.abc import Callable, Iterator
 from heapq import heappop, heappush
 from itertools import count
 from math import inf
-from typing import Protocol
+from typing import Any, Protocol
 
+from rulekit.logic.numbers import Exact
 from rulekit.planning.budget import Budget
 from rulekit.planning.packing import Node
 from rulekit.planning.relaxed.heuristic import Estimate, Heuristic
+from rulekit.planning.space import Cost, Route
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action
 
-Route = list[tuple[Action, Node]]
-"""Each action, and where it leads."""
+Trail = tuple[Node, Any, Any]
+"""A node, the action that led to it, and the trail before that."""
 Parents = dict[Node, tuple[Node, Action] | None]
 
 _BOOST = 1_000
@@ -26,31 +28,54 @@ class Searchable(Protocol):
 
     def state(self, node: Node) -> State: ...
 
-    def steps(self, node: Node) -> Iterator[tuple[Action, Node, State]]: ...
+    def steps(self, node: Node) -> Iterator[tuple[Action, Node, State, Cost]]: ...
 
     def step(self, node: Node, action: Action) -> Node | None: ...
 
 
-def a_star(space: Searchable, least_steps: Callable[[State], int], budget: Budget) -> Route | None:
-    """A path of fewest steps. Since `least_steps` is at least 1, a goal can be taken as soon as it is met."""
-    parents: Parents = {space.start: None}
-    depths = {space.start: 0}
-    frontier, clock = [(0, 0, 0, space.start)], count(1)
+def a_star(
+    space: Searchable, least_steps: Callable[[State], int], least_cost: Exact, horizon: float, budget: Budget
+) -> Route | None:
+    """A cheapest path of at most `horizon` steps and, of those, a shortest. No step may cost under `least_cost`, or 0.
+
+    Under a horizon, a dearer way to a state is also followed if it is shorter.
+    """
+    best: dict[Node, tuple[Cost, int]] = {space.start: (0, 0)}
+    expanded: dict[Node, int] = {}
+    frontier: list[tuple[Cost, int, int, int, Cost, Trail]] = [(0, 1, 1, 0, 0, (space.start, None, None))]
+    clock, hurried = count(1), horizon < inf
     budget.count_states()
     while frontier:
-        total, remaining, _, node = heappop(frontier)
-        if (depth := total - remaining) > depths[node]:  # A shorter way here has been found since.
+        _, total, remaining, _, spent, trail = heappop(frontier)
+        node, steps = trail[0], total - remaining
+        if not remaining:
+            return _route(trail)
+        if node in expanded and not (hurried and steps < expanded[node]):
             continue
+        expanded[node] = steps
         budget.check_time()
-        for action, child, state in space.steps(node):
-            if depth + 1 < (known := depths.get(child, inf)):
-                parents[child], depths[child] = (node, action), depth + 1
-                if space.is_goal(state):
-                    return _path(parents, child)
-                budget.count_states(known == inf)
-                remaining = least_steps(state)
-                heappush(frontier, (depth + 1 + remaining, remaining, next(clock), child))
+        steps += 1
+        for action, child, state, cost in space.steps(node):
+            cost += spent
+            if (known := best.get(child)) is None or (cost, steps) < known:
+                best[child] = cost, steps
+            elif not (hurried and steps < known[1]):
+                continue
+            remaining = 0 if space.is_goal(state) else least_steps(state)
+            if steps + remaining <= horizon:
+                if remaining and not known:
+                    budget.count_states()
+                bound = cost + remaining * least_cost
+                heappush(frontier, (bound, steps + remaining, remaining, next(clock), cost, (child, action, trail)))
     return None
+
+
+def _route(trail: Trail) -> Route:
+    path = []
+    while trail[2] is not None:
+        path.append((trail[1], trail[0]))
+        trail = trail[2]
+    return path[::-1]
 
 
 def greedy(space: Searchable, heuristic: Heuristic, budget: Budget) -> Route | None:
@@ -80,7 +105,7 @@ def greedy(space: Searchable, heuristic: Heuristic, budget: Budget) -> Route | N
             continue
         queues.note(estimate.steps)
         suggested = estimate.actions
-        for action, child, state in space.steps(node):
+        for action, child, state, _ in space.steps(node):
             reach(node, action, child)
             if space.is_goal(state):
                 return _path(parents, child)

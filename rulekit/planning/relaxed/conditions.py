@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence, Set
 
 from rulekit.logic.dependencies import Feature, reads
-from rulekit.logic.formulas import And, Atom, Exists, Expr, Forall, Not, Or, Variable, all_of, conjuncts
+from rulekit.logic.formulas import And, Atom, Exists, Expr, Forall, Named, Not, Or, Var, Variable, all_of, conjuncts
 from rulekit.logic.normalize import nnf
 from rulekit.logic.substitution import free_variables
 from rulekit.planning.budget import Budget
@@ -11,7 +11,7 @@ from rulekit.planning.relaxed.graph import Graph
 from rulekit.planning.relaxed.scopes import narrowed, widened
 from rulekit.planning.relaxed.universe import Universe
 from rulekit.planning.relevance import optimistic
-from rulekit.runtime.evaluator import Binding
+from rulekit.runtime.evaluator import Binding, Evaluator
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import Object
 
@@ -29,7 +29,7 @@ class Clause:
         self._real = conditions.universe.real
         tests = (
             part
-            if isinstance(part, Atom) or part not in self.open
+            if (isinstance(part, Atom) and conditions.is_plain(part)) or part not in self.open
             else optimistic(part, conditions.changing, conditions.model)
             for part in conjuncts(condition)
         )
@@ -49,8 +49,17 @@ class Clause:
 class Conditions:
     """Grounders read the universe when they are called, so call them once it is complete."""
 
-    def __init__(self, model: Model, changing: Set[Feature], universe: Universe, graph: Graph, budget: Budget) -> None:
+    def __init__(
+        self,
+        model: Model,
+        evaluator: Evaluator,
+        changing: Set[Feature],
+        universe: Universe,
+        graph: Graph,
+        budget: Budget,
+    ) -> None:
         self.model = model
+        self.evaluator = evaluator
         self.changing = changing
         self.universe = universe
         self._graph = graph
@@ -58,19 +67,23 @@ class Conditions:
 
     def is_fixed(self, node: Expr | Variable) -> bool:
         """Whether the binding alone decides it, in every state."""
-        if isinstance(atom := node.body if isinstance(node, Not) else node, Atom):
+        if isinstance(atom := node.body if isinstance(node, Not) else node, Atom) and self.is_plain(atom):
             return Feature("relation", atom.relation) not in self.changing
         return not reads(node, self.model) & self.changing
+
+    def is_plain(self, atom: Atom) -> bool:
+        """Whether the binding alone decides which fact it is about."""
+        return all(isinstance(term, Var | Named) or self.is_fixed(term) for term in atom.arguments)
 
     def grounder(self, condition: Expr) -> Grounder:
         """For a condition in negation normal form."""
         if self.is_fixed(condition):
-            test = self.model.evaluator.compile(condition)
+            test = self.evaluator.compile(condition)
             return lambda binding: () if test(self.universe.state, binding) else None
         match condition:
-            case Atom():
+            case Atom() if self.is_plain(condition):
                 return self._fact(condition, True)
-            case Not(Atom() as atom):
+            case Not(Atom() as atom) if self.is_plain(atom):
                 return self._fact(atom, False)
             case And(parts) | Or(parts):
                 connect = _all if isinstance(condition, And) else self._any
@@ -84,7 +97,7 @@ class Conditions:
                     self._none(Clause(*widened(variables, nnf(body, holds=False), self.is_fixed), self)),
                     condition,
                 )
-        self._graph.exact = False  # A count, a sum or a recursive definition: hope for the best.
+        self._graph.exact = False  # A count, a function or a recursive definition: hope for the best.
         return lambda binding: ()
 
     def meeting(self, clause: Clause) -> Grounder:
@@ -100,13 +113,11 @@ class Conditions:
         return ground
 
     def _fact(self, atom: Atom, wanted: bool) -> Grounder:
-        arguments, universe = [self.model.evaluator.compile(term) for term in atom.arguments], self.universe
+        arguments, universe = [self.evaluator.compile(term) for term in atom.arguments], self.universe
 
         def ground(binding: Binding) -> Needs:
-            fact = (
-                atom.relation,
-                *[universe.true_id(term(universe.state, binding).id) for term in arguments],
-            )
+            things = [term(universe.state, binding) for term in arguments]
+            fact = (atom.relation, *[thing and universe.true_id(thing.id) for thing in things])
             if fact in universe.items:
                 return (self._graph.vertex(fact, wanted),)
             return None if wanted else ()
@@ -114,12 +125,12 @@ class Conditions:
         return ground
 
     def _exists(self, clause: Clause) -> Grounder:
-        solve, meet = self.model.evaluator.solver(clause.variables, clause.join), self.meeting(clause)
+        solve, meet = self.evaluator.solver(clause.variables, clause.join), self.meeting(clause)
         return lambda binding: self._any(map(meet, solve(self.universe.state, binding)))
 
     def _none(self, clause: Clause) -> Grounder:
         """Each binding that might meet the clause must fail it: a version is gone, or a part is false."""
-        solve = self.model.evaluator.solver(clause.variables, clause.join)
+        solve = self.evaluator.solver(clause.variables, clause.join)
         failures = [self.grounder(nnf(part, holds=False)) for part in clause.open]
 
         def fail(binding: Binding) -> Needs:

@@ -1,6 +1,6 @@
 """A ground task as an and-or graph over literals."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -56,21 +56,3 @@ class Graph:
         self.literals.append(None)
         self.edges.extend([Edge(option, (number,)) for option in options])
         return number
-
-    def relevant_actions(self) -> set[Action]:
-        """The actions that change what the goal, an ending or another such action depends on."""
-        touching: dict[Item | int, list[Edge]] = {}
-        actions = set()
-        for edge in self.edges:
-            for subject in self._subjects(edge.gives):
-                touching.setdefault(subject, []).append(edge)
-        waiting = [*self._subjects([self.goal, self.ending])]
-        while waiting:
-            for edge in touching.pop(waiting.pop(), ()):
-                waiting.extend(self._subjects(edge.needs))
-                if edge.action:
-                    actions.add(edge.action)
-        return actions
-
-    def _subjects(self, vertices: Iterable[int]) -> Iterator[Item | int]:
-        return (literal[0] if (literal := self.literals[vertex]) else vertex for vertex in vertices)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 
+from rulekit.errors import RulekitError
 from rulekit.logic.dependencies import Feature
 from rulekit.logic.formulas import Const, Expr, any_of, conjuncts
 from rulekit.logic.nodes import walk
+from rulekit.logic.numbers import Exact
 from rulekit.logic.types import Value
 from rulekit.planning.budget import Budget
 from rulekit.planning.relaxed.conditions import Clause, Conditions
@@ -13,12 +15,15 @@ from rulekit.planning.relaxed.operators import Operator, operators, prepared
 from rulekit.planning.relaxed.scopes import widened
 from rulekit.planning.relaxed.universe import Universe
 from rulekit.planning.space import Space
-from rulekit.runtime.changes import Changes, Component, ConflictError, FactSlot, Slot, apply
+from rulekit.runtime.changes import Changes, Component, FactSlot, Presence, Slot, apply
 from rulekit.runtime.compiler import Compiler
 from rulekit.runtime.effects import writer
 from rulekit.runtime.evaluator import Binding
+from rulekit.runtime.joins import Undefined
 from rulekit.runtime.state import Group, Id, Object, State
 from rulekit.runtime.transition import Action
+
+Bounds = tuple[Exact, Exact]
 
 _MOST_INSTANCES = 200_000
 """Past this many ground operators, the graph covers only what is nearest to the start."""
@@ -28,15 +33,16 @@ _MARGIN = 2
 
 def ground(space: Space, budget: Budget) -> Graph:
     model = space.model
-    classes = set(model.schema.with_subclasses(f.name for f in space.changing if f.kind != "relation"))
-    changing = {f for f in space.changing if f.kind == "relation"} | {Feature("objects", cls) for cls in classes}
+    of_objects = {f for f in space.changing if f.kind in ("attribute", "objects")}
+    classes = set(model.schema.with_subclasses(f.name for f in of_objects))
+    changing = (space.changing - of_objects) | {Feature("objects", cls) for cls in classes}
     lifted = [*operators(model, classes)]
     usable = [operator for operator in lifted if all(variable.classes for variable in operator.variables)]
-    graph = Graph(exact=not classes and len(usable) == len(lifted))
-    conditions = Conditions(model, changing, Universe(space.first, classes), graph, budget)
+    graph = Graph(exact=space.only_facts_change and len(usable) == len(lifted))
+    conditions = Conditions(model, space.evaluator, changing, Universe(space.first, classes), graph, budget)
     compiler = Compiler(model)
     growing = [_Instances(operator, conditions, compiler) for operator in usable]
-    graph.exact &= _saturate(growing, conditions.universe, _range_of(space) if classes else range(0), budget)
+    graph.exact &= _saturate(growing, conditions.universe, _range_of(space) if classes else (0, 0), budget)
     for instances in growing:
         graph.edges += [*instances.edges(graph)]
 
@@ -50,7 +56,7 @@ def ground(space: Space, budget: Budget) -> Graph:
     return graph
 
 
-def _saturate(growing: list["_Instances"], universe: Universe, numbers: range, budget: Budget) -> bool:
+def _saturate(growing: list["_Instances"], universe: Universe, numbers: Bounds, budget: Budget) -> bool:
     """Grow the universe until no operator adds to it, and tell whether that point was reached.
 
     While there are new versions, only they are tried; then all is tried again, for what they allow together.
@@ -83,10 +89,11 @@ class _Instances:
         self._clause = clause = Clause(*joined, conditions)
         self._names = [variable.name for variable in clause.variables]
         self._write = writer(operator.effects, self._names, compiler)
+        self._references = compiler.schema.references
         self._found: dict[tuple[Id, ...], tuple[Binding, list[Literal]]] = {}
         self._classes = {v.name: compiler.schema.with_subclasses(v.classes) for v in clause.versioned}
         self._solvers = {
-            given: conditions.model.evaluator.solver([v for v in clause.variables if v.name != given], clause.join)
+            given: conditions.evaluator.solver([v for v in clause.variables if v.name != given], clause.join)
             for given in [*self._classes] or [""]
         }
 
@@ -112,15 +119,17 @@ class _Instances:
         universe, changes = self._universe, Changes()
         try:
             self._write(universe.state, dict(binding), changes)
-        except ConflictError:  # No real state need have this binding. If one does, the search will say so.
+        except (RulekitError, Undefined):  # No real state need have this binding. If one does, the search will say so.
             return
         edits: dict[Id, dict[Slot, Value]] = {}
         for slot, value in changes.values.items():
             if isinstance(slot, FactSlot):
                 yield (slot.relation, *map(universe.true_id, slot.row)), value
             elif isinstance(slot, Component):
+                if isinstance(value, str) and slot.attribute in self._references.get(slot.cls, ()):
+                    value = universe.true_id(value)
                 edits.setdefault(slot.id, {})[Component(slot.cls, universe.true_id(slot.id), *slot[2:])] = value
-            else:
+            elif isinstance(slot, Presence):
                 yield (gone := universe.real[slot.id]), False
                 yield from ((fact, False) for fact in universe.facts_about.get(gone.id, ()))
         for id, writes in edits.items():
@@ -138,20 +147,21 @@ class _Instances:
                 yield Edge(needs, gives, Action(operator.action, arguments), operator.cost)
 
 
-def _range_of(space: Space) -> range:
+def _range_of(space: Space) -> Bounds:
     values = {value for thing in space.first.objects for value in thing.attributes.values()}
     values.update(part.value for top in (space.model, space.goal) for part in walk(top) if isinstance(part, Const))
     numbers = [0, *_numbers(values)]
-    return range(min(numbers) - _MARGIN, max(numbers) + _MARGIN + 1)
+    return min(numbers) - _MARGIN, max(numbers) + _MARGIN
 
 
-def _is_within(item: Item, numbers: range) -> bool:
-    return not isinstance(item, Object) or all(map(numbers.__contains__, _numbers(item.attributes.values())))
+def _is_within(item: Item, numbers: Bounds) -> bool:
+    low, high = numbers
+    return not isinstance(item, Object) or all(low <= n <= high for n in _numbers(item.attributes.values()))
 
 
-def _numbers(values: Iterable[Value]) -> Iterator[int]:
+def _numbers(values: Iterable[Value]) -> Iterator[Exact]:
     for value in values:
         if isinstance(value, tuple):
             yield from value
-        elif not isinstance(value, str):
+        elif not isinstance(value, str | None):
             yield value

@@ -1,12 +1,16 @@
 """Rules taken apart into operators: one for each action, outcome and condition under which effects happen."""
 
 from collections.abc import Container, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
 from typing import Any, NamedTuple
 
+from rulekit.errors import RulekitError
 from rulekit.logic.formulas import Attr, Compare, Const, Exists, Expr, Named, Var, Variable, all_of
 from rulekit.logic.nodes import Node, rewrite
-from rulekit.logic.normalize import nnf
-from rulekit.logic.rules import Effect, ForEach, Rule, Theory, When
+from rulekit.logic.normalize import nnf, options_of, unnested
+from rulekit.logic.rules import Assign, Choose, Delete, Effect, ForEach, Rule, SetFact, Theory, When
 from rulekit.logic.schema import ActionType
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand, rename_apart, substitute
@@ -14,6 +18,7 @@ from rulekit.logic.substitution import expand, rename_apart, substitute
 IDENTITY = "`identity"
 """An attribute that every version of an object has in common. No model can have one of this name."""
 
+_MOST_OPTIONS = 64
 _FAILURE_COST = 20
 """How many more steps a relaxed plan takes to avoid what is sure to end in noise."""
 
@@ -41,11 +46,14 @@ def _operators(action: ActionType, rule: Rule, theory: Theory, changing: Contain
     parameters = tuple(Variable(name, parameter.type) for name, parameter in zip(names, action.parameters))
     requires = substitute(action.requires, {p.name: Var(name) for name, p in zip(names, action.parameters)})
     rule = rename_apart(rule, set(names))
-    risk = sum(chance for chance, outcome in rule.chances if outcome.noise)
-    for chance, outcome in rule.chances:
+    even = Fraction(1, len(rule.possible))
+    chances = rule.chances if rule.fixed_chances else [(even, outcome) for outcome in rule.possible]
+    risk = sum(chance for chance, outcome in chances if outcome.noise)
+    for chance, outcome in chances:
         groups: dict[tuple[tuple[Variable, ...], Expr], list[Effect]] = {}
-        for variables, condition, effect in _flattened(outcome.effects):
-            groups.setdefault((variables, condition), []).append(effect)
+        for variables, condition, effect in unnested([rewrite(effect, _any_choice) for effect in outcome.effects]):
+            if isinstance(effect, Assign | SetFact | Delete):
+                groups.setdefault((variables, condition), []).append(effect)
         for (variables, condition), effects in groups.items():
             whole = When(ForEach((), tuple(effects)), all_of([requires, rule.context, condition]))
             named, identities, whole = _without_names(expand(whole, theory), theory, changing)
@@ -55,16 +63,18 @@ def _operators(action: ActionType, rule: Rule, theory: Theory, changing: Contain
             yield Operator(action.name, names, variables, condition, whole.effect.effects, cost)
 
 
-def _flattened(effects: Sequence[Effect]) -> Iterator[tuple[tuple[Variable, ...], Expr, Effect]]:
-    """Each plain effect, with the variables of the `forall`s and the condition of the `when`s around it."""
-    for effect in effects:
-        match effect:
-            case When(inner, guard):
-                yield from ((vs, all_of([guard, condition]), plain) for vs, condition, plain in _flattened([inner]))
-            case ForEach(variables, inside):
-                yield from ((variables + vs, condition, plain) for vs, condition, plain in _flattened(inside))
-            case _:
-                yield (), all_of([]), effect
+def _any_choice(node: Node) -> Node:
+    """Every option of a `choose` can be had. A variable over values stays if they cannot be written out."""
+    if not isinstance(node, Choose):
+        return node
+    options = [When(ForEach((), node.effects), node.condition)]
+    variables = [*node.variables]
+    for variable in node.variables:
+        with suppress(RulekitError):
+            if variable.among and len(values := options_of(variable)) * len(options) <= _MOST_OPTIONS:
+                options = [substitute(option, {variable.name: value}) for option in options for value in values]
+                variables.remove(variable)
+    return ForEach(tuple(variables), tuple(options))
 
 
 def prepared(condition: Expr, theory: Theory, changing_classes: Container[str]) -> Expr:
@@ -85,8 +95,8 @@ def _without_names(
 
     def change(part: Node) -> Node:
         match part:
-            case Attr(Named(name), attribute) if (cls := theory.schema.object_named[name].cls) in changing:
-                return Attr(Var(variables.setdefault(name, Variable.of(f"``{name}", cls)).name), attribute)
+            case Attr(Named(name)) if (cls := theory.schema.object_named[name].cls) in changing:
+                return replace(part, owner=Var(variables.setdefault(name, Variable.of(f"``{name}", cls)).name))
         return part
 
     node = rewrite(node, change)
