@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from rulekit.errors import Span, warn
+from rulekit.logic.numbers import Exact
+from rulekit.runtime.fresh import new_objects
 from rulekit.runtime.state import Fact, Group, Object, State
 from rulekit.runtime.transition import Transition
 
@@ -15,11 +17,15 @@ _MOST_SITUATIONS = 200_000
 _SHUFFLED_SHARE = 0.1
 """Objects may truly trade places now and then. In more of the steps than this, their ids are to blame."""
 
+_RENAMED_SHARE = 0.75
+"""One object may truly go as another comes. In more of the steps in which one goes, its id is to blame."""
+
 _ADVICE = {
     "class": "An id should stand for one object, whose class is fixed; make what changes an attribute",
-    "renamed": "An object should keep its id from step to step, or it counts as deleted",
+    "renamed": "An object should keep its id from step to step, or it counts as deleted and created",
     "shuffled": "An object should keep its id from step to step, whatever order it is listed in",
     "spelling": "They count as two; if they are one, spell it one way",
+    "rewards": "Unless the reward is random, it depends on something that the states lack, such as the time",
     "results": "Unless the world is random, an attribute is missing from the states or the log has a slip",
 }
 
@@ -38,10 +44,10 @@ def audited(transitions: Iterable[Transition]) -> Iterator[Transition]:
 
 class _Audit:
     def __init__(self) -> None:
-        self._steps = 0
+        self._steps = self._deletions = 0
         self._counts: Counter[str] = Counter()
         self._examples: dict[str, tuple[str, Span | None]] = {}
-        self._results: dict[int, tuple[int, Span | None]] = {}
+        self._results: dict[int, tuple[int, Exact | None, Span | None]] = {}
         self._spellings: dict[tuple[str, str], str] = {}
         self._latest: dict[str, tuple[Group, int]] = {}
         self._span: Span | None = None
@@ -51,14 +57,17 @@ class _Audit:
         self._steps += 1
         self._span = transition.span
         self._see_spelling("actions", transition.action.name)
-        for kind, example in (_identity_trouble(transition) | self._other_result(transition)).items():
+        changes = [*transition.changed_objects()]
+        self._deletions += any(after is None for _, after in changes)
+        for kind, example in (_identity_trouble(transition, changes) | self._other_result(transition)).items():
             self._counts[kind] += 1
             self._examples.setdefault(kind, (example, transition.span))
 
     def report(self) -> None:
+        innocent = {"shuffled": _SHUFFLED_SHARE * self._steps, "renamed": _RENAMED_SHARE * self._deletions}
         for kind, (example, span) in self._examples.items():
             count = self._counts[kind]
-            if kind != "shuffled" or count > _SHUFFLED_SHARE * self._steps:
+            if count > innocent.get(kind, -1):
                 share = f" ({count:,} of {self._steps:,} steps are like this)" if count else ""
                 warn(f"{example}{share}. {_ADVICE[kind]}", span)
 
@@ -70,20 +79,30 @@ class _Audit:
 
     def _other_result(self, transition: Transition) -> dict[str, str]:
         situation = self._digest(transition.state) + hash(repr(transition.action))
-        result = self._digest(transition.next) + transition.terminal
+        result = self._outcome(transition) + transition.terminal
         if situation not in self._results and len(self._results) < _MOST_SITUATIONS:
-            self._results[situation] = result, transition.span
-        earlier, span = self._results.get(situation, (result, None))
-        if earlier == result:
+            self._results[situation] = result, transition.reward, transition.span
+        earlier, reward, span = self._results.get(situation, (result, None, None))
+        if earlier == result and (reward == transition.reward or None in (reward, transition.reward)):
             return {}
-        where = f"at {span}" if span else "before"
-        return {"results": f"`{transition.action}` in the same state had another result {where}"}
+        what, where = "reward" if earlier == result else "result", f"at {span}" if span else "before"
+        return {f"{what}s": f"`{transition.action}` in the same state had another {what} {where}"}
+
+    def _outcome(self, transition: Transition) -> int:
+        """A digest of the next state in which the ids of new objects play no part."""
+        after = transition.next
+        if not (new := {thing.id for thing in new_objects(after, transition.state)}):
+            return self._digest(after)
+        rows = [(t.id, t.cls, *(part for pair in sorted(t.attributes.items()) for part in pair)) for t in after.objects]
+        rows += [*after.facts, *after.values]
+        # An integer may be a reference or a number, so all that equal a new id are masked.
+        return sum(hash(repr([None if part in new else part for part in row])) for row in rows)
 
     def _digest(self, state: State) -> int:
         for cls, group in state.groups.items():
             if cls not in self._latest or self._latest[cls][0] is not group:
                 self._latest[cls] = group, sum(map(self._code, group))
-        return sum(self._latest[cls][1] for cls in state.groups) + sum(map(self._code, state.facts))
+        return sum(self._latest[cls][1] for cls in state.groups) + sum(map(self._code, [*state.facts, *state.values]))
 
     def _new_code(self, item: Object | Fact) -> int:
         """A hash by way of text, since Python's own gives -1 and -2 the same."""
@@ -96,8 +115,7 @@ class _Audit:
         return hash(repr((item.id, item.cls, sorted(item.attributes.items()))))
 
 
-def _identity_trouble(transition: Transition) -> dict[str, str]:
-    changes = list(transition.changed_objects())
+def _identity_trouble(transition: Transition, changes: list[tuple[Object, Object | None]]) -> dict[str, str]:
     trouble: dict[str, str] = {}
     for gone in (before for before, after in changes if after is None):
         if successor := transition.next.find(gone.id):

@@ -3,19 +3,21 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice, product
+from math import isclose
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
-from rulekit.logic.dependencies import Feature, rule_arguments, writes
-from rulekit.logic.formulas import Attr, Expr, Index, Var, conjuncts
+from rulekit.logic.dependencies import Feature, rule_arguments, rule_constants, writes
+from rulekit.logic.formulas import Apply, Attr, Expr, Index, Var, conjuncts
 from rulekit.logic.nodes import walk
-from rulekit.logic.rules import Assign, Delete, Rule, SetFact
-from rulekit.runtime.changes import Changes, ConflictError, FactSlot, Slot, feature_of, read
+from rulekit.logic.rules import Assign, Create, Delete, End, Reward, Rule, SetFact
+from rulekit.runtime.changes import Changes, Component, ConflictError, Presence, Slot, feature_of, objects_in, read
 from rulekit.runtime.compiler import Compiler
 from rulekit.runtime.effects import writer
 from rulekit.runtime.evaluator import Binding, Firing
+from rulekit.runtime.joins import Undefined
 from rulekit.runtime.model import Model
-from rulekit.runtime.state import Id
+from rulekit.runtime.state import Object, State
 from rulekit.runtime.transition import Transition
 
 Fault = Literal["fired", "value", "silent", "missing", "chance"]
@@ -37,31 +39,70 @@ class Blame(NamedTuple):
     """All of the rule's variables if it fired; otherwise those that the wrong part of the state settles."""
 
 
-def subjects_of(slot: Slot) -> tuple[Id, ...]:
-    return slot.row if isinstance(slot, FactSlot) else (slot.id,)
-
-
 class Blamer:
     def __init__(self, model: Model) -> None:
         self.model = model
         compiler = Compiler(model)
         self._rules = {id(rule): _Suspect(rule, model, compiler) for rule in model.rules}
 
-    def blame(self, slot: Slot, transition: Transition, firings: list[Firing]) -> Blame:
+    def blame(self, slot: Slot, transition: Transition, predicted: State, firings: list[Firing]) -> Blame:
         """A rule that wrote the slot, or else the one that came closest to making the observed change."""
         state, observed = transition.state, read(transition.next, slot)
+        new = not all(map(state.find, objects_in(slot)))
+        created = slot.cls if new and isinstance(slot, Presence | Component) else None
         for rule, binding in firings:
-            if self._rules[id(rule)].values(slot, transition, binding):
-                return Blame("fired" if observed == read(state, slot) else "value", rule, binding)
+            suspect = self._rules[id(rule)]
+            if created:
+                expected = predicted.find(objects_in(slot)[0]) is not None or rule.stochastic
+                wrote = expected and suspect.creates(created, state, binding)
+            else:
+                wrote = feature_of(slot) in suspect.features if new else bool(suspect.values(slot, transition, binding))
+            if wrote:
+                unchanged = observed == read(state, slot) and not (created and isinstance(slot, Component))
+                return Blame("fired" if unchanged else "value", rule, binding)
         suspects = [
             suspect
-            for suspect in self._rules.values()
-            if feature_of(slot) in suspect.features and suspect.rule.trigger(transition.action.name)
+            for suspect in self._about(transition)
+            if (created in suspect.created if created else feature_of(slot) in suspect.features)
         ]
         if not suspects:
             return Blame("missing")
         closest = suspects[0] if len(suspects) == 1 else min(suspects, key=lambda s: s.distance(slot, transition))
-        return Blame("silent", closest.rule, closest.settled(slot, transition))
+        return Blame("silent", closest.rule, closest.settled(transition, slot))
+
+    def blame_reward(self, transition: Transition, expected: float, firings: list[Firing]) -> Blame:
+        """The one rule that gave a reward, or the one without which it would be right, or one that might have."""
+        assert transition.reward is not None
+        shares: dict[int, float] = {}
+        for rule, binding in firings:
+            if rewards := [
+                each.reward for each in self._rules[id(rule)].tried(transition.state, binding) if each.reward
+            ]:
+                shares[id(rule)] = shares.get(id(rule), 0) + float(rewards[0])
+        for rule, binding in firings:
+            if id(rule) in shares and isclose(expected - shares[id(rule)], transition.reward, abs_tol=1e-9):
+                return Blame("fired", rule, binding)
+        if len(shares) == 1:
+            return Blame("value", *next(firing for firing in firings if id(firing.rule) in shares))
+        return Blame("value") if shares else self._silent(Reward, transition)
+
+    def blame_ending(self, transition: Transition, firings: list[Firing]) -> Blame:
+        """No rule is to blame where `ends when` is."""
+        if transition.terminal:
+            return self._silent(End, transition)
+        for rule, binding in () if self.model.evaluator.ended(transition.next) else firings:
+            if any(each.ends for each in self._rules[id(rule)].tried(transition.state, binding)):
+                return Blame("fired", rule, binding)
+        return Blame("fired")
+
+    def _silent(self, effect: type[Reward | End], transition: Transition) -> Blame:
+        for suspect in self._about(transition):
+            if any(isinstance(node, effect) for node in walk(suspect.rule)):
+                return Blame("silent", suspect.rule, suspect.settled(transition))
+        return Blame("missing")
+
+    def _about(self, transition: Transition) -> list["_Suspect"]:
+        return [suspect for suspect in self._rules.values() if suspect.rule.trigger(transition.action.name)]
 
 
 class _Suspect:
@@ -72,25 +113,36 @@ class _Suspect:
         self.schema = model.schema
         self.features = writes(rule, model)
         self._arguments = rule_arguments(rule, model)
-        names = [variable.name for variable in (*self._arguments, *rule.variables)]
-        self._outcomes = [writer(outcome.effects, names, compiler) for _, outcome in rule.chances]
-        self._tests = [compiler.expression(part, names) for part in conjuncts(rule.context)]
+        self.created = {node.cls for node in walk(rule) if isinstance(node, Create)}
+        self._constants = rule_constants(rule, model)
+        names = [variable.name for variable in (*self._constants, *self._arguments, *rule.variables)]
+        self._outcomes = [writer(outcome.effects, names, compiler) for outcome in rule.possible]
+        self._tests = [compiler.condition(part, names) for part in conjuncts(rule.context)]
+
+    def tried(self, state: State, binding: Binding) -> list[Changes]:
+        """What each outcome does, and each option of its choices."""
+        tried = []
+        for write in self._outcomes:
+            with suppress(ConflictError, Undefined):
+                write(state, dict(binding), changes := Changes())
+                tried += [changes, *(option for options in changes.choices for option in options)]
+        return tried
 
     def values(self, slot: Slot, transition: Transition, binding: Binding) -> list[Any]:
         """What the rule's outcomes write to the slot."""
-        values = []
-        for write in self._outcomes:
-            with suppress(ConflictError):
-                write(transition.state, dict(binding), changes := Changes())
-                values += [changes.values[slot]] if slot in changes.values else []
-        return values
+        return [changes.values[slot] for changes in self.tried(transition.state, binding) if slot in changes.values]
 
-    def settled(self, slot: Slot, transition: Transition) -> Binding:
-        """The action's arguments, and the variables that must name the slot's objects for the rule to write it."""
-        state, trigger = transition.state, self.rule.trigger(transition.action.name)
-        given: Sequence[Any] = transition.action.arguments if trigger else ()
-        binding = {v.name: state.find(value) if v.classes else value for v, value in zip(self._arguments, given)}
-        for target, id in zip(next(self._targets(slot), ()), subjects_of(slot)):
+    def creates(self, cls: str, state: State, binding: Binding) -> bool:
+        written = (value for changes in self.tried(state, binding) for value in changes.values.values())
+        return any(isinstance(value, Object) and value.cls == cls for value in written)
+
+    def settled(self, transition: Transition, slot: Slot | None = None) -> Binding:
+        """What the action gives, and the variables that must name the slot's objects for the rule to write it."""
+        state, action = transition.state, self.schema.action_named[transition.action.name]
+        given: Sequence[Any] = transition.action.arguments
+        binding: dict[str, Any] = {each.name: action.constant_named[each.name].value for each in self._constants}
+        binding |= {v.name: state.find(value) if v.classes else value for v, value in zip(self._arguments, given)}
+        for target, id in zip(next(self._targets(slot), ()), objects_in(slot)) if slot else ():
             for variable in self.rule.variables:
                 thing = state.find(id)
                 if (
@@ -103,7 +155,7 @@ class _Suspect:
 
     def distance(self, slot: Slot, transition: Transition) -> tuple[bool, int]:
         """Whether its effects would be wrong even if it fired, and how many of its tests fail."""
-        state, settled = transition.state, self.settled(slot, transition)
+        state, settled = transition.state, self.settled(transition, slot)
         free = [variable for variable in self.rule.variables if variable.name not in settled]
         members = ([t for cls in self.schema.with_subclasses(v.classes) for t in state.group(cls)] for v in free)
         choices = islice(product(*members), _TRIED_BINDINGS) if None not in settled.values() else ()
@@ -121,6 +173,8 @@ class _Suspect:
             match node:
                 case Assign(_, Attr(owner, name) | Index(Attr(owner, name))) if name == feature.attribute:
                     yield (owner,)
+                case Assign(field=Apply(function, arguments)) if Feature("function", function) == feature:
+                    yield arguments
                 case SetFact(atom) if Feature("relation", atom.relation) == feature:
                     yield atom.arguments
                 case Delete(target) if feature.kind == "objects":

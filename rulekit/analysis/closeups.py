@@ -30,8 +30,9 @@ def closeups(states: Sequence[State], focus: Collection[Id] = (), reach: int = 2
 
     def cropped(state: State) -> State:
         facts = [fact for fact in state.facts if len(fact) == 1 or any(id in focus for id in fact[1:])]
+        values = [entry for entry in state.values if len(entry) == 2 or any(id in focus for id in entry[1:-1])]
         kept = {*focus, *(id for fact in facts if not position for id in fact[1:])}
-        return State.of((thing for thing in state.objects if thing.id in kept or near(thing)), facts)
+        return State.of((thing for thing in state.objects if thing.id in kept or near(thing)), facts, values)
 
     return alike([*map(cropped, states)])
 

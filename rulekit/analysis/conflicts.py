@@ -1,4 +1,4 @@
-"""Plausible states, not final, in which two effects give one component different values."""
+"""Plausible states, not final, in which a step fails: two effects conflict, or a probability is out of range."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,19 +8,23 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from rulekit.analysis.forecasts import forecast
+from rulekit.analysis.forecasts import Failure, failure
 from rulekit.analysis.plausibility import plausible
 from rulekit.analysis.solving import smt
 from rulekit.analysis.solving.encoding import Encoding, Scope
 from rulekit.analysis.solving.smt import Smt
 from rulekit.analysis.solving.solver import Solver
-from rulekit.analysis.solving.universe import THING, Term, TooLargeError, Universe
-from rulekit.analysis.solving.writes import Place, Step, Write, unknown_things
+from rulekit.analysis.solving.step import Step, improper, unknown_things
+from rulekit.analysis.solving.terms import THING, Term
+from rulekit.analysis.solving.universe import TooLargeError, Universe
+from rulekit.analysis.solving.writes import Place, Write, writes_of
 from rulekit.analysis.witnesses import shrunk
-from rulekit.logic.formulas import Call, Const, Var
+from rulekit.logic.formulas import Apply, Attr, Call, Compare, Const, Expr, Var, all_of
+from rulekit.logic.nodes import walk
+from rulekit.logic.rules import Rule
 from rulekit.logic.schema import Schema
-from rulekit.logic.types import INT
-from rulekit.runtime.changes import ConflictError
+from rulekit.logic.substitution import free_variables
+from rulekit.logic.types import INT, NUMBER
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action
@@ -35,7 +39,7 @@ _Writer = tuple[int, Write, Scope]
 
 
 class Conflict(NamedTuple):
-    error: ConflictError
+    error: Failure
     state: State
     action: Action
     rules: tuple[int, ...]
@@ -46,7 +50,7 @@ def conflicts(model: Model, schema: Schema) -> list[Conflict]:
     found: dict[tuple[int, ...], Conflict] = {}
     with suppress(TooLargeError):
         for size in _SIZES:
-            answers = list(_Hunt(model, Universe(schema, size)).conflicts())
+            answers = list(_Hunt(model, Universe(schema, [model], size)).conflicts())
             for conflict in filter(None, answers):
                 found.setdefault(conflict.rules, conflict)
             if None not in answers and (found or size is None):
@@ -63,18 +67,30 @@ class _Hunt:
         self.encoding = Encoding(model, self.universe)
         self.solver = Solver(self.universe, _EFFORT + _EFFORT_PER_RULE * len(model.rules))
         going_on = smt.negated(self.encoding.ended())
-        self.considered = smt.every([self.encoding.scalar(plausible(model), Scope()), going_on])
+        self.considered = smt.every([self.encoding.test(plausible(model), Scope()), going_on])
 
     def conflicts(self) -> Iterator[Conflict | None]:
         """None stands for a question that the solver did not settle."""
         for action in self.model.schema.action_named:
             step = Step(self.encoding, action)
-            for place, writers in self._writers(step).items():
-                if place.kind == "attribute":
-                    yield from self._conflicts_at(place, step, writers)
+            rules = {n: step.prepared(rule) for n, rule in enumerate(self.model.rules) if rule.trigger(action)}
+            considered = smt.every([self.considered, step.applies([*rules.values()])])
+            for place, writers in self._writers(step, rules).items():
+                if place.conflicts:
+                    yield from self._conflicts_at(place, step, writers, considered)
+            for number, rule in rules.items():
+                if _computes_chances(rule):
+                    question = smt.every([considered, step.fires_where(rule, all_of([_usual(rule), improper(rule)]))])
+                    answer = self.solver.find(question, step.arguments)
+                    if answer.state:
+                        yield self._shown((number,), answer.state, Action(action, answer.values))
+                    elif not answer.impossible:
+                        yield None
 
-    def _conflicts_at(self, place: Place, step: Step, writers: list[_Writer]) -> Iterator[Conflict | None]:
-        things, present = unknown_things(self.universe, "subject", 1)
+    def _conflicts_at(
+        self, place: Place, step: Step, writers: list[_Writer], considered: Smt
+    ) -> Iterator[Conflict | None]:
+        things, present = unknown_things(self.universe, "subject", place.subjects)
         values = [self.universe.constant(("value", n), place.sort) for n in (0, 1)]
         picks = [self.universe.constant(("rule", n), "Int") for n in (0, 1)]
 
@@ -83,7 +99,7 @@ class _Hunt:
             return smt.either(smt.every([smt.same(picks[side], str(n)), happens(w, scope)]) for n, w, scope in group)
 
         clash = smt.either(smt.every([gives(0, first), gives(1, second)]) for first, second in _rivals(writers))
-        question = [self.considered, present, step.allowed, smt.differ(*values), smt.apply("<=", *picks), clash]
+        question = [considered, present, smt.differ(*values), smt.apply("<=", *picks), clash]
         unknowns = [*step.arguments, *(Term(INT, (pick,)) for pick in picks)]
         for _ in range(_MOST_FOR_ONE_PLACE):
             answer = self.solver.find(smt.every(question), unknowns)
@@ -95,15 +111,16 @@ class _Hunt:
             yield self._shown(rules, answer.state, Action(step.action, arguments))
             question.append(smt.negated(smt.all_same(picks, [*map(str, pair)])))
 
-    def _writers(self, step: Step) -> dict[Place, list[_Writer]]:
+    def _writers(self, step: Step, rules: dict[int, Rule]) -> dict[Place, list[_Writer]]:
         writers: dict[Place, list[_Writer]] = {}
-        for number, rule in enumerate(self.model.rules):
-            for n, (_, outcome) in enumerate(rule.chances if rule.trigger(step.action) else ()):
+        for number, rule in rules.items():
+            for n, (outcome, writes) in enumerate(zip(rule.possible, writes_of(rule, self.model.schema, number))):
                 # That a firing draws this outcome is put as a call, so that it sees the firing's own binding.
-                drawn = [Call("", tuple(Var(variable.name) for variable in rule.variables))] * rule.stochastic
+                drawn: list[Expr] = [Call("", tuple(Var(v.name) for v in rule.variables))] * rule.stochastic
+                drawn += [Compare(">", outcome.term, Const(0))] if outcome.term else []
                 scope = replace(step.scope(rule), calls={"": partial(self._draws, number, n)})
-                for write in step.writes(rule, outcome):
-                    guarded = write._replace(guards=(*rule.variables, rule.context, *drawn, *write.guards))
+                for write in writes:
+                    guarded = write.after(*rule.variables, rule.context, *drawn)
                     writers.setdefault(write.place, []).append((number, guarded, scope))
         return writers
 
@@ -116,11 +133,30 @@ class _Hunt:
         model = replace(self.model, rules=tuple(self.model.rules[n] for n in rules))
 
         def shows(part: State) -> bool:
-            return isinstance(forecast(model, part, action), ConflictError) and not model.evaluator.ended(part)
+            fails = failure(model, part, action) and failure(self.model, part, action)
+            return bool(fails) and not model.evaluator.ended(part)
 
+        if not shows(state):
+            return None
         small = shrunk(state, self.universe.schema, action, shows)
-        error = forecast(model, small, action)
-        return Conflict(error, small, action, rules) if isinstance(error, ConflictError) else None
+        error = failure(model, small, action)
+        return Conflict(error, small, action, rules) if error else None
+
+
+def _computes_chances(rule: Rule) -> bool:
+    """A probability that is only read from the state is for the data to keep in range."""
+    terms = (outcome.term for outcome in rule.outcomes if outcome.spelling != "else")
+    return any(term and not isinstance(term, Attr | Apply) for term in terms)
+
+
+def _usual(rule: Rule) -> Expr:
+    """That the probabilities read no negative value, and no `number` above 1."""
+    chances = [outcome.chance for outcome in rule.possible]
+    known = {*(variable.name for variable in rule.variables), *rule.triggers[0].arguments}
+    read = [n for c in chances for n in walk(c) if isinstance(n, Attr | Apply) and free_variables(n) <= known]
+    usual = [Compare(">=", term, Const(0)) for term in read if term.type in (INT, NUMBER)]
+    usual += [Compare("<=", term, Const(1)) for term in read if term.type == NUMBER]
+    return all_of(usual)
 
 
 def _rivals(writers: list[_Writer]) -> list[tuple[list[_Writer], list[_Writer]]]:

@@ -1,5 +1,6 @@
 """The exact earth mover's distance between two next-state distributions."""
 
+from collections.abc import Callable
 from fractions import Fraction
 from itertools import product
 from math import prod
@@ -7,10 +8,12 @@ from typing import Any
 
 from rulekit import limits
 from rulekit.errors import RulekitError
-from rulekit.runtime.changes import Slot, difference, read
+from rulekit.runtime.changes import Component, Slot, difference, is_reference, objects_in, read
 from rulekit.runtime.factors import Factor, connected
+from rulekit.runtime.matching import Matcher
 from rulekit.runtime.prediction import Prediction
 
+Metric = Callable[[Any, Any], float]
 Support = list[tuple[float, tuple[Any, ...]]]
 """Probabilities, each with a value for every slot of a block."""
 
@@ -18,19 +21,20 @@ Support = list[tuple[float, tuple[Any, ...]]]
 def emd(first: Prediction, second: Prediction) -> float:
     """The distance under QORA's ground metric: the sum of absolute differences over all attributes.
 
-    A symbol, a fact or an object's presence that differs counts 1, and noise is left out. The metric is a sum over
-    slots, so the distance is a sum over the blocks of slots that both distributions draw independently.
+    A symbol, a reference, a fact, `none` or an object's presence that differs counts 1. Noise, hidden attributes and
+    new objects are left out. The metric is a sum over slots, so the distance is a sum over the blocks of slots that
+    both distributions draw independently.
     """
     apart = {**difference(first.base, second.base), **difference(second.base, first.base)}
     factors = [(side, factor) for side in (first, second) for factor in side.factors]
-    total = 0.0
+    total, matcher = 0.0, first.matcher or second.matcher
     for block in connected(factors, lambda entry: _slots(entry[1])):
         slots = [*dict.fromkeys(slot for _, factor in block for slot in _slots(factor))]
         supports = (_support(side, [f for owner, f in block if owner is side], slots) for side in (first, second))
-        total += 0 if first is second else _transport(*supports)
+        total += 0 if first is second else _transport([_metric(slot, matcher) for slot in slots], *supports)
         for slot in slots:
             apart.pop(slot, None)
-    return total + sum(_gap(read(first.base, slot), read(second.base, slot)) for slot in apart)
+    return total + sum(_metric(slot, matcher)(read(first.base, slot), read(second.base, slot)) for slot in apart)
 
 
 def _slots(factor: Factor) -> list[Slot]:
@@ -48,13 +52,22 @@ def _support(prediction: Prediction, factors: list[Factor], slots: list[Slot]) -
     return support
 
 
+def _metric(slot: Slot, matcher: Matcher | None) -> Metric:
+    if matcher is None:
+        return _gap
+    hidden = isinstance(slot, Component) and slot.attribute in matcher.schema.hidden.get(slot.cls, ())
+    if hidden or not all(map(matcher.before.find, objects_in(slot))):
+        return lambda one, other: 0.0
+    return (lambda one, other: float(one != other)) if is_reference(slot, matcher.schema) else _gap
+
+
 def _gap(one: Any, other: Any) -> float:
     numbers = isinstance(one, int | Fraction) and isinstance(other, int | Fraction)
     return float(abs(one - other) if numbers else one != other)
 
 
-def _transport(source: Support, target: Support) -> float:
-    costs = [[float(sum(map(_gap, here, there))) for _, there in target] for _, here in source]
+def _transport(metrics: list[Metric], source: Support, target: Support) -> float:
+    costs = [[sum(gap(a, b) for gap, a, b in zip(metrics, here, there)) for _, there in target] for _, here in source]
     if len(source) == 1 or len(target) == 1:
         return sum(p * q * cost for (p, _), row in zip(source, costs) for (q, _), cost in zip(target, row))
     import numpy

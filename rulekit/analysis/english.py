@@ -1,47 +1,30 @@
 """A model in plain English."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any
 
+from rulekit.analysis.grammar import PREPOSITIONS, article, is_verb, listed, predicate
 from rulekit.analysis.statements import Readable, plain_statement
 from rulekit.logic import formulas as f
+from rulekit.logic import rules as r
 from rulekit.logic.checking import type_of
 from rulekit.logic.dependencies import rule_arguments
 from rulekit.logic.nodes import walk
+from rulekit.logic.operators import OPERATORS, OPPOSITE, Tightness, operator_of
+from rulekit.logic.partial import is_total
 from rulekit.logic.printer import show, show_type
-from rulekit.logic.rules import (
-    Assign,
-    Definition,
-    Delete,
-    Effect,
-    Ending,
-    ForEach,
-    Outcome,
-    Rule,
-    SetFact,
-    Theory,
-    When,
-)
+from rulekit.logic.rules import Definition, Ending, Outcome, Rule, Theory
 from rulekit.logic.schema import ActionType
 from rulekit.logic.topics import Statement
 from rulekit.logic.types import BOOL
 
-_COMPARED = {
-    "=": "is",
-    "!=": "is not",
-    "<": "is less than",
-    "<=": "is at most",
-    ">": "is more than",
-    ">=": "is at least",
-}
-_PREPOSITIONS = {"above", "at", "behind", "below", "beside", "in", "inside", "near", "on", "over", "under"}
-
 
 @dataclass(frozen=True, repr=False)
 class Paraphrase(Readable):
-    """A model's definitions, its actions that require something, its rules and its endings, each in English."""
+    """A model's definitions, its actions that have a `requires` or a `with`, its rules and endings, in English."""
 
     statements: tuple[tuple[Statement, str], ...]
 
@@ -53,14 +36,9 @@ class Paraphrase(Readable):
 
 
 def paraphrased(model: Theory) -> Paraphrase:
-    guarded = (action for action in model.schema.actions if action.requires != f.TRUE)
+    guarded = (action for action in model.schema.actions if action.requires != f.TRUE or action.constants)
     statements: list[Statement] = [*model.definitions, *guarded, *model.rules, *model.endings]
     return Paraphrase(tuple((own, "\n".join(_Speaker(own, model).lines())) for own in statements))
-
-
-def listed(words: Iterable[str], last: str = "and") -> str:
-    *others, final = words
-    return f"{', '.join(others)} {last} {final}" if others else final
 
 
 class _Speaker:
@@ -81,6 +59,9 @@ class _Speaker:
             and len(variable.classes) == 1
             and classes[variable.classes[0]] == names[variable.name] == 1
         }
+        new = [variable for node in walk(statement) if isinstance(node, r.Create) for variable in node.variables]
+        kinds = Counter(variable.classes for variable in new)
+        self.nouns |= {v.name: f"the new {v.classes[0]}" for v in new if kinds[v.classes] == names[v.name] == 1}
 
     def lines(self) -> Iterator[str]:
         match self.statement:
@@ -91,10 +72,13 @@ class _Speaker:
                 else:
                     yield self.condition(call)
                     yield from self._clauses("when", body, ".")
-            case ActionType(name, parameters, requires):
+            case ActionType(name, parameters, requires, constants):
                 call_words = " ".join([name, *(parameter.name for parameter in parameters)])
-                yield f"The action {call_words} applies"
-                yield from self._clauses("only if", requires, ".")
+                if constants:
+                    yield f"For the action {call_words}, {listed(f'{c.name} is {show(c.value)}' for c in constants)}."
+                if requires != f.TRUE:
+                    yield "  It applies" if constants else f"The action {call_words} applies"
+                    yield from self._clauses("only if", requires, ".")
             case Ending(condition):
                 yield "The episode ends"
                 yield from self._clauses("when", condition, ".")
@@ -111,17 +95,19 @@ class _Speaker:
                 return f"component {index} of {self._operand(vector)}"
             case f.Vector(items):
                 return f"({', '.join(map(self.term, items))})"
-            case f.Add(left, right):
-                return f"{self.term(left)} plus {self._operand(right)}"
-            case f.Sub(left, right):
-                return f"{self.term(left)} minus {self._operand(right)}"
-            case f.Neg(term):
-                return f"minus {self._operand(term)}"
+            case f.Add() | f.Sub() | f.Neg() | f.Operation():
+                return self._operation(expr)
             case f.Count(variables, body):
                 return f"the number of choices of {self._some(variables, body)}"
             case f.Sum(variables, term, body):
                 return f"the sum of {self.term(term)} over {self._some(variables, body, 'each')}"
-            case f.Call(name, arguments):
+            case f.Extreme(op, variables, term, body):
+                superlative = "least" if op == "min" else "greatest"
+                return f"the {superlative} value of {self._operand(term)} over {self._some(variables, body, 'each')}"
+            case f.First((cell,), start, step, body):
+                line = f"from {self._operand(start)} in steps of {self._operand(step)}"
+                return f"the first {cell.name}, going {line}, at which {self._part(body)}"
+            case f.Call(name, arguments) | f.Apply(name, arguments):
                 return f"the {name} of {listed(map(self.term, arguments))}" if arguments else name
             case f.Const() | f.Named():
                 return show(expr)
@@ -132,9 +118,11 @@ class _Speaker:
         match expr:
             case f.Not(body):
                 return self.condition(body, not holds)
-            case f.Compare(op, left, right) if holds or op in ("=", "!="):
-                verb = _COMPARED[op if holds else "=" if op == "!=" else "!="]
-                return f"{self.term(left)} {verb} {self.term(right)}"
+            case f.Compare(op, term, f.Const(None)) | f.Compare(op, f.Const(None), term):
+                owner, name = (term.owner, term.name) if isinstance(term, f.Attr) else (term, "value")
+                return f"{self.term(owner)} has {article(name) if holds == (op == '!=') else 'no'} {name}"
+            case f.Compare(op, left, right) if holds or (op in ("=", "!=") and is_total(expr)):
+                return OPERATORS[op if holds else OPPOSITE[op], 2].english.format(self.term(left), self.term(right))
             case f.In(term, options) if options:
                 return f"{self.term(term)} {be} {listed(map(self.term, options), 'or')}"
             case f.And(parts) | f.Or(parts) if holds:
@@ -144,33 +132,79 @@ class _Speaker:
             case f.Forall(variables, body) if holds:
                 return f"for {self._introduce(variables, 'every')}, {self._part(body)}"
             case f.Attr(owner, name):
-                return f"{self.term(owner)} {be} {name}"
-            case f.Atom(name, arguments) | f.Call(name, arguments):
+                return f"{self.term(owner)} {predicate(name, holds)}"
+            case f.Atom(name, arguments) | f.Call(name, arguments) | f.Apply(name, arguments):
                 return self._predicate(name, arguments, holds)
             case f.Const() | f.Var() | f.In():
                 return f"{show(expr)} {'holds' if holds else 'does not hold'}"
         return f"it is not so that {self._part(expr)}"
 
-    def effect(self, effect: Effect) -> str:
+    def effect(self, effect: r.Effect) -> str:
         match effect:
-            case Assign(":=", f.Attr(owner, name), f.Const(bool() as holds)):
-                return f"{self.term(owner)} {'becomes' if holds else 'stops being'} {name}"
-            case Assign(":=", f.Attr() as target, f.Not(old)) if old == target:
-                return f"{self.term(target)} flips"
-            case Assign("+=", target, f.Const(int(step))) if step < 0:
-                return f"{self.term(target)} goes down by {-step}"
-            case Assign(op, target, value):
-                verb = {":=": "becomes", "+=": "goes up by", "-=": "goes down by"}[op]
-                shifts = op == "+=" and not (isinstance(value, f.Const) and isinstance(value.value, int))
-                return f"{self.term(target)} {'changes by' if shifts else verb} {self.term(value)}"
-            case SetFact(atom, holds):
+            case r.Assign():
+                return self._assignment(effect)
+            case r.SetFact(atom, holds):
                 return f"afterwards {self.condition(atom, holds)}"
-            case Delete(target):
+            case r.Delete(target):
                 return f"{self.term(target)} disappears"
-            case ForEach(variables, effects):
+            case r.Create(cls, values, variables, effects):
+                name = "".join(f" {variable.name}" for variable in variables if variable.name not in self.nouns)
+                given = " and ".join(f"whose {each.name} is {self.term(each.value)}" for each in values)
+                return ", and ".join([f"there is a new {cls}{name} {given}".rstrip(), *map(self.effect, effects)])
+            case r.Reward(amount, cost):
+                return f"the step {'costs' if cost else 'earns'} {self.term(amount)}"
+            case r.End():
+                return "the episode ends"
+            case r.Choose():
+                return f"{self._choice(effect)}, and for that choice, {self._outcome(Outcome(effect.effects))}"
+            case r.ForEach(variables, effects):
                 return f"for {self._introduce(variables, 'every')}, {self._outcome(Outcome(effects))}"
-            case When(inner, condition):
+            case r.When(inner, condition) if len(getattr(inner, "effects", ())) > isinstance(inner, r.ForEach):
+                return f"({self.effect(inner)}) if {self.condition(condition)}"
+            case r.When(inner, condition):
                 return f"{self.effect(inner)} if {self.condition(condition)}"
+
+    def _assignment(self, effect: r.Assign) -> str:
+        target, value = effect.target, effect.value
+        match effect.op, target, value:
+            case ":=", f.Attr(owner, name), f.Const(bool() as holds) if predicate(name, True) == f"is {name}":
+                return f"{self.term(owner)} {'becomes' if holds else 'stops being'} {name}"
+            case ":=", _, f.Const(bool() as holds):
+                return f"afterwards {self.condition(target, holds)}"
+            case ":=", _, f.Not(old) if old == target:
+                return f"{self.term(target)} flips"
+            case ":=", _, f.Const(None):
+                return f"{self.term(target)} is cleared"
+            case "+=", _, f.Const(int() | Fraction() as step):
+                return f"{self.term(target)} goes {'down' if step < 0 else 'up'} by {abs(step)}"
+        verb = {":=": "becomes", "+=": "changes by", "-=": "goes down by"}[effect.op]
+        return f"{self.term(target)} {verb} {self.term(value)}"
+
+    def _choice(self, choose: r.Choose) -> str:
+        if not any(variable.among for variable in choose.variables):
+            return f"chance picks {self._some(choose.variables, choose.condition)}"
+        picks = []
+        for variable in choose.variables:
+            match variable.among:
+                case f.Options(items):
+                    picks.append(f"{variable.name} among {listed(map(self.term, items))}")
+                case f.Range(low, high):
+                    picks.append(f"{variable.name} from {self._operand(low)} to {self._operand(high)}")
+                case _:
+                    picks.append(self._introduce([variable], "a"))
+        limit = "" if choose.condition == f.TRUE else f" such that {self._part(choose.condition)}"
+        return f"chance picks {listed(picks)}{limit}"
+
+    def _operation(self, expr: f.Arithmetic) -> str:
+        """Brackets are left out only where the order of `plus`, `minus` and `times` is that of arithmetic."""
+        operator, words = operator_of(expr), []
+        for n, operand in enumerate(expr.operands):
+            infix = isinstance(operand, f.Add | f.Sub) or (isinstance(operand, f.Operation) and operand.op in "*/")
+            binds = infix and operator_of(operand).tightness + (n == 0) > operator.tightness  # type: ignore[arg-type]
+            words.append(
+                self.term(operand) if binds and operator.tightness < Tightness.SIGN else self._operand(operand)
+            )
+        return operator.english.format(*words)
 
     def _rule(self, rule: Rule) -> Iterator[str]:
         actions = [" ".join([trigger.action, *trigger.arguments]) for trigger in rule.triggers]
@@ -178,12 +212,18 @@ class _Speaker:
         yield f"On {listed(actions, 'or') if actions else 'any action'}{each}:"
         if rule.context != f.TRUE:
             yield from self._clauses("if", rule.context, ",")
-        if len(rule.chances) == 1:
-            yield f"  {self._outcome(rule.chances[0][1])}."
+        if len(rule.possible) == 1:
+            yield f"  {self._outcome(rule.possible[0])}."
             return
         yield "  one of these happens:"
-        for chance, outcome in rule.chances:
-            yield f"    {100 * float(chance):.3g}% of the time, {self._outcome(outcome)}."
+        if rule.fixed_chances:
+            odds = [f"{100 * float(chance):.3g}% of the time" for chance, _ in rule.chances]
+        else:
+            odds = [
+                "otherwise" if each.spelling == "else" else f"with a probability of {self.term(each.chance)}"
+                for each in rule.possible
+            ]
+        yield from (f"    {chance}, {self._outcome(outcome)}." for chance, outcome in zip(odds, rule.possible))
 
     def _outcome(self, outcome: Outcome) -> str:
         if outcome.noise:
@@ -203,7 +243,8 @@ class _Speaker:
         return f"({text})" if " and " in text or " or " in text else text
 
     def _operand(self, expr: f.Expr) -> str:
-        return f"({self.term(expr)})" if isinstance(expr, f.Add | f.Sub | f.Count | f.Sum) else self.term(expr)
+        compound = isinstance(expr, f.Add | f.Sub | f.Operation | f.Count | f.Sum | f.Extreme | f.First)
+        return f"({self.term(expr)})" if compound else self.term(expr)
 
     def _introduce(self, variables: Sequence[f.Variable], word: str) -> str:
         phrases = []
@@ -211,7 +252,7 @@ class _Speaker:
             noun = show_type(variable.type).replace(" | ", " or ") + (
                 "" if variable.name in self.nouns else f" {variable.name}"
             )
-            phrases.append(f"{'an' if word == 'a' and noun[0] in 'aeio' else word} {noun}")
+            phrases.append(f"{article(noun) if word == 'a' else word} {noun}")
             word = "a" if word == "no" else word
         return listed(phrases)
 
@@ -231,13 +272,18 @@ class _Speaker:
         """A name is read as an adjective, a preposition or a verb where it looks like one."""
         be, words = "is" if holds else "is not", [*map(self.term, arguments)]
         parameters = definition.parameters if (definition := self.model.definition_named.get(name)) else ()
-        if len(words) == 1 and not (parameters and not parameters[0].classes):
-            return f"{words[0]} {be} {name.replace('_', ' ')}"
-        if len(words) == 2 and name in _PREPOSITIONS:
+        noun, _, place = name.rpartition("_")
+        about_class = name.partition("_")[0] in self.model.schema.class_named and "_" in name
+        if len(words) == 1 and not (parameters and not parameters[0].classes) and not about_class:
+            return f"{words[0]} {predicate(name, holds)}"
+        if len(words) == 2 and name in PREPOSITIONS:
             return f"{words[0]} {be} {name} {words[1]}"
         if [bool(parameter.classes) for parameter in parameters[:2]] == [True, False]:
-            given = (w if w == p.name else f"{p.name} {w}" for p, w in zip(parameters[1:], words[1:]))
-            return f"{words[0]} {be} {name} for {listed(given)}"
-        if len(words) == 2 and holds and name.isalpha() and name.endswith("s"):
-            return f"{words[0]} {name} {words[1]}"
+            given = listed(w if w == p.name else f"{p.name} {w}" for p, w in zip(parameters[1:], words[1:]))
+            if noun in self.model.schema.class_named and place == "at":
+                return f"there is {article(noun) if holds else 'no'} {noun} at {given} from {words[0]}"
+            if not about_class and place not in PREPOSITIONS:
+                return f"{words[0]} {predicate(name, holds)} for {given}"
+        if len(words) == 2 and is_verb(name):
+            return f"{words[0]} {predicate(name, holds)} {words[1]}"
         return f'"{name}" {"holds" if holds else "does not hold"}' + (f" for {listed(words)}" if words else "")

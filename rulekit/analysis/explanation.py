@@ -1,17 +1,20 @@
 """One step of a model, rule by rule: which fired and with which objects, and why the others did not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from rulekit.analysis.forecasts import Forecast, forecast, forecast_lines, plain_forecast
 from rulekit.analysis.reasons import Reason, Reasoner, binding_in_words
 from rulekit.analysis.statements import Readable, cited, heading, line_of
+from rulekit.analysis.undefined import undefined_reads
+from rulekit.logic.dependencies import rule_constants
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Rule, When
 from rulekit.runtime.evaluator import Binding
 from rulekit.runtime.model import Model
-from rulekit.runtime.plain import plain_action
+from rulekit.runtime.plain import plain_action, plain_value
 from rulekit.runtime.state import Object, State
 from rulekit.runtime.transition import Action
 
@@ -47,7 +50,7 @@ class RuleAccount:
             "rule": heading(self.rule),
             "fired": bool(self.bindings),
             "bindings": [
-                {name: value.id if isinstance(value, Object) else value for name, value in binding.items()}
+                {name: value.id if isinstance(value, Object) else plain_value(value) for name, value in binding.items()}
                 for binding in self.bindings
             ],
             "failed": [reason.plain() for reason in self.failed],
@@ -57,7 +60,7 @@ class RuleAccount:
 
 @dataclass(frozen=True, repr=False)
 class Explanation(Readable):
-    """`rules` has the rules about the action, unless its `requires` fails: then `refused` says why."""
+    """`rules` has the rules about the action, unless the action does not apply: then `refused` says why."""
 
     state: State
     action: Action
@@ -107,17 +110,19 @@ def explained(model: Model, state: State, action: Action) -> Explanation:
     endings = (ending.condition for ending in model.endings)
     ended = [reason for end in endings if reasoner.value(end, {}) for reason in reasoner.reasons(end, {})]
     declared = model.schema.action_named[action.name]
-    arguments = [
-        state.find(value) if parameter.classes and not isinstance(value, tuple) else value
-        for parameter, value in zip(declared.parameters, action.arguments)
-    ]
-    given = {parameter.name: value for parameter, value in zip(declared.parameters, arguments)}
-    refused = [] if reasoner.value(declared.requires, given) else reasoner.reasons(declared.requires, given)
-    accounts = (
-        _account(rule, dict(zip(trigger.arguments, arguments)), reasoner)
-        for rule in model.rules
-        if not refused and (trigger := rule.trigger(action.name))
-    )
+    values: Sequence[Any] = action.arguments
+    arguments = [state.find(value) if p.classes else value for p, value in zip(declared.parameters, values)]
+    constants = {name: constant.value for name, constant in declared.constant_named.items()}
+    given = constants | {parameter.name: value for parameter, value in zip(declared.parameters, arguments)}
+    if reasoner.value(declared.requires, given):
+        refused = [*islice(undefined_reads(model.evaluator.firings(state, action), reasoner), 1)]
+    else:
+        refused = reasoner.reasons(declared.requires, given)
+    accounts = []
+    for rule in model.rules:
+        if not refused and (trigger := rule.trigger(action.name)):
+            own = {constant.name: constants[constant.name] for constant in rule_constants(rule, model)}
+            accounts.append(_account(rule, own | dict(zip(trigger.arguments, arguments)), reasoner))
     return Explanation(state, action, tuple(ended), tuple(refused), tuple(accounts), forecast(model, state, action))
 
 
@@ -125,7 +130,7 @@ def _account(rule: Rule, arguments: Binding, reasoner: Reasoner) -> RuleAccount:
     bindings = reasoner.model.evaluator.solver(rule.variables, rule.context)(reasoner.state, arguments)
     if not bindings:
         return RuleAccount(rule, (), failed=tuple(reasoner.misses(rule.variables, rule.context, arguments)))
-    guarded = [effect for _, outcome in rule.chances for effect in outcome.effects if isinstance(effect, When)]
+    guarded = [effect for outcome in rule.possible for effect in outcome.effects if isinstance(effect, When)]
     skipped = [
         (effect, reason)
         for binding in bindings[:_MOST_SHOWN]

@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from rulekit.analysis.conflicts import conflicts
-from rulekit.analysis.english import listed
+from rulekit.analysis.grammar import listed
 from rulekit.analysis.solving.encoding import Encoding, Scope
 from rulekit.analysis.solving.solver import Solver
+from rulekit.analysis.solving.step import Step
 from rulekit.analysis.solving.universe import Universe
-from rulekit.analysis.solving.writes import Step
 from rulekit.analysis.statements import Readable, used_definitions
 from rulekit.errors import Span
 from rulekit.logic.formulas import Expr, all_of, conjuncts
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Rule
+from rulekit.runtime.changes import ConflictError
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import plain_action, plain_state
 from rulekit.runtime.state import State
@@ -25,9 +26,9 @@ _EFFORT = 100_000
 
 @dataclass(frozen=True, repr=False)
 class Flaw(Readable):
-    """A warning. That of a conflict has a state and an action that show it."""
+    """A warning. That of a conflict or a probability has a state and an action that show it."""
 
-    kind: Literal["conflict", "cannot-hold", "unused-definition", "unused-action"]
+    kind: Literal["conflict", "probability", "cannot-hold", "unused-definition", "unused-action"]
     message: str
     span: Span | None
     state: State | None = None
@@ -49,7 +50,8 @@ class Flaw(Readable):
 def flaws(model: Model) -> list[Flaw]:
     """All warnings, in the order of their lines. Each is certain: proved, or shown by a state."""
     clashing = (
-        Flaw("conflict", e.message, e.span, state, action) for e, state, action, _ in conflicts(model, model.schema)
+        Flaw("conflict" if isinstance(e, ConflictError) else "probability", e.message, e.span, state, action)
+        for e, state, action, _ in conflicts(model, model.schema)
     )
     found = dict.fromkeys([*_unused(model), *_unsatisfiable(model), *clashing])
     return sorted(found, key=lambda flaw: flaw.span.line if flaw.span else 0)
@@ -66,7 +68,7 @@ def _unused(model: Model) -> Iterator[Flaw]:
 
 
 def _unsatisfiable(model: Model) -> Iterator[Flaw]:
-    universe = Universe(model.schema)
+    universe = Universe(model.schema, [model])
     encoding, solver = Encoding(model, universe), Solver(universe, _EFFORT)
     steps: dict[int, list[Step]] = {id(rule): [] for rule in model.rules}
     for action in model.schema.actions:
@@ -81,7 +83,7 @@ def _unsatisfiable(model: Model) -> Iterator[Flaw]:
         if own and _never(rule, conjuncts(rule.context), own, solver):
             yield Flaw("cannot-hold", f"this rule never fires: {_contradiction(rule, own, solver)}", rule.span)
     for ending in model.endings:
-        if solver.impossible(encoding.scalar(ending.condition, Scope())):
+        if solver.impossible(encoding.test(ending.condition, Scope())):
             yield Flaw("cannot-hold", "this ending never happens: its condition cannot hold", ending.span)
 
 

@@ -1,10 +1,16 @@
 """What a model expects of a step, in a form that can be compared and put into words."""
 
+from collections import defaultdict
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+from rulekit.errors import RulekitError
+from rulekit.logic.numbers import Exact, plain_number
 from rulekit.runtime.changes import ConflictError
 from rulekit.runtime.drawing import describe_changes
+from rulekit.runtime.evaluator import ChanceError
+from rulekit.runtime.fresh import new_objects
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import plain_state
 from rulekit.runtime.prediction import Prediction
@@ -14,8 +20,10 @@ from rulekit.runtime.transition import Action
 TOLERANCE = 1e-6
 """Probabilities this close are the same, as 1/3 is 0.333333 in a format without fractions."""
 _COMPARED_OUTCOMES = 300
+_COMPARED_PAYOFFS = 2_000
 
-Forecast = Prediction | ConflictError
+Failure = ConflictError | ChanceError
+Forecast = Prediction | Failure
 
 
 class Possibility(NamedTuple):
@@ -24,50 +32,117 @@ class Possibility(NamedTuple):
     probability: float
     state: State | None
     changes: list[str]
+    reward: Exact | float = 0
+    """The mean, if chance decides it."""
+    ends: bool = False
+
+    @property
+    def events(self) -> list[str]:
+        return [*self.changes, *payoff_in_words(self.reward, self.ends)]
 
     def __str__(self) -> str:
-        chance = f"{100 * self.probability:.6g}%: " if self.probability < 1 else ""
-        return chance + ("; ".join(self.changes) or ("nothing changes" if self.state else "anything may happen"))
+        chance = f"{100 * self.probability:.6g}%: " if self.probability < 1 - 1e-12 else ""
+        return chance + ("; ".join(self.events) or ("nothing changes" if self.state else "anything may happen"))
+
+
+def reward_in_words(reward: Exact | float) -> str:
+    return f"{'cost' if reward < 0 else 'reward'} {float(abs(reward)):.12g}"
+
+
+def payoff_in_words(reward: Exact | float | None, ends: bool) -> list[str]:
+    return [*([reward_in_words(reward)] if reward else []), *["the episode ends"] * ends]
 
 
 def forecast(model: Model, state: State, action: Action) -> Forecast:
     try:
         return model.evaluator.predict(state, action)
-    except ConflictError as conflict:
-        return conflict
+    except (ConflictError, ChanceError) as error:
+        return error
+
+
+def failure(model: Model, state: State, action: Action) -> Failure | None:
+    """What goes wrong in a step. None also if the step is past a limit, as one in a made-up state may be."""
+    with suppress(RulekitError):
+        if isinstance(expected := forecast(model, state, action), Failure):
+            return expected
+    return None
 
 
 def agree(left: Forecast, right: Forecast) -> bool:
-    """Whether both give each state the same probability, or both are conflicts."""
-    if isinstance(left, ConflictError) or isinstance(right, ConflictError):
-        return type(left) is type(right)
-    return all(
-        abs(p - (other.noise if state is None else other.probability(state))) < TOLERANCE
-        for one, other in ((left, right), (right, left))
-        for p, state in islice(one.outcomes(), _COMPARED_OUTCOMES)
-    )
+    """Whether both give each state, reward and ending the same probability, or both fail."""
+    if isinstance(left, Failure) or isinstance(right, Failure):
+        return isinstance(left, Failure) and isinstance(right, Failure)
+    for one, other in ((left, right), (right, left)):
+        for p, state in islice(one.outcomes(), _COMPARED_OUTCOMES):
+            if abs(p - (other.noise if state is None else other.probability(state))) >= TOLERANCE:
+                return False
+            if state is not None and one is left and p >= TOLERANCE:
+                ours, theirs = payoffs(one, state), payoffs(other, state)
+                if ours and theirs and any(p * abs(ours[key] - theirs[key]) >= TOLERANCE for key in ours | theirs):
+                    return False
+    return True
+
+
+def payoffs(prediction: Prediction, after: State) -> defaultdict[tuple[Exact | float, bool], float]:
+    """The probability of each reward and ending, given the next state; nothing if they are too many."""
+    joint = defaultdict[tuple[Exact | float, bool], float](float, {prediction.payoff[:2]: 1.0})
+    for factor in prediction.payoffs_given(after):
+        earlier, joint, total = joint, defaultdict(float), sum(each.probability for each in factor)
+        if len(earlier) * len(factor) > _COMPARED_PAYOFFS:
+            break
+        for (reward, ends), p in earlier.items():
+            for each in factor:
+                joint[reward + each.reward, ends or each.ends] += p * each.probability / total
+    return joint
 
 
 def possibilities(before: State, prediction: Prediction, most: int = 6) -> list[Possibility]:
-    return [
-        Possibility(p, after, describe_changes(before, after) if after else [])
-        for p, after in islice(prediction.outcomes(), most)
-    ]
+    """The likeliest first. Those with one next state stay apart where their rewards or endings differ."""
+    found = [Possibility(prediction.noise, None, [])] if prediction.noise else []
+    for p, after in islice(prediction.outcomes(), most):
+        if after is not None:
+            changes = describe_changes(before, after)
+            known = payoffs(prediction, after) or {(prediction.reward, prediction.payoff.ends): 1.0}
+            found += [Possibility(p * q, after, changes, *payoff) for payoff, q in known.items()]
+    return sorted(found, key=lambda possibility: (-possibility.probability, possibility.state is None))[:most]
 
 
 def forecast_lines(before: State, expected: Forecast) -> list[str]:
-    if isinstance(expected, ConflictError):
-        return [f"a conflict{f' at line {expected.span.line}' if expected.span else ''}: {expected.message}"]
+    if isinstance(expected, Failure):
+        what = "a conflict" if isinstance(expected, ConflictError) else "an error"
+        return [f"{what}{f' at line {expected.span.line}' if expected.span else ''}: {expected.message}"]
     likeliest = possibilities(before, expected)
     rest = 1 - sum(possibility.probability for possibility in likeliest)
     return [*map(str, likeliest), *[f"{100 * rest:.3g}%: something else"] * (rest > TOLERANCE)]
 
 
+def plain_outcomes(model: Model, before: State, prediction: Prediction, most: int, like: Any) -> list[dict[str, Any]]:
+    """The likeliest next states in the shape of the plain state `like`, each with its mean reward."""
+    entries = []
+    for p, after in islice(prediction.outcomes(), most):
+        entry = {"probability": _rounded(p), "state": after and plain_state(after, like)}
+        if after is not None:
+            reward, ending = prediction.payoff.reward, float(prediction.payoff.ends or model.evaluator.ended(after))
+            for factor in prediction.payoffs_given(after):
+                total = sum(each.probability for each in factor)
+                reward += sum(each.probability * each.reward for each in factor) / total  # type: ignore[assignment]
+                ending += (1 - ending) * sum(each.probability for each in factor if each.ends) / total
+            created = [thing.id for thing in new_objects(after, before)]
+            entry |= {"reward": _rounded(reward), "end_probability": _rounded(ending), "created": created}
+        entries.append(entry)
+    return entries
+
+
+def _rounded(number: Exact | float) -> float:
+    return float(f"{float(number):.14g}")
+
+
 def plain_forecast(before: State, expected: Forecast) -> dict[str, Any]:
-    if isinstance(expected, ConflictError):
+    if isinstance(expected, Failure):
         return {"conflict": expected.message, "outcomes": []}
     outcomes = [
         {"probability": p, "changes": changes, "state": after and plain_state(after)}
-        for p, after, changes in possibilities(before, expected)
+        | {"reward": plain_number(reward), "ends": ends}
+        for p, after, changes, reward, ends in possibilities(before, expected)
     ]
     return {"conflict": None, "outcomes": outcomes}

@@ -7,8 +7,8 @@ wrote them needs to hear that.
 from collections.abc import Iterator
 
 from rulekit.logic.dependencies import scoped, writes
-from rulekit.logic.formulas import Attr, Compare, Count, Exists, Expr, Not, Sum, Var, Variable, all_of
-from rulekit.logic.rules import Theory
+from rulekit.logic.formulas import Attr, Compare, Count, Exists, Expr, Extreme, Not, Sum, Var, Variable, all_of
+from rulekit.logic.rules import Choose, Create, Theory
 from rulekit.logic.schema import ActionType
 from rulekit.logic.topics import statements_of
 from rulekit.runtime.drawing import position_attribute
@@ -25,7 +25,10 @@ def plausible(model: Theory) -> Expr:
         if cls in steered and sum(named.cls == cls for named in schema.objects) < 2:
             bans.append(Not(Exists(pair, Compare("!=", x, y))))
         elif position and position in schema.attributes(cls):
-            together = Compare("=", Attr(x, position), Attr(y, position))
+            place = schema.declared(cls)[position]
+            together = Compare(
+                "=", *(Attr(each, position, type=place.type, optional=place.optional) for each in (x, y))
+            )
             bans.append(Not(Exists(pair, all_of([together, Compare("!=", x, y)]))))
     return all_of(bans)
 
@@ -41,11 +44,13 @@ def steered_classes(model: Theory) -> set[str]:
 
 
 def _plural_classes(model: Theory) -> Iterator[str]:
-    """Those of which the model expects several objects: it picks one, counts them, or speaks of two at once."""
+    """Those of which the model expects several objects: it picks, counts or creates them, or speaks of two at once."""
     for statement in statements_of(model):
         for node, scope in scoped(statement, model):
             single = [variable.classes[0] for variable in scope.values() if len(variable.classes) == 1]
             yield from (cls for cls in single if single.count(cls) > 1)
-            if isinstance(node, ActionType | Count | Sum):
+            if isinstance(node, Create):
+                yield node.cls
+            if isinstance(node, ActionType | Count | Sum | Extreme | Choose):
                 variables = node.parameters if isinstance(node, ActionType) else node.variables
                 yield from (variable.classes[0] for variable in variables if len(variable.classes) == 1)

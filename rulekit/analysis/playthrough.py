@@ -2,20 +2,23 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
 
 from rulekit.analysis.explanation import Explanation, explained
-from rulekit.analysis.forecasts import forecast
+from rulekit.analysis.forecasts import Failure, forecast, payoffs, reward_in_words
+from rulekit.analysis.scores import ending_agrees, reward_agrees
 from rulekit.errors import RulekitError, choices
 from rulekit.logic.dependencies import writes
+from rulekit.logic.numbers import Exact, plain_number
 from rulekit.logic.renaming import loose_match
-from rulekit.runtime.changes import ConflictError
 from rulekit.runtime.drawing import describe_changes
 from rulekit.runtime.fitting import Fitter, resolve_action
+from rulekit.runtime.memory import completed
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import ActionLike, as_action
+from rulekit.runtime.prediction import Prediction, followed
 from rulekit.runtime.state import NO_OBJECTS, Id, State
 from rulekit.runtime.transition import Action, Task, Transition
 from rulekit.worlds.base import Episode, World
@@ -31,6 +34,16 @@ class Move:
     surprise: bool = False
     """Whether the model, given the world's own state, rules out what the world did."""
     note: str = ""
+    reward: Exact | float = 0
+    ends: bool = False
+    """Whether an `end` happened in the model."""
+    believed: State | None = None
+    """The world's next state, with the hidden attributes that the model gives it."""
+
+    @property
+    def together(self) -> bool:
+        """Whether the model and the world are now in the same state."""
+        return self.believed == self.state
 
 
 class Playthrough:
@@ -59,13 +72,20 @@ class Playthrough:
         return self._live_episode().state if self.world else None
 
     @property
+    def reward(self) -> float:
+        """What the model's steps have earned so far."""
+        return plain_number(sum(move.reward for move in self.moves))
+
+    @property
     def solved(self) -> bool:
         """Whether the goal holds in the model's state."""
         return self.task.goal is not None and bool(self.model.evaluator.compile(self.task.goal)(self.state))
 
     @property
     def over(self) -> bool:
-        return self._live_episode().over if self.world else self.model.evaluator.ended(self.state)
+        if self.world:
+            return self._live_episode().over
+        return any(move.ends for move in self.moves) or self.model.evaluator.ended(self.state)
 
     def actions(self) -> Sequence[Action]:
         if self.over:
@@ -138,19 +158,36 @@ class Playthrough:
 
     def _follow(self, action: Action, truth: Transition | None) -> None:
         before, expected = self.state, forecast(self.model, self.state, action)
-        judged = truth and forecast(self.model, truth.state, action)
-        possible = truth and judged and not isinstance(judged, ConflictError) and judged.probability(truth.next) > 0
-        after, note = before, ""
-        if truth and possible and truth.state == before:
-            after = truth.next
-        elif not isinstance(expected, ConflictError):
-            drawn = expected.sample(Random(f"{self._seed} {len(self.moves)}"))
-            after, note = drawn or before, "" if drawn else "Noise was drawn; the state is left as it was."
-        if truth and not possible:
-            note = f"The world: {'; '.join(describe_changes(truth.state, truth.next)) or 'nothing changes'}"
-        elif truth and truth.terminal != self.model.evaluator.ended(truth.next):
-            possible, note = False, f"The world: the episode {'ends' if truth.terminal else 'goes on'}"
-        self.moves.append(Move(action, after, truth, bool(truth and not possible), note))
+        move = Move(action, before, truth)
+        if isinstance(expected, Prediction):
+            if drawn := expected.draw(Random(f"{self._seed} {len(self.moves)}")):
+                move = replace(move, state=drawn.state, reward=drawn.reward, ends=drawn.ends)
+            else:
+                move = replace(move, note="Noise was drawn; the state is left as it was.")
+        self.moves.append(self._judged(move, truth) if truth else move)
+
+    def _judged(self, move: Move, truth: Transition) -> Move:
+        """The move beside the world's, whose luck it takes if the two started from one state."""
+        start = (self.moves[-1].believed if self.moves else None) or self.task.state
+        judged = forecast(self.model, start, move.action)
+        if isinstance(judged, Failure) or not judged.allows(truth.next):
+            changes = "; ".join(describe_changes(truth.state, truth.next)) or "nothing changes"
+            believed = truth.next if isinstance(judged, Failure) else followed(judged, truth.next)
+            believed = completed(believed, self.model.schema)
+            return replace(move, surprise=True, note=f"The world: {changes}", believed=believed)
+        move = replace(move, believed=(believed := followed(judged, truth.next)))
+        truth = replace(truth, next=believed)
+        if start == self.state:
+            known = [*payoffs(judged, believed)] or [(move.reward, move.ends)]
+            reward, ends = min(known, key=lambda p: (p[1] != truth.terminal, abs(p[0] - (truth.reward or 0))))
+            move = replace(move, state=believed, reward=reward, ends=ends, note="")
+        if not ending_agrees(self.model, truth, judged):
+            return replace(
+                move, surprise=True, note=f"The world: the episode {'ends' if truth.terminal else 'goes on'}"
+            )
+        if self.model.has_rewards and not reward_agrees(truth, judged):
+            return replace(move, surprise=True, note=f"The world: {reward_in_words(truth.reward or 0)}")
+        return move
 
     def _live_episode(self) -> Episode:
         """A world cannot step back, so after an undo it is started again from its seed."""

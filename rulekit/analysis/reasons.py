@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rulekit.analysis.english import listed
+from rulekit.analysis.grammar import listed
 from rulekit.analysis.statements import cited, line_of
 from rulekit.logic import formulas as f
 from rulekit.logic.dependencies import recursive_definitions
 from rulekit.logic.nodes import children
+from rulekit.logic.partial import defined, may_lack_value
 from rulekit.logic.printer import show, show_type, show_value
 from rulekit.logic.simplify import negate
 from rulekit.logic.substitution import free_variables
@@ -31,6 +32,8 @@ class Reason:
     detail: str = ""
     objects: tuple[Object, ...] = ()
     causes: tuple[Reason, ...] = ()
+    whole: bool = False
+    """Whether the detail says it all, without the condition."""
 
     @property
     def responsible(self) -> list[Object]:
@@ -39,7 +42,9 @@ class Reason:
 
     def lines(self) -> Iterator[str]:
         verdict = f"`{show(self.condition)}` {'holds' if self.holds else 'fails'}"
-        yield cited(self.condition, f"{verdict}: {self.detail}" if self.detail else verdict)
+        yield cited(
+            self.condition, self.detail if self.whole else f"{verdict}: {self.detail}" if self.detail else verdict
+        )
         yield from (f"  {line}" for cause in self.causes for line in cause.lines())
 
     def plain(self) -> dict[str, Any]:
@@ -77,6 +82,22 @@ class Reasoner:
         while isinstance(core, f.Not):
             core = core.body
         return [self._detailed(Reason(condition, holds), core, binding)]
+
+    def lacking(self, needed: f.Expr, binding: Binding) -> str:
+        """Which term has no value, where a condition that `defined` or `executable` gave fails."""
+        for part in f.conjuncts(needed):
+            match part:
+                case _ if self.value(part, binding):
+                    continue
+                case f.Compare(_, term, f.Const(value)):
+                    return f"`{show(term)}` {'has no value' if value is None else 'is 0'}"
+                case f.Exists():
+                    return f"`{show(part)}` fails, so there is no least or greatest"
+                case f.Not(f.Exists(variables, body)):
+                    found = self.model.evaluator.solver(variables, body)(self.state, binding)[0]
+                    last = f.conjuncts(body)[-1]
+                    return self.lacking(negate(last), found) + f" for {binding_in_words(_only(found, variables))}"
+        return "a term has no value"
 
     def misses(self, variables: Sequence[f.Variable], condition: f.Expr, binding: Binding) -> list[Reason]:
         """Why no binding of the variables meets the condition: what stops those that get furthest through it."""
@@ -119,6 +140,8 @@ class Reasoner:
 
     def _detailed(self, reason: Reason, core: f.Expr, binding: Binding) -> Reason:
         match core:
+            case f.Call(_, arguments) | f.Atom(_, arguments) if any(self._lacks(a, binding) for a in arguments):
+                return replace(reason, detail=self._values(core, binding), objects=_objects(core, binding))
             case f.And() | f.Or():
                 return replace(reason, causes=tuple(self.reasons(core, binding)))
             case f.Call(name, arguments) if name not in self._recursive:
@@ -126,7 +149,8 @@ class Reasoner:
                 inner = {p.name: self.value(a, binding) for p, a in zip(definition.parameters, arguments)}
                 return replace(reason, causes=tuple(self.reasons(definition.body, inner)))
             case f.Call(name, arguments) | f.Atom(name, arguments):
-                ids = ", ".join(str(self.value(argument, binding).id) for argument in arguments)
+                values = (self.value(argument, binding) for argument in arguments)
+                ids = ", ".join(str(value.id) if isinstance(value, Object) else show_value(value) for value in values)
                 detail = f"{name}({ids}) is {show_value(bool(self.value(core, binding)))}"
                 return replace(reason, detail=detail, objects=_objects(core, binding))
             case f.Exists(variables, body):
@@ -137,7 +161,7 @@ class Reasoner:
 
     def _searched(self, reason: Reason, variables: Sequence[f.Variable], wanted: f.Expr, binding: Binding) -> Reason:
         if solutions := self.model.evaluator.solver(variables, wanted)(self.state, binding):
-            found = {variable.name: solutions[0][variable.name] for variable in variables}
+            found = _only(solutions[0], variables)
             detail = listed(f"{name} is {describe(thing, with_id=True)}" for name, thing in found.items())
             return replace(reason, detail=detail, objects=tuple(found.values()))
         misses = self.misses(variables, wanted, binding)
@@ -148,13 +172,32 @@ class Reasoner:
 
     def _values(self, condition: f.Expr, binding: Binding) -> str:
         """What the sides of a comparison are, as far as they are known and not plain to see."""
-        sides = children(condition) if isinstance(condition, f.Compare | f.In) else ()
-        known = (s for s in sides if isinstance(s, f.Expr) and free_variables(s) <= binding.keys())
-        shown = (side for side in known if not isinstance(side, f.Const | f.Named))
-        return " and ".join(f"`{show(side)}` is {_value_in_words(self.value(side, binding))}" for side in shown)
+        sides = [*children(condition)] if isinstance(condition, f.Compare | f.In) else []
+        known = [s for s in sides if isinstance(s, f.Expr) and free_variables(s) <= binding.keys()]
+        if not sides and free_variables(condition) <= binding.keys():
+            terms = condition.arguments if isinstance(condition, f.Atom | f.Call) else [condition]
+            known = [term for term in terms if self._lacks(term, binding)]
+        shown = (side for side in known if not isinstance(side, f.Const) and not _plainly_there(side))
+        return " and ".join(self._said(side, binding) for side in shown)
+
+    def _said(self, term: f.Expr, binding: Binding) -> str:
+        if (value := self.value(term, binding)) is None and not self.value(defined(term), binding):
+            return self.lacking(defined(term), binding)
+        return f"`{show(term)}` is {_value_in_words(value)}"
+
+    def _lacks(self, term: f.Expr, binding: Binding) -> bool:
+        return may_lack_value(term) and self.value(term, binding) is None
 
     def _members(self, variable: f.Variable) -> list[Object]:
         return [t for cls in self.model.schema.with_subclasses(variable.classes) for t in self.state.group(cls)]
+
+
+def _plainly_there(term: f.Expr) -> bool:
+    return isinstance(term, f.Named) and not term.optional
+
+
+def _only(binding: Binding, variables: Sequence[f.Variable]) -> Binding:
+    return {variable.name: binding[variable.name] for variable in variables}
 
 
 def _objects(condition: f.Expr, binding: Binding) -> tuple[Object, ...]:

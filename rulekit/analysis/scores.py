@@ -64,13 +64,13 @@ def score(model: Model, transitions: Iterable[Transition]) -> Scores:
     count = wrong = inexact = impossible = wrong_endings = wrong_rewards = known = 0
     log_likelihood = distance = 0.0
     for fitted, transition, prediction in predictions(model, transitions):
-        probability = prediction.probability(transition.next)
+        log_probability = prediction.log_probability(transition.next)
         count += 1
-        if probability < 1 - _ROUNDING:
+        if log_probability < -_ROUNDING:
             inexact += 1
             wrong += not prediction.same(prediction.most_likely(), transition.next)
-            impossible += not probability
-            log_likelihood += math.log(probability or 1)
+            impossible += log_probability == -math.inf
+            log_likelihood += log_probability
         wrong_endings += not ending_agrees(fitted, transition, prediction)
         wrong_rewards += not reward_agrees(transition, prediction)
         if transition.truth is not None:

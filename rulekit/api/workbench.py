@@ -76,7 +76,7 @@ def mistakes(
     grid: float | None = None,
 ) -> "Mistakes":
     """The wrong predictions on the transitions that `evaluate` scores, grouped by rule and attribute."""
-    from rulekit.analysis.mistakes import find_mistakes
+    from rulekit.analysis.tally import find_mistakes
     from rulekit.api.scoring import WORLD_STEPS
 
     model = load(model)

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from rulekit.analysis.mistakes import Mistake, find_mistakes
+from rulekit.analysis.mistakes import Mistake
 from rulekit.analysis.statements import cited, heading
+from rulekit.analysis.tally import find_mistakes
 from rulekit.cli.views import indented, prose, show, side_by_side
 from rulekit.errors import counted
 from rulekit.runtime.model import Model

@@ -5,12 +5,12 @@ import gc
 import sys
 import warnings
 from collections.abc import Callable
-from io import TextIOWrapper
 from typing import Annotated, Any
 
 import typer
 
 from rulekit.cli import bench, check, diff, explain, files, learn, plan, play, report, run, scoring, worlds
+from rulekit.cli.output import checked_output
 from rulekit.errors import RulekitError, RulekitWarning
 
 app = typer.Typer(
@@ -65,13 +65,12 @@ def _print_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 def main() -> None:
     gc.set_threshold(50_000)  # Looking for cycles, often and again at exit, took a sixth of a short command.
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, TextIOWrapper):  # Rules and drawings are UTF-8, also through a pipe on Windows.
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     warnings.showwarning = _print_warning
     warnings.simplefilter("ignore")
     warnings.simplefilter("default", RulekitWarning)
     try:
-        app(prog_name="rulekit")
+        with checked_output():
+            app(prog_name="rulekit")
     except RulekitError as error:
         warnings.simplefilter("ignore")  # A recording that was left half read would still sum up its oddities.
         print(error if error.span else f"error: {error}", file=sys.stderr)

@@ -12,6 +12,7 @@ from rich.console import Console, RenderableType
 from rich.text import Text
 
 from rulekit.analysis.closeups import alike, closeups
+from rulekit.analysis.forecasts import reward_in_words
 from rulekit.analysis.playthrough import Playthrough
 from rulekit.cli.console import rules_text
 from rulekit.cli.views import indented, prose, show, side_by_side
@@ -95,7 +96,8 @@ class Screen:
     def _body(self, size: tuple[int, int] | None) -> Iterator[RenderableType]:
         game = self.game
         reloaded = f"   reloaded {counted(game.reloads, 'time')}" if game.reloads else ""
-        yield Text.assemble((self.title, "bold"), f"   step {len(game.moves)}", (reloaded, "green"))
+        earned = f"   {reward_in_words(game.reward)} so far" if game.model.has_rewards else ""
+        yield Text.assemble((self.title, "bold"), f"   step {len(game.moves)}{earned}", (reloaded, "green"))
         if game.problem:
             yield Text(f"{game.problem}\nThe last rules that loaded stay in force.", "red")
         yield from (Text(warning, "yellow") for warning in game.warnings[:3])
@@ -125,7 +127,7 @@ class Screen:
         verdict = ("", "")
         if move.surprise:
             verdict = ("✗ the model is wrong here", "bold red")
-        elif move.truth and move.truth.next != move.state:
+        elif move.truth and not move.together:
             verdict = ("the two parted at an earlier step", "yellow")
         elif move.truth:
             verdict = ("✓ the world agrees", "green")

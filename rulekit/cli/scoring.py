@@ -11,6 +11,8 @@ _MEANINGS = {
     "inexact": "the observed one had a probability below 1",
     "impossible": "the observed one had probability 0",
     "log_likelihood": "nats in all",
+    "wrong_endings": "the model and the data disagree on whether the episode ended",
+    "wrong_rewards": "the model does not allow the recorded reward",
     "emd": "mean earth mover's distance from the true distribution",
 }
 
@@ -42,16 +44,17 @@ def evaluate(
         return
     table = console.table("", "", "")
     table.columns[1].justify, table.columns[2].style = "right", "dim"
+    meanings = _MEANINGS if loaded.has_rewards else _MEANINGS | {"wrong_rewards": "the model has no rewards"}
     for name, value in asdict(scores).items():
         if value is not None:
             figure = f"{value:,}" if isinstance(value, int) else f"{value:,.4f}"
-            table.add_row(name.replace("_", " "), figure, _MEANINGS.get(name, ""))
+            table.add_row(name.replace("_", " "), figure, meanings.get(name, ""))
     console.out.print(table)
     if errors:
         from rulekit.cli.errors import show_errors
 
         show_errors(loaded, open_source(sources, loaded, seed, grid).first(steps, scoring.WORLD_STEPS))
-    elif scores.impossible or scores.wrong_endings:
+    elif scores.impossible or scores.wrong_endings or (scores.wrong_rewards and loaded.has_rewards):
         console.suggest_command("eval", model, *sources[:3], "--errors")
 
 
@@ -64,34 +67,34 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Show the next states after an action, likeliest first."""
-    from itertools import islice
-
+    from rulekit.analysis.forecasts import plain_outcomes, possibilities
     from rulekit.api.models import load
     from rulekit.api.tasks import open_task
     from rulekit.cli import console
-    from rulekit.runtime.drawing import describe_changes, draw
+    from rulekit.runtime.drawing import draw
     from rulekit.runtime.fitting import resolve_action
-    from rulekit.runtime.plain import plain_state
 
     opened = open_task(task, load(model), seed=seed, need_goal=False)
     evaluator, state = opened.model.evaluator, opened.task.state
     taken = resolve_action(action, opened.model.schema, state)
-    outcomes = list(islice(evaluator.predict(state, taken).outcomes(), top))
+    prediction = evaluator.predict(state, taken)
     if not evaluator.applicable(state, taken):
-        console.err.print(f"note: what `{taken}` requires does not hold, so it changes nothing")
+        undefined = evaluator.firings(state, taken)
+        why = f"`{taken}` reads a term that has no value" if undefined else f"what `{taken}` requires does not hold"
+        console.err.print(f"note: {why}, so it changes nothing")
+        console.suggest_command("explain", model, task, "--action", action)
     if as_json:
-        entries = [
-            {"probability": float(f"{p:.14g}"), "state": after and plain_state(after, opened.plain)}
-            for p, after in outcomes
-        ]
-        console.print_json({"outcomes": entries})
+        outcomes = plain_outcomes(opened.model, state, prediction, top, opened.plain)
+        console.print_json({"outcomes": outcomes, "reward": prediction.reward})
         return
-    if (first := outcomes[0][1]) is not None:
+    likeliest = possibilities(state, prediction, top)
+    if (first := likeliest[0].state) is not None:
         console.out.print(console.drawing_text(draw(first, beside=[state])), end="\n\n")
     table = console.table("probability", "change")
-    for p, after in outcomes:
-        changes = ["noise: anything may happen"] if after is None else describe_changes(state, after)
-        table.add_row(f"{p:.4g}", "\n".join(changes) or "nothing")
+    for each in likeliest:
+        final = each.ends or (each.state is not None and evaluator.ended(each.state))
+        events = each._replace(ends=final).events if each.state else ["noise: anything may happen"]
+        table.add_row(f"{each.probability:.4g}", "\n".join(events) or "nothing")
     console.out.print(table)
-    if (rest := 1 - sum(p for p, _ in outcomes)) > 1e-9:
+    if (rest := 1 - sum(each.probability for each in likeliest)) > 1e-9:
         console.err.print(f"Less likely states share the other {rest:.4g}; --top shows more.")

@@ -12,8 +12,8 @@ from pygments.token import Comment, Keyword, Name, Number, Operator, String
 from rulekit.logic.highlight import RulesLexer
 from rulekit.logic.printer import show_value
 from rulekit.logic.rules import Theory
-from rulekit.runtime.drawing import EMPTY, SOLID, Drawing, Glyph, draw
-from rulekit.runtime.state import Id, State
+from rulekit.runtime.drawing import EMPTY, SOLID, Drawing, Glyph, applied, draw, value_notes
+from rulekit.runtime.state import Fact, Id, State
 
 _MONOSPACE = "font-family: ui-monospace, Menlo, Consolas, monospace"
 _CELL, _SMALLEST_CELL, _WIDEST_GRID = 28, 6, 560
@@ -58,10 +58,20 @@ def picture_html(state: State, drawing: Drawing) -> str:
     if drawing.rows:
         return _grid(drawing) + _notes(drawing.notes)
     drawn = [fact for fact in state.facts if len(fact) in (2, 3)]
-    if not 0 < len(state.objects) <= _MOST_LINKED or (not drawn and drawing.notes):
+    if not 0 < len(state.objects) <= _MOST_LINKED or (not drawn and not _references(state) and drawing.notes):
         return _notes(drawing.notes or ["no object"] * (not state.objects))
     others = (fact for fact in state.facts if fact not in drawn)
-    return _diagram(state) + _notes([f"{name}({', '.join(map(str, row))})" for name, *row in others])
+    return _diagram(state) + _notes([*(applied(name, row) for name, *row in others), *value_notes(state)])
+
+
+def _references(state: State) -> list[Fact]:
+    """The attributes that hold another object's id. An integer may just be a number, so only text counts."""
+    return [
+        (name, thing.id, value)
+        for thing in state.objects
+        for name, value in thing.attributes.items()
+        if isinstance(value, str) and value != thing.id and state.find(value)
+    ]
 
 
 def _grid(drawing: Drawing) -> str:
@@ -81,12 +91,12 @@ def _grid(drawing: Drawing) -> str:
 
 
 def _diagram(state: State) -> str:
-    """A few objects in a row, over their attributes and one-place facts, and an arc for each two-place fact."""
+    """A few objects in a row, over their attributes and one-place facts, and an arc for each pair that is linked."""
     things = state.objects
     plain = {t.id: [t.cls, *(f"{name}={show_value(value)}" for name, value in t.attributes.items())] for t in things}
     tags = {id: [*words, *(f[0] for f in state.facts if f[1:] == (id,))] for id, words in plain.items()}
     links: dict[tuple[Id, ...], list[str]] = {}
-    for relation, *row in (fact for fact in state.facts if len(fact) == 3):
+    for relation, *row in (fact for fact in [*state.facts, *_references(state)] if len(fact) == 3):
         links.setdefault(tuple(row), []).append(str(relation))
     step = max(2.2, 0.27 * max(len(str(word)) for id in tags for word in (id, *tags[id])) + 0.4)
     centre = {thing.id: (n + 0.5) * step for n, thing in enumerate(things)}

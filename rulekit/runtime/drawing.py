@@ -7,9 +7,10 @@ from itertools import cycle
 
 from rulekit.logic.printer import show_value
 from rulekit.logic.schema import Schema
-from rulekit.logic.types import INT, Int, ValueType, type_of_value
-from rulekit.runtime.changes import FactSlot, difference
-from rulekit.runtime.state import Object, State
+from rulekit.logic.types import INT, Int, Type, type_of_value
+from rulekit.runtime.changes import FactSlot, ValueSlot, difference
+from rulekit.runtime.fresh import new_objects
+from rulekit.runtime.state import Id, Object, State
 from rulekit.runtime.transition import Action, Transition
 
 Cell = tuple[int, int]
@@ -49,7 +50,7 @@ class Drawing:
     """Empty if the state has no grid, or one too large to show."""
     legend: list[Glyph]
     notes: list[str]
-    """The objects that are not on the grid, and the facts."""
+    """The objects that are not on the grid, the facts, and the values of functions."""
     origin: Cell = (0, 0)
 
     def __str__(self) -> str:
@@ -59,7 +60,7 @@ class Drawing:
 
 def position_attribute(source: State | Schema) -> str | None:
     """The attribute that says where things are: one that is named so, or else the commonest pair of integers."""
-    fields: Iterable[tuple[str, ValueType]]
+    fields: Iterable[tuple[str, Type]]
     if isinstance(source, Schema):
         fields = (field for cls in source.class_named for field in source.attributes(cls).items())
     else:
@@ -95,10 +96,14 @@ def draw(state: State, trail: Sequence[State] = (), beside: Sequence[State] = ()
     crowd = Counter(glyph.text[0] for _, glyph in placed)
     placed.sort(key=lambda entry: (-crowd[entry[1].text[0]], entry[1].agent))  # The rarer lie on top.
     grid = dict(placed)
+    legend = sorted({glyph for _, glyph in placed}, key=lambda glyph: glyph.label)
+    looks = Counter(text[0] for text in {glyph.text for glyph in legend})
     for cell, mark in path.items():
         under = grid.get(cell)
-        grid[cell] = mark if not under or under.text == SOLID else Glyph(under.text[0] + mark.text[0], under.colour)
-    legend = sorted({glyph for _, glyph in placed}, key=lambda glyph: glyph.label)
+        if not under or under.text == SOLID:
+            grid[cell] = mark
+        elif under.text[1] == " " or looks[under.text[0]] == 1:  # Otherwise its second character tells which it is.
+            grid[cell] = Glyph(under.text[0] + mark.text[0], under.colour)
     elsewhere = [thing for thing in state.objects if not cell_of(thing, position)]
     rows = [[grid.get((x, y), EMPTY) for x in xs] for y in ys]
     return Drawing(rows, legend[:_MOST_NOTES], _notes(elsewhere, state), (xs[0], ys[0]))
@@ -164,15 +169,28 @@ def describe(thing: Object, leave_out: str | None = None, with_id: bool = False)
     return " ".join([thing.cls, *([str(thing.id)] if with_id else []), *values])
 
 
+def applied(name: Id, row: Iterable[Id]) -> str:
+    """`on(a, b)`."""
+    return f"{name}({', '.join(map(str, row))})"
+
+
+def value_notes(state: State) -> list[str]:
+    """A line for each function: `road(a, b)=22 road(b, a)=20`."""
+    return [
+        " ".join(f"{applied(name, row)}={show_value(value)}" for row, value in values.by_row.items())
+        for name, values in state.functions.items()
+    ]
+
+
 def _notes(things: list[Object], state: State) -> list[str]:
     notes = [describe(thing, with_id=True) for thing in things if thing.attributes]
-    for relation, table in state.tables.items():
-        notes.append(" ".join(f"{relation}({', '.join(map(str, row))})" for row in table))
+    notes += [" ".join(applied(relation, row) for row in table) for relation, table in state.tables.items()]
+    notes += value_notes(state)
     return notes if len(notes) <= _MOST_NOTES else [*notes[:_MOST_NOTES], f"and {len(notes) - _MOST_NOTES:,} more"]
 
 
 def describe_changes(before: State, after: State) -> list[str]:
-    """What differs, a line each: `player 0: position (1, 1) → (2, 1)`, `not on(a, b)`."""
+    """What differs, a line each: `player 0: position (1, 1) → (2, 1)`, `not on(a, b)`, `new job 7 left=3`."""
     lines = []
     for old, new in Transition(before, Action(""), after).changed_objects():
         changes = (
@@ -185,7 +203,13 @@ def describe_changes(before: State, after: State) -> list[str]:
             ]
         )
         lines.append(f"{old.cls} {old.id}: {', '.join(changes)}")
-    for slot, holds in difference(before, after).items():
+    lines += [f"new {describe(thing, with_id=True)}" for thing in new_objects(after, before)]
+    changed = difference(before, after)
+    for slot, holds in changed.items():
         if isinstance(slot, FactSlot):
-            lines.append(f"{'' if holds else 'not '}{slot.relation}({', '.join(map(str, slot.row))})")
+            lines.append(f"{'' if holds else 'not '}{applied(*slot)}")
+    for name, row in dict.fromkeys(slot[:2] for slot in changed if isinstance(slot, ValueSlot)):
+        if all(map(after.find, row)):
+            values = (show_value(state.value(name, *row)) for state in (before, after))
+            lines.append(f"{applied(name, row)}: {' → '.join(values)}")
     return lines

@@ -42,6 +42,10 @@ class Firing(NamedTuple):
     binding: Binding
 
 
+class ChanceError(RulekitError):
+    """Probabilities that are terms came to no distribution."""
+
+
 class _CompiledRule:
     def __init__(self, rule: Rule, action: ActionType, theory: Theory, compiler: Compiler) -> None:
         arguments = [argument.name for argument in rule_arguments(rule, theory)]
@@ -69,9 +73,9 @@ class _CompiledRule:
         chances = [term(state, env) for _, term in self._terms]
         for chance, (outcome, _) in zip(chances, self._terms):
             if not 0 <= chance <= 1:
-                raise RulekitError(f"a probability lies between 0 and 1, and this comes to {chance}", outcome.span)
+                raise ChanceError(f"a probability lies between 0 and 1, and this comes to {chance}", outcome.span)
         if (total := sum(chances)) != 1 and abs(total - 1) > PROBABILITY_SLACK:
-            raise RulekitError(f"the probabilities of this rule sum to {float(total):g}, not to 1", self.rule.span)
+            raise ChanceError(f"the probabilities of this rule sum to {float(total):g}, not to 1", self.rule.span)
         return [float(chance) / float(total) for chance in chances]
 
     def _chosen(self, p: float, changes: Changes) -> Iterator[tuple[float, Changes]]:

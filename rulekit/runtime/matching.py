@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
-from math import prod
 from typing import Any
 
 from rulekit import limits
@@ -28,8 +27,8 @@ class Matcher:
     def same(self, one: State, other: State) -> bool:
         return one == other or self._normal(one) == self._normal(other)
 
-    def matches(self, base: State, factors: Sequence[Factor], observed: State) -> Iterator[tuple[float, State]]:
-        """The possible states that look like the observed one, with their probabilities. They have its ids."""
+    def matches(self, base: State, factors: Sequence[Factor], observed: State) -> Iterator[tuple[list[float], State]]:
+        """The possible states that look like the observed one, with each factor's probability. They have its ids."""
         observed, wanted = self._seen(observed), self._normal(observed)
         choices = product(*[pooled(self.agreeing(factor, base, observed), self._visible) for factor in factors])
         for chosen in islice(choices, limits.JOINT_OUTCOMES):
@@ -37,7 +36,7 @@ class Matcher:
             if self._normal(state) == wanted:
                 ours, theirs = (canonical_order(s, self.before, self.schema) for s in (self._seen(state), observed))
                 yield (
-                    prod(p for p, _ in chosen),
+                    [p for p, _ in chosen],
                     with_ids(state, {a.id: b.id for a, b in zip(ours, theirs)}, self.schema),
                 )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from math import prod
+from math import exp, fsum, inf, log, prod
 from random import Random
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from rulekit.runtime.transition import Chances
 
 NOISE_DENSITY = 1e-9
 """The probability that noise gives to any one state."""
+_SMALLEST = 1e-300
 
 
 class Result(NamedTuple):
@@ -93,12 +94,17 @@ class Prediction:
 
         Hidden attributes and the ids of new objects are not compared.
         """
-        if self.matcher:
-            definite = sum(p for p, _ in self.matcher.matches(self.base, self.factors, state))
-        else:
-            chosen = [self._agreeing(factor, state) for factor in self.factors]
-            definite = (self._state(writes for _, writes in chosen) == state) * prod(p for p, _ in chosen)
-        return definite * (1 - self.noise) + self.noise * NOISE_DENSITY
+        return sum(map(prod, self._ways_to(state))) * (1 - self.noise) + self.noise * NOISE_DENSITY
+
+    def log_probability(self, state: State) -> float:
+        """The natural logarithm of `probability`, also where that is too small for a float; `-inf` if it is 0."""
+        if (probability := self.probability(state)) > _SMALLEST:
+            return log(probability)
+        logs = [fsum(map(log, chances)) for chances in self._ways_to(state) if all(chances)]
+        return max(logs) + log(sum(exp(each - max(logs)) for each in logs)) if logs else -inf
+
+    def allows(self, state: State) -> bool:
+        return self.log_probability(state) > -inf
 
     def same(self, one: State, other: State) -> bool:
         """Whether two next states differ at most in hidden attributes and the ids of new objects."""
@@ -128,6 +134,13 @@ class Prediction:
             seen = [self._seen(factor, state) for factor in self.payoff.factors]
             agreeing = [[a for a in factor if a.writes == writes] for factor, writes in zip(self.payoff.factors, seen)]
         return [found or [*factor] for found, factor in zip(agreeing, self.payoff.factors)]
+
+    def _ways_to(self, state: State) -> list[list[float]]:
+        """For each choice of alternatives that gives the state, their probabilities."""
+        if self.matcher:
+            return [chances for chances, _ in self.matcher.matches(self.base, self.factors, state)]
+        chosen = [self._agreeing(factor, state) for factor in self.factors]
+        return [[p for p, _ in chosen]] if self._state(writes for _, writes in chosen) == state else []
 
     def _alternatives(self) -> Sequence[Sequence[Alternative]]:
         return self.payoff.factors or [[Alternative(*pair) for pair in factor] for factor in self.factors]
@@ -206,8 +219,8 @@ def closest(prediction: Prediction, observed: State) -> tuple[float, State]:
     """The possible next state that agrees best with the observed one, and its probability."""
     chance, chosen = 1 - prediction.noise, dict[Slot, Any]()
     if prediction.matcher:
-        for probability, state in prediction.matcher.matches(prediction.base, prediction.factors, observed):
-            return chance * probability, state
+        for chances, state in prediction.matcher.matches(prediction.base, prediction.factors, observed):
+            return chance * prod(chances), state
     for factor in prediction.factors:
         unchanged = {slot: read(prediction.base, slot) for _, writes in factor for slot in writes}
         errors = [sum(v != read(observed, slot) for slot, v in {**unchanged, **writes}.items()) for _, writes in factor]

@@ -1,11 +1,13 @@
 """One vocabulary for two models, so that both can be run on one state."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from rulekit.logic.formulas import Variable
-from rulekit.logic.printer import show_type
+from rulekit.logic.nodes import rewrite
+from rulekit.logic.printer import show_type, show_value
 from rulekit.logic.renaming import loose_match, names_in, renamed
-from rulekit.logic.schema import ActionType, Attribute, Class, Relation, Schema
+from rulekit.logic.schema import ActionType, Attribute, Class, Function, Relation, Schema
 from rulekit.logic.types import Objects, Type
 from rulekit.runtime.model import Model
 
@@ -19,6 +21,14 @@ def respelled(model: Model, like: Schema) -> Model:
         if spellings := {name: match for name, match in matches.items() if loose_match(match, ours)}:
             model = renamed(model, kind, spellings)
     return model
+
+
+def unhidden(model: Model) -> Model:
+    """The model with its memory in plain sight, since a step that changes it tells in later ones."""
+    if not model.schema.hidden:
+        return model
+    schema = rewrite(model.schema, lambda node: replace(node, hidden=False) if isinstance(node, Attribute) else node)
+    return replace(model, schema=schema)
 
 
 def clashes(left: Schema, right: Schema) -> Iterator[str]:
@@ -37,10 +47,19 @@ def unshared(schema: Schema, other: Schema) -> list[str]:
 
 def merged(left: Schema, right: Schema) -> Schema:
     """A flat schema for the states that suit both, and the actions that either knows. The two must not clash."""
-    classes, relations, actions = [], [], []
+    classes, functions, relations, actions = [], [], [], []
     for name in {**left.class_named, **right.class_named}:
-        declared = [schema.attributes(name) for schema in (left, right) if name in schema.class_named]
-        classes.append(Class(name, tuple(Attribute(*pair) for pair in (declared[0] | declared[-1]).items())))
+        declared = [_attributes(schema, name) for schema in (left, right) if name in schema.class_named]
+        attributes = (
+            Attribute(key, _both(one.type, other.type), one.optional and other.optional)
+            for key, one in (declared[0] | declared[-1]).items()
+            for other in [declared[0].get(key, one)]
+        )
+        classes.append(Class(name, tuple(attributes)))
+    for name in {**left.function_named, **right.function_named}:
+        own = [(s, s.function_named[name]) for s in (left, right) if name in s.function_named]
+        rows, types = [_flat(s, each.places) for s, each in own], [_flattened(s, each.type) for s, each in own]
+        functions.append(Function(name, tuple(map(_common, rows[0], rows[-1])), _both(types[0], types[-1])))
     for name in {**left.relation_named, **right.relation_named}:
         rows = [_flat(s, s.relation_named[name].places) for s in (left, right) if name in s.relation_named]
         relations.append(Relation(name, tuple(map(_common, rows[0], rows[-1]))))
@@ -54,7 +73,19 @@ def merged(left: Schema, right: Schema) -> Schema:
         )
         actions.append(ActionType(name, tuple(parameters)))
     objects = {**left.object_named, **right.object_named}
-    return Schema(tuple(classes), tuple(relations), tuple(objects.values()), tuple(actions))
+    return Schema(tuple(classes), tuple(relations), tuple(objects.values()), tuple(actions), tuple(functions))
+
+
+def _attributes(schema: Schema, cls: str) -> dict[str, Attribute]:
+    return {name: replace(a, type=_flattened(schema, a.type)) for name, a in schema.declared(cls).items()}
+
+
+def _flattened(schema: Schema, type: Type) -> Type:
+    return Objects(schema.with_subclasses(type.classes)) if isinstance(type, Objects) else type
+
+
+def _both(one: Type, other: Type) -> Type:
+    return _common(one.classes, other.classes) if isinstance(one, Objects) and isinstance(other, Objects) else one
 
 
 def _flat(schema: Schema, types: Iterable[Type]) -> list[tuple[str, ...]]:
@@ -66,15 +97,19 @@ def _common(first: tuple[str, ...], second: tuple[str, ...]) -> Objects:
 
 
 def _signatures(schema: Schema) -> dict[str, str]:
+    def kind(type: Type) -> str:
+        return "object" if isinstance(type, Objects) else show_type(type)
+
     def places(types: Sequence[Type]) -> str:
-        return f"({', '.join('object' if isinstance(type, Objects) else show_type(type) for type in types)})"
+        return f"({', '.join(map(kind, types))})"
 
     return {
         **{
-            f"`{cls}.{name}`": show_type(type)
+            f"`{cls}.{name}`": f"hidden {kind(a.type)} = {show_value(a.default)}" if a.hidden else kind(a.type)
             for cls in schema.class_named
-            for name, type in schema.attributes(cls).items()
+            for name, a in schema.declared(cls).items()
         },
+        **{f"the function `{f.name}`": f"{kind(f.type)} over {places(f.places)}" for f in schema.functions},
         **{f"the relation `{r.name}`": f"over {places(r.places)}" for r in schema.relations},
         **{f"the object `{named.name}`": f"of class {named.cls}" for named in schema.objects},
         **{f"the action `{a.name}`": f"over {places([p.type for p in a.parameters])}" for a in schema.actions},

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from rulekit.analysis.comparing.alignment import clashes, merged, respelled, unshared
+from rulekit.analysis.comparing.alignment import clashes, merged, respelled, unhidden, unshared
 from rulekit.analysis.comparing.culprits import Culprits
 from rulekit.analysis.comparing.search import Case, Search
 from rulekit.analysis.forecasts import Forecast, forecast, plain_forecast
@@ -99,6 +99,7 @@ def compare(first: Model, second: Model) -> Comparison:
     only = unshared(first.schema, second.schema), unshared(second.schema, first.schema)
     if clashing := tuple(clashes(first.schema, second.schema)):
         return Comparison(equal=False, clashes=clashing, unshared=only)
+    first, second = unhidden(first), unhidden(second)
     search = Search(first, second, merged(first.schema, second.schema))
     search.run()
     if search.found:

@@ -8,10 +8,11 @@ from rulekit.analysis.solving import smt
 from rulekit.analysis.solving.divergence import Side, divergences
 from rulekit.analysis.solving.encoding import Encoding
 from rulekit.analysis.solving.solver import Solver
+from rulekit.analysis.solving.step import Step
 from rulekit.analysis.solving.universe import Universe
-from rulekit.analysis.solving.writes import Step
 from rulekit.analysis.statements import used_definitions
 from rulekit.logic.formulas import TRUE
+from rulekit.logic.normalize import for_action
 from rulekit.logic.rules import Rule
 from rulekit.logic.schema import Schema
 from rulekit.logic.substitution import expand
@@ -24,7 +25,7 @@ _MOST_PAIRS = 150
 
 class Culprits:
     def __init__(self, left: Model, right: Model, schema: Schema) -> None:
-        universe = Universe(schema)
+        universe = Universe(schema, [left, right])
         self.models = left, right
         self._solver = Solver(universe, _EFFORT)
         self._encodings = [Encoding(model, universe) for model in self.models]
@@ -45,7 +46,12 @@ class Culprits:
         if all(declared) and not self._solver.impossible(smt.differ(*(step.allowed for step in steps))):
             requires = [[own] if own and own.requires != TRUE else [] for own in declared]
             steps = [step.unguarded() for step in steps]
-        rules = [{expand(r, model): r for r in model.rules_about.get(action, ())} for model in self.models]
+        if all(declared) and len({own.constants for own in declared if own}) > 1:
+            requires = [[own] if own and (own.constants or shown) else [] for own, shown in zip(declared, requires)]
+        rules = [
+            {expand(for_action(r, own), model): r for r in model.rules_about[action]} if own else {}
+            for model, own in zip(self.models, declared)
+        ]
         first, second = ([r for key, r in own.items() if key not in other] for own, other in (rules, rules[::-1]))
         twins = [pair for pair in islice(product(first, second), _MOST_PAIRS) if self._twins(steps, pair)]
         return [

@@ -1,8 +1,9 @@
 """The search for a state on which two models disagree.
 
 The solver first looks among all states. Where that settles nothing it looks among those with at most 1, 2,
-3, ... objects of each class. Last, states built from the rules' conditions are varied at random. A difference
-counts only once the evaluator shows it, and a conflict in one model alone only in a plausible state.
+3, ... objects of each class, and with as many as the rules compare counts with. Last, states built from the rules'
+conditions are varied at random. A difference counts only once the evaluator shows it, and a conflict in one model
+alone only in a plausible state.
 """
 
 from collections.abc import Iterator
@@ -12,25 +13,31 @@ from random import Random
 from typing import NamedTuple
 
 from rulekit.analysis.conflicts import conflicts
-from rulekit.analysis.forecasts import agree, forecast
+from rulekit.analysis.forecasts import Failure, agree, forecast
 from rulekit.analysis.plausibility import plausible
 from rulekit.analysis.solving import smt
 from rulekit.analysis.solving.divergence import Side, consistent, divergences
 from rulekit.analysis.solving.encoding import Encoding, Scope
 from rulekit.analysis.solving.smt import Smt
 from rulekit.analysis.solving.solver import Solver
+from rulekit.analysis.solving.step import Step, arguments_present, unknown_arguments
 from rulekit.analysis.solving.universe import TooLargeError, Universe
-from rulekit.analysis.solving.writes import Step, arguments_present, unknown_arguments
-from rulekit.analysis.witnesses import shrunk, variations
+from rulekit.analysis.witnesses import crowds, shrunk, variations
+from rulekit.errors import RulekitError
+from rulekit.logic.formulas import Compare, Const, Count, In, Sum
+from rulekit.logic.nodes import walk
+from rulekit.logic.normalize import without_constants
 from rulekit.logic.schema import Schema
+from rulekit.logic.substitution import expand
 from rulekit.logic.topics import ENDINGS, Topic
-from rulekit.runtime.changes import ConflictError
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action
 
 _EFFORT = 5_000_000
 _SIZES = (1, 2, 3, 5, 8, 13)
+_LARGEST_SOLVED, _LARGEST_CROWD = 40, 2_000
+_CROWDED_STATES = 400
 _VARIED_RULES, _VARIATIONS = 40, 2_000
 
 
@@ -69,14 +76,16 @@ class Search:
                 elif size >= _SIZES[2]:  # More objects would only bring the same suspects, more slowly.
                     break
         if self.open and not self.found:
-            self._vary()
+            self._search_further()
         for model in self.models:  # A draw that changes nothing may still conflict with another effect.
-            for conflict in conflicts(model, self.schema) if model.stochastic and not self.found else ():
+            for conflict in (
+                conflicts(model, self.schema) if (model.stochastic or model.creates) and not self.found else ()
+            ):
                 self._try(Case(conflict.state, conflict.action))
 
     def _ask(self, size: int | None, *, careful: bool = True) -> list[Topic]:
         """Put each open topic to the solver, and return those that it does not settle."""
-        universe = Universe(self.schema, size)
+        universe = Universe(self.schema, self.models, size)
         solver, encodings = Solver(universe, _EFFORT), [Encoding(model, universe) for model in self.models]
         unsettled: dict[Topic, None] = {}
         for topic in self.open:
@@ -91,19 +100,31 @@ class Search:
                     unsettled[topic] = None
         return [topic for topic in unsettled if topic not in self.found]
 
-    def _vary(self) -> None:
+    def _search_further(self) -> None:
         with suppress(TooLargeError):
             self._suspects.update(dict.fromkeys(self._where_rules_fire()))
+        sizes = sorted({size for model in self.models for size in _mentioned_sizes(model) if size > self.objects})
+        crowded = (Case(crowd, action) for state, action in self._suspects for crowd in crowds(state, sizes))
+        self._try_each(islice(crowded, _CROWDED_STATES))
+        if (solvable := [size for size in sizes if size <= _LARGEST_SOLVED]) and not self.found:
+            with suppress(TooLargeError):
+                self.objects = self.objects if self._ask(solvable[-1]) or self.found else solvable[-1]
+        self._try_each(self._varied())
+
+    def _varied(self) -> Iterator[Case]:
         rng = Random(0)
         for state, action in self._suspects:
             each = _VARIATIONS // len(self._suspects)
-            for varied in dict.fromkeys([state, *islice(variations(state, self.schema, rng), each)]):
-                self.states += 1
-                if self._try(Case(varied, action)):
-                    return
+            varied = dict.fromkeys([state, *islice(variations(state, self.schema, rng), each)])
+            yield from (Case(other, action) for other in varied)
+
+    def _try_each(self, cases: Iterator[Case]) -> None:
+        while not self.found and (case := next(cases, None)):
+            self.states += 1
+            self._try(case)
 
     def _where_rules_fire(self) -> Iterator[Case]:
-        universe = Universe(self.schema, 2)
+        universe = Universe(self.schema, self.models, 2)
         solver = Solver(universe, _EFFORT)
         for model in self.models:
             encoding = Encoding(model, universe)
@@ -126,10 +147,13 @@ class Search:
         ended = [model.evaluator.ended(state) for model in self.models]
         if action is None:
             return ended[0] != ended[1]
-        forecasts = [forecast(model, state, action) for model in self.models]
+        try:
+            forecasts = [forecast(model, state, action) for model in self.models]
+        except RulekitError:  # The step is past a limit.
+            return False
         if any(ended) or agree(*forecasts):
             return False
-        excused = any(isinstance(each, ConflictError) for each in forecasts) and not self._is_plausible(state)
+        excused = any(isinstance(each, Failure) for each in forecasts) and not self._is_plausible(state)
         self.excused |= excused
         return not excused
 
@@ -143,7 +167,15 @@ class Search:
         sides = [Side(Step(e, topic), e.model.rules_about.get(topic, ())) for e in encodings]
         if careful:
             sound = [consistent(sides[0], "first"), consistent(sides[1], "second")]
-            likely = encodings[0].scalar(self._plausible, Scope())
+            likely = encodings[0].test(self._plausible, Scope())
             counts.append(smt.either([smt.every(sound), smt.every([likely, smt.either(sound)])]))
         for divergence in divergences(*sides):
             yield smt.every([*counts, divergence])
+
+
+def _mentioned_sizes(model: Model) -> Iterator[int]:
+    """The numbers of objects around which a test of a count or a sum may turn."""
+    for test in walk(expand(without_constants(model), model)):
+        if isinstance(test, Compare | In) and any(isinstance(node, Count | Sum) for node in walk(test)):
+            numbers = [abs(node.value) for node in walk(test) if isinstance(node, Const) and type(node.value) is int]
+            yield from (n + more for n in (*numbers, sum(numbers)) for more in (0, 1) if n <= _LARGEST_CROWD)

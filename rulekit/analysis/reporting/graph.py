@@ -8,10 +8,11 @@ import networkx as nx
 
 from rulekit.logic.dependencies import calls, reads, writes
 from rulekit.logic.formulas import TRUE
-from rulekit.logic.nodes import rewrite
-from rulekit.logic.rules import Assign, Definition, Rule, SetFact, Theory
+from rulekit.logic.nodes import rewrite, walk
+from rulekit.logic.rules import Assign, Definition, End, Reward, Rule, SetFact, Theory
 from rulekit.logic.topics import Statement
 
+_PAYOFFS: dict[type, str] = {Reward: "the reward", End: "the ending"}
 _MOST_RULES = 40
 _LONGEST_LABEL = 34
 _LETTER, _PADDING, _GAP, _ROW, _HEIGHT = 7.3, 20, 70, 34, 24
@@ -57,6 +58,8 @@ def dependency_graph(model: Theory) -> "nx.DiGraph[Node]":
         graph.add_edges_from((Node("read", str(feature)), node) for feature in read)
         graph.add_edges_from((defined[name], node) for name in calls(statement) if defined[name] != node)
         graph.add_edges_from((node, Node("written", str(feature))) for feature in sorted(writes(statement, model)))
+        payoffs = (_PAYOFFS[type(part)] for part in walk(statement) if type(part) in _PAYOFFS)
+        graph.add_edges_from((node, Node("written", label)) for label in payoffs)
 
     for definition in model.definitions:
         add(defined[definition.name], definition)

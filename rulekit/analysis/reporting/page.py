@@ -12,7 +12,7 @@ from rulekit.analysis.english import paraphrased
 from rulekit.analysis.flaws import flaws
 from rulekit.analysis.mistakes import Evidence, Mistakes
 from rulekit.analysis.reporting.graph import dependency_graph, diagram
-from rulekit.analysis.reporting.situations import Situation, Stage, observed
+from rulekit.analysis.reporting.situations import Situation, Stage, observed, observed_miss
 from rulekit.analysis.statements import code_spans, line_of
 from rulekit.errors import counted
 from rulekit.logic.layout import show_block
@@ -20,6 +20,7 @@ from rulekit.logic.topics import Statement
 from rulekit.planning.result import Plan
 from rulekit.runtime import display
 from rulekit.runtime.drawing import describe_changes
+from rulekit.runtime.fresh import new_objects
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Transition
@@ -77,7 +78,10 @@ def _cards(model: Model, mistakes: Mistakes | None) -> Iterator[Card]:
     for n, rule in enumerate(model.rules, 1):
         evidence = mistakes.evidence[n - 1] if mistakes else None
         fires = (evidence and observed(evidence)) or stage.firing(rule)
-        situations = filter(None, [fires, stage.near_miss(rule) if n <= _MOST_NEAR_MISSES else None])
+        misses = None
+        if n <= _MOST_NEAR_MISSES:
+            misses = (evidence and observed_miss(rule, evidence, model)) or stage.near_miss(rule)
+        situations = filter(None, [fires, misses])
         yield replace(card("rule", n, rule), evidence=evidence, situations=tuple(situations))
     yield from (card("ending", n, ending) for n, ending in enumerate(model.endings, 1))
 
@@ -87,6 +91,7 @@ def _frames(plan: Plan) -> Iterator[tuple[str, Picture, list[str]]]:
     start = plan.states[0]
     steps = [*map(Transition, plan.states, plan.actions, plan.states[1:])]
     moved = dict.fromkeys(new for step in steps for _, new in step.changed_objects() if new)
+    moved |= dict.fromkeys(new for step in steps for new in new_objects(step.next, step.state))
     beside = [start, *(State.of([thing]) for thing in moved)]  # So that all frames have the same colours.
     whole = len(start.objects) * len(steps) <= _MOST_DRAWN_OBJECTS
     yield "start", picture(start, plan.states[1:], beside), []

@@ -4,21 +4,23 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
 
 from rulekit.analysis.closeups import Picture, closeups
-from rulekit.analysis.forecasts import forecast
+from rulekit.analysis.explanation import explained
+from rulekit.analysis.forecasts import forecast, payoff_in_words, possibilities
 from rulekit.analysis.mistakes import Evidence
 from rulekit.analysis.reasons import Reasoner
 from rulekit.analysis.solving import smt
 from rulekit.analysis.solving.encoding import Encoding
 from rulekit.analysis.solving.solver import Solver
+from rulekit.analysis.solving.step import Step
 from rulekit.analysis.solving.universe import TooLargeError, Universe
-from rulekit.analysis.solving.writes import Step
 from rulekit.analysis.witnesses import shrunk
+from rulekit.errors import RulekitError
 from rulekit.logic.formulas import Not, all_of, conjuncts
-from rulekit.logic.rules import Rule
+from rulekit.logic.rules import Outcome, Rule
 from rulekit.runtime.drawing import describe_changes
+from rulekit.runtime.fitting import Fitter
 from rulekit.runtime.model import Model
 from rulekit.runtime.prediction import Prediction
 from rulekit.runtime.state import Object, State
@@ -44,7 +46,25 @@ def observed(evidence: Evidence) -> Situation | None:
     states = transition.state, transition.next
     changed = [thing.id for thing, _ in transition.changed_objects()]
     title = f"Fires on {transition.action}, as seen in the data"
-    return Situation(title, closeups(states, focus or changed[:1]), describe_changes(*states)[:4])
+    lines = [*describe_changes(*states)[:4], *payoff_in_words(transition.reward, transition.terminal)]
+    return Situation(title, closeups(states, focus or changed[:1]), lines)
+
+
+def observed_miss(rule: Rule, evidence: Evidence, model: Model) -> Situation | None:
+    if (transition := evidence.counterexample) is None:
+        return None
+    alone = Fitter(replace(model, rules=(rule,))).fit(transition.state, transition.action)
+    explanation = explained(alone, transition.state, transition.action)
+    lines = [line for account in explanation.rules for reason in account.failed for line in reason.lines()]
+    drawings = closeups([transition.state], [thing.id for thing in explanation.involved])
+    return Situation(f"Does not fire on {transition.action}, as seen in the data", drawings, lines)
+
+
+def _fires(alone: Model, action: Action, state: State) -> bool:
+    try:
+        return bool(alone.evaluator.firings(state, action)) and alone.evaluator.applicable(state, action)
+    except RulekitError:
+        return False
 
 
 class Stage:
@@ -56,10 +76,12 @@ class Stage:
 
     def firing(self, rule: Rule) -> Situation | None:
         for alone, state, action in self._states(rule):
-            if isinstance(expected := forecast(alone, state, action), Prediction):
-                results = (after for _, after in islice(expected.outcomes(), 3) if after and after != state)
-                states = [state, *islice(results, 1)]
-                lines = describe_changes(state, states[-1]) or ["nothing changes"]
+            with suppress(RulekitError):  # The state is made up, and may be past a limit.
+                if not isinstance(expected := forecast(alone, state, action), Prediction):
+                    continue
+                shown = next((each for each in possibilities(state, expected, 3) if each.events), None)
+                states = [state, shown.state] if shown and shown.state and shown.changes else [state]
+                lines = shown.events if shown else ["nothing changes"]
                 return Situation(f"Fires on {action}" + "; one outcome" * rule.stochastic, closeups(states), lines)
         return None
 
@@ -67,7 +89,7 @@ class Stage:
         """A state that meets all of the context but its last part."""
         if not (parts := conjuncts(rule.context)):
             return None
-        opposite = replace(rule, context=all_of([*parts[:-1], Not(parts[-1])]))
+        opposite = replace(rule, context=all_of([*parts[:-1], Not(parts[-1])]), outcomes=(Outcome(),))
         for alone, state, action in self._states(opposite):
             for _, binding in alone.evaluator.firings(state, action):
                 reasons = Reasoner(self.model, state).reasons(parts[-1], binding)
@@ -79,7 +101,7 @@ class Stage:
         """The model with this rule alone, and small states in which it does fire."""
         alone = replace(self.model, rules=(rule,))
         for state, action in self._candidates(rule):
-            fires = partial(alone.evaluator.firings, action=action)
+            fires = partial(_fires, alone, action)
             if fires(state):
                 yield alone, shrunk(state, alone.schema, action, fires), action
 
@@ -88,7 +110,8 @@ class Stage:
             with suppress(TooLargeError):
                 for encoding, solver in map(self._tools_for, _SIZES):
                     step = Step(encoding, action)
-                    answer = solver.find(smt.every([step.fires(rule), smt.negated(encoding.ended())]), step.arguments)
+                    fires = step.fires(rule), step.applies([step.prepared(rule)])
+                    answer = solver.find(smt.every([*fires, smt.negated(encoding.ended())]), step.arguments)
                     if answer.state:
                         yield answer.state, Action(action, answer.values)
                     elif answer.impossible and encoding.universe.size is None:
@@ -96,6 +119,6 @@ class Stage:
 
     def _tools_for(self, size: int | None) -> tuple[Encoding, Solver]:
         if size not in self._tools:
-            universe = Universe(self.model.schema, size)
+            universe = Universe(self.model.schema, [self.model], size)
             self._tools[size] = Encoding(self.model, universe), Solver(universe, _EFFORT)
         return self._tools[size]

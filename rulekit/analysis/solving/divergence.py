@@ -1,12 +1,13 @@
 """Formulas that hold wherever two sets of rules might predict differently. If none can hold, they never do.
 
-Certain rules are compared by what each place holds afterwards. Random rules are compared draw by draw:
-for each binding of a rule's variables, both sides must give every result the same probability. A state that
-meets a formula is only a suspect, since different draws can still add up to one distribution.
+Certain rules are compared by what each place holds afterwards, and by their total reward. Rules that are random or
+create objects are compared draw by draw: for each binding of a rule's variables, both sides must give every result
+the same probability. A state that meets a formula is only a suspect, since different draws can still add up to one
+distribution.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
 from typing import NamedTuple
@@ -17,14 +18,32 @@ from rulekit.analysis.forecasts import TOLERANCE
 from rulekit.analysis.solving import smt
 from rulekit.analysis.solving.encoding import Scope
 from rulekit.analysis.solving.smt import Smt
-from rulekit.analysis.solving.universe import THING, Term, Universe
-from rulekit.analysis.solving.writes import DELETED, Place, Step, Write, unknown_things
+from rulekit.analysis.solving.step import Step, improper, unknown_things
+from rulekit.analysis.solving.terms import THING, Term, unset
+from rulekit.analysis.solving.universe import Universe
+from rulekit.analysis.solving.writes import DELETED, REWARD, Place, Write, by_class, writes_of
+from rulekit.logic.formulas import Variable
 from rulekit.logic.rules import Rule
+from rulekit.logic.types import NUMBER
 
 
-class Side(NamedTuple):
-    step: Step
-    rules: Sequence[Rule]
+class Side:
+    """Some rules of one model, for one action."""
+
+    def __init__(self, step: Step, rules: Sequence[Rule]) -> None:
+        prepared = [*map(step.prepared, rules)]
+        self.step = step
+        self.applies = step.applies(prepared)
+        self.certain = _Writes(step, {}, self.applies)
+        self.drawn: list[tuple[Rule, list[list[Write]]]] = []
+        for rule in prepared:
+            outcomes = writes_of(rule, step.encoding.model.schema)
+            if rule.stochastic or any(write.place.kind == "note" for write in outcomes[0]):
+                self.drawn.append((rule, outcomes))
+            else:
+                self.certain.add(
+                    (write.after(*rule.variables, rule.context) for write in outcomes[0]), step.scope(rule)
+                )
 
 
 class _Writes(NamedTuple):
@@ -33,6 +52,25 @@ class _Writes(NamedTuple):
     step: Step
     by_place: dict[Place, list[tuple[Write, Scope]]]
     allowed: Smt = smt.YES
+
+    def add(self, writes: Iterable[Write], scope: Scope) -> None:
+        for write in writes:
+            self.by_place.setdefault(write.place, []).append((write, scope))
+
+    def reward(self) -> Smt:
+        amounts = sorted(self.step.total(write, scope) for write, scope in self.by_place.get(REWARD, ()))
+        return smt.choose(self.allowed, smt.total(amounts, "Real"), "0.0")
+
+    def reward_for(self, binding: Sequence[Smt]) -> Smt:
+        """The part of the reward that is given for exactly these objects."""
+        amounts = []
+        for write, scope in self.by_place.get(REWARD, ()):
+            variables = [guard for guard in write.guards if isinstance(guard, Variable)]
+            if len(variables) == len(binding):
+                inner, fit = _bound(self.step, scope, variables, binding)
+                tests = tuple(guard for guard in write.guards if not isinstance(guard, Variable))
+                amounts.append(smt.choose(fit, self.step.total(write._replace(guards=tests), inner), "0.0"))
+        return smt.choose(self.allowed, smt.total(sorted(amounts), "Real"), "0.0")
 
     def give(self, place: Place, things: Sequence[Smt], value: Smt | None = None) -> Smt:
         """That a write gives the place this value or, without one, any."""
@@ -46,8 +84,10 @@ class _Writes(NamedTuple):
         """That the place ends with this value. If it is `exposed` to other draws, a fact that is added again
         differs from one that is left alone, since only the first survives a removal."""
         universe = self.step.universe
-        if place.kind == "attribute":
-            old = universe.attribute(things[0], place.name, place.type).parts[place.component]
+        if place == REWARD:
+            return smt.same(self.reward(), value)
+        if place.conflicts or place.kind == "note":
+            old = _stored(universe, place, things)[place.component]
             kept = smt.every([smt.negated(self.give(place, things)), smt.same(old, value)])
             return smt.either([self.give(place, things, value), kept])
         held = universe.fact(place.name, things) if place.kind == "fact" else smt.NO
@@ -57,18 +97,22 @@ class _Writes(NamedTuple):
 
 
 class _Draw(NamedTuple):
-    """A random rule at one binding: whether it fires, and for each outcome, whether it gives a given result."""
+    """A random rule at one binding: whether it fires, and for each outcome, its chance and whether it gives
+    a given result."""
 
     fires: Smt
-    outcomes: tuple[tuple[Fraction, Smt], ...]
+    outcomes: tuple[tuple[Smt, Smt], ...]
 
 
 def divergences(left: Side, right: Side) -> Iterator[Smt]:
     universe = left.step.universe
     drawn = [_drawn_places(side) for side in (left, right)]
     exposed = {place for places in drawn for own in places.values() for place in own}
-    first, second = _certain(left), _certain(right)
+    first, second = left.certain, right.certain
     for place in {**first.by_place, **second.by_place}:
+        if place == REWARD:
+            yield _other_reward(first, second)
+            continue
         things, present = unknown_things(universe, "subject", place.subjects)
         value = universe.constant("value", _result_sort(place))
         ends = [side.leave(place, things, value, exposed=place in exposed) for side in (first, second)]
@@ -78,9 +122,9 @@ def divergences(left: Side, right: Side) -> Iterator[Smt]:
         binding, present = unknown_things(universe, "binding", size)
         draws = [
             Counter(
-                _draw(side.step, side.rules[n], binding, places)
+                _draw(side, *side.drawn[n], binding, places)
                 for n, own in written.items()
-                if own[0] in places and len(side.rules[n].variables) == size
+                if own[0] in places and len(side.drawn[n][0].variables) == size
             )
             for side, written in zip((left, right), drawn)
         ]
@@ -95,32 +139,41 @@ def divergences(left: Side, right: Side) -> Iterator[Smt]:
 
 
 def consistent(side: Side, name: str) -> Smt:
-    """That the certain rules do not conflict: some function, of this name, gives all that they write."""
-    writes, universe = _certain(side), side.step.universe
-    strays = []
-    for place in (place for place in writes.by_place if place.kind == "attribute"):
-        agreed = smt.apply(universe.function((name, place), [THING], place.sort), "s0")
-        stray = writes.reach(place, ["s0"], partial(smt.differ, agreed))
-        strays.append(universe.exists("s0", tuple(universe.kinds), stray))
+    """That probabilities are in range, and no certain rules conflict: a function of this name gives all they write."""
+    writes, universe = side.certain, side.step.universe
+    terms = (rule for rule, _ in side.drawn if not rule.fixed_chances)
+    strays = [smt.every([side.applies, side.step.fires_where(rule, improper(rule))]) for rule in terms]
+    for place in (place for place in writes.by_place if place.conflicts):
+        things = [f"s{n}" for n in range(place.subjects)]
+        agreed = smt.apply(universe.function((name, place), [THING] * len(things), place.sort), *things)
+        stray = writes.reach(place, things, partial(smt.differ, agreed))
+        for thing in things:
+            stray = universe.exists(thing, tuple(universe.kinds), stray)
+        strays.append(stray)
     return smt.negated(smt.either(strays))
 
 
-def _certain(side: Side) -> _Writes:
-    by_place: dict[Place, list[tuple[Write, Scope]]] = {}
-    for rule in side.rules:
-        if not rule.stochastic:
-            for write in side.step.writes(rule, rule.chances[0][1]):
-                guarded = write._replace(guards=(*rule.variables, rule.context, *write.guards))
-                by_place.setdefault(write.place, []).append((guarded, side.step.scope(rule)))
-    return _Writes(side.step, by_place, side.step.allowed)
+def _stored(universe: Universe, place: Place, things: Sequence[Smt]) -> tuple[Smt, ...]:
+    if place.kind == "attribute":
+        return universe.attribute(things[0], place.name, place.type).stored(place.type)
+    return universe.entry(place.name, things).stored(place.type) if place.kind == "function" else unset(place.type)
+
+
+def _other_reward(first: _Writes, second: _Writes) -> Smt:
+    """The totals differ, and so does the part for some objects. The solver may be able to refute either."""
+    rewards = (write for side in (first, second) for write, _ in side.by_place.get(REWARD, ()))
+    parts = []
+    for size in sorted({sum(isinstance(guard, Variable) for guard in write.guards) for write in rewards}):
+        binding, present = unknown_things(first.step.universe, "binding", size)
+        parts.append(smt.every([present, smt.differ(first.reward_for(binding), second.reward_for(binding))]))
+    return smt.every([smt.differ(first.reward(), second.reward()), smt.either(parts)])
 
 
 def _drawn_places(side: Side) -> dict[int, list[Place]]:
-    """The places that each random rule writes, by its number. One that writes none gets `DELETED`, to be grouped."""
+    """The places that each drawn rule writes, by its number. One that writes none gets `DELETED`, to be grouped."""
     return {
-        n: [write.place for _, outcome in rule.chances for write in side.step.writes(rule, outcome)] or [DELETED]
-        for n, rule in enumerate(side.rules)
-        if rule.stochastic
+        n: [write.place for writes in outcomes for write in writes] or [DELETED]
+        for n, (_, outcomes) in enumerate(side.drawn)
     }
 
 
@@ -133,25 +186,34 @@ def _independent_groups(
     for side, written in zip((left, right), drawn):
         for n, places in written.items():
             nx.add_path(graph, places)
-            sizes.setdefault(places[0], set()).add(len(side.rules[n].variables))
+            sizes.setdefault(places[0], set()).add(len(side.drawn[n][0].variables))
     for component in nx.connected_components(graph):
         for size in sorted({size for place in component for size in sizes.get(place, ())}):
             yield [place for place in graph if place in component], size
 
 
-def _draw(step: Step, rule: Rule, binding: Sequence[Smt], places: Sequence[Place]) -> _Draw:
-    scope, fit = step.scope(rule), []
-    for variable, thing in zip(sorted(rule.variables, key=lambda variable: sorted(variable.classes)), binding):
+def _bound(step: Step, scope: Scope, variables: Sequence[Variable], binding: Sequence[Smt]) -> tuple[Scope, Smt]:
+    """The scope with these things for the variables, and that they are of the right classes."""
+    fit = []
+    for variable, thing in zip(by_class(variables), binding):
         scope = scope.given(variable.name, Term(variable.type, (thing,)))
         fit.append(step.universe.belongs(thing, step.encoding.classes(variable)))
+    return scope, smt.every(fit)
+
+
+def _draw(side: Side, rule: Rule, written: list[list[Write]], binding: Sequence[Smt], places: Sequence[Place]) -> _Draw:
+    step = side.step
+    scope, fit = _bound(step, step.scope(rule), rule.variables, binding)
+    if rule.fixed_chances:
+        chances = [smt.ratio(chance) for chance, _ in rule.chances]
+    else:
+        chances = [step.encoding.term(outcome.chance, scope).widened(NUMBER).parts[0] for outcome in rule.possible]
     outcomes = []
-    for chance, outcome in rule.chances:
+    for chance, outcome, own in zip(chances, rule.possible, written):
         writes = _Writes(step, {})
-        for write in step.writes(rule, outcome):
-            writes.by_place.setdefault(write.place, []).append((write, scope))
+        writes.add(own, scope)
         outcomes.append((chance, _gives_result(writes, places, noise=outcome.noise)))
-    fires = smt.every([step.allowed, *fit, step.encoding.scalar(rule.context, scope)])
-    return _Draw(fires, tuple(sorted(outcomes)))
+    return _Draw(smt.every([side.applies, fit, step.encoding.test(rule.context, scope)]), tuple(sorted(outcomes)))
 
 
 def _gives_result(writes: _Writes, places: Sequence[Place], *, noise: bool) -> Smt:
@@ -175,12 +237,10 @@ def _gives_everywhere(writes: _Writes, place: Place, universe: Universe) -> Smt:
 def _probability(draws: Sequence[_Draw], unchanged: Smt) -> Smt:
     idle = smt.every([unchanged, *(smt.negated(draw.fires) for draw in draws)])
     terms = [
-        smt.choose(smt.every([draw.fires, gives]), smt.ratio(chance), "0.0")
-        for draw in draws
-        for chance, gives in draw.outcomes
+        smt.choose(smt.every([draw.fires, gives]), chance, "0.0") for draw in draws for chance, gives in draw.outcomes
     ]
     return smt.apply("+", "0.0", smt.choose(idle, "1.0", "0.0"), *terms)
 
 
 def _result_sort(place: Place) -> str:
-    return place.sort if place.kind == "attribute" else "Int"
+    return "Int" if place.kind in ("fact", "deleted", "end") else place.sort

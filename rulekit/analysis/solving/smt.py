@@ -1,12 +1,13 @@
 """The connectives of SMT-LIB, with constants folded so that a question with a plain answer is never asked."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 
 Smt = str
 """A formula or a term."""
 
 YES, NO = "true", "false"
+ZERO = {"Int": "0", "Real": "0.0", "Bool": NO}
 
 
 def apply(function: str, *arguments: Smt) -> Smt:
@@ -18,7 +19,12 @@ def number(value: int) -> Smt:
 
 
 def ratio(value: Fraction) -> Smt:
-    return f"(/ {value.numerator}.0 {value.denominator}.0)"
+    size = f"(/ {abs(value.numerator)}.0 {value.denominator}.0)"
+    return size if value >= 0 else f"(- {size})"
+
+
+def let(values: Mapping[str, Smt], body: Smt) -> Smt:
+    return f"(let ({' '.join(f'({name} {value})' for name, value in values.items())}) {body})"
 
 
 def negated(formula: Smt) -> Smt:
@@ -53,8 +59,8 @@ def choose(condition: Smt, then: Smt, otherwise: Smt) -> Smt:
     return then if condition == YES else otherwise if condition == NO else f"(ite {condition} {then} {otherwise})"
 
 
-def total(terms: Iterable[Smt]) -> Smt:
-    return apply("+", "0", *terms, "0")
+def total(terms: Iterable[Smt], sort: str = "Int") -> Smt:
+    return apply("+", ZERO[sort], *terms, ZERO[sort])
 
 
 def _joined(connective: str, formulas: Iterable[Smt], neutral: Smt, absorbing: Smt) -> Smt:

@@ -9,10 +9,12 @@ import z3
 
 from rulekit.analysis.solving import smt
 from rulekit.analysis.solving.smt import Smt
-from rulekit.analysis.solving.universe import THING, Term, Universe
+from rulekit.analysis.solving.terms import THING, Term, has_none, sorts
+from rulekit.analysis.solving.universe import Universe
 from rulekit.analysis.solving.wishes import wishes
-from rulekit.logic.types import Bool, Objects, Symbol, Type, Value
-from rulekit.runtime.state import Fact, Id, Object, State
+from rulekit.logic.numbers import exact
+from rulekit.logic.types import Bool, Number, Objects, Symbol, Type, Value
+from rulekit.runtime.state import Entry, Fact, Id, Object, State
 
 
 class Answer(NamedTuple):
@@ -86,20 +88,22 @@ class _Reading:
         self.universe = universe
         thing = z3.DeclareSort(THING, model.ctx)
         self.sorts = {THING: thing, "Int": z3.IntSort(model.ctx), "Bool": z3.BoolSort(model.ctx)}
+        self.sorts["Real"] = z3.RealSort(model.ctx)
         self.results = {function.name: function.sort for function in universe.functions.values()}
         self.symbols = {code: symbol for symbol, code in universe.symbols.items()}
         self.ids: dict[int, Id] = {self._value(constant).get_id(): name for name, constant in universe.named.items()}
         self.things = self._members(model.get_universe(thing) or [])
+        self.classes = {thing.get_id(): cls for thing, cls in self.things}
 
     def state(self) -> State:
         objects = []
         for thing, cls in self.things:
             attributes = {
-                name: self._decoded(type, [self._value(f, thing) for f in self.universe.components(name, type)])
-                for name, type in self.universe.schema.attributes(cls).items()
+                name: self._stored(self.universe.components(name, a.type), [thing], a.type, a.optional)
+                for name, a in self.universe.declared[cls].items()
             }
             objects.append(Object(self.ids[thing.get_id()], cls, attributes))
-        return State.of(objects, self._facts())
+        return State.of(objects, self._facts(), self._entries())
 
     def unknown(self, term: Term) -> Value:
         return self._decoded(term.type, [self._value(constant) for constant in term.parts])
@@ -118,14 +122,31 @@ class _Reading:
     def _facts(self) -> Iterator[Fact]:
         for relation in self.universe.schema.relations:
             if function := self.universe.functions.get(("relation", relation.name)):
-                places = map(self.universe.classes, relation.places)
-                for row in product(*([t for t, cls in self.things if cls in place] for place in places)):
+                for row in self._rows(relation.places):
                     if z3.is_true(self._value(function.name, *row)):
                         yield (relation.name, *(self.ids[thing.get_id()] for thing in row))
 
+    def _entries(self) -> Iterator[Entry]:
+        for function in self.universe.schema.functions:
+            components = self.universe.components(function.name, function.type, len(function.places))
+            for row in self._rows(function.places):
+                value = self._stored(components, row, function.type, optional=True)
+                yield (function.name, *(self.ids[thing.get_id()] for thing in row), value)
+
+    def _rows(self, places: Sequence[Objects]) -> Iterator[tuple[Any, ...]]:
+        return product(*([t for t, cls in self.things if cls in place] for place in map(self.universe.classes, places)))
+
+    def _stored(self, components: list[str], things: Sequence[Any], type: Type, optional: bool) -> Value:
+        parts = [self._value(function, *things) for function in components]
+        if isinstance(type, Objects):
+            is_set = self.classes.get(parts[0].get_id()) in self.universe.classes(type)
+        else:
+            is_set = not optional or (parts[0].as_long() != -1 if has_none(type) else z3.is_true(parts[-1]))
+        return self._decoded(type, parts[: len(sorts(type))]) if is_set else None
+
     def _value(self, function: str, *arguments: Any) -> Any:
-        sorts = [*[self.sorts[THING]] * len(arguments), self.sorts[self.results[function]]]
-        return self.model.eval(z3.Function(function, *sorts)(*arguments), model_completion=True)
+        signature = [*[self.sorts[THING]] * len(arguments), self.sorts[self.results[function]]]
+        return self.model.eval(z3.Function(function, *signature)(*arguments), model_completion=True)
 
     def _decoded(self, type: Type, parts: list[Any]) -> Value:
         match type:
@@ -133,6 +154,8 @@ class _Reading:
                 return bool(z3.is_true(parts[0]))
             case Objects():
                 return self.ids[parts[0].get_id()]
+            case Number():
+                return exact((parts[0] if z3.is_rational_value(parts[0]) else parts[0].approx(6)).as_fraction())
             case Symbol():
                 unused = (word for n in count(1) if (word := f"other{n if n > 1 else ''}") not in self.symbols.values())
                 return self.symbols.setdefault(parts[0].as_long(), next(unused))

@@ -1,26 +1,22 @@
 """The states over a schema, as the solver sees them.
 
 Objects are a sort `Thing`. A function gives each its class, and there is a function for each component of
-an attribute and for each relation. A thing whose class is none of the schema's is not in the state.
+an attribute or a function, and for each relation. A thing whose class is none of the schema's is not in the state.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 from rulekit.analysis.solving import smt
 from rulekit.analysis.solving.smt import Smt
+from rulekit.analysis.solving.terms import NOTHING, THING, Term, has_none, sorts, unset
+from rulekit.logic.dependencies import deleted_classes
+from rulekit.logic.rules import Theory
 from rulekit.logic.schema import Schema
-from rulekit.logic.types import Bool, Int, Objects, Type, Value, ValueType, type_of_value
+from rulekit.logic.types import ANY_OBJECT, Objects, Type, Value, type_of_value
 
-THING = "Thing"
 _LONGEST_FORMULA = 2_000_000
-
-
-class Term(NamedTuple):
-    """A value or an object, component by component."""
-
-    type: Type
-    parts: tuple[Smt, ...]
 
 
 class Function(NamedTuple):
@@ -32,29 +28,18 @@ class TooLargeError(Exception):
     """The quantifiers of a formula cannot be written out for so many objects."""
 
 
-def sorts(type: Type) -> tuple[str, ...]:
-    """The sort of each component."""
-    match type:
-        case Int(size):
-            return ("Int",) * size
-        case Bool():
-            return ("Bool",)
-        case Objects():
-            return (THING,)
-    return ("Int",)
-
-
 class Universe:
     """States of any size or, given a `size`, with at most that many objects of each class besides named ones.
 
     With a size, quantifiers are written out, and counts and recursion are exact. Without one, the solver is
-    told only part of what those two mean: its proofs hold, but the states that it finds need checking.
+    told only part of what those two mean, and never all of `first`: its proofs hold, but the states that it finds
+    need checking. A named object may be gone if all the `models` can delete it.
     """
 
-    def __init__(self, schema: Schema, size: int | None = None) -> None:
+    def __init__(self, schema: Schema, models: Sequence[Theory], size: int | None = None) -> None:
         self.schema = schema
         self.size = size
-        self.statements = [f"(declare-sort {THING} 0)"]
+        self.statements = [f"(declare-sort {THING} 0)", f"(declare-const {NOTHING} {THING})"]
         """Declarations and axioms. The list grows as formulas are built."""
         self.functions: dict[Hashable, Function] = {}
         self.symbols: dict[str, int] = {}
@@ -63,14 +48,20 @@ class Universe:
         self.function("class", (THING,), "Int")
         self.named = {named.name: self.constant(("named", named.name), THING) for named in schema.objects}
         self.slots = {cls: [self.constant((cls, n), THING) for n in range(size or 0)] for cls in self.kinds}
+        self.declared = {cls: schema.declared(cls) for cls in self.kinds}
+        self._fields: dict[Hashable, list[str]] = {}
+        deletable = [deleted_classes(model) for model in models] if schema.objects else []
         for named in schema.objects:
-            self.assume(self._has_class(self.named[named.name], named.cls))
+            if not all(named.cls in classes for classes in deletable):
+                self.assume(self._has_class(self.named[named.name], named.cls))
             self.slots[named.cls].append(self.named[named.name])
         for cls, slots in self.slots.items():
             for slot in slots:
                 self.assume(smt.either([self._has_class(slot, cls), smt.same(self.kind(slot), "(- 1)")]))
         if len(things := self._things(self.kinds)) > 1:
             self.assume(smt.apply("distinct", *things))
+        if schema.references or schema.reference_functions:
+            self._assume_references()
 
     def function(self, key: Hashable, places: Sequence[str], sort: str) -> str:
         """The name of an unknown function, declared when it is first asked for."""
@@ -102,15 +93,47 @@ class Universe:
                 parts = [smt.number(value)]
             case str():
                 parts = [smt.number(self.symbols.setdefault(value, len(self.symbols)))]
+            case Fraction():
+                parts = [smt.ratio(value)]
             case _:
-                parts = [smt.number(component) for component in value]
+                parts = [smt.number(component) for component in value or ()]
         return Term(type_of_value(value), tuple(parts))
 
-    def components(self, attribute: str, type: ValueType) -> list[str]:
-        return [self.function((attribute, type, n), (THING,), sort) for n, sort in enumerate(sorts(type))]
+    def components(self, name: str, type: Type, places: int | None = None) -> list[str]:
+        """The unknown functions behind an attribute or, given its number of places, a function of the schema.
 
-    def attribute(self, thing: Smt, name: str, type: ValueType) -> Term:
-        return Term(type, tuple(smt.apply(function, thing) for function in self.components(name, type)))
+        The last says whether it is set. References and symbols do without it.
+        """
+        key, things = (name, places, generic(type)), [THING] * (1 if places is None else places)
+        own = sorts(type) if has_none(type) else (*sorts(type), "Bool")
+        return [self.function((key, n), things, sort) for n, sort in enumerate(own)]
+
+    def attribute(self, thing: Smt, name: str, type: Type) -> Term:
+        if (key := (name, generic(type))) not in self._fields:
+            raw = [smt.apply(function, "p0") for function in self.components(name, type)]
+            owners = {c: own[name] for c, own in self.declared.items() if name in own}
+            if isinstance(type, Objects):
+                targets = {cls: a.type for cls, a in owners.items() if isinstance(a.type, Objects)}
+                ways = ([self._has_class("p0", c), self.present(raw[0], self.classes(t))] for c, t in targets.items())
+                is_set = smt.either(map(smt.every, ways))
+            else:
+                optional = self.belongs("p0", [cls for cls, attribute in owners.items() if attribute.optional])
+                is_set = smt.YES if has_none(type) else smt.implies(optional, raw[-1])
+            self._fields[key] = self._field(self.components(name, type), ["p0"], type, is_set)
+        return _applied(self._fields[key], [thing], type)
+
+    def entry(self, function: str, things: Sequence[Smt]) -> Term:
+        """The value of a function of the schema."""
+        declared = self.schema.function_named[function]
+        if function not in self._fields:
+            type, names = declared.type, [f"p{n}" for n in range(len(things))]
+            components = self.components(function, type, len(things))
+            needs = [self.belongs(name, self.classes(place)) for name, place in zip(names, declared.places)]
+            last = smt.apply(components[-1], *names)
+            needs += [self.present(last, self.classes(type))] if isinstance(type, Objects) else []
+            is_set = smt.every([*needs, smt.YES if has_none(type) else last])
+            self._fields[function] = self._field(components, names, type, is_set)
+        return _applied(self._fields[function], things, declared.type)
 
     def fact(self, relation: str, things: Sequence[Smt]) -> Smt:
         function = self.function(("relation", relation), [THING] * len(things), "Bool")
@@ -148,13 +171,27 @@ class Universe:
         second = self.exists(other, classes, smt.every([smt.differ(name, other), body(other)]))
         return self.exists(name, classes, smt.every([body(name), second]))
 
-    def total(self, name: str, classes: Sequence[str], term: Smt) -> Smt:
+    def total(self, name: str, classes: Sequence[str], term: Smt, sort: str = "Int") -> Smt:
         """A sum over objects. Of an unlimited one the solver knows only that equal terms give equal sums."""
-        term = smt.choose(self.belongs(name, classes), term, "0")
+        term = smt.choose(self.belongs(name, classes), term, smt.ZERO[sort])
         if self.size:
-            return smt.total(self._instances(name, classes, term))
-        function = self.function("total", [f"(Array {THING} Int)"], "Int")
+            return smt.total(self._instances(name, classes, term), sort)
+        function = self.function(("total", sort), [f"(Array {THING} {sort})"], sort)
         return f"({function} (lambda (({name} {THING})) {term}))"
+
+    def extreme(self, name: str, classes: Sequence[str], term: Term, better: Smt) -> Smt:
+        """The best value of a term, over the objects for which it is defined. `better` is one of `old` and `new`."""
+        (value,), (sort,) = term.parts, sorts(term.type)
+        counts = smt.every([self.belongs(name, classes), term.defined])
+        if not self.size:
+            function = self.function((better, sort), [f"(Array {THING} Bool)", f"(Array {THING} {sort})"], sort)
+            bodies = counts, smt.choose(counts, value, smt.ZERO[sort])
+            return smt.apply(function, *(f"(lambda (({name} {THING})) {body})" for body in bodies))
+        best = "old"
+        for takes, new in zip(self._instances(name, classes, counts), self._instances(name, classes, value)):
+            kept = smt.choose("takes", smt.choose("any", better, "new"), "old")
+            best = smt.let({"takes": takes, "new": new}, smt.let({"old": kept, "any": "(or any takes)"}, best))
+        return smt.let({"old": smt.ZERO[sort], "any": smt.NO}, best)
 
     def count(self, name: str, classes: Sequence[str], body: Smt) -> Smt:
         """The number of objects that meet a condition. None, one and more are always told apart."""
@@ -164,6 +201,22 @@ class Universe:
         many = self.several(f"{name}a", classes, lambda thing: f"(let (({name} {thing})) {body})")
         some = smt.choose(many, f"(ite (< {counted} 2) 2 {counted})", "1")
         return smt.choose(self.exists(name, classes, body), some, "0")
+
+    def _field(self, components: list[str], things: list[str], type: Type, is_set: Smt) -> list[str]:
+        """Functions that give what is stored, which is the same wherever nothing is set."""
+        if is_set == smt.YES:
+            return components[: len(sorts(type))]
+        parameters = [(thing, THING) for thing in things]
+        parts = zip(components, sorts(type), unset(type))
+        field = [self.defined(parameters, s, smt.choose(is_set, smt.apply(f, *things), no)) for f, s, no in parts]
+        return field if has_none(type) else [*field, self.defined(parameters, "Bool", is_set)]
+
+    def _assume_references(self) -> None:
+        self.assume(smt.same(self.kind(NOTHING), "(- 2)"))
+        for cls, names in self.schema.references.items():
+            for attribute in (self.declared[cls][name] for name in names if not self.declared[cls][name].optional):
+                (target,) = self.attribute("x", attribute.name, attribute.type).parts
+                self.assume(self.forall("x", [cls], smt.differ(target, NOTHING)))
 
     def _has_class(self, thing: Smt, cls: str) -> Smt:
         return smt.same(self.kind(thing), str(self.kinds[cls]))
@@ -176,3 +229,13 @@ class Universe:
         if len(body) * len(things) > _LONGEST_FORMULA:
             raise TooLargeError
         return [] if body == smt.NO else [f"(let (({name} {thing})) {body})" for thing in things]
+
+
+def generic(type: Type) -> Type:
+    """The type without its classes, which two models may list differently."""
+    return ANY_OBJECT if isinstance(type, Objects) else type
+
+
+def _applied(field: list[str], things: Sequence[Smt], type: Type) -> Term:
+    stored, size = [smt.apply(function, *things) for function in field], len(sorts(type))
+    return Term(type, tuple(stored[:size]), smt.every(stored[size:]))

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from rulekit import limits
 from rulekit.analysis.solving import smt
 from rulekit.analysis.solving.smt import Smt
+from rulekit.analysis.solving.terms import NO_SYMBOL
 from rulekit.analysis.solving.universe import Universe
-from rulekit.logic.types import Int, ValueType
+from rulekit.logic.types import NUMBER, SYMBOL, Int, Type
 from rulekit.runtime.drawing import position_attribute
 
 _RANGES = ((-limits.INTEGER, limits.INTEGER), (-12, 12), (0, 4))
@@ -15,17 +16,23 @@ _RANGES = ((-limits.INTEGER, limits.INTEGER), (-12, 12), (0, 4))
 def wishes(universe: Universe) -> Iterator[Smt]:
     """Formulas that a state had better meet, the most important first."""
     schema = universe.schema
-    owners: dict[tuple[str, ValueType], list[str]] = {}
+    owners: dict[tuple[str, Type], list[str]] = {}
     for cls in universe.kinds:
         for attribute in schema.attributes(cls).items():
             owners.setdefault(attribute, []).append(cls)
     terms = {(name, type): universe.attribute("x", name, type).parts for name, type in owners}
-    numbers = {attribute: terms[attribute] for attribute in owners if isinstance(attribute[1], Int)}
+    numbers = {attribute: terms[attribute] for attribute in owners if _numeric(attribute[1])}
+    things = {function: [f"x{n}" for n in range(len(function.places))] for function in schema.functions}
+    entries = {function: universe.entry(function.name, row).parts for function, row in things.items()}
 
     def within(least: int, most: int) -> Iterator[Smt]:
         for attribute, parts in numbers.items():
-            bounds = smt.every(smt.apply("<=", smt.number(least), part, smt.number(most)) for part in parts)
-            yield universe.forall("x", owners[attribute], bounds)
+            yield universe.forall("x", owners[attribute], _between(least, parts, most))
+        for function in (function for function in schema.functions if _numeric(function.type)):
+            bounds = _between(least, entries[function], most)
+            for thing, place in zip(things[function], function.places):
+                bounds = universe.forall(thing, universe.classes(place), bounds)
+            yield bounds
 
     yield from within(*_RANGES[0])
     for relation in (relation for relation in schema.relations if len(relation.places) == 2):
@@ -42,6 +49,17 @@ def wishes(universe: Universe) -> Iterator[Smt]:
             length = smt.total(smt.apply("abs", part) for part in parts)
             yield universe.forall("x", classes, smt.same(length, "1"))
     yield from within(*_RANGES[2])
+    for (name, type), (symbol, *_) in terms.items():
+        if type == SYMBOL:  # One that the rules name would seem to matter.
+            yield universe.forall("x", owners[name, type], smt.apply("<", symbol, NO_SYMBOL))
+
+
+def _numeric(type: Type) -> bool:
+    return isinstance(type, Int) or type == NUMBER
+
+
+def _between(least: int, parts: tuple[Smt, ...], most: int) -> Smt:
+    return smt.every(smt.apply("<=", smt.number(least), part, smt.number(most)) for part in parts)
 
 
 def _alone(universe: Universe, cls: str) -> Smt:

@@ -1,172 +1,189 @@
-"""Effects taken apart into writes, each to one component or fact, and when a write happens."""
+"""Effects taken apart into writes, each to one component or fact."""
 
-from collections.abc import Callable, Iterator, Sequence
-from copy import copy
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from rulekit.analysis.solving import smt
-from rulekit.analysis.solving.encoding import Encoding, Scope
-from rulekit.analysis.solving.smt import Smt
-from rulekit.analysis.solving.universe import THING, Term, Universe, sorts
-from rulekit.logic.formulas import FALSE, TRUE, Add, Attr, Compare, Const, Expr, Index, Sub, Var, Variable, conjuncts
-from rulekit.logic.rules import Assign, Delete, Effect, ForEach, Outcome, Rule, SetFact, When
-from rulekit.logic.types import BOOL, Objects, ValueType
+from rulekit.analysis.solving.terms import has_none, sorts
+from rulekit.analysis.solving.universe import generic
+from rulekit.logic import formulas as f
+from rulekit.logic import rules as r
+from rulekit.logic.formulas import FALSE, TRUE, Attr, Compare, Const, Expr, Var, Variable
+from rulekit.logic.normalize import unnested
+from rulekit.logic.schema import Schema
+from rulekit.logic.types import BOOL, NUMBER, Type
 from rulekit.runtime.effects import written_zeros
 
 
 class Place(NamedTuple):
-    """What can change: a component of an attribute, the facts of a relation, or whether an object is deleted."""
+    """What an effect can change. A `note` is no part of the old state: it tells what an outcome creates or chooses."""
 
-    kind: Literal["attribute", "fact", "deleted"]
+    kind: Literal["attribute", "function", "fact", "deleted", "end", "reward", "note"]
     name: str = ""
-    type: ValueType = BOOL
+    type: Type = BOOL
     component: int = 0
+    """Of `Term.stored`."""
     subjects: int = 1
 
     @property
     def sort(self) -> str:
-        return sorts(self.type)[0]
+        return (*sorts(self.type), "Bool")[self.component]
+
+    @property
+    def conflicts(self) -> bool:
+        """Whether two values for it are an error."""
+        return self.kind in ("attribute", "function")
 
 
-DELETED = Place("deleted")
+DELETED, END, REWARD = Place("deleted"), Place("end", subjects=0), Place("reward", type=NUMBER, subjects=0)
 
-Guards = tuple[Variable | Expr, ...]
-"""Variables to bind and conditions to meet, outermost first."""
+
+class Picked(NamedTuple):
+    """The variable of a `choose` or a `create`: an unknown function, named by `key`, of the variables around it."""
+
+    variable: Variable
+    key: Hashable
+    around: tuple[Variable, ...]
+
+
+Guards = tuple[Variable | Picked | Expr, ...]
+"""Variables to bind and conditions to meet, outermost first. No variable hides another."""
 
 
 class Write(NamedTuple):
-    """For each binding that gets through the guards, `place` of the subjects takes `value`."""
+    """For each binding that gets through the guards, `place` of the subjects takes its component of `value`."""
 
     place: Place
     guards: Guards
     subjects: tuple[Expr, ...]
     value: Expr
 
+    def after(self, *guards: Variable | Expr) -> "Write":
+        return self._replace(guards=(*guards, *self.guards))
+
     def demands(self) -> dict[str, Const]:
         """The attributes of the first subject that the guards equate with constants."""
         demanded: dict[str, Const] = {}
-        for guard in reversed(self.guards):
-            if isinstance(guard, Variable):
-                if Var(guard.name) == self.subjects[0]:
-                    break  # Further out, the name is another object's.
-                continue
-            for test in conjuncts(guard):
-                match test:
-                    case Compare("=", Attr(owner, name), Const() as value) if owner == self.subjects[0]:
-                        demanded[name] = value
+        for test in (test for guard in self.guards if isinstance(guard, Expr) for test in f.conjuncts(guard)):
+            match test:
+                case Compare("=", Attr(owner, name), Const() as value) if owner in self.subjects[:1]:
+                    demanded[name] = value
         return demanded
 
 
-class Step:
-    """An action with unknown arguments, taken in an unknown state under one model."""
+def by_class(variables: Sequence[Variable]) -> tuple[Variable, ...]:
+    """In an order that two wordings of a rule are likely to share."""
+    return tuple(sorted(variables, key=lambda variable: sorted(variable.classes)))
 
-    def __init__(self, encoding: Encoding, action: str) -> None:
-        self.encoding = encoding
-        self.universe = encoding.universe
-        self.action = action
-        self.arguments = unknown_arguments(self.universe, action)
-        self.allowed = self._allowed()
-        """That the model knows the action, and that its arguments fit and its `requires` holds."""
 
-    def unguarded(self) -> "Step":
-        """The step as if the action always applied."""
-        step = copy(self)
-        step.allowed = smt.YES
-        return step
+def writes_of(rule: r.Rule, schema: Schema, luck: Hashable = None) -> list[list[Write]]:
+    """The writes of each possible outcome, guarded only by what the outcome itself says.
 
-    def scope(self, rule: Rule) -> Scope:
-        trigger = rule.trigger(self.action)
-        return Scope(dict(zip(trigger.arguments if trigger else (), self.arguments)))
+    No variable of the rule may hide another. Rules with the same `luck` make the same picks.
+    """
+    splitter = _Splitter(rule, schema, luck)
+    return [splitter.outcome(outcome) for outcome in rule.possible]
 
-    def fires(self, rule: Rule) -> Smt:
-        def meets(scope: Scope) -> Smt:
-            return self.encoding.scalar(rule.context, scope)
 
-        return smt.every([self.allowed, self.encoding.exists(rule.variables, self.scope(rule), meets)])
+class _Splitter:
+    def __init__(self, rule: r.Rule, schema: Schema, luck: Hashable) -> None:
+        self._own, self._schema, self._luck = by_class(rule.variables), schema, luck
+        self._choices = 0
+        self._created: Counter[str] = Counter()
+        self._new: dict[Expr, tuple[str, tuple[Expr, ...]]] = {}
+        """For the name of each new object: its label, and the variables for whose every binding there is one."""
 
-    def writes(self, rule: Rule, outcome: Outcome) -> list[Write]:
-        """The writes of one outcome, guarded only by what the outcome itself says."""
-        scope = self.scope(rule)
-        for variable in rule.variables:
-            _, scope = scope.bound(variable)
-        return [write for effect in outcome.effects for write in self._writes(effect, (), scope)]
+    def outcome(self, outcome: r.Outcome) -> list[Write]:
+        self._created.clear()
+        return [*self._effects(outcome.effects, ())]
 
-    def happens(self, write: Write, scope: Scope, things: Sequence[Smt], test: Callable[[Smt], Smt]) -> Smt:
-        """That the write reaches these things with a value that passes the test."""
-        if not write.guards:
-            subjects = [self.encoding.scalar(subject, scope) for subject in write.subjects]
-            given = self.encoding.scalar(write.value, scope)
-            return smt.every([smt.all_same(subjects, things), test(given)])
-        guard, rest = write.guards[0], write._replace(guards=write.guards[1:])
-        if not isinstance(guard, Variable):
-            return smt.every([self.encoding.scalar(guard, scope), self.happens(rest, scope, things, test)])
-        shadowed = any(isinstance(later, Variable) and later.name == guard.name for later in rest.guards)
-        if shadowed or Var(guard.name) not in write.subjects:
-            return self.encoding.exists([guard], scope, lambda inner: self.happens(rest, inner, things, test))
-        thing = things[write.subjects.index(Var(guard.name))]  # Only one binding can matter.
-        body = self.happens(rest, scope.given(guard.name, Term(guard.type, (thing,))), things, test)
-        return smt.every([self.universe.belongs(thing, self.encoding.classes(guard)), body])
+    def _effects(self, effects: Sequence[r.Effect], outer: Guards) -> Iterator[Write]:
+        for variables, condition, effect in unnested(effects):
+            guards = (*outer, *variables, condition)
+            match effect:
+                case r.SetFact(f.Atom(relation, arguments), holds):
+                    place = Place("fact", relation, subjects=len(arguments))
+                    yield self._linked(Write(place, guards, arguments, TRUE if holds else FALSE))
+                case r.Assign():
+                    yield from map(self._linked, _assignments(effect, guards))
+                case r.Delete(target):
+                    yield Write(DELETED, guards, (target,), TRUE)
+                case r.End():
+                    yield Write(END, guards, (), TRUE)
+                case r.Reward():
+                    yield Write(REWARD, guards, (), effect.gain)
+                case r.Create():
+                    yield from self._creation(effect, guards)
+                case r.Choose():
+                    yield from self._choice(effect, guards)
 
-    def _allowed(self) -> Smt:
-        declared = self.encoding.model.schema.action_named.get(self.action)
-        if declared is None:
-            return smt.NO
-        pairs = list(zip(declared.parameters, self.arguments))
-        scope = Scope({parameter.name: argument for parameter, argument in pairs})
-        fit = [self.universe.belongs(term.parts[0], self.encoding.classes(p)) for p, term in pairs if p.classes]
-        return smt.every(
-            [arguments_present(self.universe, self.action), *fit, self.encoding.scalar(declared.requires, scope)]
+    def _creation(self, create: r.Create, guards: Guards) -> Iterator[Write]:
+        self._created[create.cls] += 1
+        label = repr((create.cls, self._created[create.cls]))
+        around = tuple(guard for guard in guards if isinstance(guard, Variable))
+        each: tuple[Expr, ...] = tuple(Var(variable.name) for variable in around)
+        yield Write(Place("note", label, subjects=len(each)), guards, each, TRUE)
+        values = {given.name: given.value for given in create.values}
+        for name, attribute in self._schema.declared(create.cls).items():
+            for n in range(len(sorts(attribute.type)) + (not has_none(attribute.type))):
+                place = Place("note", label + name, generic(attribute.type), n, len(each))
+                yield Write(place, guards, each, values.get(name, Const(attribute.default)))
+        self._new |= {Var(new.name): (label, each) for new in create.variables}
+        picks = (Picked(new, (self._luck, label), self._own + around) for new in create.variables)
+        yield from self._effects(create.effects, (*guards, *picks))
+
+    def _choice(self, choose: r.Choose, guards: Guards) -> Iterator[Write]:
+        """Two choices are the same if every pick is open to both or to neither, and has the same effects."""
+        self._choices += 1
+        label = repr((self._choices, [sorts(variable.type) for variable in choose.variables]))
+        picks = [Picked(v, (self._luck, label, n), self._own) for n, v in enumerate(choose.variables)]
+        guards = (*guards, *picks, *map(_offered, choose.variables), choose.condition)
+        yield Write(Place("note", label, subjects=0), (), (), TRUE)
+        yield Write(Place("note", f"{label} open", subjects=0), guards, (), TRUE)
+        yield from self._effects(choose.effects, guards)
+
+    def _linked(self, write: Write) -> Write:
+        """A write about a new object is a note on it."""
+        new: Mapping[int, tuple[str, tuple[Expr, ...]]] = {
+            n: self._new[subject] for n, subject in enumerate(write.subjects) if subject in self._new
+        }
+        if not new:
+            return write
+        subjects = tuple(s for n, old in enumerate(write.subjects) for s in (new[n][1] if n in new else [old]))
+        name = repr((write.place[:2], {n: label for n, (label, _) in new.items()}))
+        return write._replace(
+            place=write.place._replace(kind="note", name=name, subjects=len(subjects)), subjects=subjects
         )
 
-    def _writes(self, effect: Effect, guards: Guards, scope: Scope) -> Iterator[Write]:
-        match effect:
-            case When(inner, condition):
-                yield from self._writes(inner, (*guards, condition), scope)
-            case ForEach(variables, effects):
-                for variable in variables:
-                    _, scope = scope.bound(variable)
-                for inner in effects:
-                    yield from self._writes(inner, (*guards, *variables), scope)
-            case SetFact(atom, holds):
-                place = Place("fact", atom.relation, subjects=len(atom.arguments))
-                yield Write(place, guards, atom.arguments, TRUE if holds else FALSE)
-            case Delete(target):
-                yield Write(DELETED, guards, (target,), TRUE)
-            case Assign():
-                yield from self._assignments(effect, guards, scope)
 
-    def _assignments(self, effect: Assign, guards: Guards, scope: Scope) -> Iterator[Write]:
-        target = effect.target
-        field = target.vector if isinstance(target, Index) else target
-        assert isinstance(field, Attr)
-        type, parts = self.encoding.term(field, scope)
-        assert not isinstance(type, Objects)
-        value = {":=": effect.value, "+=": Add(target, effect.value), "-=": Sub(target, effect.value)}[effect.op]
-        values = {target.index: value} if isinstance(target, Index) else {0: value}
-        if target is field and len(parts) > 1:
-            values = {n: Index(value, n) for n in range(len(parts))}
-        untouched = written_zeros(effect.value) if effect.op != ":=" else set()
-        for n, component in values.items():
-            if untouched.isdisjoint({n, None}):
-                yield Write(Place("attribute", field.name, type, n), guards, (field.owner,), component)
+def _offered(variable: Variable) -> Expr:
+    """That a pick is one of those that the variable ranges over."""
+    pick = Var(variable.name)
+    match variable.among:
+        case f.Options(items):
+            return f.In(pick, items)
+        case f.Range(low, high):
+            return f.And((Compare("<=", low, pick), Compare("<=", pick, high)))
+    return f.Exists((Variable("", variable.type),), Compare("=", Var(""), pick))
 
 
-def unknown_arguments(universe: Universe, action: str) -> tuple[Term, ...]:
-    return tuple(
-        Term(p.type, tuple(universe.constant(("argument", n, k), sort) for k, sort in enumerate(sorts(p.type))))
-        for n, p in enumerate(universe.schema.action_named[action].parameters)
-    )
-
-
-def arguments_present(universe: Universe, action: str) -> Smt:
-    """That the objects which the action is applied to are in the state."""
-    arguments = unknown_arguments(universe, action)
-    return smt.every(
-        universe.present(parts[0], universe.classes(type)) for type, parts in arguments if isinstance(type, Objects)
-    )
-
-
-def unknown_things(universe: Universe, role: str, count: int) -> tuple[list[Smt], Smt]:
-    """Constants for objects, and the formula that they are in the state."""
-    things = [universe.constant((role, n), THING) for n in range(count)]
-    return things, smt.every(universe.present(thing, tuple(universe.kinds)) for thing in things)
+def _assignments(effect: r.Assign, guards: Guards) -> Iterator[Write]:
+    field, target = effect.field, effect.target
+    assert field.type is not None
+    size = len(sorts(field.type))
+    value = {":=": effect.value, "+=": f.Add(target, effect.value), "-=": f.Sub(target, effect.value)}[effect.op]
+    untouched = written_zeros(effect.value) if effect.op != ":=" else set()
+    components = [] if None in untouched else [n for n in range(size) if n not in untouched]
+    if isinstance(target, f.Index) and components:
+        components, value = (
+            [target.index],
+            f.Vector(tuple(value if n == target.index else Const(0) for n in range(size))),
+        )
+    if components and field.optional and not has_none(field.type):
+        components.append(size)
+    for n in components:
+        if isinstance(field, Attr):
+            yield Write(Place("attribute", field.name, generic(field.type), n), guards, (field.owner,), value)
+        else:
+            place = Place("function", field.function, generic(field.type), n, len(field.arguments))
+            yield Write(place, guards, field.arguments, value)

@@ -6,17 +6,17 @@ from typing import Any
 from lark import Token, Tree
 
 from rulekit.errors import RulekitError, Span, suggest
-from rulekit.formats.parsing import Source, grammar, integer, parse
+from rulekit.formats.parsing import Source, grammar, integer, number, parse
 from rulekit.logic.printer import show_type
 from rulekit.logic.renaming import loose_match
-from rulekit.logic.schema import Schema
-from rulekit.logic.types import BOOL, INT, SYMBOL, Int, Value, ValueType, type_of_value
+from rulekit.logic.schema import Attribute, Schema
+from rulekit.logic.types import BOOL, INT, NUMBER, SYMBOL, Int, Objects, Type, Value, fits, type_of_value
 from rulekit.runtime.drawing import position_attribute
 from rulekit.runtime.state import Id, Object
 
 _FLOOR = ("floor", "empty", "nothing")
 _MARK = "mark"
-_EXAMPLES = {INT: "0", SYMBOL: "red", BOOL: "true"}
+_EXAMPLES: dict[Type, str] = {INT: "0", NUMBER: "0.5", SYMBOL: "red", BOOL: "true"}
 
 
 @dataclass(frozen=True)
@@ -25,16 +25,17 @@ class Kind:
 
     cls: str
     attributes: dict[str, Value]
-    types: dict[str, ValueType]
+    types: dict[str, Type]
     position: str | None
     id: Id | None
+    span: Span
 
-    def at(self, cell: tuple[int, int], number: int) -> Object:
-        """The object in this cell. It takes the number as its id unless the legend gave it one."""
+    def at(self, cell: tuple[int, int], serial: int) -> Object:
+        """The object in this cell. It takes the serial number as its id unless the legend gave it one."""
         values = dict(self.attributes)
         if self.position:
             values[self.position] = cell[0] if self.types[self.position] == INT else cell
-        return Object(number if self.id is None else self.id, self.cls, {name: values[name] for name in self.types})
+        return Object(serial if self.id is None else self.id, self.cls, {name: values[name] for name in self.types})
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ class Entry:
 def read_entry(span: Span, schema: Schema, placed: bool) -> Entry:
     """The entry from `span` to the end of its line. Unless `placed`, it is not on the grid."""
     try:
-        return _entry(span, schema, placed)
+        entry = _entry(span, schema, placed)
+        return replace(entry, kinds=tuple(replace(kind, span=span) for kind in entry.kinds))
     except RulekitError as error:
         raise RulekitError(error.message, replace(error.span or span, line=span.line, text=span.text)) from None
 
@@ -70,7 +72,7 @@ def _entry(span: Span, schema: Schema, placed: bool) -> Entry:
 
 
 def _kind(cls: str, settings: list[Any], placed: bool, schema: Schema, source: Source, span: Span) -> Kind:
-    types = schema.attributes(cls)
+    types, declared = schema.attributes(cls), schema.declared(cls)
     position = _position(types, schema) if placed else None
     if placed and not position:
         raise RulekitError(f"{cls} has no position to draw it at; list it on a line of its own, after `also:`", span)
@@ -82,36 +84,49 @@ def _kind(cls: str, settings: list[Any], placed: bool, schema: Schema, source: S
             raise RulekitError(f"{cls} has no attribute `{word}`{suggest(word, types)}", here)
         if name in given or name == position:
             raise RulekitError(f"`{name}` is already given{' by the drawing' * (name == position)}", here)
-        given[name] = value = _value(written, types.get(name), source)
-        if type_of_value(value) not in ([types[name]] if name in types else [INT, SYMBOL]):
+        attribute = declared.get(name, Attribute(name, Objects()))
+        given[name] = value = _value(written, attribute, source)
+        if not _suits(value, attribute):
             wanted = types.get(name, SYMBOL)
             raise RulekitError(f"`{name}` is {show_type(wanted)}, as in {name}={_example(wanted)}", here)
-    values: dict[str, Value] = {name: False for name, type in types.items() if type == BOOL} | given
+    values: dict[str, Value] = {name: False for name, type in types.items() if type == BOOL}
+    values |= schema.omissible.get(cls, {}) | given
     if missing := [name for name in types if name not in values and name != position]:
         example = " ".join(f"{name}={_example(types[name])}" for name in missing)
         raise RulekitError(f"{cls} also needs a value for `{missing[0]}`, as in `{cls} {example}`", span)
     id: Any = None if "id" in types else given.get("id")
-    return Kind(cls, values, types, position, id)
+    return Kind(cls, values, types, position, id, span)
 
 
-def _position(types: dict[str, ValueType], schema: Schema) -> str | None:
+def _position(types: dict[str, Type], schema: Schema) -> str | None:
     usual = position_attribute(schema)
     if types.get(usual or "") in (INT, Int(2)):
         return usual
     return next((name for name, type in types.items() if type == Int(2)), None)
 
 
-def _value(written: Tree[Token] | None, type: ValueType | None, source: Source) -> Value:
-    """An attribute without a value is true. A bare word is a symbol, or else `true` or `false`."""
+def _value(written: Tree[Token] | None, attribute: Attribute, source: Source) -> Value:
+    """An attribute without a value is true. A bare word is a symbol or an id, or else `true`, `false` or `none`."""
     if written is None:
         return True
     tokens: list[Any] = written.children
-    if written.data in ("integer", "vector"):
-        numbers = tuple(integer(token, source.span(token)) for token in tokens)
-        return numbers if len(numbers) > 1 else numbers[0]
-    text = str(tokens[0] if tokens[0].type == "NAME" else tokens[0][1:-1])
-    return {"true": True, "false": False}.get(text.lower(), text) if type == BOOL else text
+    if written.data == "number":
+        return number(tokens[0], source.span(tokens[0]))
+    if written.data == "vector":
+        return tuple(integer(token, source.span(token)) for token in tokens)
+    bare = tokens[0].type == "NAME"
+    text = str(tokens[0] if bare else tokens[0][1:-1])
+    if attribute.optional and bare and text.lower() == "none":
+        return None
+    return {"true": True, "false": False}.get(text.lower(), text) if attribute.type == BOOL else text
 
 
-def _example(type: ValueType) -> str:
-    return str((1, *[0] * (type.size - 1))) if isinstance(type, Int) and type.size > 1 else _EXAMPLES[type]
+def _suits(value: Value, attribute: Attribute) -> bool:
+    found = type_of_value(value)
+    return value is None or (
+        found in (INT, SYMBOL) if isinstance(attribute.type, Objects) else fits(found, attribute.type)
+    )
+
+
+def _example(type: Type) -> str:
+    return str((1, *[0] * (type.size - 1))) if isinstance(type, Int) and type.size > 1 else _EXAMPLES.get(type, "ID")

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count, pairwise
+from typing import Any
 
 from rulekit import limits
 from rulekit.errors import RulekitError, Span, warn
@@ -12,10 +13,11 @@ from rulekit.formats.files import PathLike, read_lines, stem_of
 from rulekit.formats.levels.legend import Entry, Kind, read_entry
 from rulekit.formats.rules import parse_condition
 from rulekit.logic.formulas import Const, Expr, Variable
+from rulekit.logic.printer import show_type
 from rulekit.logic.rules import Theory
 from rulekit.logic.schema import Schema
 from rulekit.logic.substitution import substitute
-from rulekit.logic.types import INT, type_of_value
+from rulekit.logic.types import INT, Objects, type_of_value
 from rulekit.runtime.plain import distinct_ids
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Task
@@ -67,10 +69,21 @@ def read_level(path: PathLike, model: Theory) -> Task:
     except RulekitError as error:
         raise error.at(Span(str(path), cells[0][1].line if cells else 1)) from None
     state = State.of(objects)
+    for kind in [*(kind for entry in parts.legend.values() for kind in entry.kinds), *parts.elsewhere]:
+        _check_references(kind, state, model.schema)
     flat = any(kind.types.get(kind.position or "") == INT for kind, _ in placed)
     if flat and (lower := [span for (_, y), span, _ in cells if y]):
         raise RulekitError("positions are single numbers in this model, so a level is one row", lower[0])
     return Task(state, _goal(parts, _marks(cells, flat), model, state), stem_of(path))
+
+
+def _check_references(kind: Kind, state: State, schema: Schema) -> None:
+    for name, type in kind.types.items():
+        id: Any = kind.attributes.get(name)
+        classes = schema.with_subclasses(type.classes) if isinstance(type, Objects) and id is not None else ()
+        if classes and not any(id in state.group(cls).by_id for cls in classes):
+            message = f"the level has no {show_type(type)} `{id}` for `{name}` to refer to; give one `id={id}`"
+            raise RulekitError(message, kind.span)
 
 
 def _sorted(path: PathLike, schema: Schema) -> _Parts:

@@ -165,7 +165,7 @@ def _label(cells: dict[str, Cell], column: str, default: Id) -> Id:
     return cell if type(cell) is int else str(cell)
 
 
-def _holds(cell: Cell) -> str:
+def _holds(cell: Cell | Value) -> str:
     if isinstance(cell, tuple):
         cell = f"({', '.join(map(str, cell))})"
     return "is empty" if cell is None else f"holds {quoted(cell)}"

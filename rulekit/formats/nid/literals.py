@@ -18,12 +18,12 @@ from rulekit.logic.rules import Assign, Definition, Effect, SetFact
 from rulekit.logic.schema import Schema
 from rulekit.logic.simplify import negate
 from rulekit.logic.substitution import free_variables, fresh, rename_apart
-from rulekit.logic.types import BOOL, INT, SYMBOL, Int, ValueType
+from rulekit.logic.types import BOOL, INT, SYMBOL, Int, Type
 
 Scope = dict[str, Variable]
 """The variables of a rule or a definition, in the order of their letters."""
 
-_RANGES = {INT: "integers", BOOL: "booleans", SYMBOL: "symbols"}
+_RANGES: dict[Type, str] = {INT: "integers", BOOL: "booleans", SYMBOL: "symbols"}
 
 
 class Symbols:
@@ -66,7 +66,7 @@ class Symbols:
         places = len(self.schema.relation_named[name].places)
         return self.declare(("relation", name), name, f"{places} primitive binary")
 
-    def function(self, name: str, type: ValueType) -> str:
+    def function(self, name: str, type: Type) -> str:
         parts = type.size if isinstance(type, Int) and type.size > 1 else 0
         if parts:
             self.extensions["vectors, whose components are the functions f_0, f_1, ..."] = None

@@ -8,15 +8,16 @@ from rulekit.errors import RulekitError
 from rulekit.formats.nid.components import by_component
 from rulekit.formats.nid.syntax import PER_BINDING, PER_OBJECT
 from rulekit.logic.checking import type_of, typer_of
-from rulekit.logic.formulas import And, Exists, Expr, Forall, Not, Or, Var, Variable, all_of, any_of, conjuncts
+from rulekit.logic.formulas import TRUE, And, Exists, Expr, Forall, Not, Or, Var, Variable, all_of, any_of, conjuncts
 from rulekit.logic.layout import show_block
 from rulekit.logic.nodes import N, Node, map_children, rewrite, walk
-from rulekit.logic.normalize import nnf
-from rulekit.logic.rules import Assign, Definition, ForEach, Rule, Theory, Trigger, When
+from rulekit.logic.normalize import nnf, unnested, without_constants
+from rulekit.logic.rules import Assign, Definition, Effect, Outcome, Rule, Theory, Trigger, When
 from rulekit.logic.schema import ActionType, Attribute, Class, Relation
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand, free_variables, rename_apart, substitute
 from rulekit.logic.types import BOOL, Objects
+from rulekit.logic.versions import constructs
 
 _SUBJECT = "it"
 
@@ -120,6 +121,17 @@ def _comparable(condition: Expr, depth: int = 0) -> Expr:
     return condition
 
 
+def in_version_1(theory: Theory) -> Theory:
+    """The theory with its constants written in, unless it needs a part of version 2 that NID lacks."""
+    theory = without_constants(theory)
+    for construct in constructs(theory):
+        match construct.node:
+            case Class() | Outcome(term=None):  # Classes are flattened, and this `else` is a constant.
+                continue
+        raise RulekitError(f"NID cannot carry {construct.name}; `--to rules` can", construct.span)
+    return theory
+
+
 def without_subclasses(theory: Theory) -> Theory:
     """NID's classes are flat: each has all of its attributes, and a parent stands for a list of classes."""
     schema = theory.schema
@@ -139,16 +151,16 @@ def without_subclasses(theory: Theory) -> Theory:
 
 def _lifted(rule: Rule) -> Iterator[Rule]:
     """A certain rule's `forall` effects as rules of their own."""
-    outcome = rule.outcomes[0]
-    if len(rule.outcomes) > 1 or not any(isinstance(effect, ForEach) for effect in outcome.effects):
+    groups: dict[tuple[Variable, ...], list[Effect]] = {(): []}
+    for variables, condition, effect in unnested(rule.outcomes[0].effects):
+        groups.setdefault(variables, []).append(effect if condition == TRUE else When(effect, condition))
+    if len(rule.outcomes) > 1 or len(groups) == 1:
         yield rule
         return
-    if rest := tuple(effect for effect in outcome.effects if not isinstance(effect, ForEach)):
-        yield replace(rule, outcomes=(replace(outcome, effects=rest),))
-    for effect in outcome.effects:
-        if isinstance(effect, ForEach):
-            outcomes = (replace(outcome, effects=effect.effects),)
-            yield from _lifted(replace(rule, variables=rule.variables + effect.variables, outcomes=outcomes))
+    for variables, effects in groups.items():
+        if effects:
+            outcomes = (replace(rule.outcomes[0], effects=tuple(effects)),)
+            yield replace(rule, variables=rule.variables + variables, outcomes=outcomes)
 
 
 def _hidden(rule: Rule) -> Rule:

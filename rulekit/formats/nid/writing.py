@@ -8,7 +8,7 @@ from rulekit.errors import RulekitError, warn
 from rulekit.formats.nid.cases import exclusive_cases
 from rulekit.formats.nid.coverage import with_nid_meaning, without_distinctness
 from rulekit.formats.nid.literals import Scope, Symbols
-from rulekit.formats.nid.preparing import Preparer, without_subclasses
+from rulekit.formats.nid.preparing import Preparer, in_version_1, without_subclasses
 from rulekit.formats.nid.syntax import PER_BINDING, PER_OBJECT
 from rulekit.formats.nid.vocabulary import LETTERS
 from rulekit.logic.formulas import TRUE, Variable, conjuncts
@@ -25,7 +25,7 @@ _MEANINGS = {
 
 def write_nid(model: Theory, task: Task | None = None) -> dict[str, str]:
     """The files by name. A task adds state.dat."""
-    model = without_subclasses(model)
+    model = without_subclasses(in_version_1(model))
     native = with_nid_meaning(model)
     draft = _Draft(model, native, exact=False)
     if draft.inexact and (draft.symbols.extensions or draft.clashes):

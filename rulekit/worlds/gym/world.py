@@ -7,7 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any
 
+from rulekit import limits
 from rulekit.errors import RulekitError, choices, require_extra
+from rulekit.logic.numbers import exact
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action, Transition
 from rulekit.worlds.base import Episode, World
@@ -104,7 +106,8 @@ class _GymEpisode(Episode):
         self.state = _sharing(before, adapter.state(observation))
         self.over = bool(terminated or truncated)
         self.succeeded = bool(info.get("is_success", terminated and adapter.won(float(reward))))
-        return Transition(before, action, self.state, bool(terminated), truth=truth)
+        earned = exact(float(reward)) if abs(float(reward)) <= limits.INTEGER else None
+        return Transition(before, action, self.state, bool(terminated), earned, truth=truth)
 
     def goal(self) -> str | None:
         return self._goal

@@ -1,0 +1,56 @@
+"""Why an action does not apply though its `requires` holds: an effect or a probability reads an undefined term."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+from rulekit.analysis.reasons import Reason, Reasoner, binding_in_words
+from rulekit.logic import formulas as f
+from rulekit.logic.normalize import executable, unnested
+from rulekit.logic.partial import defined
+from rulekit.logic.printer import show
+from rulekit.logic.rules import Choose, Effect
+from rulekit.logic.substitution import free_variables, rename_apart
+from rulekit.runtime.evaluator import Binding, Firing
+from rulekit.runtime.state import Object
+
+
+def undefined_reads(firings: Sequence[Firing], reasoner: Reasoner) -> Iterator[Reason]:
+    for rule, binding in firings:
+        for outcome in rule.possible:
+            if not reasoner.value(needed := defined(outcome.chance), binding):
+                yield _reason(outcome.chance, needed, binding, reasoner)
+            elif reasoner.value(outcome.chance, binding):
+                yield from _in_effects(rename_apart(outcome, {*binding}).effects, binding, reasoner)
+
+
+def _in_effects(effects: Sequence[Effect], outer: Binding, reasoner: Reasoner) -> Iterator[Reason]:
+    for variables, condition, effect in unnested(effects):
+        needed = executable(Choose(effect.variables, f.TRUE, ()) if isinstance(effect, Choose) else effect)
+        for binding in reasoner.model.evaluator.solver(variables, condition)(reasoner.state, outer):
+            if not reasoner.value(needed, binding):
+                yield _reason(effect, needed, binding, reasoner)
+            elif isinstance(effect, Choose):
+                for pick in _picks(effect, binding, reasoner):
+                    yield from _in_effects(effect.effects, pick, reasoner)
+
+
+def _picks(choose: Choose, binding: Binding, reasoner: Reasoner) -> Iterator[Binding]:
+    def values(among: f.Options | f.Range) -> Sequence[Any]:
+        if isinstance(among, f.Range):
+            return range(reasoner.value(among.low, binding), reasoner.value(among.high, binding) + 1)
+        return [reasoner.value(item, binding) for item in among.items]
+
+    options = {variable.name: values(variable.among) for variable in choose.variables if variable.among}
+    solve = reasoner.model.evaluator.solver([v for v in choose.variables if not v.among], choose.condition)
+    for chosen in product(*options.values()):
+        yield from solve(reasoner.state, {**binding, **dict(zip(options, chosen))})
+
+
+def _reason(reader: Effect | f.Expr, needed: f.Expr, binding: Binding, reasoner: Reasoner) -> Reason:
+    used = {name: value for name, value in binding.items() if name in free_variables(needed)}
+    where = f"`{show(reader)}`" + (f" with {binding_in_words(used)}" if used else "")
+    detail = f"in {where}, {reasoner.lacking(needed, binding)}, so the action does not apply"
+    objects = tuple(value for value in used.values() if isinstance(value, Object))
+    return Reason(replace(needed, span=reader.span), False, detail, objects, whole=True)
