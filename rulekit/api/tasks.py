@@ -3,13 +3,17 @@
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 from rulekit.api.sources import world_named
 from rulekit.errors import RulekitError, Span
 from rulekit.formats.files import PathLike, first_words, kind_of, stem_of
 from rulekit.logic.formulas import Expr
+from rulekit.logic.metrics import Metric, priced, without_counters
+from rulekit.logic.renaming import names_in
 from rulekit.runtime.fitting import Fitter
 from rulekit.runtime.memory import completed
 from rulekit.runtime.model import Model
@@ -23,7 +27,7 @@ TaskLike = Task | World | PathLike | StateLike
 
 @dataclass(frozen=True)
 class OpenTask:
-    """A task with the model in the task's spelling of names."""
+    """A task with the model in the task's spelling of names, and with the costs of the task's metric."""
 
     model: Model
     task: Task
@@ -59,6 +63,10 @@ def open_task(
             (task["state"], task.get("goal")) if isinstance(task, Mapping) and "state" in task else (task, None)
         )
         found = Task(as_state(plain))
+    if found.metric:
+        from rulekit.formats.pddl import accommodating
+
+        model = accommodating(model, found.state, place)
     try:
         model = Fitter(model).fit(found.state)
     except RulekitError as error:
@@ -70,7 +78,19 @@ def open_task(
         found = replace(found, goal=goal)
     elif text is not None and need_goal:
         found = replace(found, goal=_goal(text, model, found.state, span))
+    if found.metric:
+        model, found = _priced(model, found, found.metric, need_goal)
     return OpenTask(model, found, world, None if isinstance(plain, State) else plain)
+
+
+def _priced(model: Model, task: Task, metric: Metric, for_planning: bool) -> tuple[Model, Task]:
+    """The model whose costs are the change of the metric, and the task with the metric in terms of those costs."""
+    counters = [model.evaluator.compile(counter)(task.state) for counter, _ in metric.counters]
+    named = {name: thing.cls for name in metric.objects if (thing := task.state.find(name))}
+    model = priced(model, metric, named)
+    if for_planning:
+        model = without_counters(model, metric, task.goal)
+    return model, replace(task, metric=metric.of_costs(counters))
 
 
 def _read_task(path: PathLike, model: Model, place: Span) -> tuple[Task, Any, str | None, Span | None]:
@@ -97,4 +117,14 @@ def _read_task(path: PathLike, model: Model, place: Span) -> tuple[Task, Any, st
 def _goal(text: str, model: Model, state: State, span: Span | None) -> Expr:
     from rulekit.formats.rules import parse_condition
 
-    return parse_condition(text, model, span=span, state=state)
+    try:
+        return parse_condition(text, model, span=span, state=state)
+    except RulekitError as error:
+        # PDDL knows no case, so its names may be typed without their capitals.
+        names = [*chain(*names_in(model.schema).values()), *model.definition_named, *(str(t.id) for t in state.objects)]
+        spelled = {name.lower(): name for name in names} | {name: name for name in names}
+        retyped = re.sub(r'"[^"]*"|(?<=`)[^`\s]+(?=`)|\w+', lambda word: spelled.get(word[0], word[0]), text)
+        with suppress(RulekitError):
+            if model.domain:
+                return parse_condition(retyped, model, span=span, state=state)
+        raise error from None

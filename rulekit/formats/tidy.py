@@ -8,7 +8,9 @@ from typing import TypeVar
 
 from rulekit.formats.vectors import whole_assignments, whole_comparisons
 from rulekit.logic.formulas import (
+    NONE,
     And,
+    Apply,
     Attr,
     Compare,
     Comparison,
@@ -19,6 +21,7 @@ from rulekit.logic.formulas import (
     In,
     Named,
     Not,
+    Operation,
     Or,
     Var,
     Variable,
@@ -34,9 +37,9 @@ from rulekit.logic.operators import MIRRORED
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Assign, Effect, Rule
 from rulekit.logic.schema import Schema
-from rulekit.logic.simplify import negate, simplify
+from rulekit.logic.simplify import adds_up, negate, simplify
 from rulekit.logic.substitution import free_variables
-from rulekit.logic.types import INT, Int, Objects, Type
+from rulekit.logic.types import INT, Int, Number, Objects, Type
 
 Binder = TypeVar("Binder", Exists, Forall, Rule)
 
@@ -57,10 +60,14 @@ class Tidier:
 
     def effects(self, effects: Sequence[Effect]) -> list[Effect]:
         """The effects with those on integers by whole vectors, and as increments where they are that."""
-        numbers = [e for e in effects if isinstance(e, Assign) and isinstance(self.type_of(e.target), Int)]
+        numbers = [e for e in effects if isinstance(e, Assign) and self._is_number(e.target) and e.value != NONE]
         first = effects.index(numbers[0]) if numbers else 0
         later = [effect for effect in effects[first:] if effect not in numbers]
-        return [*dict.fromkeys([*effects[:first], *whole_assignments(numbers, self.size_of), *later])]
+        listed = [*effects[:first], *whole_assignments(numbers, self.size_of), *later]
+        return [effect for n, effect in enumerate(listed) if adds_up(effect) or effect not in listed[:n]]
+
+    def _is_number(self, term: Expr) -> bool:
+        return isinstance(self.type_of(term), Int | Number)
 
     def type_of(self, term: Expr) -> Type:
         match term:
@@ -70,6 +77,8 @@ class Tidier:
                 return Objects((self.class_of[name],))
             case Attr(owner, name) if isinstance(kind := self.type_of(owner), Objects):
                 return self.schema.attributes(kind.classes[0]).get(name, INT)
+            case Apply(name) if name in self.schema.function_named:
+                return self.schema.function_named[name].type
         return INT
 
     def size_of(self, term: Expr) -> int:
@@ -97,6 +106,8 @@ class Tidier:
         """With the innermost variable's attribute alone on the left."""
         if isinstance(self.type_of(comparison.left), Objects) or self.size_of(comparison.left) > 1:
             return comparison
+        if any(isinstance(node, Apply | Operation) for node in walk(comparison)):
+            return comparison  # Moving terms about could cancel one that has no value.
         difference = Linear.of(comparison.left) - Linear.of(comparison.right)
         depth = {variable.name: place for place, variable in enumerate(self.scope)}
 

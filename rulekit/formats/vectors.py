@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from rulekit.logic.formulas import Attr, Compare, Comparison, Const, Expr, Index, Vector
+from rulekit.logic.formulas import Apply, Attr, Compare, Comparison, Const, Expr, Index, Vector
 from rulekit.logic.linear import Linear, total
 from rulekit.logic.rules import Assign
 
@@ -74,7 +74,7 @@ def _joined(vector: Expr, group: dict[int, Assign], size_of: SizeOf) -> list[Ass
     steps = {i: values[i].without(a.target) for i, a in group.items() if values[i].terms.get(a.target) == 1}
     if size == 1:
         return [_scalar(first, steps.get(0))]
-    assert isinstance(vector, Attr)
+    assert isinstance(vector, Attr | Apply)
     if len(steps) == len(group):
         step = whole([steps.get(index, Linear({})) for index in range(size)], size_of)
         return [Assign("+=", vector, step, span=first.span)]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rulekit.errors import Span
 from rulekit.logic.formulas import Expr
+from rulekit.logic.metrics import Metric
 from rulekit.logic.numbers import Exact
 from rulekit.logic.types import Value
 from rulekit.runtime.state import Object, State
@@ -69,3 +70,5 @@ class Task:
     state: State
     goal: Expr | None = None
     name: str = "task"
+    metric: Metric | None = None
+    """What a PDDL problem judges plans by. Without one, the model's costs count."""

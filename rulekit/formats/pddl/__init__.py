@@ -3,6 +3,15 @@
 from rulekit.formats.pddl.reading.domain import read_domain
 from rulekit.formats.pddl.reading.problem import read_problem
 from rulekit.formats.pddl.reading.trajectory import read_trajectory
+from rulekit.formats.pddl.reading.widening import accommodating
 from rulekit.formats.pddl.writing.files import PddlFiles, fast_downward_driver, write_pddl
 
-__all__ = ["PddlFiles", "fast_downward_driver", "read_domain", "read_problem", "read_trajectory", "write_pddl"]
+__all__ = [
+    "PddlFiles",
+    "accommodating",
+    "fast_downward_driver",
+    "read_domain",
+    "read_problem",
+    "read_trajectory",
+    "write_pddl",
+]

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 
@@ -12,11 +12,11 @@ from rulekit.errors import Span
 from rulekit.formats.parsing import Source, symbol
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import WIDTH, Comment
-from rulekit.logic.formulas import Attr, Const, Expr, Index
+from rulekit.logic.formulas import Apply, Attr, Const, Expr, Index
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Theory
 from rulekit.logic.schema import Schema
-from rulekit.logic.types import BOOL, INT, SYMBOL, Int, Objects, ValueType
+from rulekit.logic.types import BOOL, INT, NUMBER, SYMBOL, Int, Objects, Type
 
 _KEYWORDS = re.compile(
     "and|or|not|imply|exists|forall|when|either|oneof|probabilistic|define|domain|problem|object|number"
@@ -29,37 +29,50 @@ _NAMES_ENTRY = re.compile(r'(?<![\w-])([\w-]+) *= *("(?:[^"\\]|\\.)*")')
 
 @dataclass(frozen=True)
 class Slot:
-    """One component of an attribute: what a predicate such as `player-position-0` stands for."""
+    """One component of an attribute or a function: what a predicate such as `player-position-0` stands for."""
 
     cls: str
-    """The class that declares the attribute."""
-    attribute: str
+    """The class that declares the attribute. It is empty for a function."""
+    name: str
     index: int | None
-    type: ValueType
+    type: Type
+    places: tuple[Objects, ...]
 
-    def of(self, owner: Expr, span: Span | None = None) -> Attr | Index:
-        whole = Attr(owner, self.attribute, span=span)
+    def of(self, owners: Sequence[Expr], span: Span | None = None) -> Attr | Apply | Index:
+        whole = Attr(owners[0], self.name, span=span) if self.cls else Apply(self.name, tuple(owners), span=span)
         return whole if self.index is None else Index(whole, self.index, span=span)
+
+    @property
+    def is_number(self) -> bool:
+        return self.type in (INT, NUMBER)
 
     @property
     def part(self) -> str:
         """As a part of a longer name: `position0`."""
-        return legal_part(self.attribute) + ("" if self.index is None else str(self.index))
+        return legal_part(self.name) + ("" if self.index is None else str(self.index))
 
     def __str__(self) -> str:
-        return self.attribute if self.index is None else f"{self.attribute}[{self.index}]"
+        return self.name if self.index is None else f"{self.name}[{self.index}]"
 
 
 def slots_of(schema: Schema, cls: str) -> list[Slot]:
     """The slots that an object of the class has, the inherited ones first."""
-    found = []
-    for owner in reversed(schema.lineage(cls)):
-        for attribute in schema.class_named[owner].attributes:
-            if isinstance(attribute.type, Int) and attribute.type.size > 1:
-                found += [Slot(owner, attribute.name, index, INT) for index in range(attribute.type.size)]
-            else:
-                found.append(Slot(owner, attribute.name, None, attribute.type))
-    return found
+    return [
+        slot
+        for owner in reversed(schema.lineage(cls))
+        for attribute in schema.class_named[owner].attributes
+        for slot in _components(owner, attribute.name, attribute.type, (Objects((owner,)),))
+    ]
+
+
+def function_slots(schema: Schema) -> list[Slot]:
+    return [slot for f in schema.functions for slot in _components("", f.name, f.type, f.places)]
+
+
+def _components(cls: str, name: str, type: Type, places: tuple[Objects, ...]) -> list[Slot]:
+    if isinstance(type, Int) and type.size > 1:
+        return [Slot(cls, name, index, INT, places) for index in range(type.size)]
+    return [Slot(cls, name, None, type, places)]
 
 
 def is_legal(name: str) -> bool:
@@ -103,13 +116,15 @@ class Spelling:
         spelled: dict[tuple[str, str], str] = {}
         for kind in kinds:
             used = set() if model.domain else set(self._taken)
-            for key in kind:
-                what, name = key
-                misleads = what == "predicate" and name.startswith(lookalikes)
-                if is_legal(name) and self._is_free(name, used) and not misleads:
-                    spelled[key] = name
-                    used.add(name)
+            for what, name in sorted(kind, key=lambda key: key[1] != key[1].lower()):
+                word = name.lower()
+                misleads = what == "predicate" and word.startswith(lookalikes)
+                if is_legal(word) and self._is_free(word, used) and not misleads:
+                    spelled[what, name] = word
+                    used.add(word)
             self._taken |= used
+        spellings = Counter(word for word, _ in {(word, name) for (_, name), word in spelled.items()})
+        self.originals |= {word: name for (_, name), word in spelled.items() if word != name and spellings[word] == 1}
         for what, name in (key for kind in kinds for key in kind if key not in spelled):
             spelled[what, name] = self.claim(legal_part(name) if what == "predicate" else name, name)
 
@@ -121,7 +136,7 @@ class Spelling:
         if [cls.name for cls in roots] == [reserved.ROOT_CLASS] and not self.value_types:
             plain = all(numeric and slot.index is None for slot in own if slot.cls == reserved.ROOT_CLASS)
             self.types |= {reserved.ROOT_CLASS: "object"} if plain else {}
-        self.slots = self._spell_slots(own, numeric)
+        self.slots = self._spell_slots([*own, *function_slots(schema)], numeric)
 
     def claim(self, wanted: str, original: str | None = None) -> str:
         """A free, legal name near the wanted one. The files will say that it stands for `original`."""
@@ -138,21 +153,21 @@ class Spelling:
 
     def _spell_slots(self, slots: list[Slot], numeric: bool) -> dict[Slot, str]:
         """`class-attribute-index`. A numeric fluent that only one class has keeps its bare name."""
-        owners = Counter(slot.attribute for slot in slots if slot.type == INT and slot.index is None)
+        owners = Counter(slot.name for slot in slots if slot.is_number and slot.index is None)
         stems: dict[tuple[str, str], str] = {}
         for slot in slots:
-            if (slot.cls, slot.attribute) in stems:
+            if (slot.cls, slot.name) in stems:
                 continue
-            fluent = numeric and slot.type == INT and slot.index is None
-            prefix = f"{self.types[slot.cls]}-"
-            if fluent and (owners[slot.attribute] == 1 or prefix == "object-"):
-                stem = self.claim(slot.attribute, slot.attribute)
+            fluent = numeric and slot.is_number and slot.index is None
+            prefix = f"{self.types[slot.cls]}-" if slot.cls else ""
+            if not slot.cls or (fluent and (owners[slot.name] == 1 or prefix == "object-")):
+                stem = self.claim(slot.name, slot.name)
             else:
-                stem = self.claim(prefix + legal_part(slot.attribute))
-                if stem != prefix + slot.attribute:
-                    self.originals[stem] = slot.attribute
-            stems[slot.cls, slot.attribute] = stem
-        spelled = {s: stems[s.cls, s.attribute] + ("" if s.index is None else f"-{s.index}") for s in slots}
+                stem = self.claim(prefix + legal_part(slot.name))
+                if stem != prefix + slot.name:
+                    self.originals[stem] = slot.name
+            stems[slot.cls, slot.name] = stem
+        spelled = {s: stems[s.cls, s.name] + ("" if s.index is None else f"-{s.index}") for s in slots}
         self._taken.update(spelled.values())
         return spelled
 

@@ -33,6 +33,9 @@ NEVER = "rk-never"
 ENDLESS = "rk-endless"
 """False. `(imply ENDING (rk-endless))` in every precondition is `ends when ENDING`, as is its form with `or`."""
 
+COST, REWARD, TIME = "total-cost", "reward", "total-time"
+"""PDDL's own names for what a plan has cost, what it has earned, and how long it is."""
+
 ROOT_CLASS = "anything"
 """What PDDL's type `object` is called in a model."""
 

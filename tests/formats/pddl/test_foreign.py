@@ -1,5 +1,7 @@
 """Domains and problems that rulekit did not write."""
 
+import re
+
 import pytest
 
 from rulekit.errors import RulekitError, RulekitWarning
@@ -83,7 +85,7 @@ def _sections_reversed(text):
 @pytest.mark.parametrize(
     "retyped",
     [
-        str.upper,
+        lambda text: re.sub(r"[:?][a-z]+|\((and|not|define) ", lambda word: word[0].upper(), text),
         _sections_reversed,
         lambda text: text.replace(" ", " ; a comment, with ( and é\n "),
         lambda text: text.replace(" ?", "?").replace("- ", "-"),
@@ -234,21 +236,6 @@ def test_a_feature_without_its_requirement_loads_with_a_warning(saved, change, n
         assert read_domain(saved(FERRY.replace(*change))).rules
 
 
-def test_action_costs_load_with_a_warning(saved):
-    costly = FERRY.replace("(:action", "(:functions (total-cost) (toll ?c - car ?p - place) (fare ?c - car)) (:action")
-    with pytest.warns(RulekitWarning, match="plans count steps, and exports drop them"):
-        model = read_domain(
-            saved(
-                costly.replace(
-                    "(aboard ?c) (not", "(aboard ?c) (increase (total-cost) (+ (fare ?c) (toll ?c dock))) (not"
-                )
-            )
-        )
-    assert model == read_domain(saved(FERRY))
-    problem = CROSSING.replace("(empty)", "(empty) (= (total-cost) 0) (= (toll c1 dock) 2.5) (= (fare c1) 0.5)")
-    assert read_problem(saved(problem, "a.pddl"), model) == read_problem(saved(CROSSING, "b.pddl"), model)
-
-
 @pytest.mark.parametrize(
     ("old", "new", "line", "said"),
     [
@@ -258,7 +245,7 @@ def test_action_costs_load_with_a_warning(saved):
         ("(and (aboard ?c)", "(and (aboard ?d)", 9, "variable `\\?d` is not declared"),
         ("(?c - car)", "(?c - cart)", 7, "type `cart` is not declared"),
         ("(:action", "(:durative-action", 6, "durative actions are not supported"),
-        ("(aboard ?c) (not", "(oneof (aboard ?c) (and)) (not", 9, "`oneof`"),
+        ("(:action", "(:process", 6, "processes are not supported"),
         ("(aboard ?c) (not", "(probabilistic 0.7 (aboard ?c) 0.7 (empty)) (not", 9, "sum to 1.4"),
         ("(aboard ?c) (not", "(increase (fuel ?c) 1) (not", 9, "function `fuel` is not declared"),
         ("(:types car place)", "(:types car - place place - car)", 3, "its own ancestor"),
@@ -291,11 +278,6 @@ def test_a_mistake_in_a_problem_is_an_error_at_its_line(saved, old, new, line, s
     with pytest.raises(RulekitError, match=said) as caught:
         read_problem(saved(CROSSING.replace(old, new), "problem.pddl"), read_domain(saved(FERRY)))
     assert caught.value.span.line == line
-
-
-def test_a_fluent_with_no_value_is_an_error(world):
-    with pytest.raises(RulekitError, match="`y` is given no value for `amount`"):
-        world(JUGS, "x y - jug", "(= (amount x) 5)")
 
 
 def test_increments_add_up_across_draws(world):
@@ -332,11 +314,6 @@ def test_what_a_problem_may_not_mean_is_pointed_out(saved, old, new, warning):
     model = read_domain(saved(FERRY))
     with pytest.warns(RulekitWarning, match=warning):
         read_problem(saved(CROSSING.replace(old, new), "p.pddl"), model)
-
-
-def test_values_of_functions_that_no_action_uses_are_passed_over(world):
-    _, state = world("(:predicates (p)) (:functions (distance ?x ?y))", "a", "(p) (= (distance a a) 0.5)")
-    assert facts(state) == ["p"]
 
 
 @pytest.mark.parametrize("init", ["", "(wired a)"])

@@ -14,8 +14,8 @@ from rulekit.formats.pddl.reading.formulas import Formulas, Scope
 from rulekit.formats.pddl.reading.rules import rules_of
 from rulekit.formats.pddl.reading.syntax import Document, Form, Item, Word, error, head, read_document
 from rulekit.formats.pddl.reading.values import without_values
+from rulekit.formats.pddl.reading.widening import typed
 from rulekit.formats.tidy import Tidier
-from rulekit.logic.checking import checked
 from rulekit.logic.formulas import FALSE, Expr, Index, Var, Variable, all_of
 from rulekit.logic.nodes import walk
 from rulekit.logic.normalize import nnf
@@ -23,7 +23,7 @@ from rulekit.logic.rules import Ending, Rule
 from rulekit.logic.schema import ActionType
 from rulekit.logic.simplify import negate
 from rulekit.logic.substitution import free_variables, fresh, substitute
-from rulekit.logic.types import INT, Int
+from rulekit.logic.types import INT, Int, Objects, Type
 from rulekit.runtime.model import Model
 
 _SECTIONS = (":requirements", ":types", ":constants", ":predicates", ":functions", ":derived", ":action")
@@ -37,8 +37,8 @@ _IMPLIED = {
     ),
     ":quantified-preconditions": _QUANTIFIERS,
     ":disjunctive-preconditions": (":negative-preconditions",),
-    ":fluents": (":numeric-fluents",),
-    ":mdp": (":probabilistic-effects",),
+    **dict.fromkeys((":fluents", ":action-costs", ":rewards"), (":numeric-fluents",)),
+    ":mdp": (":probabilistic-effects", ":numeric-fluents"),
 }
 
 
@@ -69,7 +69,7 @@ def read_domain(path: PathLike) -> Model:
         tuple(Ending(condition) for condition in endings),
         None if domain.name == reserved.NAMELESS else str(domain.name),
     )
-    model = checked(_without_needless_root(model))
+    model = typed(_without_needless_root(model))
     _warn(domain, formulas)
     return model
 
@@ -163,7 +163,10 @@ def _without_needless_root(model: Model) -> Model:
     if not schema.classes or (root := schema.classes[0]).span is not None or root.attributes:
         return model
     used = {named.cls for named in schema.objects}
-    used.update(cls for relation in schema.relations for place in relation.places for cls in place.classes)
+    types: list[Type] = [place for relation in schema.relations for place in relation.places]
+    types += [kind for function in schema.functions for kind in (*function.places, function.type)]
+    types += [attribute.type for cls in schema.classes for attribute in cls.attributes]
+    used.update(cls for kind in types if isinstance(kind, Objects) for cls in kind.classes)
     used.update(cls for node in walk(model) if isinstance(node, Variable) for cls in node.classes)
     if root.name in used:
         return model
@@ -182,8 +185,3 @@ def _warn(domain: Document, formulas: Formulas) -> None:
     for need, place in needs.items():
         if need not in granted:
             warn(f"this needs `{need}`, which `:requirements` does not list", place.span)
-    if formulas.costs:
-        warn(
-            "action costs and rewards are left out: plans count steps, and exports drop them",
-            formulas.costs[0].span,
-        )

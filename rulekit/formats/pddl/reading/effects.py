@@ -2,26 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from rulekit import limits
-from rulekit.errors import RulekitError, Span
+from rulekit.errors import RulekitError, Span, warn
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.reading.formulas import Formulas, Scope, is_number
 from rulekit.formats.pddl.reading.signature import check_arity
-from rulekit.formats.pddl.reading.syntax import Form, Item, Word, error, head, is_cost
-from rulekit.logic.formulas import TRUE, Atom, Attr, Compare, Const, Expr, Index, Neg, Variable, all_of
+from rulekit.formats.pddl.reading.syntax import Form, Item, Word, error, function_name, head
+from rulekit.logic.formulas import (
+    TRUE,
+    Apply,
+    Atom,
+    Attr,
+    Compare,
+    Const,
+    Expr,
+    Index,
+    Neg,
+    Operation,
+    Variable,
+    all_of,
+)
 from rulekit.logic.nodes import Node
-from rulekit.logic.rules import Assign, Delete, SetFact
+from rulekit.logic.rules import Assign, Delete, Reward, SetFact
+from rulekit.logic.simplify import simplify
 
 
 @dataclass(frozen=True)
 class Forget(Node):
     """`(not (player-color ?p ?old))`: the half of an assignment that takes the old value away."""
 
-    target: Attr | Index
+    target: Attr | Apply | Index
 
 
 @dataclass(frozen=True)
@@ -36,7 +50,7 @@ class Change(Node):
     An assignment with `+=` is PDDL's `increase`, which adds up with others.
     """
 
-    effect: Assign | SetFact | Delete | Forget | Noise
+    effect: Assign | SetFact | Delete | Reward | Forget | Noise
     variables: tuple[Variable, ...] = ()
     condition: Expr = TRUE
 
@@ -76,20 +90,33 @@ def flattened(form: Item, scope: Scope, formulas: Formulas) -> list[Change | Dra
         case ["probabilistic", *pairs]:
             formulas.needs.setdefault(":probabilistic-effects", form)
             return [Draw(_branches(form, pairs, scope, formulas), span=form.span)]
-        case _ if is_cost(form):
-            formulas.costs.append(form)
-            return []
-        case ["assign" | "increase" | "decrease" as op, Form() as fluent, amount]:
-            target, value = formulas.number(fluent, scope), formulas.number(amount, scope)
-            if not isinstance(target, Attr | Index):
-                raise error(f"`{op}` needs a function such as `(fuel ?t)` here", fluent)
-            value = Neg(value) if op == "decrease" else value
-            effect = Assign(":=" if op == "assign" else "+=", target, value, span=form.span)
-            return [Change(effect, span=form.span)]
+        case ["oneof", *options] if options:
+            if formulas.needs.setdefault(":non-deterministic", form) is form:
+                warn("`oneof` gives no probabilities, so its effects are taken to be equally likely", form.span)
+            cases = (multiplied(Fraction(1, len(options)), flattened(o, scope, formulas), form.span) for o in options)
+            return [Draw(tuple(branch for branches in cases for branch in branches), span=form.span)]
+        case ["assign" | "increase" | "decrease" | "scale-up" | "scale-down" as op, fluent, amount]:
+            return [Change(effect, span=form.span) for effect in _numeric(form, op, fluent, amount, scope, formulas)]
         case ["not", negated] if negated:
             atom = negated if isinstance(negated, Form) else formulas.signature.flag(negated, "a fact")
             return [Change(_literal(atom, False, scope, formulas), span=form.span)]
     return [Change(_literal(form, True, scope, formulas), span=form.span)]
+
+
+def _numeric(
+    form: Form, op: str, fluent: Item, amount: Item, scope: Scope, formulas: Formulas
+) -> Iterator[Assign | Reward]:
+    target, value, name = formulas.number(fluent, scope), formulas.number(amount, scope), function_name(fluent)
+    if not isinstance(target, Attr | Apply | Index):
+        raise error(f"`{op}` needs a function such as `(fuel ?t)` here", fluent)
+    if op.startswith("scale"):
+        value = Operation("*" if op == "scale-up" else "/", (target, value), span=form.span)
+    step = op in ("increase", "decrease")
+    value = Neg(value) if op == "decrease" else value
+    if step and (name == reserved.COST or name in formulas.signature.tallies):
+        yield Reward(simplify(value), cost=name == reserved.COST, span=form.span)
+    if name not in formulas.signature.tallies:
+        yield Assign("+=" if step else ":=", target, value, span=form.span)
 
 
 def _literal(form: Form, holds: bool, scope: Scope, formulas: Formulas) -> Assign | SetFact | Delete | Forget | Noise:
@@ -104,9 +131,9 @@ def _literal(form: Form, holds: bool, scope: Scope, formulas: Formulas) -> Assig
     match formulas.atom(form, scope):
         case Atom() as atom:
             return SetFact(atom, holds, span=span)
-        case Attr() as target:
+        case Attr() | Apply() as target:
             return Assign(":=", target, Const(holds), span=span)
-        case Compare(_, Attr() | Index() as target, value):
+        case Compare(_, Attr() | Apply() | Index() as target, value):
             return Assign(":=", target, value, span=span) if holds else Forget(target, span=span)
     raise error(f"`{word}` is a derived predicate, so no effect can set it", form)
 

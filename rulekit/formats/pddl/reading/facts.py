@@ -1,17 +1,17 @@
 """Ground facts, as problems and trajectories list them, and the objects' attributes among them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import NamedTuple
 
 from rulekit.errors import RulekitError, Span
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.names import Slot, slots_of
-from rulekit.formats.pddl.reading.formulas import integer, is_number
+from rulekit.formats.pddl.reading.formulas import constant, is_number
 from rulekit.formats.pddl.reading.signature import Predicate, Signature, check_arity, places_of
-from rulekit.formats.pddl.reading.syntax import Form, Item, Word, error, head
+from rulekit.formats.pddl.reading.syntax import Form, Item, Word, error, function_name, head
 from rulekit.logic.schema import Schema
 from rulekit.logic.types import BOOL, Objects, Value
-from rulekit.runtime.state import Object, Row
+from rulekit.runtime.state import Object, Row, State
 
 _TABLES = (reserved.SUM, reserved.LESS, reserved.OUTSIDE)
 
@@ -25,7 +25,7 @@ class Held(NamedTuple):
 
 
 class Stored(NamedTuple):
-    owner: str
+    owners: Row
     slot: Slot
     value: Value
     span: Span
@@ -36,14 +36,20 @@ def ground(item: Item, signature: Signature, identify: Identify) -> Held | Store
     match item:
         case Word():
             return ground(signature.flag(item, "a fact"), signature, identify)
-        case ["not", [Word(), *_]] | ["=", [reserved.VALUE | "total-cost" | "reward", *_], _]:
+        case ["not", [Word(), *_]] | ["=", [reserved.VALUE, *_], _]:
             return None
+        case ["=", fluent, _] if function_name(fluent) in signature.tallies:
+            return None
+        case ["=", Word() as name, amount]:
+            return ground(Form.at([item[0], Form.at([name], name.span), amount], item.span), signature, identify)
         case ["=", [Word() as name, *_] as fluent, amount]:
             assert isinstance(fluent, Form)
             slot = signature.functions[name]
-            check_arity(fluent, 1)
-            owner = identify(plain_words(fluent)[0], Objects((slot.cls,)), fluent)
-            return Stored(owner, slot, integer(amount), item.span)
+            check_arity(fluent, len(slot.places))
+            owners = tuple(identify(word, place, fluent) for word, place in zip(plain_words(fluent), slot.places))
+            if not isinstance(value := constant(amount), int) and slot.index is not None:
+                raise error("a component of a vector is a whole number", amount)
+            return Stored(owners, slot, value, item.span)
         case ["at", time, Form()] if is_number(time):
             raise error("timed initial literals are not supported", item)
         case ["probabilistic" | "oneof" | "unknown", Word(), Form(), *_] | ["oneof" | "unknown", Form(), *_]:
@@ -63,8 +69,8 @@ def _fact(form: Form, predicate: Predicate | Slot, signature: Signature, identif
     ids = tuple(identify(word, place, form) for word, place in zip(words, places) if isinstance(place, Objects))
     if isinstance(predicate, Predicate):
         return None if predicate.derived else Held(predicate.name, ids)
-    value = predicate.type == BOOL or signature.value(words[1], predicate.type)
-    return Stored(ids[0], predicate, value, form.span)
+    value = predicate.type == BOOL or signature.value(words[-1], predicate.type)
+    return Stored(ids, predicate, value, form.span)
 
 
 def plain_words(form: Form) -> list[Word]:
@@ -75,25 +81,43 @@ def plain_words(form: Form) -> list[Word]:
     return [item for item in form[1:] if isinstance(item, Word)]
 
 
-def objects_of(
-    classes: Mapping[str, str], stored: Iterable[Stored], schema: Schema, place: Callable[[str], Span]
-) -> list[Object]:
-    """The objects with their attributes. One that is not listed is false if it is boolean, and else an error."""
-    values: dict[tuple[str, Slot], Value] = {}
-    for owner, slot, value, span in stored:
-        if values.setdefault((owner, slot), value) != value:
-            raise RulekitError(f"`{owner}` is given two values for `{slot}`", span)
+def state_of(
+    classes: Mapping[str, str],
+    stored: Iterable[Stored],
+    schema: Schema,
+    place: Callable[[str], Span],
+    fluents: Container[str] = (),
+) -> State:
+    """The objects with their attributes, and the values of functions.
+
+    An attribute that is not listed is false if it is boolean, `none` if it is optional or among the numeric
+    `fluents`, which PDDL may leave unset, and else an error.
+    """
+    given: dict[tuple[bool, str, Row], dict[int | None, Value]] = {}
+    for owners, slot, value, span in stored:
+        if given.setdefault((bool(slot.cls), slot.name, owners), {}).setdefault(slot.index, value) != value:
+            raise RulekitError(f"`{' '.join(map(str, owners)) or 'the state'}` is given two values for `{slot}`", span)
     slots = {cls: slots_of(schema, cls) for cls in schema.class_named}
     objects = []
     for id, cls in classes.items():
-        parts: dict[str, list[Value]] = {}
+        attributes: dict[str, Value] = {}
         for slot in slots.get(cls, ()):
-            if (id, slot) not in values and slot.type != BOOL:
+            parts = given.get((True, slot.name, (id,)), {})
+            if slot.index in parts:
+                attributes[slot.name] = _whole(parts)
+            elif slot.name in schema.omissible.get(cls, ()) and not parts:
+                attributes[slot.name] = schema.omissible[cls][slot.name]
+            elif slot.type == BOOL or (slot.name in fluents and slot.index is None):
+                attributes[slot.name] = False if slot.type == BOOL else None
+            else:
                 raise RulekitError(f"`{id}` is given no value for `{slot}`", place(id))
-            parts.setdefault(slot.attribute, []).append(values.get((id, slot), False))
-        attributes = {name: found[0] if len(found) == 1 else vector(found) for name, found in parts.items()}
         objects.append(Object(id, cls, attributes))
-    return objects
+    values = [(name, *owners, _whole(parts)) for (owned, name, owners), parts in given.items() if not owned]
+    return State.of(objects, (), values)
+
+
+def _whole(parts: Mapping[int | None, Value]) -> Value:
+    return parts[None] if None in parts else vector(parts[index] for index in sorted(parts, key=lambda n: n or 0))
 
 
 def vector(components: Iterable[Value]) -> tuple[int, ...]:

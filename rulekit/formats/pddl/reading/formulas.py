@@ -1,7 +1,7 @@
 """PDDL conditions and terms as expressions. Values are still variables here; `values.py` removes those."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import reduce
 
@@ -14,6 +14,7 @@ from rulekit.logic.formulas import (
     FALSE,
     TRUE,
     Add,
+    Apply,
     Atom,
     Call,
     Compare,
@@ -25,34 +26,28 @@ from rulekit.logic.formulas import (
     Named,
     Neg,
     Not,
+    Operation,
     Sub,
     Var,
     Variable,
     all_of,
     any_of,
 )
+from rulekit.logic.numbers import Exact, exact
 from rulekit.logic.substitution import fresh
 from rulekit.logic.types import BOOL, INT, SYMBOL, Objects, Type, type_of_value
 
 Scope = Mapping[str, Variable]
 """The variables in force, by their PDDL names."""
 
-UNSUPPORTED = {
-    "preference": "preferences",
-    "oneof": "non-deterministic effects without probabilities (`oneof`)",
-    "scale-up": "`scale-up` effects",
-    "scale-down": "`scale-down` effects",
-    "/": "divisions",
-    "unknown": "unknown facts",
-}
-
+_UNSUPPORTED = {"preference": "preferences", "is-violated": "preferences", "unknown": "unknown facts"}
+_EFFECTS = ("when", "increase", "decrease", "assign", "scale-up", "scale-down", "oneof", "probabilistic")
 _COMPARISONS: dict[str, Comparison] = {"=": "=", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 _FLAGS = (
     *(reserved.NEVER, reserved.ENDLESS, reserved.NOISE, reserved.DELETED),
     *(reserved.OVERFLOW, reserved.REACHED, reserved.OUTSIDE),
 )
-_NUMBER = re.compile(r"-?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})(e-?\d\d?)?|\d{1,30}/0*[1-9]\d{0,30}")
-_LARGEST_FACTOR = 20
+_NUMBER = re.compile(r"[-+]?(\d{1,30}(\.\d{0,60})?|\.\d{1,60})(e[-+]?\d\d?)?|\d{1,30}/0*[1-9]\d{0,30}")
 
 
 class Formulas:
@@ -62,10 +57,9 @@ class Formulas:
         self.signature = signature
         self.needs: dict[str, Item] = {}
         """Each requirement, with its first use."""
-        self.costs: list[Form] = []
-        """The effects on action costs, which a model leaves out."""
         self._reserved = {
             *signature.class_of,
+            *(slot.name for slot in signature.functions.exact.values() if not slot.places),
             *(p.name for p in signature.predicates.exact.values() if not isinstance(p, Slot) and not p.places),
         }
 
@@ -114,7 +108,7 @@ class Formulas:
                 variables, inner = self.variables(written, scope)
                 meaning = self.condition(body, inner)
                 return Forall(variables, meaning, span=form.span) if variables else meaning
-            case ["=", Word() as left, Word() as right] if not (is_number(left) and is_number(right)):
+            case ["=", Word() as left, Word() as right] if not (self._is_numeric(left) and self._is_numeric(right)):
                 self.needs.setdefault(":equality", form)
                 first, kind = self.term(left, scope)
                 second, other = self.term(right, scope)
@@ -139,8 +133,8 @@ class Formulas:
             return self._call(predicate, arguments, scope, form)
         if isinstance(predicate, Predicate):
             return Atom(predicate.name, arguments, span=form.span)
-        held = predicate.of(arguments[0], form.span)
-        return held if predicate.type == BOOL else Compare("=", held, arguments[1], span=form.span)
+        held = predicate.of(arguments[: len(predicate.places)], form.span)
+        return held if predicate.type == BOOL else Compare("=", held, arguments[-1], span=form.span)
 
     def _call(self, predicate: Predicate, arguments: tuple[Expr, ...], scope: Scope, form: Form) -> Expr:
         """A derived predicate is false of an object that is not of its type."""
@@ -201,43 +195,51 @@ class Formulas:
             return Named(known.name, span=word.span), Objects((self.signature.class_of[known.name],))
         return known, type_of_value(known.value)
 
+    def _is_numeric(self, word: Word) -> bool:
+        names_function = self.signature.functions.get(word) or word in self.signature.tallies
+        return is_number(word) or bool(names_function and word.is_name and not self.signature.objects.get(word))
+
     def number(self, item: Item, scope: Scope) -> Expr:
         self.needs.setdefault(":numeric-fluents", item)
         match item:
             case Word() if is_number(item):
-                return Const(integer(item), span=item.span)
+                return Const(constant(item), span=item.span)
+            case Word() if self._is_numeric(item):
+                return self.fluent(Form.at([item], item.span), item, scope)
             case ["-", term]:
                 return Neg(self.number(term, scope))
-            case ["-", left, right]:
-                return Sub(self.number(left, scope), self.number(right, scope))
+            case ["-", first, *others]:
+                return Sub(self.number(first, scope), _joined(Add, [self.number(term, scope) for term in others]))
             case ["+", *terms] if terms:
-                return _total([self.number(term, scope) for term in terms])
-            case ["*", Word() as factor, term] | ["*", term, Word() as factor] if is_number(factor):
-                if abs(times := integer(factor)) <= _LARGEST_FACTOR and "*" not in _words(term):
-                    product = _total([self.number(term, scope)] * abs(times) or [Const(0)])
-                    return Neg(product) if times < 0 else product
+                return _joined(Add, [self.number(term, scope) for term in terms])
+            case ["*", *terms] if terms:
+                factors = [self.number(term, scope) for term in terms]
+                return _joined(lambda a, b: Operation("*", (a, b), span=item.span), factors)
+            case ["/", left, right]:
+                return Operation("/", (self.number(left, scope), self.number(right, scope)), span=item.span)
+            case [Word() as word] if is_number(word):
+                return self.number(word, scope)
             case [reserved.VALUE, *_]:
                 return self.arguments(item, (INT,), scope)[0]
-            case [Word() as name, *_] if name != "*":
+            case [Word() as name, *_] if name not in ("+", "-", "*", "/"):
                 return self.fluent(item, name, scope)
-        if head(item) == "*":
-            raise error(f"products are not supported, except by one whole number up to {_LARGEST_FACTOR}", item)
         raise error("expected a number or a function such as `(fuel ?t)`", item)
 
     def fluent(self, form: Form, name: Word, scope: Scope) -> Expr:
+        if name in self.signature.tallies:
+            check_arity(form, 0)
+            return Apply(str(name), span=form.span)
         if self.signature.functions.get(name) is None:
             refuse_keyword(name, form)
-            if name in self.signature.other_functions or len(form) != 2:
-                raise error(f"only functions of one object are supported, and `{name}` is not one", form)
         slot = self.signature.functions[name]
-        return slot.of(self.arguments(form, (Objects((slot.cls,)),), scope)[0], form.span)
+        return slot.of(self.arguments(form, slot.places, scope), form.span)
 
 
 def refuse_keyword(word: Word, form: Form) -> None:
     """Explain a form whose head is part of PDDL, rather than call it an undeclared predicate."""
-    if word in UNSUPPORTED:
-        raise error(f"{UNSUPPORTED[word]} are not supported", form)
-    if word in ("not", "imply", "exists", "forall", "when", "increase", "decrease", "assign", *_COMPARISONS):
+    if word in _UNSUPPORTED:
+        raise error(f"{_UNSUPPORTED[word]} are not supported", form)
+    if word in ("not", "imply", "exists", "forall", *_EFFECTS, *_COMPARISONS):
         raise error(f"this `{word}` is out of place, or has the wrong number of parts", form)
 
 
@@ -245,22 +247,21 @@ def is_number(item: Item) -> bool:
     return isinstance(item, Word) and bool(_NUMBER.fullmatch(item))
 
 
-def integer(item: Item) -> int:
-    if not isinstance(item, Word) or not is_number(item):
-        raise error("expected a number", item)
-    if (value := Fraction(item)).denominator != 1:
-        raise error(f"only whole numbers are supported, not {item}", item)
-    if abs(value) > limits.INTEGER:
-        raise error(f"{item} is past the limit of {limits.INTEGER:,} on integers", item)
-    return int(value)
+def constant(item: Item) -> Exact:
+    match item:
+        case ["-", negated] | [negated] if is_number(negated):
+            return constant(negated) if len(item) == 1 else -constant(negated)
+        case ["/", above, below] if divisor := constant(below):
+            return exact(Fraction(constant(above)) / divisor)
+        case Word() if is_number(item):
+            if abs(value := exact(str(item))) > limits.INTEGER:
+                raise error(f"{item} is past the limit of {limits.INTEGER:,} on numbers", item)
+            return value
+    raise error("expected a number", item)
 
 
-def _total(terms: list[Expr]) -> Expr:
-    """The sum, as a balanced tree so that a long one is not deep."""
+def _joined(join: Callable[[Expr, Expr], Expr], terms: list[Expr]) -> Expr:
+    """A sum or a product, as a balanced tree so that a long one is not deep."""
     if len(terms) <= 4:
-        return reduce(Add, terms)
-    return Add(_total(terms[: len(terms) // 2]), _total(terms[len(terms) // 2 :]))
-
-
-def _words(item: Item) -> set[str]:
-    return {item} if isinstance(item, Word) else {word for part in item for word in _words(part)}
+        return reduce(join, terms)
+    return join(_joined(join, terms[: len(terms) // 2]), _joined(join, terms[len(terms) // 2 :]))

@@ -10,11 +10,11 @@ from rulekit.formats.pddl.reading.effects import Change, Draw, multiplied
 from rulekit.formats.tidy import Tidier
 from rulekit.logic.formulas import (
     FALSE,
-    TRUE,
     Add,
     Attr,
     Compare,
     Const,
+    Exists,
     Expr,
     Index,
     Named,
@@ -36,10 +36,9 @@ _MOST_CASES = 64
 
 @dataclass(frozen=True)
 class _Increment:
-    """Adds to one object, or to each object of a class, under a condition."""
+    """Adds to a function under a condition, for each binding of the variables among its arguments."""
 
     step: Assign
-    owner: Expr
     each: tuple[Variable, ...]
     condition: Expr
 
@@ -52,7 +51,7 @@ def drawn_together(effects: Sequence[Change | Draw]) -> Sequence[Change | Draw]:
     shared = {function for _, own in draws for function in own if counts[function] > 1}
     for draw, _ in draws:
         for step in _increments(draw) if draw.variables else ():
-            if _function(step) in shared or [Var(v.name) for v in draw.variables] != [_field(step).owner]:
+            if _function(step) in shared or not {Var(v.name) for v in draw.variables} <= {*_owners(step)}:
                 message = "a draw under `forall` may only increment a function of its own object, and nothing else may"
                 raise RulekitError(message, step.span)
     if not (joint := [effect for effect, own in zip(effects, functions) if own & shared]):
@@ -65,30 +64,30 @@ def _increments(effect: Node) -> list[Assign]:
     return [node for node in walk(effect) if isinstance(node, Assign) and node.op == "+="]
 
 
-def _field(step: Assign) -> Attr:
-    field = step.target.vector if isinstance(step.target, Index) else step.target
-    assert isinstance(field, Attr)
-    return field
+def _owners(step: Assign) -> tuple[Expr, ...]:
+    return (step.field.owner,) if isinstance(step.field, Attr) else step.field.arguments
 
 
-def _function(step: Assign) -> tuple[str, int]:
-    return _field(step).name, step.target.index if isinstance(step.target, Index) else 0
+def _function(step: Assign) -> tuple[type, str, int]:
+    name = step.field.name if isinstance(step.field, Attr) else step.field.function
+    return type(step.field), name, step.target.index if isinstance(step.target, Index) else 0
 
 
 def as_assignments(changes: list[Change], tidier: Tidier, given: Expr) -> list[Change]:
     """The changes with `:=` in place of `+=`, in states where `given` holds."""
     result: list[Change] = []
-    cases: dict[tuple[str, int], list[_Increment]] = {}
+    cases: dict[tuple[type, str, int], list[_Increment]] = {}
     for change in changes:
         if not (isinstance(step := change.effect, Assign) and step.op == "+="):
             result.append(change)
             continue
-        owner, function = _field(step).owner, _function(step)
-        each = tuple(v for v in change.variables if Var(v.name) == owner)
+        function = _function(step)
+        each = tuple(v for v in change.variables if Var(v.name) in _owners(step))
         if spare := tuple(v for v in change.variables if v not in each):
-            new = _Increment(replace(step, value=Sum(spare, step.value, change.condition)), owner, each, TRUE)
+            total = replace(step, value=Sum(spare, step.value, change.condition))
+            new = _Increment(total, each, Exists(spare, change.condition))
         else:
-            new = _Increment(step, owner, each, change.condition)
+            new = _Increment(step, each, change.condition)
         cases[function] = _added(cases.get(function, []), new, tidier, given)
     for case in (case for group in cases.values() for case in group):
         assignment = replace(case.step, op=":=", value=Add(case.step.target, case.step.value))
@@ -117,19 +116,22 @@ def _added(cases: list[_Increment], new: _Increment, tidier: Tidier, given: Expr
 
 
 def _applied(increment: _Increment, other: _Increment, tidier: Tidier) -> tuple[Expr, Expr]:
-    """When the increment adds to the object that the other adds to, and how much."""
-    kinds = [tidier.within(case.each).type_of(case.owner) for case in (increment, other)]
-    ours, theirs = (set(tidier.schema.with_subclasses(k.classes)) for k in kinds if isinstance(k, Objects))
-    if ours.isdisjoint(theirs):
-        return FALSE, Const(0)
-    if not increment.each:
-        same = Compare("=", *sorted((increment.owner, other.owner), key=repr))
-        return all_of([same, increment.condition]), increment.step.value
-    if not theirs <= ours:
-        message = "increments of one function over a type and over its parent type are not supported"
-        raise RulekitError(message, increment.step.span)
-    there = {increment.each[0].name: other.owner}
-    return substitute(increment.condition, there), substitute(increment.step.value, there)
+    """When the increment adds to the value that the other adds to, and how much."""
+    there: dict[str, Expr] = {}
+    same: list[Expr] = []
+    for own, wanted in zip(_owners(increment.step), _owners(other.step)):
+        kinds = tidier.within(increment.each).type_of(own), tidier.within(other.each).type_of(wanted)
+        ours, theirs = (set(tidier.schema.with_subclasses(k.classes)) for k in kinds if isinstance(k, Objects))
+        if ours.isdisjoint(theirs):
+            return FALSE, Const(0)
+        if not isinstance(own, Var) or own.name in there or all(own.name != v.name for v in increment.each):
+            same.append(Compare("=", *sorted((substitute(own, there), wanted), key=repr)))
+        elif theirs <= ours:
+            there[own.name] = wanted
+        else:
+            message = "increments of one function over a type and over its parent type are not supported"
+            raise RulekitError(message, increment.step.span)
+    return all_of([*same, substitute(increment.condition, there)]), substitute(increment.step.value, there)
 
 
 def _is_impossible(condition: Expr) -> bool:

@@ -2,31 +2,44 @@
 
 from collections.abc import Iterator
 
-from rulekit.errors import warn
+from rulekit.errors import RulekitError, suggest, warn
 from rulekit.formats.files import PathLike
+from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.names import legal
 from rulekit.formats.pddl.reading.declarations import declare_objects
-from rulekit.formats.pddl.reading.facts import Held, Stored, ground, objects_of
+from rulekit.formats.pddl.reading.facts import Held, Stored, ground, state_of
 from rulekit.formats.pddl.reading.formulas import Formulas
+from rulekit.formats.pddl.reading.metrics import metric_of
 from rulekit.formats.pddl.reading.signature import Signature, wrong_type
 from rulekit.formats.pddl.reading.sorts import declare_by_use
-from rulekit.formats.pddl.reading.syntax import Document, Form, Item, Word, error, head, read_document
+from rulekit.formats.pddl.reading.syntax import (
+    Document,
+    Form,
+    Item,
+    Word,
+    error,
+    function_name,
+    head,
+    read_document,
+    typed_list,
+)
 from rulekit.formats.pddl.reading.values import without_values
+from rulekit.formats.pddl.reading.widening import accommodating, typed_condition
 from rulekit.formats.tidy import Tidier
-from rulekit.logic.checking import checked_condition
-from rulekit.logic.formulas import Const, Expr
+from rulekit.logic.formulas import Apply, Const, Expr
+from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Theory
 from rulekit.logic.types import Objects
-from rulekit.runtime.state import State
 from rulekit.runtime.transition import Task
 
 _SECTIONS = (":domain", ":requirements", ":objects", ":init", ":goal", ":metric", ":goal-reward", ":length")
-_USUAL_METRICS = [((name,),) for name in ("total-cost", "reward", "total-time")]
-"""The domain has warned of the first two, and the third counts steps."""
 
 
 def read_problem(path: PathLike, model: Theory) -> Task:
-    """The start state and the goal of a problem, written for the model's domain or for an export of it."""
+    """The start state, goal and metric of a problem, written for the model's domain or for an export of it.
+
+    The state may have decimals and unset values that only `accommodating(model, state)` declares.
+    """
     problem = read_document(path, "problem", _SECTIONS)
     for name in problem.items(":domain"):
         if model.domain and name not in (model.domain.lower(), legal(model.domain)):
@@ -45,29 +58,29 @@ def read_problem(path: PathLike, model: Theory) -> Task:
     listed = problem.items(":init")
     if len(listed) == 1 and isinstance(listed[0], Form) and head(listed[0]) == "and":
         listed = [*listed[0][1:]]
-    facts = [ground(item, signature, identify) for item in _without_costs(listed, problem, signature)]
+    facts = [ground(item, signature, identify) for item in _declared(listed, signature)]
     classes = {id: cls for id, cls in signature.class_of.items() if cls in model.schema.class_named}
     stored = (fact for fact in facts if isinstance(fact, Stored))
-    objects = objects_of(classes, stored, model.schema, lambda id: places.get(id, problem.name).span)
-    state = State.of(objects, [(fact.relation, *fact.row) for fact in facts if isinstance(fact, Held)])
-    return Task(state, _goal(problem, signature, model), str(problem.name))
+    tabled = any(kind == reserved.INT for _, kind in typed_list(problem.items(":objects")))
+    fluents = {slot.name for slot in signature.functions.exact.values() if not tabled}
+    state = state_of(classes, stored, model.schema, lambda id: places.get(id, problem.name).span, fluents)
+    state = state.updated(add=[(fact.relation, *fact.row) for fact in facts if isinstance(fact, Held)])
+    model = accommodating(model, state, problem.name.span)
+    metric = metric_of(problem, signature, model, state)
+    return Task(state, _goal(problem, signature, model), str(problem.name), metric)
 
 
-def _without_costs(listed: list[Item], problem: Document, signature: Signature) -> Iterator[Item]:
-    """Without the values of functions that no model keeps: prices, and those that are not of one object."""
-    for metric in problem.forms(":metric"):
-        if metric[2:] not in _USUAL_METRICS:
-            warn("this metric is left out: plans count steps", metric.span)
-    costs = bool(problem.forms(":metric")) or any(head(_function(item)) == "total-cost" for item in listed)
+def _declared(listed: list[Item], signature: Signature) -> Iterator[Item]:
+    """Without the values of functions that the model lacks, which competition problems often have."""
+    warned = {reserved.VALUE, reserved.TIME, *signature.tallies}
     for item in listed:
-        name = head(function := _function(item))
-        if not name or signature.functions.get(name) or (len(function) == 2 and not costs):
+        name = function_name(item[1]) if isinstance(item, Form) and head(item) == "=" and len(item) == 3 else ""
+        if not name or signature.functions.get(name):
             yield item
-
-
-def _function(item: Item) -> Item:
-    """The `(name ...)` in `(= (name ...) value)`, or an empty form."""
-    return item[1] if isinstance(item, Form) and head(item) == "=" and len(item) == 3 else Form()
+        elif name not in warned:
+            warned.add(name)
+            hint = suggest(name, signature.functions.exact)
+            warn(f"the function `{name}` is not declared, so its values are left out{hint}", item.span)
 
 
 def _goal(problem: Document, signature: Signature, model: Theory) -> Expr | None:
@@ -76,6 +89,8 @@ def _goal(problem: Document, signature: Signature, model: Theory) -> Expr | None
     if len(written) > 1:
         raise error("a goal is one condition: join these with `(and ...)`", written[1])
     goal = without_values(Formulas(signature).condition(written[0], {}))
-    return checked_condition(
-        Tidier(model.schema, signature.class_of).condition(goal), model, objects=signature.class_of
-    )
+    for node in walk(goal):
+        if isinstance(node, Apply) and node.function in signature.tallies:
+            message = f"a goal can only read `{node.function}` if the domain does: test it in some precondition"
+            raise RulekitError(message, node.span)
+    return typed_condition(Tidier(model.schema, signature.class_of).condition(goal), model, signature.class_of)

@@ -11,7 +11,7 @@ from rulekit.formats.tidy import Tidier, joined
 from rulekit.logic.formulas import FALSE, TRUE, Const, Expr, Variable, all_of, conjuncts
 from rulekit.logic.normalize import nnf
 from rulekit.logic.printer import show
-from rulekit.logic.rules import Assign, Delete, Effect, ForEach, Outcome, Rule, SetFact, Trigger, When
+from rulekit.logic.rules import Assign, Effect, ForEach, Outcome, Rule, Trigger, When
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import free_variables
 
@@ -101,7 +101,7 @@ def _outcome(changes: Sequence[Change], tidier: Tidier) -> Outcome:
 
 def _effects(changes: Sequence[Change], tidier: Tidier) -> list[Effect]:
     """The effects of changes that share their guard."""
-    effects = [change.effect for change in changes if isinstance(change.effect, Assign | SetFact | Delete)]
+    effects = [change.effect for change in changes if not isinstance(change.effect, Forget | Noise)]
     return tidier.within(changes[0].variables).effects(effects)
 
 

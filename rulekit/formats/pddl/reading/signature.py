@@ -1,6 +1,6 @@
 """What the words of a PDDL file stand for."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
 
 from rulekit.errors import RulekitError, counted, suggest
@@ -11,7 +11,7 @@ from rulekit.logic.formulas import Const, Named
 from rulekit.logic.renaming import loosely
 from rulekit.logic.rules import Theory
 from rulekit.logic.schema import ActionType, Schema
-from rulekit.logic.types import BOOL, INT, SYMBOL, Objects, Type, Value
+from rulekit.logic.types import BOOL, INT, NUMBER, SYMBOL, Objects, Type, Value
 
 T = TypeVar("T")
 
@@ -61,8 +61,8 @@ class Signature:
     actions: Words[ActionType] = field(default_factory=lambda: Words("action"))
     class_of: dict[str, str] = field(default_factory=dict)
     """The class of each object, by its name in the model."""
-    other_functions: set[str] = field(default_factory=set)
-    """Functions that are not about one object. Only action costs may use them."""
+    tallies: set[str] = field(default_factory=set)
+    """Those of `total-cost` and `reward` that are no function of the model, but the sum of its costs or rewards."""
     any_symbols: bool = False
     """Whether a symbol may go undeclared, as one that the domain declares and no rule uses does in a problem."""
 
@@ -84,15 +84,21 @@ class Signature:
                 signature.predicates.add(spelling.predicates[name], Predicate(name, places, True), name)
             for slot, word in spelling.slots.items():
                 aliases = (word, f"{word}-0") if slot.index is None else (word,)
-                signature.predicates.add(word, slot, *aliases)
-                if slot.type == INT:
-                    signature.functions.add(word, slot, *aliases)
+                if slot.type != NUMBER:
+                    signature.predicates.add(word, slot, *aliases)
+                if slot.is_number:
+                    signature.functions.add(word, slot, *aliases, *[slot.name] * (not slot.cls))
             for name, word in spelling.objects.items():
                 signature.objects.add(word, Named(name), name)
             for name, word in spelling.symbols.items():
                 signature.objects.add(word, Const(name))
             for name, word in spelling.actions.items():
                 signature.actions.add(word, schema.action_named[name], name)
+        for slot in (slot for slot in numeric.slots if slot.is_number and slot.index is None and slot.cls):
+            # A fluent of `(either truck ship)` is an attribute of each.
+            owners = tuple(other.cls for other in numeric.slots if other.name == slot.name and other.cls)
+            signature.functions.add(slot.name.lower(), replace(slot, places=(Objects(owners),)), slot.name)
+        signature.tallies = {name for name in (reserved.COST, reserved.REWARD) if not signature.functions.get(name)}
         signature.types.add("object", Objects(schema.topmost(schema.class_named)))
         return signature
 
@@ -133,8 +139,7 @@ class Signature:
         return known.name, Objects((self.class_of[known.name],))
 
     def within(self, kind: Objects, wanted: Objects) -> bool:
-        known = self.schema.class_named
-        return all(c in known and not set(wanted.classes).isdisjoint(self.schema.lineage(c)) for c in kind.classes)
+        return {*self.schema.with_subclasses(wanted.classes)}.issuperset(kind.classes)
 
     def overlap(self, first: Type, second: Type) -> bool:
         """Whether something can be of both types."""
@@ -147,8 +152,7 @@ class Signature:
 def places_of(predicate: Predicate | Slot) -> tuple[Type, ...]:
     if isinstance(predicate, Predicate):
         return predicate.places
-    owner = Objects((predicate.cls,))
-    return (owner,) if predicate.type == BOOL else (owner, predicate.type)
+    return predicate.places if predicate.type == BOOL else (*predicate.places, predicate.type)
 
 
 def check_arity(form: Form, wanted: int) -> None:

@@ -109,9 +109,12 @@ def declare_by_use(signature: Signature, problem: Document) -> dict[str, Word]:
             if stem(word) in (fitting or every)
             else next(iter(signature.schema.topmost(fitting)), None)
         ):
-            signature.class_of.setdefault(str(word), cls)
-            signature.objects.exact.setdefault(word, Named(str(word)))
-            places[str(word)] = word
+            name = (
+                known.name if isinstance(known := signature.objects.exact.get(word), Named) else problem.original(word)
+            )
+            signature.class_of.setdefault(name, cls)
+            signature.objects.exact.setdefault(word, Named(name))
+            places[name] = word
     return places
 
 

@@ -14,10 +14,8 @@ from rulekit.formats.parsing import Source, grammar, parse
 from rulekit.formats.pddl.names import read_names
 
 _WORD = re.compile(r"\(|;.*|[^\s();?]+")
-_UNSUPPORTED = {
-    ":durative-action": "durative actions",
-    ":process": "processes",
-    ":event": "events",
+_TIMED = {":durative-action": "durative actions", ":process": "processes", ":event": "events"}
+_UNSUPPORTED = _TIMED | {
     ":constraints": "constraints on plans",
     ":axiom": "`:axiom` sections (use `:derived`)",
     ":task": "hierarchical tasks",
@@ -27,13 +25,15 @@ _UNSUPPORTED = {
 
 
 class Word(str):
-    __slots__ = ("span",)
+    __slots__ = ("span", "typed")
     span: Span
+    typed: str
+    """With its capitals."""
 
     @staticmethod
     def at(text: str, span: Span) -> "Word":
         word = Word(text.lower())
-        word.span = span
+        word.span, word.typed = span, str(text)
         return word
 
     @property
@@ -65,12 +65,9 @@ def head(item: Item) -> str:
     return item[0] if isinstance(item, Form) and item and isinstance(item[0], Word) else ""
 
 
-def is_cost(effect: Item) -> bool:
-    """Whether an effect is on the cost of a plan, or on PPDDL's reward."""
-    match effect:
-        case ["increase" | "decrease", ["total-cost" | "reward"] | "total-cost" | "reward", _]:
-            return True
-    return False
+def function_name(item: Item) -> str:
+    """The name in `(fuel ?t)`. A function without arguments may go without parentheses."""
+    return item if isinstance(item, Word) else head(item)
 
 
 def typed_list(items: Sequence[Item], variables: bool = False) -> Iterator[tuple[Word, Item]]:
@@ -107,8 +104,8 @@ class Document:
     def items(self, keyword: str) -> list[Item]:
         return [item for section in self.forms(keyword) for item in section[1:]]
 
-    def original(self, word: str) -> str:
-        return self.names.get(word) or str(word)
+    def original(self, word: Word) -> str:
+        return self.names.get(word) or word.typed
 
 
 def read_document(path: PathLike, kind: str, keywords: Sequence[str]) -> Document:
@@ -132,7 +129,8 @@ def read_document(path: PathLike, kind: str, keywords: Sequence[str]) -> Documen
 def _section(item: Item, keywords: Sequence[str]) -> Form:
     keyword = head(item)
     if keyword in _UNSUPPORTED:
-        raise error(f"{_UNSUPPORTED[keyword]} are not supported", item)
+        why = ": in a model, the world changes in steps that take no time" if keyword in _TIMED else ""
+        raise error(f"{_UNSUPPORTED[keyword]} are not supported{why}", item)
     if isinstance(item, Word) or keyword not in keywords:
         raise error(f"expected a section{choices(keywords)}", item)
     return item

@@ -10,7 +10,7 @@ from rulekit.errors import RulekitError, Span
 from rulekit.formats.files import PathLike
 from rulekit.formats.parsing import Source
 from rulekit.formats.pddl import reserved
-from rulekit.formats.pddl.reading.facts import Held, Stored, ground, objects_of, plain_words, vector
+from rulekit.formats.pddl.reading.facts import Held, Stored, ground, plain_words, state_of, vector
 from rulekit.formats.pddl.reading.signature import Predicate, Signature, check_arity, wrong_type
 from rulekit.formats.pddl.reading.syntax import (
     Form,
@@ -65,14 +65,14 @@ def read_trajectory(path: PathLike, model: Theory | None = None) -> Iterator[Tra
         raise RulekitError("the state after this action is missing", actions[-1][0])
 
     classes, schema = reader.classes(), reader.signature.schema
-    attributes = any(cls.attributes for cls in schema.classes)
+    attributes = schema.functions or any(cls.attributes for cls in schema.classes)
     state = State({}, {})
     for place, (span, facts) in enumerate(states):
-        before, groups = state, state.groups
+        before = state
         if attributes or not place:
             stored = (fact for fact in facts if isinstance(fact, Stored))
-            groups = State.of(objects_of(classes, stored, schema, dict.fromkeys(classes, span).__getitem__)).groups
-        state = State(groups, _tables(facts, before))
+            state = state_of(classes, stored, schema, dict.fromkeys(classes, span).__getitem__)
+        state = State(state.groups, _tables(facts, before), state.functions)
         if place:
             yield Transition(before, actions[place - 1][1], state, span=actions[place - 1][0])
 

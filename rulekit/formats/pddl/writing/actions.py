@@ -75,7 +75,7 @@ def range_tests(context: Context) -> list[Tree]:
         )
         for slot, word in context.spelling.slots.items()
         if context.encoding.probabilistic and slot.type == INT
-        if any((cls, slot.attribute) in written for cls in context.schema.with_subclasses([slot.cls]))
+        if any((cls, slot.name) in written for cls in context.schema.with_subclasses([slot.cls]))
     ]
 
 

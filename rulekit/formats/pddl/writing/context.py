@@ -74,9 +74,7 @@ class Context:
         self.sections: list[Tree] = []
         """The `:derived` and `:action` sections so far, with their comments."""
         self._slots = {
-            (cls, slot.attribute, slot.index): slot
-            for cls in self.schema.class_named
-            for slot in slots_of(self.schema, cls)
+            (cls, slot.name, slot.index): slot for cls in self.schema.class_named for slot in slots_of(self.schema, cls)
         }
         self._variables: dict[str, str] = {}
 

@@ -103,9 +103,9 @@ def in_order(values: Mapping[str, str]) -> list[tuple[str, str]]:
 
 
 def _component(thing: Object, slot: Slot) -> Value:
-    if slot.attribute not in thing.attributes:
-        raise RulekitError(f"the {thing.cls} `{thing.id}` has no attribute `{slot.attribute}`")
-    value: Value = thing[slot.attribute] if slot.index is None else thing[slot.attribute][slot.index]
+    if slot.name not in thing.attributes:
+        raise RulekitError(f"the {thing.cls} `{thing.id}` has no attribute `{slot.name}`")
+    value: Value = thing[slot.name] if slot.index is None else thing[slot.name][slot.index]
     return value
 
 
