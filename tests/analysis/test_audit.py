@@ -1,4 +1,5 @@
 import warnings
+from dataclasses import replace
 from itertools import islice
 
 import pytest
@@ -72,3 +73,15 @@ def test_a_reader_that_stops_early_is_warned_too():
     next(stream)
     with pytest.warns(UserWarning, match="1 of 1 steps"):
         stream.close()
+
+
+def test_new_objects_draw_none_whatever_their_ids():
+    old = [(0, "job", 7)]
+    steps = [step(old, [*old, (id, "job", 9)]) for id in (1, 2)]
+    assert said([*steps, step([(3, "job", 5)], []), step([(4, "job", 6)], [(8, "job", 9)])]) == []
+
+
+def test_two_rewards_for_one_step():
+    same = step([(0, "job", 7)], [(0, "job", 7)])
+    (warning,) = said([replace(same, reward=1), same, replace(same, reward=2)])
+    assert "had another reward at log.csv:1 (1 of 3 steps" in warning

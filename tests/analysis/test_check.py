@@ -8,7 +8,7 @@ import rulekit
 from rulekit.analysis.plausibility import plausible
 from rulekit.formats.rules import parse_model
 from rulekit.runtime.changes import ConflictError
-from tests.strategies import all_actions, models, random_state
+from tests.strategies import all_actions, any_models, random_state
 
 HEAD = """rulekit 1
 class bot(at: int[2], fuel: int)
@@ -105,11 +105,12 @@ def test_a_definition_that_only_an_unused_one_calls_is_unused():
     assert [flaw.kind for flaw in found] == ["unused-action", "unused-definition", "unused-definition"]
 
 
-@settings(max_examples=25)
-@given(models())
+@settings(max_examples=settings().max_examples // 2)
+@given(any_models())
 def test_warnings_agree_with_the_evaluator(model):
     found = serious(model)
     dead = [flaw for flaw in found if flaw.message.startswith("this rule never")]
+    assert all(conflicts(model, flaw.state, flaw.action) for flaw in found if flaw.kind == "conflict")
     fired, rng, likely = set(), Random(0), model.evaluator.compile(plausible(model))
     for state in (random_state(model, rng) for _ in range(30)):
         for action in all_actions(model, state):
@@ -117,6 +118,38 @@ def test_warnings_agree_with_the_evaluator(model):
             if likely(state) and not model.evaluator.ended(state) and conflicts(model, state, action):
                 assert any(flaw.kind == "conflict" for flaw in found)
     assert len(fired) + len(dead) <= len(model.rules)
+
+
+SHOP = """rulekit 2
+class machine(rate: number, load: int, due: int?)
+class job(left: int, machine: machine?)
+function funds(): number
+action go(m: machine) with gain = 2
+"""
+
+
+@pytest.mark.parametrize(
+    ("rules", "kinds"),
+    [
+        ("for j: job then j.machine.load := j.left", ["conflict"]),
+        ("for j: job then funds() += j.left * m.rate", ["conflict"]),
+        ("then m.due := none, m.due := 0 when m.rate = 0.3", ["conflict"]),
+        ("then m.load := gain, m.load := 2", []),
+        ("then choose n in {1, 2} (m.load := n)", []),
+        ("for j: job then choose n in {1, 2} (m.load := n)", ["conflict"]),
+        ("for j: job then create n: machine(rate = 1, load = 0), j.machine := n", []),
+        ("for j: job then create n: machine(rate = 1, load = 0), j.machine := n, j.machine := m", ["conflict"]),
+        ("if m.due = none then m.load := 1, m.load := 2, cost m.due", []),
+        ("if m.due = none and m.due < 3 then end", ["cannot-hold"]),
+        ("if not m.due < 3 and not m.due >= 3 then end", []),
+        ("if m.rate > 0 and m.rate < 1 then end", []),
+        ("then m.load / 4: end | else: nothing", ["probability"]),
+        ("if m.load <= 4 then m.load / 4: end | else: nothing", []),
+        ("then 1 - m.rate * m.rate: end | else: nothing", []),
+    ],
+)
+def test_warnings_on_version_2(rules, kinds):
+    assert [flaw.kind for flaw in serious(rulekit.parse(f"{SHOP}rule go(m) {rules}"))] == kinds
 
 
 def test_the_command_goes_through_all_files(cli, examples, tmp_path):

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from math import prod
 from random import Random
 
 import pytest
@@ -8,11 +9,14 @@ from hypothesis import given, settings
 import rulekit
 from rulekit.formats.rules import parse_model
 from rulekit.logic import formulas as f
+from rulekit.logic import rules as r
+from rulekit.logic.checking import checked
 from rulekit.logic.nodes import rewrite, walk
+from rulekit.logic.normalize import without_constants
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand
-from rulekit.runtime.changes import ConflictError
-from tests.strategies import all_actions, models, random_state
+from tests.reference import Conflict, Reference
+from tests.strategies import all_actions, any_models, random_state
 
 HEAD = """rulekit 1
 class bot(at: int[2], fuel: int, lit: bool, name: symbol)
@@ -30,11 +34,19 @@ def model(text):
 
 
 def results(model, state, action):
-    """The whole distribution, by the evaluator alone."""
+    """Each next state, reward and ending with its probability, by brute force; None for a conflict."""
+    reference = Reference(model, state)
     try:
-        return {after: round(p, 7) for p, after in model.evaluator.predict(state, action).outcomes()}
-    except ConflictError:
+        return {result: round(p, 7) for result, p in reference.results(reference.draws(action)).items()}
+    except Conflict:
         return None
+
+
+def small(model, state, action):
+    """Whether brute force is quick."""
+    draws = Reference(model, state).draws(action)
+    created = sum(max(sum(kind == "create" for kind, _, _ in writes or ()) for _, writes in draw) for draw in draws)
+    return prod(map(len, draws)) <= 80 and created <= 4
 
 
 def disagree(first, second, state, action):
@@ -178,26 +190,117 @@ def test_round_trips_are_proved_equal(name, to, file, examples, tmp_path):
     assert verdict.equal and verdict.proved
 
 
-@settings(max_examples=15)
-@given(models())
+@settings(max_examples=settings().max_examples // 4)
+@given(any_models())
 def test_inlining_simplifying_and_reordering_keep_the_meaning(model):
-    other = simplify(expand(model, model))
+    other = simplify(expand(without_constants(model), model))
     assert rulekit.diff(model, replace(other, rules=other.rules[::-1])).equal
 
 
-@settings(max_examples=20)
-@given(models())
-def test_the_verdict_on_a_mutant_agrees_with_the_evaluator(model):
+def mutated(node):
+    match node:
+        case f.Compare() | f.Exists():
+            return f.Not(node)
+        case f.Operation("min" | "max" as op) | f.Extreme(op):
+            return replace(node, op="min" if op == "max" else "max")
+        case f.Operation("div" | "mod" | "*", operands):
+            return replace(node, operands=(f.Neg(operands[0]), operands[1]))
+        case r.Reward():
+            return replace(node, cost=not node.cost)
+        case r.End() | r.Create() | r.Choose() | r.Assign():
+            return r.When(node, f.FALSE)
+    return None
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(any_models())
+def test_the_verdict_on_a_mutant_agrees_with_brute_force(model):
     rng = Random(0)
-    tests = [node for rule in model.rules for node in walk(rule) if isinstance(node, f.Compare | f.Exists)]
-    target = rng.choice(tests or [None])
-    mutant = rewrite(model, lambda node: f.Not(node) if node is target else node)
+    target = rng.choice([node for rule in model.rules for node in walk(rule) if mutated(node)] or [None])
+    mutant = checked(rewrite(model, lambda node: mutated(node) if node is target else node))
     verdict = rulekit.diff(model, mutant)
+    assert json.dumps(verdict.plain())
     assert all(disagree(model, mutant, each.state, each.action) for each in verdict.differences)
     for state in (random_state(model, rng) for _ in range(30 * verdict.equal)):
         for action in () if model.evaluator.ended(state) else all_actions(model, state):
-            first, second = results(model, state, action), results(mutant, state, action)
-            assert first == second or None in (first, second)
+            if small(model, state, action) and small(mutant, state, action):
+                first, second = results(model, state, action), results(mutant, state, action)
+                assert first == second or None in (first, second)
+
+
+SHOP = """rulekit 2
+class machine(rate: number, load: int, due: int?, at: int[2], hidden wear: int = 0)
+class job(left: int, machine: machine?)
+relation urgent(job)
+function toll(job, machine): number
+action go with step = (1, 0)
+"""
+
+
+def shop(rules):
+    return parse_model(SHOP + "\n".join(f"rule go {rule}" for rule in rules.split(";")), "shop.rules")
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("for m: machine then cost m.rate * 2", "for m: machine then cost m.rate; for n: machine then reward -n.rate"),
+        ("for m: machine then m.at += step", "for m: machine then m.at[0] += 1"),
+        ("for m: machine then m.load := abs(m.load)", "for m: machine then m.load := max(m.load, -m.load)"),
+        ("for m: machine then m.load := m.load div -2", "for m: machine then m.load := -((m.load + 1) div 2)"),
+        ("for m: machine if m.due >= 3 then end", "for m: machine if m.due != none and not m.due < 3 then end"),
+        (
+            "for j: job if j.machine.load > 0 then end",
+            "for j: job, m: machine if j.machine = m and m.load > 0 then end",
+        ),
+        (
+            "for m: machine then m.rate: m.wear += 1 | else: nothing",
+            "for m: machine then 1 - m.rate: nothing | else: m.wear := 1 + m.wear",
+        ),
+        (
+            "for m: machine then create j: job(left = m.load + 1), urgent(j)",
+            "for n: machine then create k: job(machine = none, left = 1 + n.load), urgent(k)",
+        ),
+        ("then choose d in {1 to 3} (reward d)", "then choose e in {3, 1, 2} (reward e)"),
+    ],
+)
+def test_other_wordings_of_version_2_are_proved_equal(first, second):
+    verdict = rulekit.diff(shop(first), shop(second))
+    assert verdict.equal and verdict.proved
+
+
+@pytest.mark.parametrize(
+    ("rule", "old", "new"),
+    [
+        ("for m: machine then cost m.rate when m.load = 77", "77", "78"),
+        ("then 0.5: reward 2 | else: nothing", "0.5: reward 2 | else: nothing", "reward 1"),
+        ("for m: machine then m.rate: delete m, end | else: nothing", ", end", ""),
+        ("for m: machine then m.rate: m.load += 1 | else: nothing", "m.rate", "m.rate * m.rate"),
+        ("for m: machine then m.wear += 1", "1", "2"),
+        ("for m: machine if m.due >= 3 then end", "m.due >= 3", "not m.due < 3"),
+        ("for m: machine then m.load += 1, cost 0 * m.due", "0 * m.due", "0"),
+        ("for m: machine then m.due := none", "none", "0"),
+        ("for j: job, m: machine then toll(j, m) += 0.5", "0.5", "0.25"),
+        ("then create job(left = 1)", "create job(left = 1)", "create job(left = 1), create job(left = 1)"),
+        ("for m: machine then create j: job(left = 1, machine = m), urgent(j)", ", machine = m", ""),
+        ("then create j: job(left = 1), urgent(j)", "j: job(left = 1), urgent(j)", "job(left = 1)"),
+        ("then choose j: job (if j.left > 50 then delete j)", "50", "51"),
+        ("then choose j: job (delete j)", "choose", "forall"),
+        ("then reward min m: machine (m.rate)", "min", "max"),
+        ("for m: machine then m.load := first c from 0 by 1 where (c * 2 >= m.load)", "by 1", "by 2"),
+        ("if count j: job (urgent(j)) >= 20 then end", "20", "30"),
+        ("if count j: job (urgent(j)) >= 300 then end", "300", "301"),
+        ("if count j: job (urgent(j)) = 9 and count j: job (true) = 16 then end", "16", "17"),
+    ],
+)
+def test_planted_changes_of_version_2_are_found(rule, old, new):
+    first, second = shop(rule), shop(rule.replace(old, new))
+    (difference,) = rulekit.diff(first, second).differences
+    assert disagree(first, second, difference.state, difference.action)
+
+
+def test_hidden_attributes_that_start_otherwise_differ():
+    assert "hidden int = 1" in str(rulekit.diff(rulekit.parse(SHOP), rulekit.parse(SHOP.replace("= 0", "= 1"))))
 
 
 def test_the_command(cli, examples, tmp_path):

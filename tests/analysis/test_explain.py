@@ -6,7 +6,8 @@ from hypothesis import given
 
 import rulekit
 from rulekit.formats.rules import parse_model
-from tests.strategies import all_actions, models, random_state
+from tests.reference import Reference
+from tests.strategies import all_actions, any_models, random_state
 
 LEVEL = [
     {"id": "me", "class": "player", "position": [1, 1], "color": 0},
@@ -49,13 +50,15 @@ def test_a_failed_requires_and_a_skipped_effect(examples):
     assert (skipped["effect"], skipped["objects"]) == ("f.position += (-1, 0)", ["brick"])
 
 
-@given(models())
+@given(any_models())
 def test_each_rule_fires_as_the_evaluator_says_or_has_a_reason(model):
     assert len(rulekit.explain(model).statements) >= len(model.rules)
     state = random_state(model, Random(0))
     for action in all_actions(model, state):
         explanation = rulekit.explain(model, state, action)
-        assert sum(len(each.bindings) for each in explanation.rules) == len(model.evaluator.firings(state, action))
+        reference = Reference(model, state)
+        assert bool(explanation.refused) != reference.applies(action) and "a term has" not in str(explanation)
+        assert sum(len(each.bindings) for each in explanation.rules) == len(reference.draws(action))
         assert all(bool(each.bindings) != bool(each.failed) for each in explanation.rules)
         assert not any(reason.holds for each in explanation.rules for reason in each.failed)
         assert str(explanation) and json.dumps(explanation.plain())
@@ -83,6 +86,56 @@ def test_english(rule, english):
     head = "rulekit 1\nclass player(x: int, lit: bool)\nclass wall(x: int)\naction go\nrule go for p: player "
     said = " ".join(str(rulekit.explain(parse_model(head + rule, "test.rules"))).split())
     assert said.startswith("On go, for each player:") and said.endswith(english)
+
+
+SHOP = """rulekit 2
+class desk(risk: number, due: int?, x: int, rolls: bool)
+class job(left: int, desk: desk?)
+function toll(desk): int
+define job_at(d: desk, step: int) = exists j: job (j.left = d.x + step)
+action go
+rule go for d: desk
+"""
+
+
+@pytest.mark.parametrize(
+    ("rule", "english"),
+    [
+        ("if d.rolls then d.rolls := false", "if the desk rolls, afterwards the desk does not roll."),
+        ("if not job_at(d, -1) then end", "if there is no job at step -1 from the desk, the episode ends."),
+        ("if d.due != none then d.due := none", "if the desk has a due, the desk's due is cleared."),
+        ("if not d.due = 1 then end", "if it is not so that the desk's due is 1, the episode ends."),
+        ("then cost (d.x + 1) * 2 - d.x * 3", "costs (the desk's x plus 1) times 2 minus the desk's x times 3."),
+        ("then reward toll(d) mod 2", "the step earns the remainder of the toll of the desk divided by 2."),
+        (
+            "then d.risk: create job(left = 3, desk = d) | else: nothing",
+            "with a probability of the desk's risk, there is a new job whose left is 3 and whose desk is the desk. "
+            "otherwise, nothing changes.",
+        ),
+        (
+            "then choose j: job (if j.left > 0 then delete j)",
+            "chance picks a job whose left is more than 0, and for that choice, the job disappears.",
+        ),
+    ],
+)
+def test_english_of_version_2(rule, english):
+    assert " ".join(str(rulekit.explain(rulekit.parse(SHOP + rule))).split()).endswith(english)
+
+
+@pytest.mark.parametrize(
+    ("effect", "cause"),
+    [
+        ("d.x += d.due", "`d.due` has no value"),
+        ("cost 1 / d.x", "`d.x` is 0"),
+        ("toll(d): end | else: nothing", "`toll(d)` has no value"),
+        ("choose j: job (reward j.desk.x)", "`j.desk` has no value"),
+        ("reward sum j: job (j.desk.x)", "`j.desk` has no value for j = job 1"),
+    ],
+)
+def test_an_undefined_term_is_named(effect, cause):
+    state = [{"id": 0, "class": "desk", "risk": 0.5, "x": 0, "rolls": True}, {"id": 1, "class": "job", "left": 1}]
+    (reason,) = rulekit.explain(parse_model(f"{SHOP}then {effect}", "shop.rules"), state, "go").plain()["refused"]
+    assert reason["line"] == 8 and reason["detail"].endswith(f"{cause}, so the action does not apply")
 
 
 def test_english_from_the_command(cli, examples):

@@ -1,7 +1,22 @@
 import json
+from itertools import islice
+from pathlib import Path
+from random import Random
+
+import pytest
+from hypothesis import given, settings
 
 import rulekit
 from rulekit.formats.rules import parse_model
+from rulekit.logic import rules as r
+from rulekit.logic.formulas import FALSE
+from rulekit.logic.nodes import rewrite, walk
+from rulekit.runtime.changes import ConflictError
+from rulekit.runtime.fresh import new_objects, with_ids
+from rulekit.runtime.memory import observable
+from tests.strategies import all_actions, any_models, random_state
+
+STORED = Path(__file__).parents[1] / "stored/0.2"
 
 
 def edited(path, old, new):
@@ -69,3 +84,57 @@ def test_the_command_draws_an_example(cli, examples, tmp_path):
     assert "player.position, line 18: `rule MOVE_RIGHT for p: player`" in shown
     told = json.loads(cli(*command, "--json").stdout)
     assert sum(group["count"] for group in told["errors"]) == told["wrong"] > 0
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("s.idle += 1", "s.idle += 2", []),
+        ("* 1.5", "* 2", [(30, "funds", "value")]),
+        ("price / 4", "price / 2", [(30, "the reward", "value")]),
+        (", cost q.price / 4", "", [(None, "the reward", "missing")]),
+        ("c + step))", "c + step)), cost 1", [(26, "the reward", "fired")]),
+        ("mod 7", "mod 3", [(33, "crate.weight", "value")]),
+        ("aboard(c, s),", "aboard(c, s), create crate(weight = 9),", [(33, "crate", "fired")]),
+        ("create c: crate(weight = max(s.draught div 2, 1) mod 7), aboard(c, s),", "", [(None, "crate", "missing")]),
+        ("delete s, end", "delete s", [(None, "the ending", "missing")]),
+        ("delete s, end", "delete s, end when s.idle = 0", [(37, "the ending", "silent")]),
+        ("s.berth := q,", "s.berth := q, end,", [(30, "the ending", "fired")]),
+    ],
+)
+def test_mistakes_in_version_2(old, new, expected):
+    found = rulekit.mistakes(edited(STORED / "port.rules", old, new), STORED / "transitions.jsonl").plain()["errors"]
+    wrong = [(each["line"], each["attribute"], *each["faults"]) for each in found if "chance" not in each["faults"]]
+    assert wrong == expected
+
+
+def drawn(model, rng):
+    """Transitions as another program would record them: without hidden attributes, and with its own ids."""
+    for state in (observable(random_state(model, rng), model.schema) for _ in range(2)):
+        for action in all_actions(model, state):
+            try:
+                result = model.predict(state, action).draw(rng)
+            except ConflictError:
+                continue
+            if result and len(new := new_objects(result.state, state)) < 5:
+                after = with_ids(result.state, {thing.id: f"n{n}" for n, thing in enumerate(new)}, model.schema)
+                ended = result.ends or model.evaluator.ended(after)
+                yield rulekit.Transition(state, action, observable(after, model.schema), ended, result.reward)
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(any_models(noise=False))
+def test_a_transition_is_put_in_a_group_if_the_scores_count_it(model):
+    rng = Random(0)
+    effects = [node for node in walk(model) if isinstance(node, r.Assign | r.Create | r.Reward | r.End | r.Delete)]
+    target = rng.choice(effects or [None])
+    mutant = rewrite(model, lambda node: r.When(node, FALSE) if node is target else node)
+    for truth, guess in ((model, mutant), (mutant, model)):
+        for transition in islice(drawn(truth, rng), 6):
+            try:
+                scores, found = rulekit.evaluate(guess, [transition]), rulekit.mistakes(guess, [transition])
+            except ConflictError:
+                continue
+            wrong_reward = scores.wrong_rewards and guess.has_rewards
+            assert found.wrong == bool(scores.impossible or scores.wrong_endings or wrong_reward)
+            assert json.dumps(found.plain()) and all(each.example.drawings() for each in found.groups)

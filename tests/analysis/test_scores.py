@@ -69,3 +69,20 @@ def test_the_factored_distance_is_that_of_a_linear_program_over_whole_states(fir
     columns = numpy.kron(numpy.ones(len(here)), numpy.eye(len(there)))
     best = linprog(costs, A_eq=numpy.vstack([rows, columns]), b_eq=[p for p, _ in here + there])
     assert emd(*predictions) == pytest.approx(best.fun, abs=1e-7)
+
+
+def test_many_independent_draws_are_unlikely_and_not_impossible():
+    before, after = ([{"id": n, "class": "coin", "up": n % 2 * up} for n in range(1200)] for up in (0, 1))
+    scores = rulekit.evaluate(COIN, [(before, "toss", after, True)])
+    assert (scores.impossible, scores.log_likelihood) == (0, pytest.approx(600 * math.log(3 / 4 * 1 / 4)))
+    assert rulekit.mistakes(COIN, [(before, "toss", after, True)]).wrong == 0
+
+
+def test_the_distance_counts_a_reference_as_one_and_leaves_out_what_is_hidden():
+    head = "rulekit 2 class c(next: c?, hidden n: int = 0) function f(): number action go rule go for x: c, y: c"
+    state = {"objects": [{"id": 0, "class": "c", "next": 50}, {"id": 50, "class": "c"}], "values": [["f", 1]]}
+    idle, busy = (
+        rulekit.parse(f"{head} if x.next = y then {effects}").predict(state, "go")
+        for effects in ("nothing", "1/2: x.next := x, x.n += 9, f() += 0.5 | else: nothing")
+    )
+    assert emd(busy, idle) == pytest.approx((1 + 0.5) / 2)

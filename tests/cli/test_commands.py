@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import signal
 import subprocess
@@ -111,3 +112,26 @@ def test_help_imports_nothing_heavy():
 
 def test_output_is_utf_8_whatever_the_locale(cli):
     assert "██ wall" in cli("worlds", "walls", PYTHONIOENCODING="ascii").stdout
+
+
+def test_predict_tells_rewards_endings_and_new_objects(cli, examples):
+    command = "predict", examples.parent / "tests/stored/0.2/port.rules", examples.parent / "tests/stored/0.2/task.json"
+    outcomes = json.loads(cli(*command, "--action", "wait", "--json").stdout)["outcomes"]
+    assert [(each["probability"], each["end_probability"]) for each in outcomes] == [(0.375, 0), (0.375, 0), (0.25, 1)]
+    assert "new crate new_crate1 weight=4" in cli(*command, "--action", "load s").stdout
+    command = "predict", examples / "job-shop.rules", examples / "job-shop.task.json", "--action", "assign cog robot"
+    told = json.loads(cli(*command, "--json").stdout)
+    assert told["reward"] == told["outcomes"][0]["reward"] == -4.5
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_output_that_cannot_be_written_is_no_answer(examples):
+    command = [sys.executable, "-m", "rulekit", "explain", examples / "fish.rules"]
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([*command, "--json"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (2, "error: cannot write to standard output: no space left on device\n")
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, text=True)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, "")

@@ -111,3 +111,25 @@ def test_without_a_world_the_model_decides_the_goal_and_the_ending(examples):
     assert game.solved and game.over and not game.actions()
     with pytest.raises(rulekit.RulekitError, match="has ended"):
         game.step("south")
+
+
+def test_a_game_keeps_memory_adds_up_rewards_and_ends():
+    model = rulekit.parse("""rulekit 2 class hen(hidden fed: int = 0) class egg action feed
+        rule feed for h: hen then h.fed += 1, cost 0.5, create egg() when h.fed > 0, end when h.fed = 2""")
+    game = rulekit.play(model, [{"id": 0, "class": "hen"}])
+    eggs = [len(game.step("feed").group("egg")) for _ in range(3)]
+    assert (eggs, game.reward, game.over) == ([0, 1, 2], -1.5, True)
+    game.undo()
+    assert (game.reward, game.over) == (-1, False)
+
+
+def test_memory_does_not_part_the_model_from_the_world(examples):
+    text = (examples / "doors.rules").read_text().replace("rulekit 1", "rulekit 2")
+    text = (
+        text.replace("class player(", "class player(hidden steps: int = 0, ") + "rule * for p: player then p.steps += 1"
+    )
+    game = rulekit.play(rulekit.parse(text), "doors")
+    for action in ("MOVE_LEFT", "MOVE_UP", "MOVE_RIGHT"):
+        game.step(action)
+    assert all(move.together and not move.surprise for move in game.moves)
+    assert [player["steps"] for player in game.state.group("player")] == [3]

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 import pytest
 from pygments.lexers import get_lexer_by_name, guess_lexer_for_filename
-from pygments.token import Error, Keyword, Name, Text
+from pygments.token import Error, Keyword, Name, Operator, Text
 
 import rulekit
 
@@ -133,7 +133,7 @@ def test_notebooks_get_html_in_which_names_stay_text(odd, examples, tmp_path):
 
 
 def test_pygments_finds_the_lexer_which_knows_every_token(examples):
-    for path in examples.glob("*.rules"):
+    for path in [*examples.glob("*.rules"), examples.parent / "tests/stored/0.2/port.rules"]:
         text = path.read_text()
         tokens = list(guess_lexer_for_filename(path.name, text).get_tokens(text))
         assert "".join(piece for _, piece in tokens) == text
@@ -142,9 +142,36 @@ def test_pygments_finds_the_lexer_which_knows_every_token(examples):
     assert {(Name.Decorator, "`if`"), (Keyword, "if"), (Name.Attribute, "rule")} <= tokens
 
 
+def test_the_words_of_version_2_are_names_in_version_1(examples):
+    def keywords(text):
+        return {
+            piece for kind, piece in get_lexer_by_name("rules").get_tokens(text) if kind in Keyword or kind in Operator
+        }
+
+    new = {"function", "number", "hidden", "with", "none", "abs", "first", "from", "by", "where", "cost", "create"}
+    new |= {"max", "div", "mod", "reward", "min", "end", "else", "choose", "to"}
+    assert new <= keywords((examples.parent / "tests/stored/0.2/port.rules").read_text())
+    old = (
+        f"rulekit 1 class c({', '.join(f'{word}: int' for word in new)}) action {', '.join(new)} rule end then nothing"
+    )
+    assert len(rulekit.parse(old).schema.actions) == len(new) and new.isdisjoint(keywords(old))
+    assert {"min", "cost", "end", "number"}.isdisjoint(keywords("class c(min: int, cost: int, end: int, number: int)"))
+
+
 def test_shell_completion(cli, monkeypatch):
     monkeypatch.setenv("_RULEKIT_COMPLETE", "complete_bash")
     for words, expected in (("rulekit ex", ["export", "explain"]), ("rulekit explain --ac", ["--action"])):
         monkeypatch.setenv("COMP_WORDS", words)
         monkeypatch.setenv("COMP_CWORD", str(len(words.split()) - 1))
         assert cli().stdout.split() == expected
+
+
+def test_a_report_on_version_2_takes_its_examples_from_the_data(examples, tmp_path):
+    model = examples / "job-shop.rules"
+    game, steps = rulekit.play(model, examples / "job-shop.task.json"), []
+    for action in (["work"], ["assign", "bolt", "lathe"], ["work"]):
+        steps.append((game.state, action, game.step(action)))
+    rulekit.report(model, tmp_path / "shop.html", steps)
+    page = (tmp_path / "shop.html").read_text(encoding="utf-8")
+    assert "Does not fire on work, as seen in the data" in page and "none went against" in page
+    assert "<title>the reward</title>" in page and "cost 1" in page

@@ -141,3 +141,17 @@ def test_a_damaged_level_is_read_or_refused_at_a_line(read, seed):
 )
 def test_the_example_tasks_are_solved(examples, model, task, steps):
     assert len(rulekit.plan(examples / f"{model}.rules", examples / task).actions) == steps
+
+
+def test_the_attributes_of_version_2(read):
+    model = parse_model("""rulekit 2 class quay(at: int[2], price: number) action wait
+        class ship(at: int[2], berth: quay?, draught: int?, hidden moored: bool = true)""")
+    level = "QST\nQ = quay price=2.5 id=q\nS = ship berth=q draught=none\nT = ship draught=3 moored=false\n"
+    assert plain_state(read(level, model).state) == [
+        {"id": "q", "class": "quay", "at": [0, 0], "price": 2.5},
+        {"id": 1, "class": "ship", "at": [1, 0], "berth": "q", "draught": None, "moored": True},
+        {"id": 2, "class": "ship", "at": [2, 0], "berth": None, "draught": 3, "moored": False},
+    ]
+    for old, new, message in [("=q d", "=r d", "3.*no quay `r`"), ("=3", "=3.5", "4.*is int"), ("2.5", "none", "2")]:
+        with pytest.raises(RulekitError, match=f"my.level:{message}"):
+            read(level.replace(old, new), model)

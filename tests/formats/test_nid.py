@@ -14,7 +14,7 @@ from rulekit.formats.nid.reading import parse_nid
 from rulekit.formats.rules import parse_model
 from rulekit.runtime.changes import ConflictError
 from rulekit.worlds.catalog import make_world
-from tests.strategies import all_actions, models, random_state
+from tests.strategies import all_actions, any_models, models, random_state
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulekit.errors.RulekitWarning")
 
@@ -133,6 +133,42 @@ def test_export_then_import_keeps_meaning_unless_a_note_says_otherwise(model):
         files = write_nid(model)
     assume(not any("exactly one binding" in str(note.message) for note in notes))
     assert_same_meaning(model, files)
+
+
+@settings(max_examples=settings().max_examples // 3)
+@given(
+    models(
+        deletion=False,
+        counts=False,
+        named=False,
+        recursion=False,
+        forall_effects=False,
+        constants=True,
+        several_parents=True,
+    )
+)
+def test_constants_and_several_parents_are_carried(model):
+    assert_same_meaning(model, write_nid(model))
+
+
+@settings(max_examples=settings().max_examples * 2)
+@given(any_models(deletion=False, named=False))
+def test_any_model_keeps_its_meaning_or_is_refused(model):
+    with warnings.catch_warnings(record=True, action="always") as notes:
+        try:
+            files = write_nid(parse_model(str(model), "m.rules"))
+        except RulekitError as error:
+            assert error.span.line and "NID" in error.message
+            return
+    assume(not any("exactly one binding" in str(note.message) for note in notes))
+    assert_same_meaning(model, files)
+
+
+def test_else_is_carried_and_a_cost_refused():
+    text = "rulekit 2\nclass c(n: int)\naction go(x: c)\nrule go(x) then 1/4: x.n += 1 | else: x.n := 0"
+    assert "0.75 n(X)=0" in write_nid(parse_model(text))["rules.dat"]
+    with pytest.raises(RulekitError, match=r"m.rules:5:1: NID cannot carry `cost`; `--to "):
+        write_nid(parse_model(f"{text},\ncost 1", "m.rules"))
 
 
 def assert_same_meaning(model, files):

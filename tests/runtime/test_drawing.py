@@ -1,3 +1,4 @@
+from rulekit.logic.numbers import exact
 from rulekit.runtime.drawing import describe_changes, draw
 from rulekit.runtime.state import Object, State
 
@@ -32,3 +33,22 @@ def test_changes_are_told_a_line_each():
         "wall 1: deleted",
         "sees(0, 2)",
     ]
+
+
+def test_new_objects_and_values_are_told_too():
+    before = LEVEL.updated(values=[("funds", 1), ("toll", 2, 3)])
+    after = before.updated([Object(3, "job", {"door": None})], values=[("funds", exact("0.7")), ("toll", 2, None)])
+    assert describe_changes(before, after) == ["new job 3 door=none", "funds(): 1 → 0.7", "toll(2): 3 → none"]
+    assert draw(after).notes == ["job 3 door=none", "funds()=0.7"]
+
+
+def test_a_path_does_not_hide_which_object_it_starts_from():
+    red, blue = (Object(n, "ball", {"x": 2 * n, "color": color}) for n, color in enumerate(["red", "blue"]))
+    state = State.of([red, blue])
+    assert str(draw(state, [state.updated([red.updated(x=1)])])).startswith("Br● Bb")
+
+
+def test_a_reference_is_an_arc_in_a_notebook():
+    state = State.of([Object("a", "job", {"next": "b"}), Object("b", "job", {"next": None})], values=[("<f>", 2)])
+    html = state._repr_html_()
+    assert html.count(">next</text>") == 1 and "next=none" in html and "&lt;f&gt;()=2" in html

@@ -124,3 +124,8 @@ def test_a_function_names_the_objects_of_any_environment():
     assert episode.goal() == "true"
     with pytest.raises(RulekitError, match="needs 2 different names"):
         GymWorld("CartPole-v1", objects, actions=["push"])
+
+
+def test_rewards_are_recorded(tmp_path):
+    rulekit.record("gym:CliffWalking-v1", tmp_path / "cliff.jsonl", steps=60)
+    assert {transition.reward for transition in rulekit.transitions(tmp_path / "cliff.jsonl")} == {-1, -100}
