@@ -353,6 +353,7 @@ class _Maker:
             self.new += 1
             new = f.Variable.of(f"new{self.new}", cls)
             links = [r.SetFact(self.atom({**scope, new.name: new.type}), True)] if self.can.relations else []
+            links = [link for link in links if f"driver({new.name})" not in show(link)]
             owners = self.fields(scope, BOT) if cls == "bot" else []
             links += [r.Assign(":=", field, f.Var(new.name)) for field in owners[:1] if self.rng.random() < 0.5]
             links = tuple(

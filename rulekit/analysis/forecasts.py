@@ -6,7 +6,9 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from rulekit.errors import RulekitError
+from rulekit.logic.nodes import walk
 from rulekit.logic.numbers import Exact, plain_number
+from rulekit.logic.rules import Create
 from rulekit.runtime.changes import ConflictError
 from rulekit.runtime.drawing import describe_changes
 from rulekit.runtime.evaluator import ChanceError
@@ -21,6 +23,8 @@ TOLERANCE = 1e-6
 """Probabilities this close are the same, as 1/3 is 0.333333 in a format without fractions."""
 _COMPARED_OUTCOMES = 300
 _COMPARED_PAYOFFS = 2_000
+_RANDOM_CREATIONS = 4
+"""Those of one step are worked out jointly, since like objects are interchangeable."""
 
 Failure = ConflictError | ChanceError
 Forecast = Prediction | Failure
@@ -60,12 +64,18 @@ def forecast(model: Model, state: State, action: Action) -> Forecast:
         return error
 
 
-def failure(model: Model, state: State, action: Action) -> Failure | None:
-    """What goes wrong in a step. None also if the step is past a limit, as one in a made-up state may be."""
+def trial(model: Model, state: State, action: Action) -> Forecast | None:
+    """The forecast for a made-up state; None if it is past a limit, or would be slow."""
     with suppress(RulekitError):
-        if isinstance(expected := forecast(model, state, action), Failure):
-            return expected
+        firings = model.evaluator.firings(state, action) if model.creates else ()
+        random = (rule for rule, _ in firings if rule.stochastic)
+        if sum(isinstance(node, Create) for rule in random for node in walk(rule)) <= _RANDOM_CREATIONS:
+            return forecast(model, state, action)
     return None
+
+
+def failure(model: Model, state: State, action: Action) -> Failure | None:
+    return expected if isinstance(expected := trial(model, state, action), Failure) else None
 
 
 def agree(left: Forecast, right: Forecast) -> bool:

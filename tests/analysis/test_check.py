@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 
 import rulekit
+from rulekit.analysis.forecasts import failure
 from rulekit.analysis.plausibility import plausible
 from rulekit.formats.rules import parse_model
 from rulekit.runtime.changes import ConflictError
@@ -115,7 +116,7 @@ def test_warnings_agree_with_the_evaluator(model):
     for state in (random_state(model, rng) for _ in range(30)):
         for action in all_actions(model, state):
             fired |= {firing.rule for firing in model.evaluator.firings(state, action)}
-            if likely(state) and not model.evaluator.ended(state) and conflicts(model, state, action):
+            if likely(state) and not model.evaluator.ended(state) and failure(model, state, action):
                 assert any(flaw.kind == "conflict" for flaw in found)
     assert len(fired) + len(dead) <= len(model.rules)
 

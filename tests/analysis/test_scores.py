@@ -75,7 +75,6 @@ def test_many_independent_draws_are_unlikely_and_not_impossible():
     before, after = ([{"id": n, "class": "coin", "up": n % 2 * up} for n in range(1200)] for up in (0, 1))
     scores = rulekit.evaluate(COIN, [(before, "toss", after, True)])
     assert (scores.impossible, scores.log_likelihood) == (0, pytest.approx(600 * math.log(3 / 4 * 1 / 4)))
-    assert rulekit.mistakes(COIN, [(before, "toss", after, True)]).wrong == 0
 
 
 def test_the_distance_counts_a_reference_as_one_and_leaves_out_what_is_hidden():

@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pexpect
 import pytest
@@ -124,10 +125,10 @@ def test_predict_tells_rewards_endings_and_new_objects(cli, examples):
     assert told["reward"] == told["outcomes"][0]["reward"] == -4.5
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 def test_output_that_cannot_be_written_is_no_answer(examples):
     command = [sys.executable, "-m", "rulekit", "explain", examples / "fish.rules"]
-    with open("/dev/full", "w") as full:
+    with Path("/dev/full").open("w") as full:
         done = subprocess.run([*command, "--json"], stdout=full, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, done.stderr) == (2, "error: cannot write to standard output: no space left on device\n")
     reading, writing = os.pipe()

@@ -12,8 +12,9 @@ from itertools import islice
 from random import Random
 from typing import NamedTuple
 
+from rulekit.analysis.comparing.sizes import mentioned_sizes, with_small_counts
 from rulekit.analysis.conflicts import conflicts
-from rulekit.analysis.forecasts import Failure, agree, forecast
+from rulekit.analysis.forecasts import Failure, agree, trial
 from rulekit.analysis.plausibility import plausible
 from rulekit.analysis.solving import smt
 from rulekit.analysis.solving.divergence import Side, consistent, divergences
@@ -23,12 +24,7 @@ from rulekit.analysis.solving.solver import Solver
 from rulekit.analysis.solving.step import Step, arguments_present, unknown_arguments
 from rulekit.analysis.solving.universe import TooLargeError, Universe
 from rulekit.analysis.witnesses import crowds, shrunk, variations
-from rulekit.errors import RulekitError
-from rulekit.logic.formulas import Compare, Const, Count, In, Sum
-from rulekit.logic.nodes import walk
-from rulekit.logic.normalize import without_constants
 from rulekit.logic.schema import Schema
-from rulekit.logic.substitution import expand
 from rulekit.logic.topics import ENDINGS, Topic
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
@@ -36,7 +32,7 @@ from rulekit.runtime.transition import Action
 
 _EFFORT = 5_000_000
 _SIZES = (1, 2, 3, 5, 8, 13)
-_LARGEST_SOLVED, _LARGEST_CROWD = 40, 2_000
+_LARGEST_SOLVED = 40
 _CROWDED_STATES = 400
 _VARIED_RULES, _VARIATIONS = 40, 2_000
 
@@ -103,7 +99,7 @@ class Search:
     def _search_further(self) -> None:
         with suppress(TooLargeError):
             self._suspects.update(dict.fromkeys(self._where_rules_fire()))
-        sizes = sorted({size for model in self.models for size in _mentioned_sizes(model) if size > self.objects})
+        sizes = sorted({size for model in self.models for size in mentioned_sizes(model) if size > self.objects})
         crowded = (Case(crowd, action) for state, action in self._suspects for crowd in crowds(state, sizes))
         self._try_each(islice(crowded, _CROWDED_STATES))
         if (solvable := [size for size in sizes if size <= _LARGEST_SOLVED]) and not self.found:
@@ -126,8 +122,10 @@ class Search:
     def _where_rules_fire(self) -> Iterator[Case]:
         universe = Universe(self.schema, self.models, 2)
         solver = Solver(universe, _EFFORT)
-        for model in self.models:
+        for model in map(with_small_counts, self.models):
             encoding = Encoding(model, universe)
+            if ENDINGS in self.open and (state := solver.find(encoding.ended()).state):
+                yield Case(state, None)
             pairs = ((name, rule) for name in self.open if name for rule in model.rules_about.get(name, ()))
             for name, rule in islice(pairs, _VARIED_RULES):
                 step = Step(encoding, name)
@@ -147,13 +145,10 @@ class Search:
         ended = [model.evaluator.ended(state) for model in self.models]
         if action is None:
             return ended[0] != ended[1]
-        try:
-            forecasts = [forecast(model, state, action) for model in self.models]
-        except RulekitError:  # The step is past a limit.
+        first, second = (trial(model, state, action) for model in self.models)
+        if any(ended) or first is None or second is None or agree(first, second):
             return False
-        if any(ended) or agree(*forecasts):
-            return False
-        excused = any(isinstance(each, Failure) for each in forecasts) and not self._is_plausible(state)
+        excused = any(isinstance(each, Failure) for each in (first, second)) and not self._is_plausible(state)
         self.excused |= excused
         return not excused
 
@@ -171,11 +166,3 @@ class Search:
             counts.append(smt.either([smt.every(sound), smt.every([likely, smt.either(sound)])]))
         for divergence in divergences(*sides):
             yield smt.every([*counts, divergence])
-
-
-def _mentioned_sizes(model: Model) -> Iterator[int]:
-    """The numbers of objects around which a test of a count or a sum may turn."""
-    for test in walk(expand(without_constants(model), model)):
-        if isinstance(test, Compare | In) and any(isinstance(node, Count | Sum) for node in walk(test)):
-            numbers = [abs(node.value) for node in walk(test) if isinstance(node, Const) and type(node.value) is int]
-            yield from (n + more for n in (*numbers, sum(numbers)) for more in (0, 1) if n <= _LARGEST_CROWD)

@@ -7,7 +7,7 @@ from functools import partial
 
 from rulekit.analysis.closeups import Picture, closeups
 from rulekit.analysis.explanation import explained
-from rulekit.analysis.forecasts import forecast, payoff_in_words, possibilities
+from rulekit.analysis.forecasts import payoff_in_words, possibilities, trial
 from rulekit.analysis.mistakes import Evidence
 from rulekit.analysis.reasons import Reasoner
 from rulekit.analysis.solving import smt
@@ -76,9 +76,7 @@ class Stage:
 
     def firing(self, rule: Rule) -> Situation | None:
         for alone, state, action in self._states(rule):
-            with suppress(RulekitError):  # The state is made up, and may be past a limit.
-                if not isinstance(expected := forecast(alone, state, action), Prediction):
-                    continue
+            if isinstance(expected := trial(alone, state, action), Prediction):
                 shown = next((each for each in possibilities(state, expected, 3) if each.events), None)
                 states = [state, shown.state] if shown and shown.state and shown.changes else [state]
                 lines = shown.events if shown else ["nothing changes"]
