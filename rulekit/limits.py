@@ -51,6 +51,9 @@ FORMULA_NODES = 100_000
 NORMAL_FORM_CLAUSES = 10_000
 """The alternatives of a formula in disjunctive normal form."""
 
+SPARE_OBJECTS = 10_000
+"""The objects that an exported problem holds in reserve for `create`."""
+
 JOINT_OUTCOMES = 100_000
 """The joint outcomes of random rules that touch the same attribute or fact in one step; the options of a
 `choose`."""

@@ -26,13 +26,17 @@ def export(
     goal: str | None = None,
     seed: int = 0,
     determinize: str | None = None,
+    spares: int = 3,
 ) -> Export:
     """Write a model into `folder` as `pddl`, `pddl-inline`, `pddl-numeric`, `ppddl`, `nid` or `rules`.
 
-    With a task, a problem file is written too. `determinize` is `likeliest` or `all`.
+    With a task, a problem file is written too. `determinize` is `likeliest` or `all`. In PDDL, each `create`
+    can make `spares` objects for each binding of its variables.
     """
     if to not in FORMATS:
         raise RulekitError(f"there is no format `{to}`{choices(FORMATS)}")
+    if spares < 0:
+        raise RulekitError("the number of spares cannot be negative")
     if goal is not None and task is None:
         raise RulekitError("a goal needs a task to go with it")
     model, problem, command = load(model), None, None
@@ -58,7 +62,7 @@ def export(
     else:
         from rulekit.formats.pddl import write_pddl
 
-        written = write_pddl(model, problem, to)
+        written = write_pddl(model, problem, to, spares)
         texts, command = written.files, written.command
     for name, text in texts.items():
         write_file(Path(folder, name), text)

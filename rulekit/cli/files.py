@@ -19,12 +19,15 @@ def export(
     determinize: Annotated[
         str | None, Option(metavar="likeliest|all", help="Keep only that outcome, or make an action of each.")
     ] = None,
+    spares: Annotated[
+        int, Option(metavar="N", min=0, help="How many objects each `create` can make, for each binding.")
+    ] = 3,
 ) -> None:
     """Write a model as PDDL, PPDDL, NID or rules."""
     from rulekit.api import exporting
     from rulekit.cli.console import err
 
-    written = exporting.export(model, to, output, task, goal=goal, seed=seed, determinize=determinize)
+    written = exporting.export(model, to, output, task, goal=goal, seed=seed, determinize=determinize, spares=spares)
     err.print(f"Wrote {', '.join(map(str, written.files))}.")
     if written.command and task:
         err.print(f"To plan with them, in {output}: {written.command}")

@@ -19,6 +19,7 @@ from rulekit.logic.formulas import (
     Expr,
     Forall,
     In,
+    Index,
     Named,
     Not,
     Operation,
@@ -104,9 +105,13 @@ class Tidier:
 
     def _comparison(self, comparison: Compare) -> Expr:
         """With the innermost variable's attribute alone on the left."""
-        if isinstance(self.type_of(comparison.left), Objects) or self.size_of(comparison.left) > 1:
+        if (
+            comparison.right == NONE
+            or isinstance(self.type_of(comparison.left), Objects)
+            or self.size_of(comparison.left) > 1
+        ):
             return comparison
-        if any(isinstance(node, Apply | Operation) for node in walk(comparison)):
+        if not isinstance(comparison.left, Index) and any(isinstance(n, Apply | Operation) for n in walk(comparison)):
             return comparison  # Moving terms about could cancel one that has no value.
         difference = Linear.of(comparison.left) - Linear.of(comparison.right)
         depth = {variable.name: place for place, variable in enumerate(self.scope)}
@@ -206,7 +211,7 @@ def _memberships(parts: Sequence[Expr]) -> list[Expr]:
     """`t = "a" or t = "b"` is `t in {"a", "b"}`."""
     options: dict[Expr, list[Expr]] = {}
     for part in parts:
-        if isinstance(part, Compare) and part.op == "=" and isinstance(part.right, Const):
+        if isinstance(part, Compare) and part.op == "=" and isinstance(part.right, Const) and part.right != NONE:
             options.setdefault(part.left, []).append(part.right)
     return [
         *dict.fromkeys(

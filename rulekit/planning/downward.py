@@ -56,7 +56,7 @@ def fast_downward(space: Space, optimal: bool, budget: Budget) -> Route | None:
             tail = "\n".join([line for line in log.splitlines() if line.strip()][-_LOG_LINES:])
             raise RulekitError(f"Fast Downward failed with exit code {status}, so a plan may exist. It said:\n{tail}")
         lines = (folder / "sas_plan").read_text(encoding="utf-8").splitlines()
-    actions = [export.action(line.strip("() ").split()) for line in lines if line.startswith("(")]
+    actions = export.plan(line.strip("() ").split() for line in lines if line.startswith("("))
     return followed(space, actions, "Fast Downward")
 
 

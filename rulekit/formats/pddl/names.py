@@ -4,15 +4,15 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import count
 
 from rulekit.errors import Span
 from rulekit.formats.parsing import Source, symbol
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import WIDTH, Comment
-from rulekit.logic.formulas import Apply, Attr, Const, Expr, Index
+from rulekit.logic.formulas import Apply, Attr, Const, Expr, Extreme, First, Index, Operation
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Theory
 from rulekit.logic.schema import Schema
@@ -37,10 +37,17 @@ class Slot:
     index: int | None
     type: Type
     places: tuple[Objects, ...]
+    optional: bool = False
 
     def of(self, owners: Sequence[Expr], span: Span | None = None) -> Attr | Apply | Index:
         whole = Attr(owners[0], self.name, span=span) if self.cls else Apply(self.name, tuple(owners), span=span)
+        whole = replace(whole, type=self.type) if isinstance(self.type, Objects) else whole
         return whole if self.index is None else Index(whole, self.index, span=span)
+
+    @property
+    def key(self) -> tuple[bool, str]:
+        """Whether it is of an attribute, and the name of that or of its function."""
+        return bool(self.cls), self.name
 
     @property
     def is_number(self) -> bool:
@@ -61,18 +68,18 @@ def slots_of(schema: Schema, cls: str) -> list[Slot]:
         slot
         for owner in reversed(schema.lineage(cls))
         for attribute in schema.class_named[owner].attributes
-        for slot in _components(owner, attribute.name, attribute.type, (Objects((owner,)),))
+        for slot in _components(owner, attribute.name, attribute.type, (Objects((owner,)),), attribute.optional)
     ]
 
 
 def function_slots(schema: Schema) -> list[Slot]:
-    return [slot for f in schema.functions for slot in _components("", f.name, f.type, f.places)]
+    return [slot for f in schema.functions for slot in _components("", f.name, f.type, f.places, True)]
 
 
-def _components(cls: str, name: str, type: Type, places: tuple[Objects, ...]) -> list[Slot]:
+def _components(cls: str, name: str, type: Type, places: tuple[Objects, ...], optional: bool) -> list[Slot]:
     if isinstance(type, Int) and type.size > 1:
-        return [Slot(cls, name, index, INT, places) for index in range(type.size)]
-    return [Slot(cls, name, None, type, places)]
+        return [Slot(cls, name, index, INT, places, optional) for index in range(type.size)]
+    return [Slot(cls, name, None, type, places, optional)]
 
 
 def is_legal(name: str) -> bool:
@@ -95,13 +102,15 @@ def legal_part(name: str) -> str:
 class Spelling:
     """The PDDL name of everything in a model. No two are equal, save where an imported domain had it so."""
 
-    def __init__(self, model: Theory, numeric: bool) -> None:
+    def __init__(self, model: Theory, numeric: bool, prices: Container[tuple[bool, str]] = ()) -> None:
+        """Numbers are fluents if `numeric`, and else only the `prices` are."""
         schema = model.schema
         self.originals: dict[str, str] = {}
         """The model's name for each PDDL name that differs from it."""
         own = [s for cls in schema.class_named for s in slots_of(schema, cls) if s.cls == cls]
         symbols = sorted({n.value for n in walk(model) if isinstance(n, Const) and isinstance(n.value, str)})
-        self.value_types = _value_types(model, own, numeric, bool(symbols))
+        tabled = [slot for slot in (*own, *function_slots(schema)) if slot.key not in prices]
+        self.value_types = _value_types(model, tabled, numeric, bool(symbols))
         """The `rk-` types that the domain declares."""
 
         # Legal names are settled first, so that no other name can take their place.
@@ -148,6 +157,11 @@ class Spelling:
             self.originals[name] = original
         return name
 
+    def unset(self, slot: Slot) -> str:
+        """The predicate that says where the attribute or function of a slot has no value."""
+        stem = self.slots[slot] if slot.index is None else self.slots[slot].rpartition("-")[0]
+        return f"{reserved.NONE if slot.cls else reserved.UNSET}{stem}"
+
     def _is_free(self, name: str, taken: set[str]) -> bool:
         return name not in taken and not (reserved.INT in self.value_types and reserved.NUMBER.fullmatch(name))
 
@@ -158,7 +172,7 @@ class Spelling:
         for slot in slots:
             if (slot.cls, slot.name) in stems:
                 continue
-            fluent = numeric and slot.is_number and slot.index is None
+            fluent = (slot.type == NUMBER or (numeric and slot.type == INT)) and slot.index is None
             prefix = f"{self.types[slot.cls]}-" if slot.cls else ""
             if not slot.cls or (fluent and (owners[slot.name] == 1 or prefix == "object-")):
                 stem = self.claim(slot.name, slot.name)
@@ -175,9 +189,10 @@ class Spelling:
 def _value_types(model: Theory, slots: list[Slot], numeric: bool, has_symbols: bool) -> list[str]:
     passed = [p.type for action in model.schema.actions for p in action.parameters]
     passed = [INT if isinstance(kind, Int) else kind for kind in passed if not isinstance(kind, Objects)]
-    held = {slot.type for slot in slots}
+    held = {INT if slot.is_number else slot.type for slot in slots}
+    computed = any(isinstance(node, Operation | Extreme | First) for node in walk(model))
     needed = {
-        reserved.INT: INT in passed or (INT in held and not numeric),
+        reserved.INT: INT in passed or ((INT in held or computed) and not numeric),
         reserved.SYMBOL: SYMBOL in passed or SYMBOL in held or has_symbols,
     }
     # Only in a domain with an `rk-` type is `(door-open ?d)` read as an attribute.

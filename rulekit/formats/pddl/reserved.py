@@ -16,6 +16,8 @@ PLUS = re.compile(r"rk-plus(\d{1,10})")
 SUM = "rk-sum"
 """`(rk-sum ?a ?b ?c)`: c = a + b."""
 LESS = "rk-less"
+TABLES = {"*": "rk-times", "div": "rk-div", "mod": "rk-mod"}
+"""`(rk-times ?a ?b ?c)`: c = a * b."""
 VALUE = "rk-value"
 """The function that gives the number of an `rk-int` object, where attributes are numeric fluents."""
 
@@ -24,10 +26,24 @@ REACHED = "rk-reached"
 OUTSIDE = "rk-outside"
 """Holds of the integers at that edge. PPDDL forbids them in preconditions, as marks would multiply its states."""
 OVERFLOW = "rk-overflow"
-"""A flag for the same purpose, which is read but never written."""
+"""Set by a `create` that finds no spare. The goal forbids it."""
 NOISE = "rk-noise"
 """Set by a `noise` outcome. The goal forbids it."""
 DELETED = "rk-deleted"
+SPARE = "rk-spare"
+"""`(rk-spare1 ?x ?new)`: the first `create` of the domain, when it next happens for x, brings `?new` to life."""
+AFTER = "rk-after"
+"""Orders the spares of one chain."""
+OVER = "rk-over"
+"""Set by `end`. No action applies after it."""
+NONE, UNSET = "rk-none-", "rk-unset-"
+"""`(rk-none-job-due ?j)`: the attribute `job-due` has no value. The second is the same for a function."""
+DECIMAL = "rk-decimal-"
+"""`(rk-decimal-price)` is only declared, and says that the fluent `price` is a `number`."""
+OWES, PAY = "rk-owes", "rk-pay"
+"""`(rk-owes1 ?x)` is a cost, which the action `rk-pay1` pays."""
+IN_DEBT, SETTLE = "rk-in-debt", "rk-settle"
+"""No other action applies until all is paid, and the action `rk-settle` has found that so."""
 NEVER = "rk-never"
 """False, in a form that STRIPS planners read."""
 ENDLESS = "rk-endless"
@@ -43,6 +59,11 @@ NAMELESS = "model"
 """The name of the domain of a model that has none."""
 
 NUMBER = re.compile(r"([nm])(\d{1,10})")
+
+
+def is_bookkeeping(action: str) -> bool:
+    """Whether a step of a plan only pays a cost, and so is no action of the model."""
+    return bool(re.fullmatch(rf"{PAY}\d+|{SETTLE}", action.lower()))
 
 
 def plus(step: int) -> str:

@@ -1,6 +1,8 @@
-"""Export and then import keeps the meaning of a model and of a task."""
+"""Export and then import keeps the meaning of a model and of a task, unless the export is refused by name."""
 
+import re
 import warnings
+from collections import Counter
 from random import Random
 
 import pytest
@@ -10,44 +12,112 @@ from hypothesis import strategies as st
 from rulekit.errors import RulekitError
 from rulekit.formats.pddl import read_domain, read_problem, write_pddl
 from rulekit.formats.rules import parse_model
+from rulekit.logic.versions import constructs
+from rulekit.runtime.fresh import canonical
+from rulekit.runtime.state import State
 from rulekit.runtime.transition import Task
-from tests.strategies import all_actions, models, random_state
+from tests.strategies import all_actions, any_models, models, random_state
 
 SCOPES = {
     "pddl": {"chance": False},
-    "pddl-inline": {"chance": False, "recursion": False},
-    "pddl-numeric": {"chance": False, "recursion": False},
+    "pddl-inline": {"chance": False, "recursion": False, "value_recursion": False},
+    "pddl-numeric": {"chance": False, "recursion": False, "value_recursion": False},
     "ppddl": {},
 }
 
+WHOLE = dict.fromkeys(("pddl", "pddl-inline", "ppddl"), {"numbers": False})
 
-def distribution(model, state, action):
-    return {after: round(p, 9) for p, after in model.evaluator.predict(state, action).outcomes()}
+EVERYWHERE = {
+    *("`hidden`", "a reference", "an optional attribute", "a class with several parents", "`function`", "`with`"),
+    *("`none`", "`*`", "`abs`", "`min`", "`max`", "`create`", "`end`", "`cost`", "`first`", "`number`"),
+}
+CARRIED = {
+    "pddl": {*EVERYWHERE, "`div`", "`mod`", "a recursive definition that takes a value"},
+    "pddl-inline": {*EVERYWHERE, "`div`", "`mod`"},
+    "pddl-numeric": {*EVERYWHERE, "`reward`", "`/`", "a number that is not whole"},
+    "ppddl": {*EVERYWHERE, "`div`", "`mod`", "`reward`", "`choose`", "a probability that is a term", "`else`"},
+}
 
 
-@pytest.mark.parametrize("encoding", SCOPES)
-@settings(max_examples=settings.default.max_examples // 2)
-@given(data=st.data())
-def test_meaning_survives(encoding, tmp_path_factory, data):
-    model = data.draw(models(counts=False, **SCOPES[encoding]))
-    rng, folder = Random(0), tmp_path_factory.mktemp("export")
-    goal = model.schema.actions[0].requires if model.endings == () else model.endings[0].condition
+def own_part(state, schema):
+    """Without the relations that an export adds for one task."""
+    return State(state.groups, {n: t for n, t in state.tables.items() if n in schema.relation_named}, state.functions)
+
+
+def whole_part(state):
+    bots = [bot.updated(price=None) for bot in state.group("bot")]
+    return state.updated(bots, values=[("funds", None)])
+
+
+def meaning(prediction, before, schema):
+    """The chance of each next state and ending, and the expected reward."""
+    odds = Counter()
+    for result in prediction.results():
+        odds[canonical(own_part(result.state, schema), before, schema), result.ends] += result.probability
+    paid = round(prediction.reward, 9) if prediction.noise < 1 else 0
+    return {after: round(p, 9) for after, p in odds.items()}, paid
+
+
+def check_round_trip(model, encoding, folder):
+    """False if the export is refused."""
+    rng = Random(0)
+    goal = model.endings[0].condition if model.endings else model.schema.actions[-1].requires
+    goal = None if model.schema.actions[-1].parameters and not model.endings else goal
     task = Task(random_state(model, rng), goal)
-    for name, text in write_pddl(model, task, encoding).files.items():
+    try:
+        files = write_pddl(model, task, encoding).files
+    except RulekitError as refusal:
+        assert re.match(f"{encoding} cannot carry .+: .+", refusal.message)
+        return False
+    for name, text in files.items():
         (folder / name).write_text(text)
     with warnings.catch_warnings(action="error"):
         back = read_domain(*folder.glob("domain.*"))
         read = read_problem(*folder.glob("problem.*"), back)
-    assert read.state == task.state
-    assert back.evaluator.compile(read.goal)(task.state) == model.evaluator.compile(goal)(task.state)
+    if encoding in ("pddl", "pddl-inline"):  # Decimals that nothing reads are left out.
+        assert whole_part(own_part(read.state, model.schema)) == whole_part(task.state)
+    else:
+        assert own_part(read.state, model.schema) == task.state
+    assert not goal or back.evaluator.compile(read.goal)(read.state) == model.evaluator.compile(goal)(task.state)
     assert parse_model(str(back), "back.rules") == back
-    for _ in range(8):
-        state = random_state(model, rng)
+    added = [fact for fact in read.state.facts if fact[0] not in model.schema.relation_named]
+    for_this_task = not names(model).isdisjoint({"`choose`", "a probability that is a term", "`first`"})
+    for state in [task.state] if for_this_task else [random_state(model, rng) for _ in range(8)]:
         assert back.evaluator.ended(state) == model.evaluator.ended(state)
         for action in all_actions(model, state):
             try:
-                expected = distribution(model, state, action)
+                ours = model.evaluator.attempt(state, action)
             except RulekitError:  # The rules conflict here, so they mean nothing.
                 continue
-            assert distribution(back, state, action) == expected
-            assert back.evaluator.applicable(state, action) <= model.evaluator.applicable(state, action)
+            theirs = back.evaluator.attempt(state.updated(add=added), action)
+            if ours and theirs:
+                assert meaning(theirs, state, model.schema) == meaning(ours, state, model.schema)
+            else:  # A STRIPS action does not apply where its rule does nothing.
+                assert not theirs and (not ours or not model.evaluator.firings(state, action))
+    return True
+
+
+def names(model):
+    return {construct.name for construct in constructs(model)}
+
+
+@pytest.mark.parametrize("encoding", SCOPES)
+@settings(max_examples=settings.default.max_examples // 4)
+@given(data=st.data())
+def test_version_1_is_never_refused(encoding, tmp_path_factory, data):
+    model = data.draw(models(counts=False, **SCOPES[encoding]))
+    assert check_round_trip(model, encoding, tmp_path_factory.mktemp("export"))
+
+
+@pytest.mark.parametrize("encoding", SCOPES)
+def test_version_2_comes_back_and_is_seldom_refused(encoding, tmp_path_factory):
+    carried, results = set(), []
+
+    @given(any_models(**SCOPES[encoding], **WHOLE.get(encoding, {})) | any_models(**SCOPES[encoding], counts=False))
+    def check(model):
+        results.append(check_round_trip(model, encoding, tmp_path_factory.mktemp("export")))
+        carried.update(names(model) if results[-1] else ())
+
+    check()
+    assert sum(results) > 0.6 * len(results)
+    assert CARRIED[encoding] <= carried

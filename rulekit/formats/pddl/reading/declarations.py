@@ -15,7 +15,9 @@ from rulekit.logic.types import Objects, Type
 _KNOWN = {
     *(reserved.SUM, reserved.LESS, reserved.REACHED, reserved.OUTSIDE, reserved.OVERFLOW),
     *(reserved.NOISE, reserved.DELETED, reserved.NEVER, reserved.ENDLESS),
+    *(reserved.AFTER, reserved.OVER, reserved.IN_DEBT, *reserved.TABLES.values()),
 }
+_FAMILIES = (reserved.SPARE, reserved.NONE, reserved.UNSET, reserved.DECIMAL, reserved.OWES)
 
 
 def declared(domain: Document) -> Signature:
@@ -32,7 +34,7 @@ def declared(domain: Document) -> Signature:
         if name in derived:
             signature.predicates.add(name, Predicate(domain.original(name), places, derived=True))
         elif name.startswith(reserved.PREFIX):
-            if name not in _KNOWN and not reserved.PLUS.fullmatch(name):
+            if name not in _KNOWN and not name.startswith(_FAMILIES) and not reserved.PLUS.fullmatch(name):
                 raise error(f"names that start with `rk-` are reserved, and `{name}` is not one of them", name)
         elif slot := fluents.of_predicate(name, places):
             signature.predicates.add(name, slot)
@@ -42,6 +44,9 @@ def declared(domain: Document) -> Signature:
         else:
             raise error(f"`{name}` mixes values and objects: write `({name} ?object - TYPE ?value - rk-int)`", name)
     fluents.declare_numbers(_skeletons(_functions(domain.items(":functions")), signature))
+    for name in predicates:
+        if name.startswith((reserved.NONE, reserved.UNSET)) and name not in signature.flags:
+            raise error(f"`{name}` says where something has no value, but that is not declared", name)
     objects = tuple(NamedObject(name, cls) for name, cls in signature.class_of.items())
     classes_ = tuple(replace(cls, attributes=fluents.attributes(cls.name)) for cls in signature.schema.classes)
     signature.schema = Schema(classes_, tuple(relations), objects, functions=tuple(fluents.functions.values()))

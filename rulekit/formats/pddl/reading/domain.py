@@ -7,6 +7,7 @@ from typing import Any
 from rulekit.errors import choices, warn
 from rulekit.formats.files import PathLike
 from rulekit.formats.pddl import reserved
+from rulekit.formats.pddl.reading.debts import without_debts
 from rulekit.formats.pddl.reading.declarations import declared
 from rulekit.formats.pddl.reading.derived import definitions_of, inliner
 from rulekit.formats.pddl.reading.effects import flattened
@@ -44,7 +45,7 @@ _IMPLIED = {
 
 def read_domain(path: PathLike) -> Model:
     """The model that a domain describes, whether rulekit wrote it or not."""
-    domain = read_document(path, "domain", _SECTIONS)
+    domain = without_debts(read_document(path, "domain", _SECTIONS))
     signature = declared(domain)
     formulas, tidier = Formulas(signature), Tidier(signature.schema, signature.class_of)
     labelled = definitions_of(domain, formulas)

@@ -13,6 +13,7 @@ from rulekit.formats.pddl.reading.formulas import Formulas, Scope, is_number
 from rulekit.formats.pddl.reading.signature import check_arity
 from rulekit.formats.pddl.reading.syntax import Form, Item, Word, error, function_name, head
 from rulekit.logic.formulas import (
+    NONE,
     TRUE,
     Apply,
     Atom,
@@ -27,7 +28,7 @@ from rulekit.logic.formulas import (
     all_of,
 )
 from rulekit.logic.nodes import Node
-from rulekit.logic.rules import Assign, Delete, Reward, SetFact
+from rulekit.logic.rules import Assign, Create, Delete, End, Reward, SetFact
 from rulekit.logic.simplify import simplify
 
 
@@ -44,13 +45,20 @@ class Noise(Node):
 
 
 @dataclass(frozen=True)
+class Birth(Node):
+    """`(not (rk-deleted ?new))`: a spare comes to life."""
+
+    spare: Expr
+
+
+@dataclass(frozen=True)
 class Change(Node):
     """One effect, for each binding of the variables under which the condition holds.
 
     An assignment with `+=` is PDDL's `increase`, which adds up with others.
     """
 
-    effect: Assign | SetFact | Delete | Reward | Forget | Noise
+    effect: Assign | SetFact | Delete | Reward | End | Create | Birth | Forget | Noise
     variables: tuple[Variable, ...] = ()
     condition: Expr = TRUE
 
@@ -74,7 +82,11 @@ def flattened(form: Item, scope: Scope, formulas: Formulas) -> list[Change | Dra
     match form:
         case Word():
             return flattened(formulas.signature.flag(form, "an effect"), scope, formulas)
-        case [] | ["not", [reserved.NEVER]] | [reserved.OVERFLOW] | [reserved.REACHED, _]:
+        case [] | ["not", [reserved.NEVER]] | [reserved.OVERFLOW | reserved.IN_DEBT] | [reserved.REACHED, _]:
+            return []
+        case ["not", [Word() as name, *_]] if name.startswith(reserved.SPARE) or name in formulas.signature.flags:
+            return []
+        case [Word() as name, *_] if name.startswith(reserved.SPARE):
             return []
         case ["and", *parts]:
             return [found for part in parts for found in flattened(part, scope, formulas)]
@@ -119,13 +131,20 @@ def _numeric(
         yield Assign("+=" if step else ":=", target, value, span=form.span)
 
 
-def _literal(form: Form, holds: bool, scope: Scope, formulas: Formulas) -> Assign | SetFact | Delete | Forget | Noise:
+def _literal(
+    form: Form, holds: bool, scope: Scope, formulas: Formulas
+) -> Assign | SetFact | Delete | End | Birth | Forget | Noise:
     word, span = head(form), form.span
     if word == reserved.NOISE and holds:
         check_arity(form, 0)
         return Noise(span=span)
-    if word == reserved.DELETED and holds:
-        return Delete(*formulas.arguments(form, (formulas.signature.types.exact["object"],), scope), span=span)
+    if word == reserved.OVER and holds:
+        return End(span=span)
+    if word == reserved.DELETED:
+        (thing,) = formulas.arguments(form, (formulas.signature.types.exact["object"],), scope)
+        return Delete(thing, span=span) if holds else Birth(thing, span=span)
+    if word in formulas.signature.flags:
+        return Assign(":=", formulas.unset(form, scope), NONE, span=span)
     if word in ("and", "or", "=") or word.startswith(reserved.PREFIX):
         raise error(f"`{word}` cannot be {'an' if holds else 'negated in an'} effect", form)
     match formulas.atom(form, scope):

@@ -1,6 +1,7 @@
 """Ground facts, as problems and trajectories list them, and the objects' attributes among them."""
 
 from collections.abc import Callable, Container, Iterable, Mapping
+from itertools import product
 from typing import NamedTuple
 
 from rulekit.errors import RulekitError, Span
@@ -13,7 +14,7 @@ from rulekit.logic.schema import Schema
 from rulekit.logic.types import BOOL, Objects, Value
 from rulekit.runtime.state import Object, Row, State
 
-_TABLES = (reserved.SUM, reserved.LESS, reserved.OUTSIDE)
+_TABLES = (reserved.SUM, reserved.LESS, reserved.OUTSIDE, reserved.AFTER, *reserved.TABLES.values())
 
 Identify = Callable[[Word, Objects, Form], str]
 """The id of the object that a word names, where a form needs one of these classes."""
@@ -54,9 +55,20 @@ def ground(item: Item, signature: Signature, identify: Identify) -> Held | Store
             raise error("timed initial literals are not supported", item)
         case ["probabilistic" | "oneof" | "unknown", Word(), Form(), *_] | ["oneof" | "unknown", Form(), *_]:
             raise error("an uncertain initial state is not supported", item)
+        case [Word() as name, *_] if name in signature.flags:
+            slot = signature.flags[name]
+            check_arity(item, len(slot.places))
+            return Stored(
+                tuple(identify(w, place, item) for w, place in zip(plain_words(item), slot.places)),
+                slot,
+                None,
+                item.span,
+            )
         case [Word() as name, *_] if not name.startswith(reserved.PREFIX) or signature.predicates.get(name):
             return _fact(item, signature.predicates[name], signature, identify)
-        case [Word() as name, *_] if name in _TABLES or reserved.PLUS.fullmatch(name):
+        case [Word() as name, *_] if (
+            name in _TABLES or reserved.PLUS.fullmatch(name) or name.startswith(reserved.SPARE)
+        ):
             return None
     known = head(item).startswith(reserved.PREFIX)
     raise error(f"`{head(item)}` cannot hold in a state" if known else "expected a fact such as `(on a b)`", item)
@@ -69,6 +81,8 @@ def _fact(form: Form, predicate: Predicate | Slot, signature: Signature, identif
     ids = tuple(identify(word, place, form) for word, place in zip(words, places) if isinstance(place, Objects))
     if isinstance(predicate, Predicate):
         return None if predicate.derived else Held(predicate.name, ids)
+    if isinstance(predicate.type, Objects):
+        return Stored(ids[:-1], predicate, ids[-1], form.span)
     value = predicate.type == BOOL or signature.value(words[-1], predicate.type)
     return Stored(ids, predicate, value, form.span)
 
@@ -94,8 +108,11 @@ def state_of(
     `fluents`, which PDDL may leave unset, and else an error.
     """
     given: dict[tuple[bool, str, Row], dict[int | None, Value]] = {}
+    unset = set()
     for owners, slot, value, span in stored:
-        if given.setdefault((bool(slot.cls), slot.name, owners), {}).setdefault(slot.index, value) != value:
+        if value is None:
+            unset.add((*slot.key, owners))
+        elif given.setdefault((*slot.key, owners), {}).setdefault(slot.index, value) != value:
             raise RulekitError(f"`{' '.join(map(str, owners)) or 'the state'}` is given two values for `{slot}`", span)
     slots = {cls: slots_of(schema, cls) for cls in schema.class_named}
     objects = []
@@ -103,16 +120,25 @@ def state_of(
         attributes: dict[str, Value] = {}
         for slot in slots.get(cls, ()):
             parts = given.get((True, slot.name, (id,)), {})
-            if slot.index in parts:
-                attributes[slot.name] = _whole(parts)
+            if (*slot.key, (id,)) in unset:
+                attributes[slot.name] = None
+            elif slot.index in parts or slot.type == BOOL:
+                attributes[slot.name] = _whole(parts) if parts else False
             elif slot.name in schema.omissible.get(cls, ()) and not parts:
                 attributes[slot.name] = schema.omissible[cls][slot.name]
-            elif slot.type == BOOL or (slot.name in fluents and slot.index is None):
-                attributes[slot.name] = False if slot.type == BOOL else None
+            elif slot.name in fluents and slot.index is None:
+                attributes[slot.name] = None
             else:
                 raise RulekitError(f"`{id}` is given no value for `{slot}`", place(id))
         objects.append(Object(id, cls, attributes))
-    values = [(name, *owners, _whole(parts)) for (owned, name, owners), parts in given.items() if not owned]
+    for function in (function for function in schema.functions if function.type == BOOL):
+        places = [
+            [id for id, cls in classes.items() if cls in schema.with_subclasses(p.classes)] for p in function.places
+        ]
+        for row in product(*places):
+            given.setdefault((False, function.name, row), {None: False})
+    kept = (key for key in given if not key[0] and key not in unset and all(id in classes for id in key[2]))
+    values = [(key[1], *key[2], _whole(given[key])) for key in kept]
     return State.of(objects, (), values)
 
 

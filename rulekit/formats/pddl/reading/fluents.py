@@ -35,6 +35,12 @@ class Fluents:
     def of_predicate(self, name: Word, places: tuple[Type, ...]) -> Slot | None:
         """The slot that `(door-color ?d ?v - rk-symbol)` or `(door-open ?d)` is about. None for a relation."""
         owner = _owner(places[0]) if places else None
+        if (flag := self._flag(name)) and len(places) - len(owners := self._predicates[flag]) in (0, 1):
+            kind, objects = (*places, BOOL)[len(owners)], tuple(p for p in owners if isinstance(p, Objects))
+            if flag.startswith(reserved.UNSET) and objects == owners == places[: len(owners)]:
+                return self._function(name, objects, kind)
+            if owner and len(owners) == 1:
+                return self._attribute(name, Objects((owner,)), kind, prefixed=True)
         if owner and len(places) == 2 and not isinstance(places[1], Objects):
             return self._attribute(name, Objects((owner,)), places[1], prefixed=True)
         if self._encoded and owner and len(places) == 1 and name.startswith(self._prefix(owner)):
@@ -55,24 +61,33 @@ class Fluents:
                 continue
             if places != written:
                 raise error(f"the arguments of the function `{name}` must be objects", name)
-            if len(places) == 1 and self._are_disjoint(places[0]):
+            if len(places) == 1 and self._are_disjoint(places[0]) and not self._flag(name).startswith(reserved.UNSET):
                 owned[name] = places[0]
             else:
                 others[name] = places
         prices = {
             name for name in declared if (name, True) in uses and (name, False) not in uses and self._size(name) == 1
         }
+        decimals = prices | {name for name in declared if f"{reserved.DECIMAL}{name}" in self._predicates}
         rests = {name: name.removeprefix(self._prefix(owner.classes[0])) for name, owner in owned.items()}
         shared = Counter(rest for name, rest in rests.items() if rest != name)
         for name, rest in rests.items():
             prefixed = rest != name and (shared[rest] > 1 or self._component(name) is not None)
             signature.functions.add(
-                name, self._attribute(name, owned[name], NUMBER if name in prices else INT, prefixed, name in prices)
+                name, self._attribute(name, owned[name], NUMBER if name in decimals else INT, prefixed, name in prices)
             )
         # What an export stores in a vector or takes from an `rk-int` must be whole. `widening` sees to the rest.
-        whole = self._encoded or any(self._size(name) > 1 for name in owned)
+        whole = self._encoded or any(self._size(name) > 1 for name in declared if name in owned or self._flag(name))
         for name, places in others.items():
-            signature.functions.add(name, self._function(name, places, INT if whole and name not in prices else NUMBER))
+            signature.functions.add(
+                name, self._function(name, places, INT if whole and name not in decimals else NUMBER)
+            )
+
+    def _flag(self, name: str) -> Word:
+        """The predicate that says where this has no value, or an empty word."""
+        stems = (name, found[0]) if (found := self._component(name)) else (name,)
+        flags = (Word(prefix + stem) for stem in stems for prefix in (reserved.NONE, reserved.UNSET))
+        return next((flag for flag in flags if flag in self._predicates), Word())
 
     def _are_disjoint(self, owner: Objects) -> bool:
         below = [cls for own in owner.classes for cls in self._signature.schema.with_subclasses([own])]
@@ -96,16 +111,25 @@ class Fluents:
         prefix = self._prefix(owner.classes[0])
         start = len(prefix) if prefixed and stem.startswith(prefix) else 0
         attribute = self._domain.names.get(stem) or name.typed[start : len(stem)]
-        declared = Attribute(attribute, Int(size) if kind == INT else kind, optional, span=name.span)
+        declared = Attribute(
+            attribute, Int(size) if kind == INT else kind, optional or bool(self._flag(name)), span=name.span
+        )
         for cls in owner.classes:
             if self._attributes.setdefault((cls, attribute), declared) is not declared and size == 1:
                 raise error(f"{cls} already has an attribute `{attribute}`", name)
-        return Slot(owner.classes[0], attribute, index if size > 1 else None, kind, (owner,))
+        return self._noted(name, Slot(owner.classes[0], attribute, index if size > 1 else None, kind, (owner,)))
 
     def _function(self, name: Word, places: tuple[Objects, ...], kind: Type) -> Slot:
-        function = self._domain.original(name) + "_" * (name in self._predicates)
-        self.functions[function] = Function(function, places, kind, span=name.span)
-        return Slot("", function, None, kind, places)
+        stem, index, size = (kind == INT and self._flag(name) and self._component(name)) or (name, 0, 1)
+        function = self._domain.names.get(stem) or name.typed[: len(stem)]
+        function += "_" * (name in self._predicates and not self._flag(name))
+        self.functions[function] = Function(function, places, Int(size) if kind == INT else kind, span=name.span)
+        return self._noted(name, Slot("", function, index if size > 1 else None, kind, places))
+
+    def _noted(self, name: Word, slot: Slot) -> Slot:
+        if flag := self._flag(name):
+            self._signature.flags[flag] = slot
+        return slot
 
 
 def _uses(forms: Iterable[Item], tallies: set[str], in_cost: bool = False) -> Iterator[tuple[str, bool]]:

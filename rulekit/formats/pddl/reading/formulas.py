@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
 
@@ -12,10 +13,12 @@ from rulekit.formats.pddl.reading.signature import Predicate, Signature, check_a
 from rulekit.formats.pddl.reading.syntax import Form, Item, Word, error, head, typed_list
 from rulekit.logic.formulas import (
     FALSE,
+    NONE,
     TRUE,
     Add,
     Apply,
     Atom,
+    Attr,
     Call,
     Compare,
     Comparison,
@@ -23,6 +26,7 @@ from rulekit.logic.formulas import (
     Exists,
     Expr,
     Forall,
+    Index,
     Named,
     Neg,
     Not,
@@ -46,6 +50,7 @@ _COMPARISONS: dict[str, Comparison] = {"=": "=", "<": "<", "<=": "<=", ">": ">",
 _FLAGS = (
     *(reserved.NEVER, reserved.ENDLESS, reserved.NOISE, reserved.DELETED),
     *(reserved.OVERFLOW, reserved.REACHED, reserved.OUTSIDE),
+    *(reserved.OVER, reserved.IN_DEBT, reserved.AFTER),
 )
 _NUMBER = re.compile(r"[-+]?(\d{1,30}(\.\d{0,60})?|\.\d{1,60})(e[-+]?\d\d?)?|\d{1,30}/0*[1-9]\d{0,30}")
 
@@ -161,11 +166,29 @@ class Formulas:
         if word == reserved.SUM:
             a, b, c = self.arguments(form, (INT, INT, INT), scope)
             return Compare("=", c, Add(a, b), span=span)
+        if op := next((op for op, table in reserved.TABLES.items() if table == word), None):
+            a, b, c = self.arguments(form, (INT, INT, INT), scope)
+            return Compare("=", c, Operation(op, (a, b), span=span), span=span)
+        if word in self.signature.flags:
+            return Compare("=", self.unset(form, scope), NONE, span=span)
+        if word.startswith(reserved.SPARE) and len(form) > 1:
+            return Atom(
+                word, tuple(self.term(part, scope)[0] for part in form[1:] if isinstance(part, Word)), span=span
+            )
+        if word == reserved.DELETED and isinstance(thing := self.signature.objects.get(str(form[-1])), Named):
+            return Compare("=", replace(thing, optional=True), NONE, span=span)
         if word == reserved.LESS:
             a, b = self.arguments(form, (INT, INT), scope)
             return Compare("<", a, b, span=span)
         # A model's state has no deleted objects and no overflow, and these flags are never set in it.
         return FALSE if word in _FLAGS else None
+
+    def unset(self, form: Form, scope: Scope) -> Attr | Apply:
+        """The attribute or function that `(rk-none-job-due ?j)` is about."""
+        slot = self.signature.flags[head(form)]
+        whole = replace(slot, index=None).of(self.arguments(form, slot.places, scope), form.span)
+        assert not isinstance(whole, Index)
+        return replace(whole, optional=True)
 
     def arguments(self, form: Form, places: tuple[Type, ...], scope: Scope) -> tuple[Expr, ...]:
         check_arity(form, len(places))

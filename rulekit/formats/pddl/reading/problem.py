@@ -7,7 +7,7 @@ from rulekit.formats.files import PathLike
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.names import legal
 from rulekit.formats.pddl.reading.declarations import declare_objects
-from rulekit.formats.pddl.reading.facts import Held, Stored, ground, state_of
+from rulekit.formats.pddl.reading.facts import Held, Stored, ground, plain_words, state_of
 from rulekit.formats.pddl.reading.formulas import Formulas
 from rulekit.formats.pddl.reading.metrics import metric_of
 from rulekit.formats.pddl.reading.signature import Signature, wrong_type
@@ -29,7 +29,7 @@ from rulekit.formats.tidy import Tidier
 from rulekit.logic.formulas import Apply, Const, Expr
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Theory
-from rulekit.logic.types import Objects
+from rulekit.logic.types import NUMBER, Objects
 from rulekit.runtime.transition import Task
 
 _SECTIONS = (":domain", ":requirements", ":objects", ":init", ":goal", ":metric", ":goal-reward", ":length")
@@ -58,11 +58,16 @@ def read_problem(path: PathLike, model: Theory) -> Task:
     listed = problem.items(":init")
     if len(listed) == 1 and isinstance(listed[0], Form) and head(listed[0]) == "and":
         listed = [*listed[0][1:]]
+    absent = [item for item in listed if isinstance(item, Form) and head(item) == reserved.DELETED]
+    spares = {signature.object(word)[0] for item in absent for word in plain_words(item)}
+    listed = [item for item in listed if head(item) != reserved.DELETED]
     facts = [ground(item, signature, identify) for item in _declared(listed, signature)]
-    classes = {id: cls for id, cls in signature.class_of.items() if cls in model.schema.class_named}
+    classes = {
+        id: cls for id, cls in signature.class_of.items() if cls in model.schema.class_named and id not in spares
+    }
     stored = (fact for fact in facts if isinstance(fact, Stored))
     tabled = any(kind == reserved.INT for _, kind in typed_list(problem.items(":objects")))
-    fluents = {slot.name for slot in signature.functions.exact.values() if not tabled}
+    fluents = {slot.name for slot in signature.functions.exact.values() if slot.type == NUMBER or not tabled}
     state = state_of(classes, stored, model.schema, lambda id: places.get(id, problem.name).span, fluents)
     state = state.updated(add=[(fact.relation, *fact.row) for fact in facts if isinstance(fact, Held)])
     model = accommodating(model, state, problem.name.span)

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rulekit.errors import RulekitError, warn
-from rulekit.formats.pddl.reading.effects import Branch, Change, Draw, Forget, Noise
+from rulekit.formats.pddl.reading.creations import with_creations
+from rulekit.formats.pddl.reading.effects import Birth, Branch, Change, Draw, Forget, Noise
 from rulekit.formats.pddl.reading.increments import as_assignments, drawn_together
 from rulekit.formats.pddl.reading.values import solved, without_values
 from rulekit.formats.tidy import Tidier, joined
-from rulekit.logic.formulas import FALSE, TRUE, Const, Expr, Variable, all_of, conjuncts
+from rulekit.logic.formulas import FALSE, TRUE, Apply, Attr, Const, Expr, Index, Variable, all_of, conjuncts
 from rulekit.logic.normalize import nnf
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Assign, Effect, ForEach, Outcome, Rule, Trigger, When
@@ -41,9 +42,9 @@ def _readable(changes: Sequence[Change], tidier: Tidier, given: Expr) -> list[Ch
         for case in solved(replace(change, condition=without_values(change.condition)), _target(change))
     ]
     cases = [case for case in cases if case.condition != FALSE]
-    _check_halves(changes, cases)
+    _check_halves(changes, cases, tidier)
     cases = as_assignments([case for case in cases if not isinstance(case.effect, Forget)], tidier, given)
-    return joined(cases, lambda first, second: _truth(first, second, tidier))
+    return with_creations(joined(cases, lambda first, second: _truth(first, second, tidier)), tidier)
 
 
 def _target(change: Change) -> Expr | None:
@@ -61,9 +62,16 @@ def _by_guard(changes: Sequence[Change]) -> Iterator[tuple[Change, list[Change]]
     return ((group[0], group) for group in groups.values())
 
 
-def _check_halves(written: Sequence[Change], cases: Sequence[Change]) -> None:
+def _check_halves(written: Sequence[Change], cases: Sequence[Change], tidier: Tidier) -> None:
     """An attribute has one value, so taking the old one away only makes sense beside giving a new one."""
-    given = {_target(change) for change in written if isinstance(change.effect, Assign)}
+    optional = {a.name for c in tidier.schema.classes for a in c.attributes if a.optional}
+
+    def may_be_none(change: Change) -> bool:
+        field = target.vector if isinstance(target := _target(change), Index) else target
+        return isinstance(field, Apply) or (isinstance(field, Attr) and field.name in optional)
+
+    written, cases = ([change for change in changes if not may_be_none(change)] for changes in (written, cases))
+    given = {_target(change) for change in (*written, *cases) if isinstance(change.effect, Assign)}
     for case in cases:
         if isinstance(case.effect, Forget) and case.effect.target not in given:
             message = f"this takes the value of `{show(case.effect.target)}` away, but gives it no new one"
@@ -101,7 +109,7 @@ def _outcome(changes: Sequence[Change], tidier: Tidier) -> Outcome:
 
 def _effects(changes: Sequence[Change], tidier: Tidier) -> list[Effect]:
     """The effects of changes that share their guard."""
-    effects = [change.effect for change in changes if not isinstance(change.effect, Forget | Noise)]
+    effects = [change.effect for change in changes if not isinstance(change.effect, Birth | Forget | Noise)]
     return tidier.within(changes[0].variables).effects(effects)
 
 

@@ -11,7 +11,7 @@ from rulekit.logic.formulas import Const, Named
 from rulekit.logic.renaming import loosely
 from rulekit.logic.rules import Theory
 from rulekit.logic.schema import ActionType, Schema
-from rulekit.logic.types import BOOL, INT, NUMBER, SYMBOL, Objects, Type, Value
+from rulekit.logic.types import BOOL, INT, SYMBOL, Objects, Type, Value
 
 T = TypeVar("T")
 
@@ -56,6 +56,8 @@ class Signature:
     schema: Schema
     types: Words[Type] = field(default_factory=lambda: Words("type"))
     predicates: Words[Predicate | Slot] = field(default_factory=lambda: Words("predicate"))
+    flags: dict[str, Slot] = field(default_factory=dict)
+    """The predicates that say where an attribute or a function has no value."""
     functions: Words[Slot] = field(default_factory=lambda: Words("function"))
     objects: Words[Named | Const] = field(default_factory=lambda: Words("object"))
     actions: Words[ActionType] = field(default_factory=lambda: Words("action"))
@@ -84,8 +86,8 @@ class Signature:
                 signature.predicates.add(spelling.predicates[name], Predicate(name, places, True), name)
             for slot, word in spelling.slots.items():
                 aliases = (word, f"{word}-0") if slot.index is None else (word,)
-                if slot.type != NUMBER:
-                    signature.predicates.add(word, slot, *aliases)
+                signature.predicates.add(word, replace(slot, type=INT) if slot.is_number else slot, *aliases)
+                signature.flags[spelling.unset(slot)] = slot
                 if slot.is_number:
                     signature.functions.add(word, slot, *aliases, *[slot.name] * (not slot.cls))
             for name, word in spelling.objects.items():

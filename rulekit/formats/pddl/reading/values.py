@@ -1,6 +1,6 @@
 """Removing the variables that range over values: `exists v (p.x = v and w.x = v + 1)` is `w.x = p.x + 1`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -10,6 +10,8 @@ from rulekit.formats.pddl.reading.effects import Change, Draw
 from rulekit.logic.formulas import (
     FALSE,
     TRUE,
+    Apply,
+    Attr,
     Compare,
     Exists,
     Expr,
@@ -25,6 +27,7 @@ from rulekit.logic.formulas import (
 from rulekit.logic.linear import Linear
 from rulekit.logic.nodes import Node, map_children, rewrite, walk
 from rulekit.logic.normalize import nnf
+from rulekit.logic.partial import has_value
 from rulekit.logic.printer import show
 from rulekit.logic.substitution import free_variables, rename_apart, substitute
 from rulekit.logic.types import BOOL, INT, Objects
@@ -38,7 +41,9 @@ def without_values(condition: Expr) -> Expr:
     """The condition with quantifiers over objects only."""
 
     def lifted(node: Node) -> Any:
-        if not isinstance(node, Exists | Forall) or all(isinstance(v.type, Objects) for v in node.variables):
+        if not isinstance(node, Exists | Forall) or not (
+            _has_references(node) or any(not isinstance(v.type, Objects) for v in node.variables)
+        ):
             return node
         body = node.body if isinstance(node, Exists) else nnf(node.body, False)
         cases = solved(Draw((), node.variables, body, span=node.span), None)
@@ -46,6 +51,21 @@ def without_values(condition: Expr) -> Expr:
         return found if isinstance(node, Exists) else Not(found)
 
     return rewrite(condition, lifted)
+
+
+def _has_references(node: Exists | Forall) -> bool:
+    return isinstance(node, Exists) and _reference(node.variables, node.body) is not None
+
+
+def _reference(variables: Sequence[Variable], condition: Expr) -> tuple[Variable, Attr | Apply, Expr] | None:
+    """A variable that only names what a reference holds, that reference, and the test that says so."""
+    for part in conjuncts(condition):
+        match part:
+            case Compare("=", Attr() | Apply() as held, Var(name)) if name not in free_variables(held):
+                for variable in variables:
+                    if variable.name == name and variable.classes and variable.type == held.type:
+                        return variable, held, part
+    return None
 
 
 def solved(guarded: Guarded, preferred: Expr | None) -> Iterator[Guarded]:
@@ -63,6 +83,10 @@ def solved(guarded: Guarded, preferred: Expr | None) -> Iterator[Guarded]:
         case = replace(case, variables=kept)
         if unknowns := [v for v in kept if not isinstance(v.type, Objects)]:
             waiting += reversed(_step(case, unknowns, preferred))
+        elif found := _reference(kept, case.condition):
+            variable, held, test = found
+            parts = (has_value(replace(held, optional=True)) if p is test else p for p in conjuncts(case.condition))
+            waiting.append(_with(replace(case, condition=all_of(parts)), variable, held))
         else:
             yield case
 
@@ -109,7 +133,8 @@ def _solution(unknown: Variable, equation: Expr) -> Expr | None:
         sides = [side for side in (equation.left, equation.right) if side != variable]
         return sides[0] if len(sides) == 1 else None
     difference = Linear.of(equation.left) - Linear.of(equation.right)
-    if abs(times := difference.terms.get(variable, 0)) != 1:
+    inside = any(unknown.name in free_variables(term) for term in difference.terms if term != variable)
+    if abs(times := difference.terms.get(variable, 0)) != 1 or inside:
         return None
     if any(abs(other) > _LARGEST_COEFFICIENT for other in difference.terms.values()):
         raise RulekitError(f"this adds a term to itself over {_LARGEST_COEFFICIENT} times", equation.span)

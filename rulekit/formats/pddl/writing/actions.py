@@ -1,20 +1,22 @@
 """An action with its rules, as an `:action` section."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from rulekit.errors import RulekitError, Span
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Comment, Row, Tree, typed
-from rulekit.formats.pddl.names import legal_part
+from rulekit.formats.pddl.names import Slot, legal_part
 from rulekit.formats.pddl.writing.clause import Clause
-from rulekit.formats.pddl.writing.conditions import derive, lowered
+from rulekit.formats.pddl.writing.conditions import lowered
 from rulekit.formats.pddl.writing.context import Context
+from rulekit.formats.pddl.writing.costs import with_one_price
+from rulekit.formats.pddl.writing.derived import derive, reads_values
 from rulekit.formats.pddl.writing.effects import rule_effects
 from rulekit.formats.pddl.writing.ranges import Sum
 from rulekit.formats.pddl.writing.trees import NEVER, conjunction, existential
-from rulekit.logic.dependencies import reads, writes
+from rulekit.logic.dependencies import writes
 from rulekit.logic.formulas import (
     TRUE,
     Atom,
@@ -31,10 +33,10 @@ from rulekit.logic.formulas import (
 )
 from rulekit.logic.layout import show_block
 from rulekit.logic.nodes import Node, map_children, walk
-from rulekit.logic.rules import ForEach, Rule
+from rulekit.logic.rules import Create, ForEach, Rule
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import expand, fresh, rename_apart, substitute
-from rulekit.logic.types import INT, Int
+from rulekit.logic.types import NUMBER
 
 _ENDED = "rk-ended"
 
@@ -57,7 +59,7 @@ def ending_test(context: Context) -> list[Tree]:
         if context.encoding.numeric:  # ENHSP answers wrongly when a numeric `exists` is negated.
             return [("or", lowered(ended, Clause(context, {}), holds=False), (reserved.ENDLESS,))]
         if context.derives:
-            derive(context, _ENDED, (), ended, "\n".join(map(show_block, endings)))
+            derive(context, _ENDED, (), ended, "\n".join(map(show_block, endings)), lowered)
         tree = (_ENDED,) if context.derives else lowered(ended, Clause(context, {}))
     return [("imply", tree, (reserved.ENDLESS,))]
 
@@ -65,26 +67,31 @@ def ending_test(context: Context) -> list[Tree]:
 def range_tests(context: Context) -> list[Tree]:
     """The part of every PPDDL precondition, and of the goal, that keeps attributes off the ends of the tables."""
     written = {(feature.name, feature.attribute) for feature in writes(context.model, context.model)}
-    return [
-        (
-            "not",
-            existential(
-                [("?o", context.spelling.types[slot.cls]), ("?v", reserved.INT)],
-                ("and", (word, "?o", "?v"), (reserved.OUTSIDE, "?v")),
-            ),
-        )
-        for slot, word in context.spelling.slots.items()
-        if context.encoding.probabilistic and slot.type == INT
-        if any((cls, slot.name) in written for cls in context.schema.with_subclasses([slot.cls]))
-    ]
+    written |= {(pool.cls, name) for pool in context.pools for name in context.schema.attributes(pool.cls)}
+    tests: list[Tree] = []
+    for slot, word in context.spelling.slots.items():
+        features = [(cls, slot.name) for cls in context.schema.with_subclasses([slot.cls])] or [(slot.name, "")]
+        if context.encoding.probabilistic and slot.is_number and not written.isdisjoint(features):
+            owners = places_of(slot, context)
+            held = ("and", (word, *(name for name, _ in owners), "?v"), (reserved.OUTSIDE, "?v"))
+            tests.append(("not", existential([*owners, ("?v", reserved.INT)], held)))
+    return tests
 
 
-def action_section(action: ActionType, common: list[Tree], context: Context) -> Tree:
+def places_of(slot: Slot, context: Context) -> list[tuple[str, str]]:
+    """Variables for the objects that a slot is of."""
+    return [(f"?o{n}" if slot.places[1:] else "?o", context.type(place)) for n, place in enumerate(slot.places, 1)]
+
+
+def action_section(action: ActionType, context: Context) -> Callable[[list[Tree]], Tree]:
+    """The section, given the tests that all actions share. Those are only known once all are written."""
     name = context.spelling.actions[action.name]
     outer = Clause(context, {parameter.name: parameter for parameter in action.parameters}, legal_part(name))
     written = context.model.rules_about[action.name]
     rules = [_prepared(rule, action, context) for rule in written]
-    parameters = [(word, context.type(p.type)) for p in action.parameters for word in words_of(p, context)]
+    parameters = [pair for parameter in action.parameters for pair in context.words(parameter)]
+    if any(parameter.type == NUMBER for parameter in action.parameters):
+        raise context.refusal("an argument that is a `number`", span=action.span)
 
     precondition = [test for parameter in action.parameters for test in outer.alive(parameter)]
     with blaming(action.span):
@@ -97,10 +104,8 @@ def action_section(action: ActionType, common: list[Tree], context: Context) -> 
         rules = [replace(rules[0], context=TRUE)]
 
     effects: list[Tree] = []
-    for rule, original in zip(rules, written):
+    for rule, original in zip(with_one_price(rules), written):
         with blaming(original.span):
-            if rule.stochastic and not context.encoding.probabilistic:
-                raise context.refusal("a random rule", "export ppddl, or give --determinize likeliest or all")
             effects += [Comment(show_block(original)), *rule_effects(rule, outer)]
     for word, kind in parameters:
         if kind == reserved.INT:
@@ -112,7 +117,7 @@ def action_section(action: ActionType, common: list[Tree], context: Context) -> 
     if all(isinstance(effect, Comment) for effect in effects) and context.encoding.needs_effect:
         effects.append(("not", NEVER))
     needed = conjunction(precondition)
-    return (
+    return lambda common: (
         ":action",
         name,
         Row((":parameters", typed(parameters))),
@@ -121,15 +126,8 @@ def action_section(action: ActionType, common: list[Tree], context: Context) -> 
     )
 
 
-def words_of(parameter: Variable, context: Context) -> list[str]:
-    """A vector is one PDDL parameter for each component."""
-    word, kind = context.variable(parameter.name), parameter.type
-    return [f"{word}-{n}" for n in range(kind.size)] if isinstance(kind, Int) and kind.size > 1 else [word]
-
-
 def _is_relational(rule: Rule, outer: Clause) -> bool:
-    features = reads(replace(rule, triggers=()), outer.context.model, outer.scope)
-    return all(feature.kind != "attribute" for feature in features)
+    return not reads_values(replace(rule, triggers=()), outer)
 
 
 def _prepared(written: Rule, action: ActionType, context: Context) -> Rule:
@@ -141,7 +139,7 @@ def _prepared(written: Rule, action: ActionType, context: Context) -> Rule:
     names = {parameter.name for parameter in action.parameters}
     if _hides(rule, names):
         rule = rename_apart(rule, names)
-    if any(isinstance(node, Attr | Call) for node in walk(rule)):
+    if any(isinstance(node, Attr | Call | Create) for node in walk(rule)):
         doubles, same = _doubles(rule, action, context)
         rule = map_children(rule, lambda child: substitute(child, {old: Var(new.name) for old, new in doubles.items()}))
         rule = replace(rule, variables=(*doubles.values(), *rule.variables), context=all_of([*same, rule.context]))
@@ -151,8 +149,8 @@ def _prepared(written: Rule, action: ActionType, context: Context) -> Rule:
 def _hides(rule: Rule, parameters: set[str]) -> bool:
     """Whether a variable of the rule or its effects, which all end in one `forall`, shares its name."""
     outer = parameters | {variable.name for variable in rule.variables}
-    loops = [node for node in walk(rule) if isinstance(node, ForEach)]
-    nested = any(isinstance(node, ForEach) and node is not loop for loop in loops for node in walk(loop))
+    loops = [node for node in walk(rule) if isinstance(node, ForEach | Create)]
+    nested = any(isinstance(node, ForEach | Create) and node is not loop for loop in loops for node in walk(loop))
     looped = {variable.name for loop in loops for variable in loop.variables}
     return nested or len(outer) < len(parameters) + len(rule.variables) or not looped.isdisjoint(outer)
 

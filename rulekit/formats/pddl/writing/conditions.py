@@ -1,41 +1,23 @@
-"""Conditions as PDDL, and the derived predicates that stand for definitions and quantified tests."""
+"""Conditions as PDDL. A test of a term that may be undefined comes with the test that it is not."""
 
-from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from rulekit.errors import RulekitError
 from rulekit.formats.pddl import reserved
-from rulekit.formats.pddl.layout import Comment, Tree, typed
+from rulekit.formats.pddl.layout import Tree
 from rulekit.formats.pddl.names import legal_part
+from rulekit.formats.pddl.writing.cases import cases, line
 from rulekit.formats.pddl.writing.clause import Clause
 from rulekit.formats.pddl.writing.comparisons import compare_numbers, equate, without_count
-from rulekit.formats.pddl.writing.context import Context
+from rulekit.formats.pddl.writing.derived import for_definition, labelled, reads_values
 from rulekit.formats.pddl.writing.trees import ALWAYS, NEVER, conjunction, disjunction, negation, universal
-from rulekit.logic.dependencies import reads
-from rulekit.logic.formulas import (
-    And,
-    Atom,
-    Attr,
-    Call,
-    Compare,
-    Const,
-    Exists,
-    Expr,
-    Forall,
-    In,
-    Not,
-    Or,
-    Var,
-    Variable,
-    any_of,
-)
-from rulekit.logic.layout import show_block
-from rulekit.logic.linear import Linear
+from rulekit.logic import formulas as f
+from rulekit.logic.formulas import NONE, And, Atom, Call, Compare, Const, Exists, Expr, Forall, Not, Or, all_of, any_of
+from rulekit.logic.nodes import children
 from rulekit.logic.operators import OPPOSITE
-from rulekit.logic.printer import show
-from rulekit.logic.rules import Definition
+from rulekit.logic.partial import defined, has_value, may_be_none
 from rulekit.logic.simplify import negate, simplify
-from rulekit.logic.substitution import free_variables, fresh, substitute
-from rulekit.logic.types import BOOL, INT, Int, Objects, Value
+from rulekit.logic.substitution import substitute
+from rulekit.logic.types import BOOL, Int, Objects
 
 
 def lowered(condition: Expr, outer: Clause, holds: bool = True, shares: bool = True) -> Tree:
@@ -58,61 +40,122 @@ def require(clause: Clause, condition: Expr, holds: bool = True) -> None:
             gathers, clause.gathers = clause.gathers, False
             clause.tests.append(disjunction([lowered(part, clause, holds) for part in parts]))
             clause.gathers = gathers
-        case In(term, options):
-            require(clause, any_of(Compare("=", term, option) for option in options), holds)
+        case Const(value):
+            clause.tests.append(ALWAYS if bool(value) == holds else NEVER)
         case Compare(_, Const(), Const()):
             require(clause, simplify(condition), holds)
-        case Compare():
-            _compare(
-                clause,
-                condition if holds else Compare(OPPOSITE[condition.op], condition.left, condition.right),
-            )
+        case Compare(op, term, Const(None)) | Compare(op, Const(None), term):
+            if isinstance(term, f.Attr | f.Apply | f.Named | f.First):
+                _guarded(clause, has_value(term), _needs(term), holds == (op == "!="))
+            else:
+                require(clause, defined(term), holds == (op == "!="))
         case Exists() | Forall():
             clause.tests.append(_quantified(clause, condition, holds))
-        case Call():
-            _call(clause, condition, holds)
+        case Compare() | f.In():
+            _guarded(clause, condition, all_of(map(defined, _operands(condition))), holds)
+        case Atom() | Call():
+            _guarded(clause, condition, _needs(condition), holds)
         case _:
-            literal = _literal(clause, condition)
+            _guarded(clause, condition, defined(condition), holds)
+
+
+def _operands(expr: Expr) -> list[Expr]:
+    return [child for child in children(expr) if isinstance(child, Expr)]
+
+
+def _needs(expr: Expr) -> Expr:
+    """The condition under which its arguments have values."""
+    if isinstance(expr, f.First):
+        return all_of([defined(expr.start), defined(expr.step)])
+    return all_of(part for a in _operands(expr) for part in (defined(a), *[has_value(a)] * may_be_none(a)))
+
+
+def _guarded(clause: Clause, test: Expr, guard: Expr, holds: bool) -> None:
+    """Require that a guard and a test both hold, or not both."""
+    if holds:
+        require(clause, guard)
+    elif guard != f.TRUE:
+        gathers, clause.gathers = clause.gathers, False
+        unguarded = lowered(guard, clause, holds=False)
+        if unguarded != NEVER:
+            _test(inner := clause.inner(), test, holds)
+            clause.tests.append(disjunction([unguarded, inner.closed]))
+        clause.gathers = gathers
+        if unguarded != NEVER:
+            return
+    _test(clause, test, holds)
+
+
+def _test(clause: Clause, test: Expr, holds: bool) -> None:
+    """As `require`, for a test whose terms are known to be defined."""
+    match test:
+        case f.In(term, options):
+            require(clause, any_of(Compare("=", term, option) for option in options), holds)
+        case Compare(_, f.First() as first, Const(None)):
+            require(clause, any_of(cell.condition for cell in line(first, clause)), holds)
+        case Compare(op, left, right) if right != NONE:
+            _compare(clause, Compare(op if holds else OPPOSITE[op], left, right))
+        case Call():
+            _call(clause, test, holds)
+        case _:
+            literal = _literal(clause, test)
             clause.tests.append(literal if holds else negation(literal))
 
 
 def _literal(clause: Clause, condition: Expr) -> Tree:
     match condition:
-        case Const(value):
-            return ALWAYS if value else NEVER
-        case Attr():
+        case Compare(_, term):
+            return _has_value(clause, term)
+        case f.Attr() | f.Apply():
             return clause.field(condition)
         case Atom():
-            return fact(clause, condition) or NEVER
+            return fact(clause, condition) if is_about(clause, condition) else NEVER
     return ("=", clause.word(condition), clause.context.value(True))
 
 
-def fact(clause: Clause, atom: Atom) -> Tree | None:
-    """The atom, or None if its relation is never about objects of these classes."""
+def _has_value(clause: Clause, term: Expr) -> Tree:
+    kind = clause.type_of(term)
+    if isinstance(kind, Objects) and not clause.context.mortal.isdisjoint(clause.context.below(kind)):
+        inner = clause.inner(shares=False)  # A reference stays when its object is deleted.
+        word = inner.word(term)
+        inner.tests.append(("not", (reserved.DELETED, word)))
+        return inner.closed
+    return ("not", clause.unset(term)) if clause.is_flagged(term) else ALWAYS
+
+
+def never_none(term: Expr) -> Expr:
+    """A reference or a symbol, where it is known to have a value."""
+    return replace(term, optional=False) if isinstance(term, f.Attr | f.Apply) else term
+
+
+def is_about(clause: Clause, atom: Atom) -> bool:
+    """Whether the relation is ever about objects of these classes."""
     context = clause.context
-    for argument, place in zip(atom.arguments, context.schema.relation_named[atom.relation].places):
-        if context.below(clause.objects(argument)).isdisjoint(context.below(place)):
-            return None
-    return (context.spelling.predicates[atom.relation], *map(clause.word, atom.arguments))
+    pairs = zip(atom.arguments, context.schema.relation_named[atom.relation].places)
+    return all(context.below(clause.objects(argument)) & context.below(place) for argument, place in pairs)
+
+
+def fact(clause: Clause, atom: Atom) -> Tree:
+    return (clause.context.spelling.predicates[atom.relation], *map(clause.word, atom.arguments))
 
 
 def _compare(clause: Clause, comparison: Compare) -> None:
     op, left, right = comparison.op, comparison.left, comparison.right
-    kind = clause.type_of(left)
+    kind, below = clause.type_of(left), clause.context.below
     if (counted := without_count(comparison)) is not None:
         require(clause, counted)
+    elif kind == BOOL and (isinstance(left, Const) or isinstance(right, Const)):
+        test, truth = (right, left) if isinstance(left, Const) else (left, right)
+        require(clause, test, (truth == f.TRUE) == (op == "="))
     elif kind == BOOL:
-        require(clause, simplify(Or((And((left, right)), And((Not(left), Not(right)))))), op == "=")
+        require(clause, Or((And((left, right)), And((Not(left), Not(right))))), op == "=")
     elif isinstance(kind, Int):
-        pairs = [*zip(clause.components(left), clause.components(right))]
-        if op == "!=" and len(pairs) > 1:
-            require(clause, Or(tuple(Compare(op, a.expr, b.expr) for a, b in pairs)))
-        else:
-            for pair in pairs:
-                compare_numbers(clause, op, *pair)
-    elif isinstance(kind, Objects) and clause.context.below(kind).isdisjoint(
-        clause.context.below(clause.objects(right))
-    ):
+        _compare_numbers(clause, comparison)
+    elif any(map(may_be_none, (left, right))) and clause.slot(left) and clause.slot(right):
+        solid = Compare("=", never_none(left), never_none(right))
+        neither = And((Not(has_value(left)), Not(has_value(right))))
+        require(clause, Or((And((has_value(left), has_value(right), solid)), neither)), op == "=")
+    elif isinstance(kind, Objects) and below(kind).isdisjoint(below(clause.objects(right))):
         clause.tests.append(NEVER if op == "=" else ALWAYS)
     else:
         if clause.slot(right) and (not clause.slot(left) or clause.known(left)):
@@ -120,82 +163,38 @@ def _compare(clause: Clause, comparison: Compare) -> None:
         equate(clause, left, clause.word(right), op == "=")
 
 
+def _compare_numbers(clause: Clause, comparison: Compare) -> None:
+    op, pairs = comparison.op, [*zip(clause.components(comparison.left), clause.components(comparison.right))]
+    if op == "!=" and len(pairs) > 1:
+        require(clause, Or(tuple(Compare(op, a.expr, b.expr) for a, b in pairs)))
+        return
+    for a, b in pairs:
+        if found := cases(Compare(op, a.expr, b.expr), clause):
+            bodies = ((case.variables, all_of([case.condition, case.expr])) for case in found)
+            require(clause, any_of(Exists(variables, body) if variables else body for variables, body in bodies))
+        else:
+            compare_numbers(clause, op, a, b)
+
+
 def _quantified(clause: Clause, condition: Exists | Forall, holds: bool) -> Tree:
     context, some = clause.context, isinstance(condition, Exists)
-    valued = reads_attributes(condition, clause)
+    valued = reads_values(condition, clause)
     if clause.label and valued and context.derives:
         witness = condition if some else Exists(condition.variables, negate(condition.body))
-        if named := labelled(clause, witness, legal_part(condition.variables[0].classes[0])):
+        if named := labelled(clause, witness, legal_part(condition.variables[0].classes[0]), lowered):
             return named if some == holds else negation(named)
     # `forall` is written where the model has it, unless its body would then need an `exists` for values.
     every = some != holds and (context.encoding.numeric or not (some or valued))
-    cases = []
+    splits = []
     for variables in context.splits(condition.variables):
         inner = clause.inner(variables, shares=some == holds)
         if every:
             gone = [negation(test) for test in inner.tests]
-            cases.append(universal(inner.variables, disjunction([*gone, lowered(condition.body, inner, holds)])))
+            splits.append(universal(inner.variables, disjunction([*gone, lowered(condition.body, inner, holds)])))
         else:
             require(inner, condition.body, some)
-            cases.append(inner.closed if some == holds else negation(inner.closed))
-    return disjunction(cases) if some == holds else conjunction(cases)
-
-
-def reads_attributes(condition: Expr, clause: Clause) -> bool:
-    return any(feature.kind == "attribute" for feature in reads(condition, clause.context.model, clause.scope))
-
-
-def labelled(clause: Clause, condition: Expr, about: str) -> Tree | None:
-    """The use of an `rk-` predicate that is derived from the condition. None if the condition takes values."""
-    context, free = clause.context, free_variables(condition)
-    parameters = tuple(variable for name, variable in clause.scope.items() if name in free)
-    if not all(parameter.classes for parameter in parameters):
-        return None
-    if (key := (parameters, condition)) not in context.derived:
-        name = context.derived[key] = fresh(f"{reserved.PREFIX}{clause.label}-{about}", context.derived.values())
-        alone = isinstance(condition, Exists)
-        derive(context, name, parameters, condition, show(condition), None if alone else clause.label)
-    return (context.derived[key], *(context.variable(parameter.name) for parameter in parameters))
-
-
-def labelled_sum(clause: Clause, value: Linear, about: str) -> str:
-    """A variable for a sum of attributes, which an `rk-` predicate works out.
-
-    Within an effect, Fast Downward would take any row of `rk-sum` for reachable.
-    """
-    context, free = clause.context, free_variables(value.expr)
-    scope = {name: variable for name, variable in clause.scope.items() if name in free}
-    parameters = [(context.variable(name), context.type(variable.type)) for name, variable in scope.items()]
-    if (key := (tuple(parameters), value.expr)) not in context.derived:
-        name = context.derived[key] = fresh(f"{reserved.PREFIX}{clause.label}-new-{about}", context.derived.values())
-        body = Clause(context, scope)
-        body.variables.remove(result := (body.number(value, "?new"), reserved.INT))
-        context.declarations.append(skeleton := (name, *typed([*parameters, result])))
-        context.sections += [Comment(), Comment(f"?new = {show(value.expr)}"), (":derived", skeleton, body.closed)]
-    new = clause.new("?new", INT)
-    clause.tests.append((context.derived[key], *(word for word, _ in parameters), new))
-    return new
-
-
-def derive(
-    context: Context,
-    name: str,
-    parameters: Sequence[Variable],
-    body: Expr,
-    comment: str,
-    label: str | None = None,
-) -> None:
-    """Declare a derived predicate, and give it a section for each combination of its parameters' classes."""
-
-    def skeleton(variables: Sequence[Variable]) -> Tree:
-        return (name, *typed((context.variable(v.name), context.type(v.type)) for v in variables))
-
-    sections: list[Tree] = [
-        (":derived", skeleton(case), lowered(body, Clause(context, {v.name: v for v in case}, label)))
-        for case in context.splits(parameters)
-    ]
-    context.declarations.append(skeleton(parameters))
-    context.sections += [Comment(), Comment(comment), *sections]
+            splits.append(inner.closed if some == holds else negation(inner.closed))
+    return disjunction(splits) if some == holds else conjunction(splits)
 
 
 def _call(clause: Clause, call: Call, holds: bool) -> None:
@@ -206,32 +205,12 @@ def _call(clause: Clause, call: Call, holds: bool) -> None:
     constants = {name: value for name, value in values.items() if isinstance(value, Const)}
     if definition.name in context.recursive and not context.encoding.recursive:
         raise context.refusal(f"the recursive definition `{definition.name}`", "use pddl")
+    if definition.name in context.recursive and len(constants) < len(values):
+        raise context.refusal(f"the recursive definition `{definition.name}` with a value that is no constant")
     plain = context.encoding.derived and not values
     if plain or definition.name in context.recursive or (context.derives and len(constants) == len(values)):
         objects = (clause.word(term) for name, term in given.items() if name not in values)
-        use = (defined(context, definition, constants), *objects)
+        use = (for_definition(context, definition, constants, lowered), *objects)
         clause.tests.append(use if holds else negation(use))
     else:
         require(clause, simplify(substitute(context.bodies[definition.name], given)), holds)
-
-
-def defined(context: Context, definition: Definition, constants: Mapping[str, Const]) -> str:
-    """The derived predicate for a definition with these values. `blocked(p, (1, 0))` is `(blocked_1_0 ?p)`."""
-    if (key := (definition.name, *constants.values())) not in context.derived:
-        name, comment = context.spelling.predicates[definition.name], show_block(definition)
-        if constants:
-            name = context.spelling.claim("_".join([name, *(_suffix(c.value) for c in constants.values())]))
-            first = all(not isinstance(k, tuple) or k[0] != definition.name for k in context.derived)
-            use = show(Call(definition.name, tuple(constants.get(p.name, Var(p.name)) for p in definition.parameters)))
-            comment = f"{comment}\n\n{use}" if first else use
-        context.derived[key] = name
-        body = simplify(substitute(context.bodies[definition.name], constants))
-        try:
-            derive(context, name, [p for p in definition.parameters if p.classes], body, comment)
-        except RulekitError as mistake:
-            raise mistake.at(definition.span) from None
-    return context.derived[key]
-
-
-def _suffix(value: Value) -> str:
-    return "_".join(map(_suffix, value)) if isinstance(value, tuple) else str(value).replace("-", "m")

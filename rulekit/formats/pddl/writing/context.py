@@ -6,17 +6,19 @@ from itertools import product
 from math import prod
 
 from rulekit import limits
-from rulekit.errors import RulekitError
+from rulekit.errors import RulekitError, Span
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Tree
-from rulekit.formats.pddl.names import Slot, Spelling, legal, slots_of
+from rulekit.formats.pddl.names import Slot, Spelling, function_slots, legal, slots_of
+from rulekit.formats.pddl.writing.fluents import Usage
 from rulekit.formats.pddl.writing.ranges import Ranges
+from rulekit.formats.pddl.writing.spares import Pool
 from rulekit.logic.checking import typer_of
 from rulekit.logic.dependencies import recursive_definitions, writes
 from rulekit.logic.formulas import Variable
 from rulekit.logic.rules import Theory
 from rulekit.logic.substitution import expand, fresh
-from rulekit.logic.types import BOOL, SYMBOL, Objects, Type, Value
+from rulekit.logic.types import BOOL, SYMBOL, Int, Objects, Type, Value
 from rulekit.runtime.state import Id
 
 
@@ -32,6 +34,11 @@ class Encoding:
     needs_effect: bool = False
     """Whether every action gets an effect, if an idle one. plado fails on an action that has none."""
 
+    @property
+    def whole(self) -> bool:
+        """Whether even costs are whole numbers."""
+        return not (self.numeric or self.probabilistic)
+
 
 ENCODINGS = {
     encoding.name: encoding
@@ -45,9 +52,26 @@ ENCODINGS = {
 
 
 class Context:
-    def __init__(self, model: Theory, encoding: Encoding) -> None:
+    def __init__(self, model: Theory, encoding: Encoding, usage: Usage, line_cells: int) -> None:
         self.model, self.schema, self.encoding = model, model.schema, encoding
-        self.spelling = Spelling(model, encoding.numeric)
+        self.usage = usage
+        self.spelling = Spelling(model, encoding.numeric, usage.prices)
+        slots = self.spelling.slots
+        self.fluents = {slot for slot in slots if slot.is_number and (encoding.numeric or slot.key in usage.prices)}
+        self.flagged = {
+            slot
+            for slot in slots
+            if (slot.optional or isinstance(slot.type, Objects))
+            and not (slot in self.fluents and slot.key in usage.unguarded)
+        }
+        """The slots with a predicate that says where they have no value. It also tells references from relations."""
+        self.line_cells = line_cells
+        """How many cells a `first` looks at."""
+        self.pools: list[Pool] = []
+        self.debts: list[tuple[str, list[tuple[str, str]], Tree]] = []
+        """Each predicate for a cost that is owed, with its parameters and the effect that pays it."""
+        self.charged: set[str | None] = set()
+        """The labels of the actions that have a cost of their own."""
         self.recursive = recursive_definitions(model)
         typer = typer_of(model)
         self.conditions = {
@@ -58,7 +82,7 @@ class Context:
             name: expand(model.definition_named[name].body, model, self.conditions) for name in self.conditions
         }
         self.mortal = {feature.name for feature in writes(model, model) if feature.kind == "objects"}
-        """The classes whose objects may be deleted."""
+        """The classes whose objects may be deleted or created."""
         self.objects: dict[Id, tuple[str, str]] = {
             named.name: (self.spelling.objects[named.name], named.cls) for named in self.schema.objects
         }
@@ -73,19 +97,25 @@ class Context:
         self.declarations: list[Tree] = []
         self.sections: list[Tree] = []
         """The `:derived` and `:action` sections so far, with their comments."""
-        self._slots = {
-            (cls, slot.name, slot.index): slot for cls in self.schema.class_named for slot in slots_of(self.schema, cls)
-        }
+        owned = [(cls, slot) for cls in self.schema.class_named for slot in slots_of(self.schema, cls)]
+        owned += [("", slot) for slot in function_slots(self.schema)]
+        self._slots = {(cls, slot.name, slot.index or 0): slot for cls, slot in owned}
         self._variables: dict[str, str] = {}
 
-    def slot(self, cls: str, attribute: str, index: int | None) -> Slot:
-        return self._slots[cls, attribute, index]
+    def slot(self, cls: str, name: str, index: int) -> Slot:
+        return self._slots[cls, name, index]
+
+    def words(self, variable: Variable) -> list[tuple[str, str]]:
+        """The PDDL variables for a variable, with their types. A vector has one for each component."""
+        word, kind = self.variable(variable.name), variable.type
+        words = [f"{word}-{n}" for n in range(kind.size)] if isinstance(kind, Int) and kind.size > 1 else [word]
+        return [(word, self.type(kind)) for word in words]
 
     def variable(self, name: str) -> str:
-        """The PDDL name of a variable. Those for values have a `-`, or are `?old`, `?new` and `?v`."""
+        """The PDDL name of a variable. Those for values have a `-`, or are `?old`, `?new`, `?cost` and `?v`."""
         if name not in self._variables:
             word = legal(name).replace("-", "_")
-            if word in ("old", "new", "v") and self.spelling.value_types:
+            if word in ("old", "new", "v", "cost") and (self.spelling.value_types or self.flagged):
                 word += "_"
             self._variables[name] = fresh(f"?{word}", self._variables.values())
         return self._variables[name]
@@ -125,5 +155,6 @@ class Context:
             raise RulekitError(f"these variables have over {limits.NORMAL_FORM_CLAUSES:,} combinations of classes")
         return product(*options)
 
-    def refusal(self, what: str, way_out: str = "") -> RulekitError:
-        return RulekitError(f"{self.encoding.name} cannot carry {what}{f': {way_out}' if way_out else ''}")
+    def refusal(self, what: str, way_out: str = "", span: Span | None = None) -> RulekitError:
+        """Without another way out, only rule files carry it."""
+        return RulekitError(f"{self.encoding.name} cannot carry {what}: {way_out or 'only rules can'}", span)

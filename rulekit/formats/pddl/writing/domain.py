@@ -5,15 +5,17 @@ from collections.abc import Mapping, Sequence
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Comment, Row, Tree, typed
 from rulekit.formats.pddl.names import Slot
-from rulekit.formats.pddl.writing.actions import action_section, ending_test, range_tests
-from rulekit.formats.pddl.writing.conditions import defined
+from rulekit.formats.pddl.writing.actions import action_section, ending_test, places_of, range_tests
+from rulekit.formats.pddl.writing.conditions import lowered
 from rulekit.formats.pddl.writing.context import Context
+from rulekit.formats.pddl.writing.costs import paying_actions
+from rulekit.formats.pddl.writing.derived import for_definition
 from rulekit.formats.pddl.writing.problem import in_order
-from rulekit.formats.pddl.writing.requirements import requirements, reserved_predicates
+from rulekit.formats.pddl.writing.requirements import heads, requirements, reserved_predicates
 from rulekit.logic.formulas import TRUE
 from rulekit.logic.layout import show_block
 from rulekit.logic.schema import Relation
-from rulekit.logic.types import BOOL, INT, Objects
+from rulekit.logic.types import BOOL, NUMBER, Objects
 
 
 def write_sections(context: Context) -> None:
@@ -21,12 +23,19 @@ def write_sections(context: Context) -> None:
     for definition in context.model.definitions:
         # Even one that no rule uses may be there for goals.
         if context.derives and definition.name in context.conditions and all(p.classes for p in definition.parameters):
-            defined(context, definition, {})
-    common = [*ending_test(context), *range_tests(context)]
+            for_definition(context, definition, {}, lowered)
+    common, sections = ending_test(context), {}
     for action in context.schema.actions:
-        section = action_section(action, common, context)
-        comment = [Comment(show_block(action))] if action.requires != TRUE else []
-        context.sections += [Comment(), *comment, section]
+        section = action_section(action, context)
+        context.sections += [Comment(), *([Comment(show_block(action))] if action.requires != TRUE else [])]
+        sections[len(context.sections)] = section
+        context.sections.append(section([]))
+    used = heads(context.sections)
+    common += range_tests(context)
+    common += [("not", (flag,)) for flag in (reserved.OVER, reserved.OVERFLOW, reserved.IN_DEBT) if flag in used]
+    for place, section in sections.items():
+        context.sections[place] = section(common)
+    context.sections += paying_actions(context)
     if reserved.BOOL in (context.type(p.type) for action in context.schema.actions for p in action.parameters):
         context.values |= dict.fromkeys(reserved.TRUTH.values(), reserved.BOOL)
 
@@ -36,16 +45,28 @@ def domain_tree(context: Context, name: str, values: Mapping[str, str], goal: Se
     spelling, schema = context.spelling, context.schema
     named = [(spelling.objects[named.name], spelling.types[named.cls]) for named in schema.objects]
     constants = [*named, *in_order(values)]
-    fluents = [slot for slot in spelling.slots if context.encoding.numeric and slot.type == INT]
+    fluents = [slot for slot in spelling.slots if slot in context.fluents]
+    flags = {spelling.unset(s): places_of(s, context) for s in spelling.slots if s in context.flagged}
+    prices = context.usage.prices - context.usage.unused
+    decimals = (slot for slot in fluents if slot.type == NUMBER and slot.key not in prices)
     predicates = [
         *(_relation(relation, context) for relation in schema.relations),
         *(_slot(slot, context) for slot in spelling.slots if slot not in fluents),
+        *((flag, *typed(places)) for flag, places in flags.items()),
+        *((f"{reserved.DECIMAL}{spelling.slots[slot]}",) for slot in decimals),
         *context.declarations,
-        *(Row((tree, Comment(meaning))) for tree, meaning in reserved_predicates([*context.sections, *goal])),
+        *(
+            Row((tree, Comment(meaning)))
+            for tree, meaning in reserved_predicates([*context.sections, *goal], bool(context.mortal))
+        ),
     ]
-    functions = [(spelling.slots[slot], *typed([("?o", spelling.types[slot.cls])])) for slot in fluents]
-    if context.encoding.numeric and reserved.INT in spelling.value_types:
+    functions = [(spelling.slots[slot], *typed(places_of(slot, context))) for slot in fluents]
+    if reserved.VALUE in heads([*context.sections, *goal]) or (
+        context.encoding.numeric and reserved.INT in spelling.value_types
+    ):
         functions.append((reserved.VALUE, *typed([("?n", reserved.INT)])))
+    if context.model.has_rewards and not context.encoding.probabilistic:
+        functions.append((reserved.COST,))
     parts = {
         ":types": _types(context),
         ":constants": typed(constants),
@@ -53,12 +74,27 @@ def domain_tree(context: Context, name: str, values: Mapping[str, str], goal: Se
         ":functions": functions,
     }
     sections = [*((keyword, *items) for keyword, items in parts.items() if items), *context.sections]
-    return ("define", ("domain", name), (":requirements", Row(requirements([*sections, *goal]))), *sections)
+    return (
+        "define",
+        ("domain", name),
+        (":requirements", Row(requirements([*sections, *goal], _numeric(context, bool(functions))))),
+        *sections,
+    )
+
+
+def _numeric(context: Context, has_functions: bool) -> list[str]:
+    """The requirements for fluents and costs."""
+    if context.encoding.whole:
+        return [":action-costs"] * has_functions
+    rewards = context.encoding.probabilistic and context.model.has_rewards
+    return [":numeric-fluents"] * has_functions + [":rewards"] * rewards
 
 
 def _types(context: Context) -> tuple[Tree, ...]:
     words = context.spelling.types
-    pairs = [(words[c.name], words[c.parents[0]] if c.parents else "object") for c in context.schema.classes]
+    pairs = [
+        (words[c.name], above) for c in context.schema.classes for above in [words[p] for p in c.parents] or ["object"]
+    ]
     pairs += [(word, "object") for word in context.spelling.value_types]
     return typed(pair for pair in pairs if pair[0] != "object")
 
@@ -78,4 +114,4 @@ def _relation(relation: Relation, context: Context) -> Tree:
 
 def _slot(slot: Slot, context: Context) -> Tree:
     value = [] if slot.type == BOOL else [("?v", context.type(slot.type))]
-    return (context.spelling.slots[slot], *typed([("?o", context.spelling.types[slot.cls]), *value]))
+    return (context.spelling.slots[slot], *typed([*places_of(slot, context), *value]))

@@ -5,18 +5,20 @@ action adds it. So a `when` that adds a fact names as few values as it can.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Row, Tree, typed
 from rulekit.formats.pddl.writing.clause import Clause
-from rulekit.formats.pddl.writing.conditions import fact, labelled, labelled_sum, reads_attributes, require
+from rulekit.formats.pddl.writing.conditions import fact, lowered, require
+from rulekit.formats.pddl.writing.costs import payments
+from rulekit.formats.pddl.writing.derived import labelled, labelled_sum, reads_values
+from rulekit.formats.pddl.writing.spares import Spare
+from rulekit.formats.pddl.writing.steps import Exhausted, Flag, Literal, Pay, Step, Store, steps_of
 from rulekit.formats.pddl.writing.trees import ALWAYS, NEVER, conjunction
 from rulekit.logic.formulas import (
     TRUE,
-    Add,
     And,
     Attr,
     Compare,
@@ -24,26 +26,14 @@ from rulekit.logic.formulas import (
     Expr,
     Index,
     Not,
+    Operation,
     Or,
-    Sub,
     Var,
     Variable,
-    all_of,
     conjuncts,
 )
 from rulekit.logic.linear import Linear
-from rulekit.logic.printer import show
-from rulekit.logic.rules import Assign, Delete, Effect, ForEach, Outcome, Rule, SetFact, When
-from rulekit.logic.types import BOOL, Int
-
-
-class Store(NamedTuple):
-    """One component of an attribute gets a value: a sum if it is an integer, and else a symbol."""
-
-    target: Expr
-    value: Linear | Expr | None
-    clears: bool = True
-    """Whether it takes the old value away. Without a value, that is all it does."""
+from rulekit.logic.rules import Delete, Outcome, Rule, SetFact
 
 
 class Group(NamedTuple):
@@ -51,8 +41,7 @@ class Group(NamedTuple):
 
     variables: tuple[Variable, ...]
     condition: Expr
-    literals: list[Tree]
-    store: Store | None = None
+    steps: list[Step]
 
 
 def rule_effects(rule: Rule, outer: Clause) -> Iterator[Tree]:
@@ -63,7 +52,7 @@ def rule_effects(rule: Rule, outer: Clause) -> Iterator[Tree]:
             yield from _draw(rule, variables, outer)
         else:
             groups = _groups(rule.chances[0][1], clause)
-            context = _shortened(rule.context, clause, shared=len(groups) > 1)
+            context = _shortened(rule.context, clause, shared=len(groups) > 1) if groups else TRUE
             yield from (tree for group in groups for tree in _conditional(group, variables, context, outer))
 
 
@@ -71,8 +60,8 @@ def _shortened(condition: Expr, clause: Clause, shared: bool = False) -> Expr | 
     """A condition is a derived predicate if it names values, or if it is long and several `when`s share it."""
     long = len(conjuncts(condition)) > 1 or isinstance(condition, Compare | Or)
     wanted = _names_values(condition) or (shared and long)
-    derived = clause.context.derives and wanted and reads_attributes(condition, clause)
-    return (derived and labelled(clause, condition, "applies")) or condition
+    derived = clause.context.derives and wanted and reads_values(condition, clause)
+    return (derived and labelled(clause, condition, "applies", lowered)) or condition
 
 
 def _names_values(condition: Expr) -> bool:
@@ -97,7 +86,7 @@ def _draw(rule: Rule, variables: tuple[Variable, ...], outer: Clause) -> list[Tr
         trees = [
             tree for group in _groups(outcome, clause) for tree in _conditional(group, (), TRUE, clause, drawn=True)
         ]
-        rows.append(Row((_probability(probability), conjunction(trees))))
+        rows.append(Row((_probability(probability), trees[0] if len(trees) == 1 else ("and", *trees))))
     return _guarded(clause.variables, guard.closed, [("probabilistic", *rows)])
 
 
@@ -111,90 +100,68 @@ def _probability(probability: Fraction) -> str:
 
 
 def _groups(outcome: Outcome, clause: Clause) -> list[Group]:
-    """Literals with the same condition share a `when`. Each stored value has its own, which grounds faster."""
+    """Literals with the same condition share a `when`. Any other step has its own, which grounds faster."""
     if outcome.noise:
-        return [Group((), TRUE, [(reserved.NOISE,)])]
-    found: dict[tuple[tuple[Variable, ...], Expr], list[Tree | Store]] = {}
-    for variables, condition, item in _flattened(outcome.effects, (), TRUE, clause):
-        found.setdefault((variables, condition), []).append(item)
+        return [Group((), TRUE, [Literal((reserved.NOISE,))])]
+    found: dict[tuple[tuple[Variable, ...], Expr], list[Step]] = {}
+    for variables, condition, step in steps_of(outcome.effects, clause):
+        found.setdefault((variables, condition), []).append(step)
     groups = []
-    for (variables, condition), items in found.items():
-        stores = [half for item in items if isinstance(item, Store) for half in _halves(item, clause)]
-        literals = [item for item in items if not isinstance(item, Store)]
-        groups.append(Group(variables, condition, literals, stores[0] if stores else None))
-        groups += [Group(variables, condition, [], store) for store in stores[1:]]
+    for (variables, condition), steps in found.items():
+        stores: list[Step] = [step for step in steps if isinstance(step, Store) and not step.fluent]
+        # A store that only clears happens if there is an old value, so nothing else may hang on it.
+        first = [store for store in stores[:1] if isinstance(store, Store) and store.value is not None]
+        apart = [*stores[len(first) :], *(step for step in steps if isinstance(step, Pay | Exhausted))]
+        shared = [*first, *(step for step in steps if step not in stores and step not in apart)]
+        groups += [Group(variables, condition, each) for each in (shared, *([step] for step in apart)) if each]
     return groups
 
 
-def _halves(store: Store, clause: Clause) -> list[Store]:
-    """Unless the new value is a fixed step from the old one, it is given apart from taking that away."""
-    step = isinstance(store.value, Linear) and store.value.terms == {store.target: 1}
-    if step or clause.context.encoding.probabilistic:
-        return [store]
-    return [store._replace(clears=False), store._replace(value=None)]
-
-
-def _flattened(
-    effects: Sequence[Effect], variables: tuple[Variable, ...], condition: Expr, clause: Clause
-) -> Iterator[tuple[tuple[Variable, ...], Expr, Tree | Store]]:
-    for effect in effects:
-        match effect:
-            case When(inner, guard):
-                yield from _flattened([inner], variables, all_of([condition, guard]), clause)
-            case ForEach(more, inner_effects):
-                for case in clause.context.splits(more):
-                    yield from _flattened(inner_effects, variables + case, condition, clause.inner(case))
-            case SetFact(atom, holds):
-                if (literal := fact(clause, atom)) is not None:
-                    yield variables, condition, literal if holds else ("not", literal)
-                elif holds:
-                    raise clause.context.refusal(f"`{show(atom)}` for objects that its relation is not about")
-            case Delete(target):
-                yield variables, condition, (reserved.DELETED, clause.word(target))
-            case Assign(_, target, Const(bool(value))):
-                yield variables, condition, clause.field(target) if value else ("not", clause.field(target))
-            case Assign(_, target, value) if clause.type_of(target) == BOOL:
-                cases = (
-                    When(replace(effect, value=Const(True)), value),
-                    When(replace(effect, value=Const(False)), Not(value)),
-                )
-                yield from _flattened(cases, variables, condition, clause)
-            case Assign():
-                yield from ((variables, condition, item) for item in _stores(effect, clause))
-
-
-def _stores(effect: Assign, clause: Clause) -> Iterator[Tree | Store]:
-    target, value = effect.target, effect.value
-    if not isinstance(clause.type_of(target), Int):
-        yield Store(target, value)
-        return
-    value = value if effect.op == ":=" else (Add if effect.op == "+=" else Sub)(target, value)
-    for old, new in zip(clause.components(target), clause.components(value)):
-        (component,) = old.terms
-        if new != old and clause.context.encoding.numeric:
-            yield ("assign", clause.field(component), clause.fluents(new))  # `increase` would add up.
-        elif new != old:
-            yield Store(component, new)
-
-
 def _conditional(
-    group: Group,
-    variables: tuple[Variable, ...],
-    context: Expr | Tree,
-    outer: Clause,
-    drawn: bool = False,
+    group: Group, variables: tuple[Variable, ...], context: Expr | Tree, outer: Clause, drawn: bool = False
 ) -> list[Tree]:
-    clause = Clause(outer.context, outer.scope, outer.label).inner(variables + group.variables)
-    clause.gathers = True
+    clause = Clause(outer.context, outer.scope, outer.label, outer.bound).inner(variables + group.variables)
+    # What adds up must not be spread over the values that its condition names: import could count it twice.
+    closed = any(isinstance(step, Pay) for step in group.steps) or any(isinstance(v, Spare) for v in clause.bound)
+    clause.gathers = not closed
     for condition in (context, _shortened(group.condition, clause)):
         if isinstance(condition, str | tuple):
             clause.tests.append(condition)
+        elif closed:
+            clause.tests.append(lowered(condition, clause))
         else:
             require(clause, condition)
-    literals = [*(_stored(group.store, clause) if group.store else ()), *group.literals]
+    if conjunction(clause.tests) == NEVER:
+        return []
+    literals = [literal for step in group.steps for literal in _literals(step, clause)]
     # Under `probabilistic`, plado takes only one literal in each `when`.
     parts = [[literal] for literal in literals] if drawn else [literals]
     return [tree for part in parts for tree in _guarded(clause.variables, conjunction(clause.tests), part)]
+
+
+def _literals(step: Step, clause: Clause) -> list[Tree]:
+    """The effects of a step. The clause gains the tests that name its values."""
+    match step:
+        case Literal(tree):
+            return [tree]
+        case SetFact(atom, holds):
+            return [_signed(fact(clause, atom), holds)]
+        case Delete(target):
+            return [(reserved.DELETED, clause.word(target))]
+        case Flag(target, holds, unset):
+            return [_signed(clause.unset(target) if unset else clause.field(target), holds)]
+        case Pay(cost):
+            return [*payments(cost, clause)]
+        case Exhausted(test):
+            clause.tests.append(test)
+            return [(reserved.OVERFLOW,)]
+        case Store(target, Linear() as value, fluent=True):
+            return [("assign", clause.field(target), clause.fluents(value))]  # `increase` would add up.
+    return _stored(step, clause)
+
+
+def _signed(atom: Tree, holds: bool) -> Tree:
+    return atom if holds else ("not", atom)
 
 
 def _stored(store: Store, clause: Clause) -> list[Tree]:
@@ -206,7 +173,7 @@ def _stored(store: Store, clause: Clause) -> list[Tree]:
         return [*cleared, (*field, clause.word(value, "?new"))]
     slot = clause.slot(store.target)
     assert slot is not None
-    shifted = [*value.terms.values()] in ([], [1])
+    shifted = [*value.terms.values()] in ([], [1]) and not any(isinstance(term, Operation) for term in value.terms)
     if not shifted and clause.context.derives and all(map(clause.slot, value.terms)):
         new = labelled_sum(clause, value, slot.part)
     else:
@@ -221,6 +188,6 @@ def _guarded(variables: Sequence[tuple[str, str]], condition: Tree, effects: lis
     if condition == NEVER:
         return []
     # ENHSP loses an assignment that is directly under `forall`.
-    if condition != ALWAYS or (variables and any(effect[0] == "assign" for effect in effects)):
+    if condition != ALWAYS or (variables and any(effect[0] in ("assign", "increase") for effect in effects)):
         effects = [("when", condition, conjunction(effects))]
     return [("forall", typed(variables), conjunction(effects))] if variables else effects

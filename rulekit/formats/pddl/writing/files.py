@@ -2,20 +2,29 @@
 
 import shlex
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 
+from rulekit import limits
 from rulekit.errors import RulekitError, choices
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Comment, Tree, render
 from rulekit.formats.pddl.names import legal, names_comment
 from rulekit.formats.pddl.reading.facts import vector
+from rulekit.formats.pddl.writing.applicability import with_defined_effects
+from rulekit.formats.pddl.writing.chances import Grounding
 from rulekit.formats.pddl.writing.context import ENCODINGS, Context, Encoding
 from rulekit.formats.pddl.writing.domain import domain_tree, write_sections
-from rulekit.formats.pddl.writing.problem import problem_of
-from rulekit.logic.rules import Theory
+from rulekit.formats.pddl.writing.fluents import usage
+from rulekit.formats.pddl.writing.problem import integers_in, problem_of
+from rulekit.formats.pddl.writing.ranges import ROOM, Interval
+from rulekit.formats.pddl.writing.spares import SPARES
+from rulekit.logic.formulas import TRUE, Arithmetic, Const, Expr, First, Index, Range, Vector
+from rulekit.logic.nodes import children, walk
+from rulekit.logic.normalize import without_constants
+from rulekit.logic.rules import Assign, Choose, Theory
 from rulekit.logic.schema import ActionType
 from rulekit.logic.types import Int, Value
 from rulekit.runtime.transition import Action, Task
@@ -33,6 +42,10 @@ class PddlFiles:
     _actions: Mapping[str, ActionType] = field(repr=False)
     _meanings: Mapping[str, Value] = field(repr=False)
 
+    def plan(self, steps: Iterable[Sequence[str]]) -> list[Action]:
+        """The model's actions for the steps of a plan, of which some may only pay costs."""
+        return [self.action(words) for words in steps if not reserved.is_bookkeeping(words[0])]
+
     def action(self, words: Sequence[str]) -> Action:
         """The model's action for a step of a plan, such as `["put", "block3"]`."""
         name, *given = [word.lower() for word in words] or [""]
@@ -45,16 +58,19 @@ class PddlFiles:
         return Action(action.name, tuple(part[0] if len(part) == 1 else vector(part) for part in parts))
 
 
-def write_pddl(model: Theory, task: Task | None = None, encoding: str = "pddl") -> PddlFiles:
-    """A domain, and a problem if there is a task, as `pddl`, `pddl-inline`, `pddl-numeric` or `ppddl`."""
+def write_pddl(model: Theory, task: Task | None = None, encoding: str = "pddl", spares: int = SPARES) -> PddlFiles:
+    """A domain, and a problem if there is a task, as `pddl`, `pddl-inline`, `pddl-numeric` or `ppddl`.
+
+    Each `create` can make `spares` objects for each binding of its variables.
+    """
     if encoding not in ENCODINGS:
         raise RulekitError(f"there is no encoding `{encoding}`{choices(ENCODINGS)}")
-    context = Context(model, ENCODINGS[encoding])
+    context, task = _prepared(model, task, ENCODINGS[encoding])
     spelling, suffix = context.spelling, "ppddl" if context.encoding.probabilistic else "pddl"
     write_sections(context)
     name = legal(model.domain or reserved.NAMELESS)
     constants, in_domain = dict(context.values), dict(spelling.originals)
-    problem = problem_of(task, context, constants) if task else None
+    problem = problem_of(task, context, constants, spares) if task else None
 
     domain = domain_tree(context, name, constants, problem.goal if problem else ())
     about = f"{_PREAMBLE} To plan:\n  {_command(context.encoding)}"
@@ -83,6 +99,47 @@ def write_pddl(model: Theory, task: Task | None = None, encoding: str = "pddl") 
     driver = fast_downward_driver()
     planner = shlex.join([sys.executable, str(driver)]) if driver else _FAST_DOWNWARD
     return PddlFiles(files, _command(context.encoding, planner), actions, meanings)
+
+
+def _prepared(model: Theory, task: Task | None, encoding: Encoding) -> tuple[Context, Task | None]:
+    """The model without what no encoding has: `with`, effects that forbid their action, and chances that vary."""
+    _refuse_beyond(model, task, encoding)
+    model = without_constants(model)
+    held = [value for thing in task.state.objects for value in thing.attributes.values()] if task else []
+    held += [entry[-1] for entry in task.state.values] if task else []
+    seen = Interval.around(integers_in(model, *map(Const, held)))
+    integers = Interval(seen.low - ROOM, seen.high + ROOM)
+    grounding = Grounding(model, task.state if task else None, integers)
+    grounding.ground_terms()
+    used = usage(grounding.model, task.goal if task else None, arithmetic=not encoding.whole)
+    grounding.model = with_defined_effects(grounding.model)
+    grounding.ground_choices()
+    context = Context(grounding.model, encoding, used, min(len(integers.members), limits.LINE_CELLS) if task else 0)
+    return context, task and replace(task, state=task.state.updated(add=grounding.facts))
+
+
+def _refuse_beyond(model: Theory, task: Task | None, encoding: Encoding) -> None:
+    for rule in model.rules:
+        if rule.stochastic and not encoding.probabilistic:
+            chooses = not rule.fixed_chances or any(isinstance(node, Choose) for node in walk(rule))
+            way_out = "export ppddl" + ", or give --determinize likeliest or all" * (not chooses)
+            raise RulekitError(f"{encoding.name} cannot carry a random rule: {way_out}", rule.span)
+        for ends in (node for node in walk(rule) if isinstance(node, Range)):
+            if not (isinstance(ends.low, Const) and isinstance(ends.high, Const)):
+                message = "ppddl cannot carry `choose` over a range whose ends are not constants: only rules can"
+                raise RulekitError(message, ends.span or rule.span)
+    # A line is cut off at the task's integers. That can only forbid an action, but it could turn a test around.
+    stored = {id(part) for node in walk(model) if isinstance(node, Assign) for part in _outside_tests(node.value)}
+    for node in (*walk(model), *walk((task and task.goal) or TRUE)):
+        if isinstance(node, First) and id(node) not in stored:
+            message = f"{encoding.name} cannot carry `first`, except as a value that is assigned: only rules can"
+            raise RulekitError(message, node.span)
+
+
+def _outside_tests(term: Expr) -> Iterator[Expr]:
+    yield term
+    if isinstance(term, Arithmetic | Vector | Index):
+        yield from (part for child in children(term) if isinstance(child, Expr) for part in _outside_tests(child))
 
 
 def _command(encoding: Encoding, fast_downward: str = _FAST_DOWNWARD) -> str:

@@ -4,14 +4,17 @@ Attributes may take the values of one range. The tables reach further, as far as
 every test is exact. A plan that stores a value from that margin is shut out by the goal.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.names import Slot
+from rulekit.logic.operators import OPERATORS
 
-_ROOM = 2
+ROOM = 2
 """How far past the integers of the task and the rules a value may go."""
 
 
@@ -19,7 +22,15 @@ class Sum(NamedTuple):
     """A constant plus signed attributes. None stands for an argument of the action."""
 
     constant: int
-    parts: tuple[tuple[int, Slot | None], ...]
+    parts: tuple[tuple[int, Slot | Applied | None], ...]
+
+
+class Applied(NamedTuple):
+    """An operator that has a table of its own."""
+
+    op: str
+    left: Sum
+    right: Sum
 
 
 class Interval(NamedTuple):
@@ -27,7 +38,7 @@ class Interval(NamedTuple):
     high: int
 
     @staticmethod
-    def around(values: Iterable[int]) -> "Interval":
+    def around(values: Iterable[int]) -> Interval:
         listed = [*values] or [0]
         return Interval(min(listed), max(listed))
 
@@ -44,6 +55,9 @@ class Ranges:
     uses: dict[tuple[str, tuple[int | None, ...]], None] = field(default_factory=dict)
     """Each table that is used, with the arguments that are constants there."""
 
+    operands: dict[Applied, tuple[Interval, Interval]] = field(default_factory=dict)
+    """What `intervals` found that each operator may be applied to."""
+
     def use(self, table: str, *arguments: str) -> tuple[str, ...]:
         self.uses[table, tuple(map(reserved.value_of, arguments))] = None
         return (table, *arguments)
@@ -51,21 +65,32 @@ class Ranges:
     def intervals(self, held: Mapping[Slot, list[int]], constants: Iterable[int]) -> tuple[Interval, Interval]:
         """The values that attributes may take, and the wider range of the tables."""
         seen = Interval.around([*constants, *(value for values in held.values() for value in values)])
-        allowed = Interval(seen.low - _ROOM, seen.high + _ROOM)
+        allowed = Interval(seen.low - ROOM, seen.high + ROOM)
         bounds: dict[Slot | None, Interval] = {slot: Interval.around(values) for slot, values in held.items()}
         bounds[None] = allowed
 
         def reach(term: Sum) -> tuple[int, ...]:
-            if not all(slot in bounds for _, slot in term.parts):
+            parts = [applied(part) if isinstance(part, Applied) else bounds.get(part) for _, part in term.parts]
+            ends = [sorted(sign * end for end in part) for (sign, _), part in zip(term.parts, parts) if part]
+            if len(ends) < len(parts):
                 return ()  # No object has the attribute.
-            ends = [sorted(sign * end for end in bounds[slot]) for sign, slot in term.parts]
             return tuple(term.constant + sum(pair[side] for pair in ends) for side in (0, 1))
+
+        def applied(term: Applied) -> Interval | None:
+            if not (left := reach(term.left)) or not (right := reach(term.right)):
+                return None
+            self.operands[term] = Interval(*left), Interval(*right)
+            if term.op == "*":
+                return Interval.around(a * b for a in left for b in right)
+            largest = max(map(abs, left if term.op == "div" else right))
+            return Interval(-largest if min(*left, *right) < 0 else 0, largest)
 
         growths: dict[Slot, int] = {}
         while grown := {
             slot: wider
             for slot, term in self.stores
-            if slot in bounds and (wider := _clipped([*bounds[slot], *reach(term)], allowed)) != bounds[slot]
+            if (ends := reach(term))
+            and (wider := _clipped([*bounds.get(slot, ()), *ends], allowed)) != bounds.get(slot)
         }:
             for slot, wider in grown.items():
                 growths[slot] = growths.get(slot, 0) + 1
@@ -74,11 +99,16 @@ class Ranges:
         return stored, Interval.around([*stored, *(end for term in self.terms for end in reach(term))])
 
     def _varying(self, bounds: Mapping[Slot | None, Interval]) -> list[Slot | None]:
-        passed = any(slot is None for term in self.terms for _, slot in term.parts)
+        passed = any(part is None for term in self.terms for _, part in term.parts)
         return [slot for slot in bounds if slot is not None or passed]
 
     def rows(self, numbers: Interval) -> Iterator[tuple[str, tuple[int, ...]]]:
         """The rows of each table that its uses can look up."""
+        for (op, _, _), (left, right) in self.operands.items():
+            operator = OPERATORS[op, 2]
+            pairs = ((a, b) for a in left.members for b in right.members if b or not operator.divides)
+            rows = ((a, b, operator(a, b)) for a, b in pairs)
+            yield from ((reserved.TABLES[op], row) for row in rows if all(n in numbers.members for n in row))
         for table, fixed in self.uses:
             first, second, *third = (numbers.members if value is None else [value] for value in fixed)
             if step := reserved.PLUS.fullmatch(table):
@@ -94,9 +124,10 @@ class Ranges:
         """At most how many rows there are."""
         width = len(numbers.members)
         free = (fixed.count(None) - (table != reserved.LESS) for table, fixed in self.uses)
-        return width + sum(int(width ** max(count, 0)) for count in free)
+        applied = sum(len(left.members) * len(right.members) for left, right in self.operands.values())
+        return width + applied + sum(int(width ** max(count, 0)) for count in free)
 
 
 def _clipped(ends: Iterable[int], allowed: Interval) -> Interval:
     low, high = Interval.around(ends)
-    return Interval(max(low, allowed.low), min(high, allowed.high))
+    return Interval(min(max(low, allowed.low), allowed.high), max(min(high, allowed.high), allowed.low))

@@ -8,7 +8,7 @@ from rulekit.formats.pddl.layout import Row, Tree, typed
 _ORDER = (
     *(":strips", ":typing", ":equality", ":negative-preconditions", ":disjunctive-preconditions"),
     *(":existential-preconditions", ":universal-preconditions", ":conditional-effects"),
-    *(":derived-predicates", ":numeric-fluents", ":probabilistic-effects"),
+    *(":derived-predicates", ":numeric-fluents", ":action-costs", ":probabilistic-effects", ":rewards"),
 )
 _CONNECTIVES = {
     "not": ":negative-preconditions",
@@ -19,8 +19,8 @@ _CONNECTIVES = {
 }
 
 
-def requirements(sections: Iterable[Tree]) -> list[str]:
-    needed = {":strips", *(need for section in sections for need in _of_section(section))}
+def requirements(sections: Iterable[Tree], numeric: Iterable[str]) -> list[str]:
+    needed = {":strips", *numeric, *(need for section in sections for need in _of_section(section))}
     return [need for need in _ORDER if need in needed]
 
 
@@ -28,8 +28,6 @@ def _of_section(section: Tree) -> Iterator[str]:
     match section:
         case (":types", *_):
             yield ":typing"
-        case (":functions", *_):
-            yield ":numeric-fluents"
         case (":derived", _, body):
             yield from (":derived-predicates", *_of_condition(body))
         case (":goal", body):
@@ -63,9 +61,9 @@ def _of_effect(tree: Tree) -> Iterator[str]:
             yield from (":probabilistic-effects", *(need for row in rows for need in _of_effect(row[1])))
 
 
-def reserved_predicates(sections: Iterable[Tree]) -> list[tuple[Tree, str]]:
+def reserved_predicates(sections: Iterable[Tree], deletes: bool = False) -> list[tuple[Tree, str]]:
     """The declaration and the meaning of each `rk-` predicate that the sections use."""
-    used = {word for section in sections for word in _heads(section)}
+    used = heads(sections) | ({reserved.DELETED} if deletes else set())
 
     def numbers(*names: str) -> tuple[Tree, ...]:
         return typed((name, reserved.INT) for name in names)
@@ -74,15 +72,25 @@ def reserved_predicates(sections: Iterable[Tree]) -> list[tuple[Tree, str]]:
     known: list[tuple[tuple[Tree, ...], str]] = [
         *(((reserved.plus(step), *numbers("?a", "?b")), f"b = a + {step}") for step in steps),
         ((reserved.SUM, *numbers("?a", "?b", "?c")), "c = a + b"),
+        *(((table, *numbers("?a", "?b", "?c")), f"c = a {op} b") for op, table in reserved.TABLES.items()),
         ((reserved.LESS, *numbers("?a", "?b")), "a < b"),
         ((reserved.REACHED, *numbers("?v")), "An effect stored v. The goal forbids the ends of the tables."),
         ((reserved.OUTSIDE, *numbers("?v")), "v is at an end of the tables, where no plan may go."),
-        ((reserved.DELETED, "?o"), "The object no longer exists."),
+        ((reserved.DELETED, "?o"), "The object does not exist."),
+        ((reserved.AFTER, "?a", "?b"), "The spare b is used after a."),
+        ((reserved.OVERFLOW,), "No spare was left. The goal forbids it."),
+        ((reserved.OVER,), "The episode has ended."),
+        ((reserved.IN_DEBT,), "Some cost may still be owed. The goal forbids it."),
         ((reserved.NOISE,), "Anything may have happened. The goal forbids it."),
         ((reserved.ENDLESS,), "Never true, so no action applies once the world has ended."),
         ((reserved.NEVER,), "Never true."),
     ]
     return [(declaration, meaning) for declaration, meaning in known if declaration[0] in used]
+
+
+def heads(sections: Iterable[Tree]) -> set[str]:
+    """The first words of all forms."""
+    return {word for section in sections for word in _heads(section)}
 
 
 def _heads(tree: Tree) -> Iterator[str]:
