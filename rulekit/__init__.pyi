@@ -13,6 +13,7 @@ from .api.repairing import repair as repair
 from .api.scoring import evaluate as evaluate
 from .api.scoring import record as record
 from .api.scoring import transitions as transitions
+from .api.validating import validate as validate
 from .api.workbench import check as check
 from .api.workbench import diff as diff
 from .api.workbench import explain as explain

@@ -51,6 +51,9 @@ FORMULA_NODES = 100_000
 NORMAL_FORM_CLAUSES = 10_000
 """The alternatives of a formula in disjunctive normal form."""
 
+PLAN_STEPS = 1_000_000
+"""The steps of a plan file."""
+
 SPARE_OBJECTS = 10_000
 """The objects that an exported problem holds in reserve for `create`."""
 

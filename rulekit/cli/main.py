@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rulekit.cli import bench, check, diff, explain, files, learn, plan, play, report, run, scoring, worlds
+from rulekit.cli import bench, check, diff, explain, files, learn, plan, play, report, run, scoring, validate, worlds
 from rulekit.cli.output import checked_output
 from rulekit.errors import RulekitError, RulekitWarning
 
@@ -26,6 +26,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "eval": scoring.evaluate,
     "predict": scoring.predict,
     "plan": plan.plan,
+    "validate": validate.validate,
     "run": run.run,
     "export": files.export,
     "import": files.import_,

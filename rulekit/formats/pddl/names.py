@@ -17,6 +17,7 @@ from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Theory
 from rulekit.logic.schema import Schema
 from rulekit.logic.types import BOOL, INT, NUMBER, SYMBOL, Int, Objects, Type
+from rulekit.runtime.state import Id, State
 
 _KEYWORDS = re.compile(
     "and|or|not|imply|exists|forall|when|either|oneof|probabilistic|define|domain|problem|object|number"
@@ -156,6 +157,14 @@ class Spelling:
         if original is not None and original != name:
             self.originals[name] = original
         return name
+
+    def name_objects(self, schema: Schema, state: State) -> dict[Id, tuple[str, str]]:
+        """The PDDL name and the class of each named object, and of each other one of a state."""
+        named: dict[Id, tuple[str, str]] = {o.name: (self.objects[o.name], o.cls) for o in schema.objects}
+        for thing in (thing for cls in schema.class_named for thing in state.group(cls) if thing.id not in named):
+            word = self.claim(thing.id, thing.id) if isinstance(thing.id, str) else self.claim(f"{thing.cls}{thing.id}")
+            named[thing.id] = word, thing.cls
+        return named
 
     def unset(self, slot: Slot) -> str:
         """The predicate that says where the attribute or function of a slot has no value."""

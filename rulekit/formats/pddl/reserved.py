@@ -66,6 +66,14 @@ def is_bookkeeping(action: str) -> bool:
     return bool(re.fullmatch(rf"{PAY}\d+|{SETTLE}", action.lower()))
 
 
+def spare(cls: str, serial: int) -> str:
+    return f"spare-{cls}{serial}"
+
+
+def is_spare(word: str) -> bool:
+    return word.lower().startswith("spare-")
+
+
 def plus(step: int) -> str:
     return f"rk-plus{step}"
 

@@ -51,7 +51,9 @@ def require(clause: Clause, condition: Expr, holds: bool = True) -> None:
                 require(clause, defined(term), holds == (op == "!="))
         case Exists() | Forall():
             clause.tests.append(_quantified(clause, condition, holds))
-        case Compare() | f.In():
+        case f.In(term, options):
+            require(clause, any_of(Compare("=", term, option) for option in options), holds)
+        case Compare():
             _guarded(clause, condition, all_of(map(defined, _operands(condition))), holds)
         case Atom() | Call():
             _guarded(clause, condition, _needs(condition), holds)
@@ -89,8 +91,6 @@ def _guarded(clause: Clause, test: Expr, guard: Expr, holds: bool) -> None:
 def _test(clause: Clause, test: Expr, holds: bool) -> None:
     """As `require`, for a test whose terms are known to be defined."""
     match test:
-        case f.In(term, options):
-            require(clause, any_of(Compare("=", term, option) for option in options), holds)
         case Compare(_, f.First() as first, Const(None)):
             require(clause, any_of(cell.condition for cell in line(first, clause)), holds)
         case Compare(op, left, right) if right != NONE:

@@ -44,15 +44,7 @@ class Problem:
 
 def problem_of(task: Task, context: Context, constants: Mapping[str, str], pool_size: int) -> Problem:
     """The sections for a task, beside a domain that declares `constants`."""
-    things = [thing for cls in context.schema.class_named for thing in task.state.group(cls)]
-    listed = [thing for thing in things if thing.id not in context.objects]
-    for thing in listed:
-        if isinstance(thing.id, str):
-            word = context.spelling.claim(thing.id, thing.id)
-        else:
-            word = context.spelling.claim(f"{thing.cls}{thing.id}")
-        context.objects[thing.id] = word, thing.cls
-
+    context.objects = context.spelling.name_objects(context.schema, task.state)
     context.derives = False
     wanted = TRUE if task.goal is None else expand(task.goal, context.model, context.conditions)
     goal = [lowered(_grounded(wanted, task, context), Clause(context, {}))]
@@ -92,7 +84,8 @@ def problem_of(task: Task, context: Context, constants: Mapping[str, str], pool_
             init.append(Row((reserved.OUTSIDE, word) for word in margin))
             goal += range_tests(context)
 
-    objects = [(context.objects[thing.id][0], context.spelling.types[thing.cls]) for thing in listed]
+    listed = (pair for id, pair in context.objects.items() if id not in context.schema.object_named)
+    objects = [(word, context.spelling.types[cls]) for word, cls in listed]
     objects += [(word, context.spelling.types[cls]) for word, cls in spares.classes.items()]
     values = in_order({word: kind for word, kind in context.values.items() if word not in constants})
     said = "The task has no goal: write one here." if task.goal is None else show(task.goal)

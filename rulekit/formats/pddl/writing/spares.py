@@ -58,7 +58,7 @@ def spares_of(pools: list[Pool], size: int, things: dict[str, str], schema: Sche
         for row in product(*places):
             if (pool.predicate, row) not in served:
                 served.add((pool.predicate, row))
-                chain = [spelling.claim(f"spare-{pool.cls}{next(serial)}") for _ in range(size)]
+                chain = [spelling.claim(reserved.spare(pool.cls, next(serial))) for _ in range(size)]
                 spares.classes.update(dict.fromkeys(chain, pool.cls))
                 yield from [(pool.predicate, *row, first) for first in chain[:1]]
                 yield from ((reserved.AFTER, *pair) for pair in pairwise(chain))
