@@ -118,9 +118,12 @@ class Prediction:
         )
         return heapq.merge(ranked if self.noise < 1 else (), noise, key=lambda outcome: -outcome[0])
 
-    def results(self) -> Iterator[Result]:
-        """The outcomes but noise, likeliest first, apart where only one ends. Each has its expected reward."""
-        factors = [_with_mean_rewards(factor) for factor in self._alternatives()]
+    def results(self, by_reward: bool = False) -> Iterator[Result]:
+        """The outcomes but noise, likeliest first, apart where only one ends. Each has its expected reward.
+
+        With `by_reward`, outcomes that earn differently stay apart too.
+        """
+        factors = [factor if by_reward else _with_mean_rewards(factor) for factor in self._alternatives()]
         return (self._result(chosen) for _, chosen in _ranked(factors) if self.noise < 1)
 
     def payoffs_given(self, observed: State) -> list[list[Alternative]]:
