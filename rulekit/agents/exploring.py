@@ -16,7 +16,9 @@ from rulekit.agents.routes import Route, Step, Successors, safest, shortest
 from rulekit.agents.situations import REMEMBERED_STATES, Feature, Observer, Situation, roles
 from rulekit.learners.base import Learner
 from rulekit.logic.schema import Schema
+from rulekit.runtime.memory import completed, remembering
 from rulekit.runtime.model import Model
+from rulekit.runtime.prediction import followed
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action, Transition
 from rulekit.worlds.base import Episode, World
@@ -51,6 +53,7 @@ class _Beliefs:
 
     def __init__(self, model: Model, numbers: dict[Feature, int]) -> None:
         self._evaluator = model.evaluator
+        self.schema = model.schema
         self.stochastic = model.stochastic
         self._number_of = {}
         for rule in model.rules:
@@ -59,9 +62,12 @@ class _Beliefs:
         self.uses = lru_cache(8 * REMEMBERED_STATES)(self._uses)
         self.successors = lru_cache(8 * REMEMBERED_STATES)(self._successors)
 
-    def foresee(self, seen: Transition) -> bool:
-        likely = self._evaluator.predict(seen.state, seen.action).probability(seen.next) >= _UNFORESEEN
-        return likely and self._evaluator.ended(seen.next) == seen.terminal
+    def follow(self, state: State, seen: Transition) -> tuple[State, bool]:
+        """The next state with its hidden attributes, and whether the step was foreseen."""
+        prediction = self._evaluator.predict(state, seen.action)
+        after = followed(prediction, seen.next)
+        ending = 1.0 if self._evaluator.ended(after) else prediction.end_probability
+        return after, min(prediction.probability(seen.next), ending if seen.terminal else 1 - ending) >= _UNFORESEEN
 
     def _uses(self, state: State, action: Action) -> list[Feature]:
         """The rules that an action fires, and the roles of its arguments."""
@@ -69,9 +75,9 @@ class _Beliefs:
         return [*(self._number_of[id(firing.rule)] for firing in fired), *roles(state, action)]
 
     def _successors(self, state: State, action: Action) -> Successors:
-        outcomes = islice(self._evaluator.predict(state, action).outcomes(), _OUTCOMES)
+        results = islice(self._evaluator.predict(state, action).results(), _OUTCOMES)
         ended = self._evaluator.ended
-        return [(p, after) for p, after in outcomes if after is state or (after and not ended(after))]
+        return [(p, after) for p, after, _, ends in results if not ends and (after is state or not ended(after))]
 
 
 class _Explorer:
@@ -85,19 +91,22 @@ class _Explorer:
         self._observer = Observer()
         self._tried: dict[str, dict[Feature, float]] = defaultdict(lambda: defaultdict(float))
         self._enough = 1.0
+        self._state = State.of(())
+        """As observed, with the hidden attributes that the rules give it."""
 
     def play(self, episode: Episode) -> Iterator[Transition]:
         self._observer.see_level(episode.state)
-        self._surprises = {}
+        self._state, self._surprises = completed(episode.state, self._beliefs.schema), {}
         self._enough += 0.02  # A trial that is out of reach must not hold the others back for ever.
         detail, idle, busy = 0, 0, False
         while not episode.over and idle < _IDLE_STEPS and (actions := episode.actions()):
             if self._revision != self._learner.revision:
                 self._revision = self._learner.revision
                 self._beliefs = _Beliefs(self._learner.model(), self._rule_numbers)
-                detail = 0
+                schema = self._beliefs.schema
+                self._state, detail = remembering(episode.state, completed(self._state, schema), schema), 0
             route = None
-            while detail <= _FINEST and not (route := self._route(episode.state, actions, detail)):
+            while detail <= _FINEST and not (route := self._route(self._state, actions, detail)):
                 detail += 1
             busy |= detail < _FINEST
             for seen in self._follow(episode, route) if route else [self._step(episode, self._rng.choice(actions))]:
@@ -108,7 +117,7 @@ class _Explorer:
     def _follow(self, episode: Episode, route: Route) -> Iterator[Transition]:
         """Take a route until it arrives or fails. The rules may have only imagined its target."""
         for _ in range(_PATIENCE * route.length):
-            state, action, surprises = episode.state, route.actions.get(episode.state), len(self._surprises)
+            state, action, surprises = self._state, route.actions.get(self._state), len(self._surprises)
             if episode.over or action is None or action not in episode.actions():
                 break
             whim = self._rng.random() < _WHIM
@@ -123,11 +132,12 @@ class _Explorer:
                     tried[feature] += _DOUBTFUL
 
     def _step(self, episode: Episode, action: Action) -> Transition:
-        seen = episode.step(action)
-        if not (foreseen := self._beliefs.foresee(seen)):
-            self._surprises[seen.state, action] = [] if seen.terminal else [(1.0, seen.next)]
+        state, seen = self._state, episode.step(action)
+        self._state, foreseen = self._beliefs.follow(state, seen)
+        if not foreseen:
+            self._surprises[state, action] = [] if seen.terminal else [(1.0, self._state)]
         self._observer.see(seen)
-        for feature in self._trials(seen.state, action):
+        for feature in self._trials(state, action):
             self._tried[action.name][feature] += 1 if foreseen else _DOUBTFUL
         return seen
 

@@ -61,7 +61,7 @@ class Observer:
             elif after is not None:
                 self._see_values(after)
                 for name, value in after.attributes.items():
-                    if value != before[name] and (after.cls, name) not in self._changing:
+                    if value != before.attributes.get(name) and (after.cls, name) not in self._changing:
                         self._changing[after.cls, name] = None
                         self.situation.cache_clear()
 
@@ -71,9 +71,11 @@ class Observer:
             (traits if len(state.group(cls)) <= _FEW else places).add((cls, len(state.group(cls))))
         for cls, name in self._changing:
             sharers = [other for other in state.groups if (other, name) in self._values]
-            spatial = len(sharers) > 1 and type(next(iter(self._values[cls, name]))) is tuple
+            spatial = len(sharers) > 1 and tuple in map(type, self._values[cls, name])
             for thing in islice(state.group(cls), _MOST_OBJECTS):
-                (traits if self._few(cls, name) and not spatial else places).add((cls, name, thing[name]))
+                (traits if self._few(cls, name) and not spatial else places).add(
+                    (cls, name, thing.attributes.get(name))
+                )
                 if len(sharers) > 1 or not self._few(cls, name):
                     contacts.update(self._contacts(state, thing, name, sharers))
         return Situation(frozenset(traits), frozenset(contacts), frozenset(places))
@@ -110,9 +112,9 @@ def roles(state: State, action: Action) -> set[Feature]:
 
 def _nearby(thing: Object, name: str) -> dict[Value, Feature]:
     """The values at and around an attribute's, each with its offset or the attribute that holds that."""
-    value = thing[name]
-    if isinstance(value, bool | str):
-        return {value: 0}
+    value = thing.attributes.get(name)
+    if isinstance(value, bool) or not isinstance(value, int | tuple):
+        return {} if value is None else {value: 0}
     if isinstance(value, int):
         return {value + offset: offset for offset in (-1, 0, 1)}
     nearby: dict[Value, Feature] = {value: 0}

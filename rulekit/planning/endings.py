@@ -58,7 +58,7 @@ def ordinary_reward(model: Model, start: State, budget: Budget) -> Exact | float
     for state, action in islice(((s, a) for s in states for a in evaluator.candidates(s)), _SURVEYED_STEPS):
         budget.check_time()
         prediction = evaluator.attempt(state, action)
-        for result in islice(prediction.results(), _SURVEYED_OUTCOMES) if prediction else ():
+        for result in islice(prediction.results(by_reward=True), _SURVEYED_OUTCOMES) if prediction else ():
             if not evaluator.ended(result.state):
                 least = min(least, result.reward)
                 if result.state not in seen:

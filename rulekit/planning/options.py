@@ -1,6 +1,7 @@
 """How to plan."""
 
 from dataclasses import dataclass
+from math import inf
 from numbers import Integral
 
 from rulekit.errors import RulekitError, choices
@@ -12,6 +13,7 @@ TIME_LIMIT = 300.0
 MAX_STATES = 1_000_000
 EPISODES = 10
 MAX_STEPS = 1_000
+SPARE = 8
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class Options:
     seed: int = 0
     horizon: int | None = None
     """The most steps in which the goal must be reached."""
+
+    @property
+    def most_steps(self) -> float:
+        return inf if self.horizon is None else self.horizon
 
     def __post_init__(self) -> None:
         for kind, given, known in (("search", self.search, SEARCHES), ("engine", self.engine, ENGINES)):

@@ -128,21 +128,14 @@ def _by_fast_downward(space: Space, options: Options, budget: Budget) -> Plan | 
     route = fast_downward(space, optimal, budget)
     if route is None and whole:
         raise _Unsolvable("Fast Downward has proved it")
-    return None if route is None or not _in_time(route, options) else _plan_of(route, space, optimal and whole)
-
-
-def _in_time(route: Route, options: Options) -> bool:
-    return options.horizon is None or len(route) <= options.horizon
+    return None if route is None or len(route) > options.most_steps else _plan_of(route, space, optimal and whole)
 
 
 def _builtin(space: Space, options: Options, budget: Budget) -> Plan:
     if space.model.stochastic:
         return _policy(space, options, budget)
     if options.search == "greedy":
-        route, proved = greedy(space, _heuristic(space, budget), budget), False
-        if route and not _in_time(route, options):
-            budget.searched = 0
-            route, proved = _cheapest(space, options, budget)
+        route, proved = greedy(space, _heuristic(space, budget), options.most_steps, budget), False
     else:
         route, proved = _cheapest(space, options, budget)
     if route is None:
@@ -161,16 +154,15 @@ def _cheapest(space: Space, options: Options, budget: Budget) -> tuple[Route | N
             except OutOfReach as lost:
                 raise _out_of_reach(lost.part) from None
             route = None if actions is None else followed(space, actions, "The ground search")
-            if route is None or _in_time(route, options):
+            if route is None or len(route) <= options.most_steps:
                 return route, True
             if not space.has_rewards:
                 raise _Unsolvable(f"the shortest plan has {counted(len(route), 'step')}, which is past the horizon")
             budget.searched = 0
-    horizon = inf if options.horizon is None else options.horizon
     if space.may_gain:
-        return bellman_ford(space, horizon, budget)
-    least_cost = least_step_cost(space.model) if space.has_rewards else 1
-    return a_star(space, least_steps(space), least_cost, horizon, budget), True
+        return bellman_ford(space, options.most_steps, budget)
+    least_cost = least_step_cost(space.model) if space.has_rewards else None
+    return a_star(space, least_steps(space), least_cost, options.most_steps, budget), True
 
 
 def _policy(space: Space, options: Options, budget: Budget) -> Plan:
@@ -181,9 +173,7 @@ def _policy(space: Space, options: Options, budget: Budget) -> Plan:
         plan = exact_policy(space, most if options.search == "optimal" else most // 10, horizon, budget)
     except TooLarge:
         budget.check_time()
-        return sampled_policy(
-            space, _heuristic(space, budget), budget, options.seed, inf if horizon is None else horizon
-        )
+        return sampled_policy(space, _heuristic(space, budget), budget, options.seed, options.most_steps)
     if plan is None:
         raise _exhausted(space, options, budget)
     return plan

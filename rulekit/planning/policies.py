@@ -80,7 +80,7 @@ class _Process:
             if self._outcomes > most_outcomes:
                 return False
             outcomes, costs, failure = dict[int, float](), dict[int, float](), prediction.noise
-            for chance, after, reward, _ in prediction.results():
+            for chance, after, reward, _ in prediction.results(by_reward=space.may_lose):
                 if space.is_loss(after, reward):
                     failure += chance
                 else:

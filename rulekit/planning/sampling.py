@@ -5,6 +5,7 @@ It plans as if it could choose its luck, and plans again where luck takes it off
 
 from collections.abc import Iterator
 from contextlib import suppress
+from math import inf
 from random import Random
 from statistics import fmean
 
@@ -105,7 +106,7 @@ class _Replanner:
         return path
 
     def _path(self, node: Node, budget: Budget, cautious: bool) -> Route | None:
-        return greedy(_Lucky(self._space, node, cautious, self._rng), self._heuristic, budget)
+        return greedy(_Lucky(self._space, node, cautious, self._rng), self._heuristic, inf, budget)
 
 
 class _Lucky:
@@ -136,7 +137,7 @@ class _Lucky:
     def _outcomes(self, state: State, prediction: Prediction) -> list[tuple[float, State]]:
         space = self._space
         if count_results(prediction) <= _WIDTH:
-            results = [*prediction.results()]
+            results = [*prediction.results(by_reward=space.may_lose)]
         else:
             drawn = (prediction.draw(self._rng) for _ in range(_WIDTH))
             results = [result._replace(probability=1 / _WIDTH) for result in drawn if result]

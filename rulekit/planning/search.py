@@ -34,11 +34,11 @@ class Searchable(Protocol):
 
 
 def a_star(
-    space: Searchable, least_steps: Callable[[State], int], least_cost: Exact, horizon: float, budget: Budget
+    space: Searchable, least_steps: Callable[[State], int], least_cost: Exact | None, horizon: float, budget: Budget
 ) -> Route | None:
     """A cheapest path of at most `horizon` steps and, of those, a shortest. No step may cost under `least_cost`, or 0.
 
-    Under a horizon, a dearer way to a state is also followed if it is shorter.
+    Without `least_cost`, costs do not count. Under a horizon, a dearer way to a state is kept if it is shorter.
     """
     best: dict[Node, tuple[Cost, int]] = {space.start: (0, 0)}
     expanded: dict[Node, int] = {}
@@ -56,7 +56,7 @@ def a_star(
         budget.check_time()
         steps += 1
         for action, child, state, cost in space.steps(node):
-            cost += spent
+            cost = 0 if least_cost is None else spent + cost
             if (known := best.get(child)) is None or (cost, steps) < known:
                 best[child] = cost, steps
             elif not (hurried and steps < known[1]):
@@ -65,7 +65,7 @@ def a_star(
             if steps + remaining <= horizon:
                 if remaining and not known:
                     budget.count_states()
-                bound = cost + remaining * least_cost
+                bound = cost + remaining * (least_cost or 0)
                 heappush(frontier, (bound, steps + remaining, remaining, next(clock), cost, (child, action, trail)))
     return None
 
@@ -78,25 +78,26 @@ def _route(trail: Trail) -> Route:
     return path[::-1]
 
 
-def greedy(space: Searchable, heuristic: Heuristic, budget: Budget) -> Route | None:
+def greedy(space: Searchable, heuristic: Heuristic, horizon: float, budget: Budget) -> Route | None:
     """Some path, by best-first search on the length of a relaxed plan.
 
     A step waits under its parent's estimate, so a state is only estimated when its turn comes. The steps
     that the relaxed plan suggests also wait in a queue of their own, led by the state where following that
-    plan for as long as it works comes to rest.
+    plan for as long as it works comes to rest. If the horizon cuts every path off, the shortest one is looked for.
     """
     parents: Parents = {space.start: None}
+    depths = {space.start: 0}
     expanded: set[Node] = set()
     queues = _Queues(space.start)
     budget.count_states()
 
     def reach(node: Node, action: Action, child: Node) -> None:
         if child not in parents:
-            parents[child] = node, action
+            parents[child], depths[child] = (node, action), depths[node] + 1
             budget.count_states()
 
     for node in queues:
-        if node in expanded:
+        if node in expanded or depths[node] >= horizon:
             continue
         expanded.add(node)
         budget.check_time()
@@ -113,12 +114,17 @@ def greedy(space: Searchable, heuristic: Heuristic, budget: Budget) -> Route | N
                 queues.push(child, estimate.steps, preferred=action in suggested)
         last = node
         for action, child in _follow(estimate, node, space):
+            if depths[last] >= horizon:
+                break
             reach(last, action, child)
             if space.is_goal(space.state(last := child)):
                 return _path(parents, child)
             queues.push(child, estimate.steps, preferred=False)
         queues.push(last, estimate.steps - 0.5, preferred=True)
-    return None
+    if max(depths.values()) < horizon:
+        return None
+    budget.searched = 0
+    return a_star(space, lambda state: 1, None, horizon, budget)
 
 
 def _follow(estimate: Estimate, node: Node, space: Searchable) -> Iterator[tuple[Action, Node]]:

@@ -4,6 +4,9 @@ import pytest
 
 import rulekit
 from rulekit.formats.rules import parse_model
+from rulekit.runtime.state import Object, State
+from rulekit.runtime.transition import Action, Transition
+from rulekit.worlds.base import Episode, World
 
 
 @pytest.fixture
@@ -86,3 +89,51 @@ def test_the_command_tells_where_model_and_world_parted(cli, doors, tmp_path):
     assert (result["episodes"], result["solved"]) == (1, 0)
     assert result["attempts"][0]["surprises"][0]["step"] == 1
     assert "--learn" in cli("run", "doors", status=2).stderr
+
+
+class Range(World, Episode):
+    """A gun needs two steps to reload, which nothing shows. A blast hits twice, and ends the episode."""
+
+    name = "range"
+
+    def __init__(self, step_limit=None):
+        self.step_limit = step_limit
+
+    def start(self, seed):
+        self.state, self.over, self.wait, self.taken = State.of([Object(0, "gun", {"hits": 0})]), False, 0, []
+        return self
+
+    def actions(self):
+        return [Action("fire"), Action("blast")]
+
+    def goal(self):
+        return "exists g: gun (g.hits = 3)"
+
+    def step(self, action):
+        before, self.over = self.state, action.name == "blast"
+        hits = 2 if self.over else int(not self.wait)
+        self.wait = self.wait - 1 if self.wait else 2
+        self.state = State.of([Object(0, "gun", {"hits": before.find(0)["hits"] + hits})])
+        self.taken.append(action.name)
+        return Transition(before, action, self.state, self.over)
+
+
+GUN = parse_model("""rulekit 2  class gun(hits: int, hidden wait: int = 0)  action fire, blast
+rule fire for g: gun then g.hits += 1 when g.wait = 0, g.wait := (g.wait + 2) mod 3, cost 1
+rule blast for g: gun then g.hits += 2, cost 50, end""")
+
+
+@pytest.mark.parametrize(
+    ("step_limit", "max_steps", "taken"),
+    [(None, 7, ["fire"] * 7), (None, 6, ["fire", "blast"]), (6, 1000, ["fire", "blast"])],
+)
+def test_hidden_attributes_are_carried_and_the_step_limit_is_the_horizon(step_limit, max_steps, taken):
+    world = Range(step_limit)
+    [attempt] = rulekit.run(world, GUN, episodes=1, max_steps=max_steps, search="optimal").attempts
+    assert attempt.solved and not attempt.surprises and world.taken == taken
+
+
+def test_an_end_that_the_model_foresees_is_no_surprise():
+    model = parse_model(str(GUN).replace("g.hits += 2,", "choose n in {2, 3} (g.hits += n),").replace("50", "0"))
+    [attempt] = rulekit.run(Range(1), model, episodes=1).attempts
+    assert attempt.failure == "the episode ended short of the goal" and not attempt.surprises

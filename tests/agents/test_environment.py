@@ -93,3 +93,38 @@ def test_a_copy_plays_on_its_own(cave):
 def test_an_action_out_of_range_is_refused(cave):
     with pytest.raises(RulekitError, match="from 0 to 2"):
         cave.step(-1)
+
+
+SHOP = parse_model("""rulekit 2
+class till(cash: number, last: job?, hidden served: int = 0)  class job(price: number)
+function tip(till): int
+action open, serve(j: job), close
+rule open then create job(price = 2.5), cost 1
+rule serve(j) for t: till then delete j, t.cash += j.price, t.served += 1, tip(t) := t.served, reward j.price
+rule open for t: till, j: job if count k: job (true) = 1 then t.last := j
+rule close then end""")
+
+
+@pytest.fixture
+def shop():
+    env = rulekit.environment(SHOP, [{"id": 0, "class": "till", "cash": 0}], spare=2)
+    env.reset()
+    return env
+
+
+def test_it_pays_the_models_rewards_and_honours_end(shop):
+    check_env(shop, skip_render_check=True)
+    shop.reset()
+    results = [step(shop, action)[1:4] for action in ("open", "serve new_job_1", "close")]
+    assert results == [(-1, False, False), (2.5, False, False), (0, True, False)]
+
+
+def test_new_objects_take_spare_places_and_hidden_attributes_are_carried_unseen(shop):
+    step(shop, "open")
+    observation, *_, info = step(shop, "open")
+    assert (observation["till 0.last is set"], observation["till 0.last"], observation["tip(0) is set"]) == (1, 1, 0)
+    assert info["action_mask"].all() and not any("served" in column for column in shop.columns)
+    step(shop, "serve new_job_1")
+    observation, *_ = step(shop, "serve new_job_2")
+    assert (observation["till 0.cash"], observation["tip(0)"], observation["job new_job_1 exists"]) == (5, 1, 0)
+    assert [step(shop, "open")[3] for _ in range(3)] == [False, False, True]

@@ -6,6 +6,8 @@ import pytest
 
 import rulekit
 from rulekit.formats.rules import parse_model
+from rulekit.planning import space
+from rulekit.planning.ground import joins
 from rulekit.worlds.catalog import make_world
 
 COUNTER = parse_model("""rulekit 1
@@ -234,3 +236,33 @@ def test_effects_that_clash_only_in_unreachable_states_do_not_stop_the_greedy_se
         rule reset for d: dial if fresh() then d.at := 0, d.at := d.at + d.at""")
     state = {"objects": [{"id": "d", "class": "dial", "at": 0}], "facts": [["fresh"]]}
     assert len(rulekit.plan(model, state, "d.at = 3 and not fresh()", search="greedy").actions) == 3
+
+
+LINKS = parse_model("""rulekit 1  class place  relation linked(place, place, place, place)
+    action link(a: place, b: place, c: place, d: place)  rule link(a, b, c, d) then linked(a, b, c, d)""")
+
+
+@pytest.mark.parametrize("search", ["optimal", "greedy"])
+def test_the_time_limit_holds_while_grounding(search):
+    places = [{"id": f"p{n}", "class": "place"} for n in range(300)]  # Listing every action would never end.
+    plan = rulekit.plan(LINKS, places, "linked(p1, p2, p3, p4)", search=search, engine="builtin", time_limit=0.1)
+    assert (plan.status, plan.limit) == ("limit", "time_limit")
+
+
+def test_too_many_ground_actions_are_a_limit(monkeypatch):
+    monkeypatch.setattr(space, "_MOST_BINDINGS", 1_000)
+    monkeypatch.setattr(joins, "MOST_ROWS", 1_000)
+    places = [{"id": f"p{n}", "class": "place"} for n in range(300)]
+    assert "over 1,000 ways" in rulekit.plan(LINKS, places, "linked(p1, p2, p3, p4)", engine="builtin").reason
+
+
+def test_the_relaxation_spares_the_optimal_search_its_dead_ends():
+    model = parse_model("""rulekit 1  class cell  relation at(cell), next(cell, cell), fit(), marked(cell)
+        action walk(a: cell, b: cell) requires at(a) and next(a, b) and fit()
+        action mark(c: cell)
+        rule walk(a, b) then not at(a), at(b)  rule mark(c) then marked(c), not fit()""")
+    cells = [{"id": f"c{n}", "class": "cell"} for n in range(20)]
+    facts = [["fit"], ["at", "c0"], *(["next", f"c{n}", f"c{n + 1}"] for n in range(19))]
+    goal = "at(c19) and exists c: cell (marked(c))"
+    plan = rulekit.plan(model, {"objects": cells, "facts": facts}, goal, engine="builtin", max_states=1_000)
+    assert plan.cost == 20  # Blind search would try all the sets of marks that come too early.

@@ -91,6 +91,11 @@ class Formulas:
             case Atom(name, arguments) | Not(Atom(name, arguments)) if _are_plain(arguments):
                 members, wanted = self.relations[name].members, isinstance(expr, Atom)
                 return Filter(names_of(arguments), lambda row: (row in members) is wanted)
+            case And(parts) | Or(parts):
+                filters, connect = [*map(self.value, parts)], all if isinstance(expr, And) else any
+                names = tuple(dict.fromkeys(name for part in filters for name in part.names))
+                tests = [(part.test, picker(part.names, names)) for part in filters]
+                return Filter(names, cache(lambda row: connect(test(pick(row)) for test, pick in tests)))
         if expr not in self._values:
             names, query = tuple(sorted(free_variables(expr))), self._space.evaluator.compile(expr)
 
