@@ -94,9 +94,16 @@ class Changes:
 
     def sibling(self) -> "Changes":
         """No changes yet, in the same step: its new objects get other ids than these do."""
-        changes = Changes()
+        changes = type(self)()
         changes._ids = self.ids
         return changes
+
+
+class Discarded(Changes):
+    """Changes that keep no write, and so never conflict."""
+
+    def write(self, slot: Slot, value: Any, origin: Span | None) -> None:
+        pass
 
 
 def feature_of(slot: Slot) -> Feature:

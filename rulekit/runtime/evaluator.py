@@ -18,7 +18,7 @@ from rulekit.logic.rules import Rule, Theory
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import substitute
 from rulekit.logic.types import BOOL, Objects, Type, Value, fits, type_of_value
-from rulekit.runtime.changes import Changes
+from rulekit.runtime.changes import Changes, ConflictError, Discarded
 from rulekit.runtime.compiler import Compiler, Watch
 from rulekit.runtime.effects import writer
 from rulekit.runtime.factors import Draw
@@ -109,6 +109,20 @@ class _CompiledAction:
                 values.append(value)
         return values if not self.requires or self.requires(state, dict(zip(self.names, values))) else None
 
+    def run(self, state: State, values: list[Any], certain: Changes) -> list[Draw] | None:
+        """Fire the rules: the certain ones write, and the others draw. None if one reads what is undefined."""
+        draws = []
+        try:
+            for rule, names in self.rules:
+                for env in rule.bindings(state, dict(zip(names, values)) if names else {}):
+                    if rule.sure:
+                        rule.sure(state, env, certain)
+                    else:
+                        draws.append(rule.draw(state, env, certain))
+        except Undefined:
+            return None
+        return draws
+
 
 def _may_be_undefined(rule: Rule) -> bool:
     return any(isinstance(node, Expr) and may_lack_value(node) for outcome in rule.outcomes for node in walk(outcome))
@@ -145,17 +159,13 @@ class Evaluator:
         compiled = self._action(action.name)
         if compiled is None or (values := compiled.arguments(state, action.arguments)) is None:
             return None
-        certain, draws = Changes(), []
         try:
-            for rule, names in compiled.rules:
-                for env in rule.bindings(state, dict(zip(names, values))):
-                    if rule.sure:
-                        rule.sure(state, env, certain)
-                    else:
-                        draws.append(rule.draw(state, env, certain))
-        except Undefined:
+            draws = compiled.run(state, values, certain := Changes())
+        except ConflictError:  # It is none if a later effect shows that the action does not apply.
+            if not compiled.partial or compiled.run(state, values, Discarded()) is not None:
+                raise
             return None
-        return Prediction.of_draws(state, certain, draws, self._schema)
+        return None if draws is None else Prediction.of_draws(state, certain, draws, self._schema)
 
     def successor(self, state: State, action: Action) -> State:
         """The likeliest next state: for a deterministic model, the next state."""

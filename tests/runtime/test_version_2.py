@@ -182,3 +182,9 @@ def test_a_flag_called_end_is_a_fact_in_version_1():
 def test_a_version_1_file_that_is_edited_past_its_version_says_what_to_change():
     with pytest.raises(RulekitError, match=r"^m.rules:3:.*`cost` needs version 2.*`rulekit 2`"):
         parse_model("rulekit 1\naction go\nrule go then cost 2", "m.rules")
+
+
+@pytest.mark.parametrize("effects", ["x.n := 1, x.n := 2, cost x.due", "cost x.due, x.n := 1, x.n := 2"])
+def test_an_action_that_does_not_apply_has_no_conflict(effects):
+    model = rulekit.parse(f"rulekit 2 class c(n: int, due: int?) action go rule go for x: c then {effects}")
+    assert model.predict([{"id": 0, "class": "c", "n": 0}], "go").most_likely().find(0)["n"] == 0
