@@ -9,7 +9,7 @@ from rulekit.logic.numbers import Exact
 from rulekit.logic.printer import show_value
 from rulekit.logic.schema import Schema
 from rulekit.runtime.fresh import FreshIds
-from rulekit.runtime.state import NO_VALUES, Entry, Fact, Id, Object, Row, State
+from rulekit.runtime.state import NO_OBJECTS, NO_VALUES, Entry, Fact, Id, Object, Row, State
 
 
 class Component(NamedTuple):
@@ -95,7 +95,7 @@ class Changes:
     def sibling(self) -> "Changes":
         """No changes yet, in the same step: its new objects get other ids than these do."""
         changes = type(self)()
-        changes._ids = self.ids
+        changes._ids = self._ids or self.ids
         return changes
 
 
@@ -128,21 +128,24 @@ def is_reference(slot: Slot, schema: Schema) -> bool:
 
 def read(state: State, slot: Slot) -> Any:
     """What a slot holds; None if it belongs to an object that is gone."""
-    if isinstance(slot, FactSlot):
+    if isinstance(slot, Component):
+        cls, id, attribute, part = slot
+        thing = state.groups.get(cls, NO_OBJECTS).by_id.get(id)
+        value = thing.attributes.get(attribute) if thing else None
+    elif isinstance(slot, FactSlot):
         return slot.row in state.table(slot.relation).rows
-    if isinstance(slot, ValueSlot):
-        value = state.value(slot.function, *slot.row)
+    elif isinstance(slot, ValueSlot):
+        value, part = state.value(slot.function, *slot.row), slot.part
     else:
-        thing = state.group(slot.cls).by_id.get(slot.id)
-        if isinstance(slot, Presence):
-            return thing is not None
-        value = thing.attributes.get(slot.attribute) if thing else None
-    return value[slot.part] if slot.part is not None and isinstance(value, tuple) else value
+        return slot.id in state.group(slot.cls).by_id
+    return value[part] if part is not None and isinstance(value, tuple) else value
 
 
 def apply(state: State, writes: Writes) -> State:
     edited: dict[Id, Object] = {}
-    add, remove, delete = list[Fact](), list[Fact](), list[Object]()
+    add: list[Fact] = []
+    remove: list[Fact] = []
+    delete: list[Object] = []
     entries: dict[Entry, Any] = {}
     for slot, value in writes.items():
         if type(slot) is Component:

@@ -13,13 +13,15 @@ from rulekit.logic.nodes import walk
 from rulekit.logic.operators import OPERATORS
 from rulekit.logic.rules import Assign, Choose, Create, Delete, Effect, End, ForEach, Reward, SetFact, When
 from rulekit.logic.types import Int, Objects
-from rulekit.runtime.changes import Changes, Component, FactSlot, Presence, ValueSlot
+from rulekit.runtime.changes import Changes, Component, FactSlot, Presence, Slot, ValueSlot
 from rulekit.runtime.compiler import Compiler
 from rulekit.runtime.joins import Code, Env, Undefined
 from rulekit.runtime.state import Object, State
 
 Writer = Callable[[State, Env, Changes], None]
 """It raises `Undefined` if the action turns out not to apply."""
+_make: Callable[[type, tuple[Any, ...]], Slot] = tuple.__new__
+"""Builds a named tuple several times as fast as its class does."""
 
 
 def writer(effects: Sequence[Effect], in_scope: list[str], compiler: Compiler) -> Writer:
@@ -52,7 +54,7 @@ def _writer(effect: Effect, in_scope: list[str], compiler: Compiler) -> Writer:
 
             def run(state: State, env: Env, changes: Changes) -> None:
                 row = tuple([argument(state, env).id for argument in arguments])
-                changes.write(FactSlot(atom.relation, row), holds, origin)
+                changes.write(_make(FactSlot, (atom.relation, row)), holds, origin)
 
         case Delete(term):
             target = compiler.definite(term, in_scope)
@@ -124,9 +126,11 @@ def _assignment(effect: Assign, in_scope: list[str], compiler: Compiler) -> Writ
         if type(value) is tuple:
             for part, new in enumerate(value):
                 if part not in untouched:
-                    changes.write(slot(*place, part), op(old[part], new) if op else new, origin)
+                    changes.write(_make(slot, (*place, part)), op(old[part], new) if op else new, origin)
         elif not untouched:
-            changes.write(slot(*place, only), op(old if only is None else old[only], value) if op else value, origin)
+            changes.write(
+                _make(slot, (*place, only)), op(old if only is None else old[only], value) if op else value, origin
+            )
 
     return run
 

@@ -50,16 +50,20 @@ class Factoring:
         self._before, self._certain, self._draws, self._schema = before, certain, draws, schema
         self.base = settled(before, certain.values, schema)
         self._gone = deleted(certain.values)
-        self._at_risk = {id for draw in draws for _, changes in draw for id in deleted(changes.values)}
+        written = [changes.values for draw in draws for _, changes in draw]
+        self._at_risk = {s.id for writes in written for s in writes if type(s) is Presence and writes[s] is False}
         self.doomed = self._gone | self._at_risk
         """The objects that may be deleted."""
 
     def factors(self) -> list[list[Alternative]]:
-        return [self._factor(group) for group in connected(self._draws, self._touched)]
+        groups = connected(self._draws, self._touched) if len(self._draws) > 1 else [[*self._draws]]
+        return [self._factor(group) for group in groups]
 
     def _touched(self, draw: Definite) -> list[Hashable]:
         """The slots of a draw, the objects on whose deletion it depends, and the kinds of object that it creates."""
         slots = [slot for _, changes in draw for slot in changes.values]
+        if not (self._at_risk or self._schema):
+            return [*slots]
         ids: list[Any] = [id for slot in slots for id in objects_in(slot)] if self._at_risk else []
         kinds: list[Hashable] = []
         if schema := self._schema:
@@ -84,7 +88,7 @@ class Factoring:
             joint = pooled(pairs, lambda c: (self._key(c.values, self._before), c.reward, c.ends))
         alternatives: list[tuple[float, tuple[Writes, Exact, bool]]] = []
         for p, changes in joint:
-            for slot in [slot for slot in changes.values if slot in certain.values]:
+            for slot in [slot for slot in changes.values if slot in certain.values] if certain.values else ():
                 changes.write(slot, certain.values[slot], certain.origins[slot])
             writes: Writes = changes.values
             gone = deleted(writes) | self._gone if self.doomed else self._gone
@@ -94,7 +98,7 @@ class Factoring:
         first: dict[Hashable, Writes] = {}
         for n, (p, (writes, reward, ends)) in enumerate(alternatives if self._schema else ()):
             alternatives[n] = p, (first.setdefault(self._key(writes, self.base), writes), reward, ends)
-        distinct = pooled(alternatives, lambda result: (frozenset(result[0].items()), *result[1:]))
+        distinct = pooled(alternatives, lambda result: (frozenset(result[0].items()), result[1], result[2]))
         return sorted([Alternative(p, *result) for p, result in distinct], key=lambda a: -a.probability)
 
     def _key(self, writes: Writes, state: State) -> Hashable:

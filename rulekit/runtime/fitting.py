@@ -113,10 +113,13 @@ def resolve_action(action: ActionLike, schema: Schema, state: State) -> Action:
         except ValueError as error:
             raise RulekitError(f"cannot read the action {action!r}: {str(error).lower()}") from None
         action = Action(name, tuple(arguments))
-    name, given = Action(action) if isinstance(action, str) else as_action(action)
+    action = Action(action) if isinstance(action, str) else as_action(action)
+    name, given = action
     declared = schema.action_named.get(name) or schema.action_named.get(loose_match(name, schema.action_named) or "")
     if declared is None:
         raise RulekitError(f"the model has no action `{name}`{choices(schema.action_named)}")
+    if declared.name == name and not (given or declared.parameters):
+        return action
     _check_arity(declared, len(given))
     return Action(declared.name, tuple([_argument(a, p, schema, state) for a, p in zip(given, declared.parameters)]))
 

@@ -29,7 +29,7 @@ class Model(Theory):
         """The distribution of the next state after an action such as `"MOVE_RIGHT"` or `"put b"`."""
         state = as_state(state)
         model = self._fitter.fit(state)
-        state = completed(state, model.schema)
+        state = completed(state, model.schema) if model.schema.omissible else state
         return model.evaluator.predict(state, resolve_action(action, model.schema, state))
 
     def __str__(self) -> str:

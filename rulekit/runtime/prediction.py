@@ -174,6 +174,8 @@ class Prediction:
 
         `schema` is needed where there are references, new objects, or attributes that data may leave out.
         """
+        if not (draws or schema or certain.reward or certain.ends):
+            return Prediction(apply(state, certain.values) if certain.values else state)
         quiet, random = 1.0, []
         for draw in draws:
             definite = [(p, changes) for p, changes in draw if changes is not None]
@@ -189,10 +191,11 @@ class Prediction:
             return Prediction(base, (), 1 - quiet, payoff, Matcher(state, schema) if schema else None)
         factoring = Factoring(state, certain, random, schema)
         factors: list[Factor] = []
-        full, sure = factoring.factors(), dict[Slot, Any]()
+        sure: dict[Slot, Any] = {}
+        full = factoring.factors()
         paying = any(a.reward or a.ends for factor in full for a in factor)
         for n, alternatives in enumerate(full):
-            factor = [(a.probability, a.writes) for a in alternatives]
+            factor = [a[:2] for a in alternatives]
             if paying:
                 factor = sorted(pooled(factor, lambda writes: frozenset(writes.items())), key=lambda pair: -pair[0])
             if len(factor) > 1:
@@ -202,7 +205,7 @@ class Prediction:
                 full[n] = [alternative._replace(writes={}) for alternative in alternatives]
         payoff = payoff._replace(factors=full) if paying else payoff
         matcher = Matcher(state, schema, factoring.doomed) if schema else None
-        return Prediction(apply(factoring.base, sure), factors, 1 - quiet, payoff, matcher)
+        return Prediction(apply(factoring.base, sure) if sure else factoring.base, factors, 1 - quiet, payoff, matcher)
 
     @staticmethod
     def of_chances(state: State, chances: Chances) -> Prediction:
