@@ -94,6 +94,8 @@ class Search:
                         break
                 if not answer.impossible:
                     unsettled[topic] = None
+                    if size is None and not answer.state:  # There will be no proof, and small states are quicker.
+                        break
         return [topic for topic in unsettled if topic not in self.found]
 
     def _search_further(self) -> None:
