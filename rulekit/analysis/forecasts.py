@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from rulekit.errors import RulekitError
 from rulekit.logic.nodes import walk
 from rulekit.logic.numbers import Exact, plain_number
-from rulekit.logic.rules import Create
+from rulekit.logic.rules import Create, End, Reward
 from rulekit.runtime.changes import ConflictError
 from rulekit.runtime.drawing import describe_changes
 from rulekit.runtime.evaluator import ChanceError
@@ -126,12 +126,12 @@ def forecast_lines(before: State, expected: Forecast) -> list[str]:
     return [*map(str, likeliest), *[f"{100 * rest:.3g}%: something else"] * (rest > TOLERANCE)]
 
 
-def plain_outcomes(model: Model, before: State, prediction: Prediction, most: int, like: Any) -> list[dict[str, Any]]:
-    """The likeliest next states in the shape of the plain state `like`, each with its mean reward."""
-    entries = []
+def plain_prediction(model: Model, before: State, prediction: Prediction, most: int, like: Any) -> dict[str, Any]:
+    """The likeliest next states, shaped as the plain state `like`; with more if the model pays, ends or creates."""
+    eventful, entries = any(isinstance(node, Reward | End | Create) for node in walk(model)), []
     for p, after in islice(prediction.outcomes(), most):
         entry = {"probability": _rounded(p), "state": after and plain_state(after, like)}
-        if after is not None:
+        if after is not None and eventful:
             reward, ending = prediction.payoff.reward, float(prediction.payoff.ends or model.evaluator.ended(after))
             for factor in prediction.payoffs_given(after):
                 total = sum(each.probability for each in factor)
@@ -140,7 +140,7 @@ def plain_outcomes(model: Model, before: State, prediction: Prediction, most: in
             created = [thing.id for thing in new_objects(after, before)]
             entry |= {"reward": _rounded(reward), "end_probability": _rounded(ending), "created": created}
         entries.append(entry)
-    return entries
+    return {"outcomes": entries} | ({"reward": prediction.reward} if eventful else {})
 
 
 def _rounded(number: Exact | float) -> float:

@@ -67,7 +67,7 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Show the next states after an action, likeliest first."""
-    from rulekit.analysis.forecasts import plain_outcomes, possibilities
+    from rulekit.analysis.forecasts import plain_prediction, possibilities
     from rulekit.api.models import load
     from rulekit.api.tasks import open_task
     from rulekit.cli import console
@@ -84,8 +84,7 @@ def predict(
         console.err.print(f"note: {why}, so it changes nothing")
         console.suggest_command("explain", model, task, "--action", action)
     if as_json:
-        outcomes = plain_outcomes(opened.model, state, prediction, top, opened.plain)
-        console.print_json({"outcomes": outcomes, "reward": prediction.reward})
+        console.print_json(plain_prediction(opened.model, state, prediction, top, opened.plain))
         return
     likeliest = possibilities(state, prediction, top)
     if (first := likeliest[0].state) is not None:

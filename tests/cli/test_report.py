@@ -174,4 +174,4 @@ def test_a_report_on_version_2_takes_its_examples_from_the_data(examples, tmp_pa
     rulekit.report(model, tmp_path / "shop.html", steps)
     page = (tmp_path / "shop.html").read_text(encoding="utf-8")
     assert "Does not fire on work, as seen in the data" in page and "none went against" in page
-    assert "<title>the reward</title>" in page and "cost 1" in page
+    assert "<title>the reward</title>" in page and "the step costs 1" in page
