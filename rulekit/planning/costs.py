@@ -84,6 +84,6 @@ def least_step_cost(theory: Theory) -> Exact:
         rules = (rule for rule in theory.rules_about[action] if not rule.variables and rule.context == TRUE)
         effects = (effect for rule in rules if not rule.stochastic for effect in rule.possible[0].effects)
         amounts = (simplify(f.Neg(effect.gain)) for effect in effects if isinstance(effect, Reward))
-        return sum(amount.value for amount in amounts if isinstance(amount, Const))  # type: ignore[misc]
+        return sum(amount.value for amount in amounts if isinstance(amount, Const))
 
     return min(map(sure, theory.schema.action_named), default=0)

@@ -86,6 +86,9 @@ class Program:
             table = [[row[s ^ negated] for s in (circuit.inputs[signal >> 1] * 2)[:width]] for signal in signals]
             rows = slice(row[signals[0]], row[signals[-1]] + 1)
             self._steps.append((np.bitwise_or if negated else np.bitwise_and, np.array(table, np.intp).T.copy(), rows))
+        self._inputs = sum(inputs.size for _, inputs, _ in self._steps)
+        self.work = 0
+        """The words that its gates have read."""
 
     def loaded(self, facts: Bits) -> Bits:
         """Rows for all the signals, with the facts and then their opposites at the top."""
@@ -107,6 +110,7 @@ class Program:
         return bits.take(self.outputs, axis=0)
 
     def _sweep(self, bits: Bits) -> None:
+        self.work += self._inputs * bits.shape[1]
         for connective, inputs, rows in self._steps:
             connective.reduce(bits.take(inputs, axis=0), axis=0, out=bits[rows])
 

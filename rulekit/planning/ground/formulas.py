@@ -55,6 +55,20 @@ def constants(*nodes: Node) -> tuple[Names, Row]:
     return tuple(_NAMED + id for id in ids), ids
 
 
+def _connected(parts: Sequence[Filter], decisive: bool) -> Filter:
+    """The `or` of the parts if a true one is decisive, and else their `and`."""
+    names = tuple(dict.fromkeys(name for part in parts for name in part.names))
+    tests = [(part.test, picker(part.names, names)) for part in parts]
+
+    def connected(row: Row) -> bool:
+        for test, pick in tests:
+            if bool(test(pick(row))) is decisive:
+                return decisive
+        return not decisive
+
+    return Filter(names, connected)
+
+
 class Formulas:
     """The relations hold what has been reached so far. Ask for signals only once they are complete."""
 
@@ -92,10 +106,7 @@ class Formulas:
                 members, wanted = self.relations[name].members, isinstance(expr, Atom)
                 return Filter(names_of(arguments), lambda row: (row in members) is wanted)
             case And(parts) | Or(parts):
-                filters, connect = [*map(self.value, parts)], all if isinstance(expr, And) else any
-                names = tuple(dict.fromkeys(name for part in filters for name in part.names))
-                tests = [(part.test, picker(part.names, names)) for part in filters]
-                return Filter(names, cache(lambda row: connect(test(pick(row)) for test, pick in tests)))
+                return _connected([*map(self.value, parts)], decisive=isinstance(expr, Or))
         if expr not in self._values:
             names, query = tuple(sorted(free_variables(expr))), self._space.evaluator.compile(expr)
 

@@ -12,6 +12,10 @@ DEAD_END = 2**62
 
 _LONGEST = 8
 """The most ticks that a typical operator takes. Weights are rounded down to whole ticks, which keeps the bound."""
+_TRIAL, _MOST_WORK = 30_000_000, 3_000
+"""After the trial's work, the relaxation is given up if it takes more than this for each state, in words read.
+
+It then costs as much as some twenty further states, and seldom saves that many."""
 
 
 class HMax:
@@ -37,24 +41,35 @@ class HMax:
             rows = np.array([row[literal] for literal in literals], np.intp)
             self._arrivals.append((delay, rows, slice(len(outputs), len(outputs) + len(rows))))
             outputs += [circuit.any_of(ways[literal]) for literal in literals]
-        self.program = Program(circuit, task.facts, outputs)
+        self._program = Program(circuit, task.facts, outputs)
         self._goal = Program(circuit, task.facts, [task.goal])
-        self._facts = len(task.facts)
+        self._facts, self._estimated = len(task.facts), 0
+
+    @property
+    def size(self) -> int:
+        """The signals that it computes for each state."""
+        return self._program.size if self._pays else self._goal.size
+
+    @property
+    def _pays(self) -> bool:
+        return self._program.work <= max(_TRIAL, _MOST_WORK * self._estimated)
 
     def of(self, states: States) -> Ints:
         """0 exactly where the goal holds."""
-        facts = sliced(states, self._facts)
-        bounds = np.maximum(self._relaxed(facts, len(states)), self._floor)
+        facts, bounds = sliced(states, self._facts), np.full(len(states), self._floor)
+        if self._pays:
+            bounds = np.maximum(bounds, self._relaxed(facts, len(states)))
+            self._estimated += 64 * facts.shape[1]
         bounds[set_bits(self._goal.run(self._goal.loaded(facts)), len(states))[1]] = 0
         return bounds
 
     def _relaxed(self, facts: Bits, states: int) -> Ints:
-        bits, bounds = self.program.loaded(facts), np.full(states, DEAD_END)
-        literals, now = bits[: self.program.literals], 0
+        bits, bounds = self._program.loaded(facts), np.full(states, DEAD_END)
+        literals, now = bits[: self._program.literals], 0
         unsolved = np.packbits(np.arange(64 * facts.shape[1]) < states, bitorder="little").view(np.uint64)
         coming: dict[int, Bits] = defaultdict(lambda: np.zeros_like(literals))
         while True:
-            outputs = self.program.run(bits, relaxed=True)
+            outputs = self._program.run(bits, relaxed=True)
             if (solved := outputs[:1] & unsolved).any():
                 bounds[set_bits(solved, states)[1]] = now * self._tick
                 unsolved &= ~solved[0]

@@ -76,6 +76,10 @@ class _Met:
         self._add(states[first[numbers >= self.size]])
         cheaper = spent[first] < self.records["spent"][numbers]
         numbers, first = numbers[cheaper], first[cheaper]
+        # What a parent is known to need bounds its child too, which keeps the order where the heuristic is given up.
+        bound, before = self.records["bound"][numbers], self.records[parents[first]]
+        inherited = before["bound"] - (spent[first] - before["spent"])
+        self.records["bound"][numbers] = np.where((bound > 0) & (numbers > 0), np.maximum(bound, inherited), bound)
         for name, values in (("spent", spent), ("parent", parents), ("operator", operators)):
             self.records[name][numbers] = values[first]
         return numbers
@@ -85,7 +89,7 @@ class _Met:
             room = self.size + len(states)
             self.states = np.concatenate([self.states, np.zeros((room, states.shape[1]), np.uint8)])
             self.records = np.concatenate([self.records, np.zeros(room, _RECORD)])
-        most = max(_MOST_BITS // self._heuristic.program.size, _LEAST_BATCH)
+        most = max(_MOST_BITS // self._heuristic.size, _LEAST_BATCH)
         for start in range(0, len(states), most):
             bounds = self._heuristic.of(part := states[start : start + most])
             self._budget.count_states(int(np.count_nonzero(bounds)))
