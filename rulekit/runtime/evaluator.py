@@ -182,6 +182,20 @@ class Evaluator:
             for env in rule.bindings(state, dict(zip(names, values)))
         ]
 
+    def draws(self, state: State, action: Action) -> list[tuple[Rule, Draw]]:
+        """Each firing with what its outcomes write; none if the action does not apply."""
+        compiled, step = self._action(action.name), Changes()
+        if compiled is None or (values := compiled.arguments(state, action.arguments)) is None:
+            return []
+        try:
+            return [
+                (rule.rule, rule.draw(state, env, step))
+                for rule, names in compiled.rules
+                for env in rule.bindings(state, dict(zip(names, values)))
+            ]
+        except Undefined:
+            return []
+
     def applicable(self, state: State, action: Action) -> bool:
         compiled = self._action(action.name)
         if compiled is not None and compiled.partial:

@@ -1,0 +1,151 @@
+"""The candidate effects of a slot: the few that together cover its changes most briefly, and their closest rivals."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from math import log
+
+import numpy as np
+
+from rulekit.learners.induction import constants
+from rulekit.learners.induction.budget import Budget
+from rulekit.learners.induction.changes import Pattern, Slot, same
+from rulekit.learners.induction.choices import random_values
+from rulekit.learners.induction.dataset import Column
+from rulekit.learners.induction.evaluate import TooLarge, distinct, known
+from rulekit.learners.induction.grammar.aggregates import aggregates
+from rulekit.learners.induction.grammar.distances import distances
+from rulekit.learners.induction.grammar.lines import lines
+from rulekit.learners.induction.grammar.scope import Names, Term, names_of
+from rulekit.learners.induction.outcomes import Candidate
+from rulekit.learners.induction.references import referenced_terms
+from rulekit.learners.induction.scopes import Scopes
+from rulekit.learners.induction.targets import Target, nothing
+from rulekit.learners.induction.terms import EFFECT, Proposal, TermSearch, results
+from rulekit.logic.formulas import NONE, Apply, Atom, Attr, Compare, Expr, Index, Not, all_of
+from rulekit.logic.normalize import executable
+from rulekit.logic.rules import Assign, Delete, Effect, Reward, SetFact, When
+from rulekit.logic.simplify import negate
+
+_SPELLING = 5.0
+"""What a change that no effect explains costs, besides choosing its value."""
+_RIVALS, _FEW, _CONDITIONAL = 3, 6, 3
+_SHORT = (7.0, 16.0, 20.0, 25.0)
+"""For each further stage of the search for terms: the length of a cover that is too short for it to improve."""
+
+
+def target_of(slot: Slot, scopes: Scopes, budget: Budget) -> Target:
+    spelling = _SPELLING + log(1 + len([*distinct(slot.new[slot.changed])]))
+    if slot.feature and slot.feature.kind == "objects":
+        found = [_candidate(slot, (Delete(slot.term.expr),), EFFECT, slot.new == 0)]
+    elif isinstance(slot.term.expr, Atom):
+        found = [*_fact_candidates(slot, slot.term.expr)]
+    else:
+        found = _value_candidates(slot, spelling, scopes, budget) if slot.changed.any() else []
+    name = str(slot.feature or "the reward")
+    candidates = [nothing(same(slot.old, slot.new)), *found]
+    return Target(name, slot.setting, slot.scope, candidates, np.full(len(slot.rows), spelling), slot.rows)
+
+
+def _candidate(slot: Slot, effects: tuple[Effect, ...], price: float, likelihood: np.ndarray) -> Candidate:
+    return Candidate(effects, price, slot.term.names, likelihood.astype(float))
+
+
+def _fact_candidates(slot: Slot, atom: Atom) -> Iterator[Candidate]:
+    add, remove = SetFact(atom, True), SetFact(atom, False)
+    changes = slot.new[slot.changed]
+    if changes.any():
+        yield _candidate(slot, (add,), EFFECT, slot.new == 1)
+    if not changes.all():
+        yield _candidate(slot, (remove,), EFFECT, slot.new == 0)
+    if changes.any() and not changes.all():
+        yield _candidate(slot, (When(add, Not(atom)), When(remove, atom)), 3 * EFFECT, slot.new != slot.old)
+
+
+def _value_candidates(slot: Slot, spelling: float, scopes: Scopes, budget: Budget) -> list[Candidate]:
+    found: dict[bytes, Candidate] = {}
+    kept: dict[bytes, Candidate] = {}
+    length = np.inf
+    for stage, short in zip(_stages(slot, scopes), (*_SHORT, 0)):
+        for candidate in stage:
+            key = candidate.likelihood[slot.rows].tobytes()
+            if candidate.likelihood[slot.changed].any() and (key not in found or candidate.price < found[key].price):
+                found[key] = candidate
+        before, (length, cover) = length, _cover(slot, found, spelling)
+        # A few simple effects, each under its condition, may beat one that covers them all. Many will not.
+        kept = {key: found[key] for key in (*cover, *(kept if len(kept) <= _FEW or length > before / 2 else ()))}
+        slot.scope.table.forget()
+        if length < short or budget.spent:
+            break
+
+    def merit(key: bytes) -> float:
+        return float(found[key].likelihood[slot.changed].mean() * spelling * 3 - found[key].price)
+
+    rivals = sorted((key for key in found if key not in kept), key=merit, reverse=True)[:_RIVALS]
+    return [found[key] for key in [*kept][: constants.EFFECTS] + rivals]
+
+
+def _stages(slot: Slot, scopes: Scopes) -> Iterator[Iterable[Candidate]]:
+    """Ever longer effects."""
+    search, scope, terms = TermSearch(slot), slot.scope, slot.scope.terms
+
+    def tried(*proposals: Iterable[Proposal]) -> Iterator[Candidate]:
+        for proposal in dict.fromkeys(proposal for some in proposals for proposal in some):
+            yield assignment(slot, proposal, scopes)
+
+    def compound(terms: Sequence[Term], deep: bool = False) -> Iterable[Proposal]:
+        return search.compound(terms, deep) if search.numeric else ()
+
+    yield tried(search.constants(), search.simple(terms))
+    referenced, further = referenced_terms(slot, scopes)
+    terms = [*terms, *referenced]
+    yield tried(search.simple(referenced), compound(terms))
+    later = []
+    for production in (lines, aggregates, distances) if search.numeric else ():
+        try:
+            later += scope.distinct(production(scope, scope.newest))
+        except TooLarge:
+            continue
+    yield [*tried(search.simple([*later, *further()])), *random_values(slot, scopes)]
+    cheapest = sorted((term for term in terms if term.is_number), key=lambda term: term.price)[:8]
+    yield tried(compound([*cheapest, *(term._replace(label="") for term in later)])) if later else ()
+    yield tried(compound(terms, deep=True))
+
+
+def assignment(slot: Slot, proposal: Proposal, scopes: Scopes) -> Candidate:
+    """Where the term has no value, the effect is made to do nothing."""
+    (op, value), target = proposal, slot.term.expr
+    effect: Effect = Reward(value.expr, cost=op == "-=")
+    if isinstance(target, Attr | Apply | Index):
+        effect = Assign(op, target, value.expr)
+    names = slot.term.names | value.names
+    result, defined = results(slot, proposal), scopes.defined(slot.scope.table, names)
+    works = defined & (known(result) | (value.expr == NONE))
+    if (~works & defined & slot.rows).any():
+        effect = When(effect, executable(effect))
+    likelihood = np.where(works, same(result, slot.new), same(slot.old, slot.new))
+    if slot.earlier and slot.feature and slot.feature.kind != "relation":
+        effect = When(effect, all_of(negate(_alias(slot.pattern, other, names, scopes)) for other in slot.earlier))
+    return Candidate((effect,), EFFECT + value.price + 0.1 * (op == ":="), names, likelihood.astype(float))
+
+
+def _alias(own: Pattern, other: Pattern, bound: Names, scopes: Scopes) -> Expr:
+    """Whether two patterns name the same objects."""
+    return scopes.closed(all_of(Compare("=", a.expr, b.expr) for a, b in zip(own, other)), names_of(*other) - bound)
+
+
+def _cover(slot: Slot, candidates: dict[bytes, Candidate], spelling: float) -> tuple[float, list[bytes]]:
+    """A greedy cover of the changes, and its length. Conditions may tell a few effects apart, but not many."""
+    if not candidates:
+        return spelling * slot.changed.sum(), []
+    names, prices = [*candidates], np.array([candidate.price for candidate in candidates.values()])
+    with np.errstate(divide="ignore"):
+        savings: Column = np.maximum(0, spelling + np.log([c.likelihood[slot.changed] for c in candidates.values()]))
+    saved, chosen, shares = np.zeros(savings.shape[1]), [], []
+    while len(chosen) < constants.EFFECTS:
+        gains = np.maximum(0, savings - saved)
+        if (merits := gains.sum(axis=1) - prices)[best := int(merits.argmax())] <= 0:
+            break
+        chosen.append(best)
+        shares.append((gains[best] > 0).sum())
+        saved = np.maximum(saved, savings[best])
+    entropy = -sum(share * log(share / sum(shares)) for share in shares) if len(shares) > _CONDITIONAL else 0
+    return float(prices[chosen].sum() + entropy + (spelling - saved).sum()), [names[n] for n in chosen]

@@ -1,0 +1,102 @@
+"""From transitions to a model.
+
+1. `changes` finds the parts of the state that change, and the terms that name them.
+2. `effects`, `creation` and `payoffs` make a target of each, with the few outcomes that may explain it.
+3. `search` finds each target's decision list, from the literals of `grammar`, by the lengths of `outcomes`.
+4. `ways` and `joint` find the structure of chance.
+5. `writing` turns the lists into rules.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from rulekit.learners.induction import constants
+from rulekit.learners.induction.budget import Budget
+from rulekit.learners.induction.changes import Changes, Slot
+from rulekit.learners.induction.creation import creation_targets
+from rulekit.learners.induction.dataset import Dataset
+from rulekit.learners.induction.effects import target_of
+from rulekit.learners.induction.fitting import Fitting
+from rulekit.learners.induction.grammar.definitions import closures
+from rulekit.learners.induction.joint import with_joint_draws
+from rulekit.learners.induction.payoffs import endings, reward_fits
+from rulekit.learners.induction.scopes import TIME, Scopes, Setting
+from rulekit.learners.induction.targets import Fit, Target, nothing
+from rulekit.learners.induction.ways import with_guarded_moves
+from rulekit.learners.induction.writing import written
+from rulekit.logic.formulas import Expr, Index
+from rulekit.logic.types import INT, Int
+from rulekit.runtime.model import Model
+from rulekit.runtime.transition import Transition
+
+_LONG = 45.0
+"""A vector whose list is longer than this is also tried one component at a time."""
+_SELDOM, _BURST = 0.35, 2.0
+"""Changes that no reference reaches may be noise if they come in so few transitions, and so many at once."""
+
+
+@threadpool_limits.wrap(limits=1)  # The matrices are small, and threads would only wait for one another.
+def induce(vocabulary: Model, transitions: Sequence[Transition], budget: Budget | None = None, urgent: int = 0) -> Model:
+    """The vocabulary, with the rules and endings that describe the transitions most briefly.
+
+    The last `urgent` transitions are never left out of a sample. When the budget is spent, or at Ctrl-C, which marks
+    it as interrupted, the result is the best model so far.
+    """
+    budget = budget or Budget()
+    extended = replace(vocabulary, definitions=(*vocabulary.definitions, *closures(vocabulary)))
+    scopes = Scopes(Dataset(transitions, extended), urgent)
+    fitting, fits, final = Fitting(scopes, budget), list[Fit](), list[Expr]()
+    try:
+        changes = Changes(scopes)
+        noise = [fitting.fit(target) for target in _noise_targets(changes, fitting)]
+        for slot in changes.slots(excused=[action for fit in noise for action in fit.actions]):
+            fits += map(fitting.adopt, _slot_fits(slot, fitting) if not budget.spent else ())
+        for target in creation_targets(scopes) if not budget.spent else ():
+            fits.append(fitting.adopt(fitting.fit(target)))
+        if not budget.spent:
+            final, ending = endings(fitting)
+            fits += [*ending, *reward_fits(fitting)]
+        fits = fits if budget.spent else with_joint_draws(fits, noise, fitting)
+    except KeyboardInterrupt:
+        budget.interrupted = True
+    return written(vocabulary, fits, final, scopes)
+
+
+def _slot_fits(slot: Slot, fitting: Fitting) -> list[Fit]:
+    if not slot.changed.any():
+        return []
+    fit = fitting.fit(target_of(slot, fitting.scopes, fitting.budget))
+    if not fit.certain and (guarded := with_guarded_moves(fit, slot, fitting)):
+        fit = min(fit, fitting.fit(guarded), key=lambda fit: fit.length)
+    type = slot.term.type
+    if isinstance(type, Int) and type.size > 1 and fit.length > _LONG and not fitting.budget.spent:
+        parts = []
+        for n in range(type.size):
+            term = slot.term._replace(expr=Index(slot.term.expr, n), type=INT, label=f"{slot.term.label}[{n}]")
+            parts += _slot_fits(slot._replace(term=term, old=slot.old[:, n], new=slot.new[:, n]), fitting)
+            if sum(part.length for part in parts) > fit.length:
+                return [fit]
+        return parts
+    return fitting.by_family(fit) if fit.length < constants.HARD else [fit]
+
+
+def _noise_targets(changes: Changes, fitting: Fitting) -> Iterator[Target]:
+    """For each action that now and then upsets objects that have nothing to do with it, in no way that rules tell."""
+    scopes = fitting.scopes
+    for action, covers in changes.covers.items():
+        setting = Setting((), frozenset([action]))
+        missed = np.concatenate([cover.missed for cover in covers.values()])
+        upset, eventful = np.unique(missed), np.concatenate([changes.changed[feature].times for feature in covers])
+        if not 0 < len(upset) <= _SELDOM * len(np.intersect1d(eventful, scopes.times([action]))):
+            continue
+        if len(missed) < _BURST * len(upset) or not all(cover.patterns for cover in covers.values()):
+            continue
+        slots = [changes.slot(feature, setting.actions, None) for feature, cover in covers.items() if len(cover.missed)]
+        if not all(fit.certain for slot in slots for fit in _slot_fits(slot, fitting)):
+            scope = scopes[setting]
+            counts = np.bincount(missed, minlength=len(scopes.actions))[scope.table.variable(TIME).astype(int)]
+            everywhere = np.ones(len(counts), bool)
+            yield Target("noise", setting, scope, [nothing(counts == 0)], np.full(len(counts), constants.NOISE), everywhere)

@@ -1,0 +1,79 @@
+"""Rewards and endings."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from rulekit.learners.induction.changes import Slot
+from rulekit.learners.induction.dataset import Mask
+from rulekit.learners.induction.effects import target_of
+from rulekit.learners.induction.evaluate import Table, known
+from rulekit.learners.induction.fitting import Fitting
+from rulekit.learners.induction.grammar.scope import Scope, Term
+from rulekit.learners.induction.outcomes import Candidate
+from rulekit.learners.induction.scopes import TIME, Setting
+from rulekit.learners.induction.targets import Entry, Fit, Target, nothing
+from rulekit.logic.formulas import Const, Expr
+from rulekit.logic.numbers import exact
+from rulekit.logic.rules import End, Reward
+from rulekit.logic.types import NUMBER
+
+_FINAL = 4.0
+"""How much likelier it is beforehand that an ending is a matter of the state, which a planner can aim for."""
+_HOPELESS = 0.3
+"""Where no term gives this share of the rewards, no condition is looked for either."""
+
+
+def reward_fits(fitting: Fitting) -> Iterator[Fit]:
+    """A reward that no term explains is learned as its mean."""
+    scopes, data = fitting.scopes, fitting.scopes.data
+    rewards = data.encoded((transition.reward for transition in data.transitions), NUMBER)
+    if actions := frozenset(transition.action.name for transition in data.transitions if transition.reward):
+        scope = scopes[setting := Setting((), actions)]
+        earned = np.round(rewards[scope.table.variable(TIME).astype(int)], 9)
+        slot = Slot(None, setting, scope, Term(Const(0), NUMBER, 0, frozenset()), 0 * earned, earned, known(earned))
+        target = target_of(slot, scopes, fitting.budget)
+        unexplained = ~np.any([candidate.likelihood for candidate in target.candidates], axis=0)
+        fit = fitting.fit(target, search=unexplained[slot.rows].mean() < _HOPELESS)
+        candidates = [*target.candidates]
+
+        def averaged(entry: Entry) -> Entry:
+            if None not in entry.distribution.weights:
+                return entry
+            mean = float(f"{earned[entry.rows].mean():.3g}")
+            candidates.append(Candidate((Reward(Const(exact(abs(mean))), mean < 0),), 0, frozenset(), 0 * earned))
+            return entry._replace(distribution=entry.distribution._replace(weights={len(candidates) - 1: 1.0}))
+
+        entries = [*map(averaged, fit.entries)]
+        yield replace(fit, target=replace(target, candidates=candidates), entries=entries)
+
+
+def endings(fitting: Fitting) -> tuple[list[Expr], list[Fit]]:
+    """A condition on final states if one tells them all, unless a rule with `end` is much shorter."""
+    scopes, data = fitting.scopes, fitting.scopes.data
+    terminal = np.array([transition.terminal for transition in data.transitions])
+    if not terminal.any():
+        return [], []
+    final = np.zeros(len(data.states), bool)
+    final[data.before[terminal] + 1] = True
+    # The agent acted in every state that starts a transition, so none of those is final.
+    states = np.concatenate([data.before + 1, np.setdiff1d(data.before, data.before[~terminal] + 1)])
+    is_final = np.arange(len(states)) < len(terminal)
+    is_final[is_final] = terminal
+    scope = scopes.over(Table(data, states), [])
+    by_state = fitting.fit(_target(Setting((), frozenset()), scope, is_final), chances=False)
+    condition = by_state.context([n for n, entry in enumerate(by_state.entries) if not entry.idle])
+    if by_state.certain and by_state.length < 4 * _FINAL:
+        return [condition], []
+    actions = frozenset(transition.action.name for transition in data.transitions if transition.terminal)
+    scope = scopes[setting := Setting((), actions)]
+    by_step = fitting.fit(_target(setting, scope, terminal[scope.table.variable(TIME).astype(int)]))
+    if by_state.certain and not (by_step.certain and by_step.length + _FINAL < by_state.length):
+        return [condition], []
+    return [], [by_step]
+
+
+def _target(setting: Setting, scope: Scope, ends: Mask) -> Target:
+    candidates = [nothing(~ends), Candidate((End(),), 1.0, frozenset(), ends.astype(float))]
+    return Target("the endings", setting, scope, candidates, np.full(len(ends), 50.0), np.ones(len(ends), bool))

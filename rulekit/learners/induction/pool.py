@@ -1,0 +1,82 @@
+"""The literals of one scope that have been made so far: the cheapest for each set of rows."""
+
+from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from rulekit.learners.induction.evaluate import TooLarge
+from rulekit.learners.induction.grammar.scope import Literal, Scope
+from rulekit.learners.induction.scopes import Scopes
+from rulekit.logic.formulas import TRUE, Expr
+from rulekit.logic.simplify import negate
+
+
+class Refinement(NamedTuple):
+    """Literals that are still to be made."""
+
+    price: float
+    parent: int | None
+    """The number of the literal that they refine; None if that holds in all rows."""
+    make: Callable[[], Iterable[Literal]]
+    urgent: bool
+    """Whether they are the first about a whole kind of term."""
+
+
+class Pool:
+    """A literal and its negation are one entry. Each is false where a variable of it has no value."""
+
+    def __init__(self, scope: Scope, scopes: Scopes) -> None:
+        self.scope, self._scopes = scope, scopes
+        self.literals: list[Literal] = []
+        self.waiting: list[Refinement] = []
+        self.made = 0
+        self._numbers: dict[bytes, int] = {}
+        self._all = np.packbits(np.ones(len(scope.table), bool))
+        self._defined: dict[frozenset[str], np.ndarray] = {}
+        self.add(scope.grammar.literals(scope))
+
+    def add(self, literals: Iterable[Literal]) -> None:
+        for literal in literals:
+            self.made += 1
+            if (defined := self._defined.get(literal.names)) is None:
+                defined = self._defined[literal.names] = np.packbits(self._scopes.defined(self.scope.table, literal.names))
+            number = self._number(literal._replace(bits=literal.bits & defined, refine=None))
+            if literal.refine and (number is not None or (literal.bits & defined).any()):
+                self.waiting.append(Refinement(literal.price, number, literal.refine, literal.expr is TRUE))
+            if literal.expr is not TRUE and defined.tobytes() != self._all.tobytes():
+                self._number(Literal(negate(literal.expr), literal.price + 0.1, literal.names, ~literal.bits & defined))
+
+    def _number(self, literal: Literal) -> int | None:
+        bits = literal.bits ^ self._all if literal.bits[0] >> 7 else literal.bits
+        if not bits.any():
+            return None
+        number = self._numbers.setdefault(bits.tobytes(), len(self.literals))
+        if number == len(self.literals):
+            self.literals.append(literal)
+        elif literal.price < (old := self.literals[number]).price:
+            same = old.bits[0] == literal.bits[0]
+            self.literals[number] = literal if same else _Opposite(literal.expr, literal.price, literal.names, old.bits)
+        return number
+
+    def refine(self, refinement: Refinement) -> None:
+        self.waiting = [other for other in self.waiting if other is not refinement]
+        try:
+            self.add(refinement.make())
+        except TooLarge:
+            return
+
+    def numbers_of(self, paid: Collection[Literal]) -> list[int]:
+        """The numbers of the literals that are among these, which may be of other pools."""
+        prices = {round(literal.price, 6) for literal in paid}
+        exprs = {literal.expr for literal in paid}
+        return [n for n, own in enumerate(self.literals) if round(own.price, 6) in prices and own.expr in exprs]
+
+    def condition(self, number: int, holds: bool) -> Expr:
+        literal = self.literals[number]
+        closed = self._scopes.closed(literal.expr, literal.names)
+        return closed if holds != isinstance(literal, _Opposite) else negate(closed)
+
+
+class _Opposite(Literal):
+    """A literal that took the place of its dearer opposite, whose bits it keeps."""

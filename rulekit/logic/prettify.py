@@ -1,0 +1,162 @@
+"""Rules as a person would write them. Every step keeps their meaning."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from rulekit.logic import formulas as f
+from rulekit.logic.checking import checked
+from rulekit.logic.dependencies import constants_of
+from rulekit.logic.formulas import FALSE, TRUE, And, Exists, Expr, Not, Or, Var, all_of, any_of, conjuncts, disjuncts
+from rulekit.logic.implied import T
+from rulekit.logic.naming import with_definitions, with_short_names
+from rulekit.logic.nodes import Node, map_children, rewrite, walk
+from rulekit.logic.rules import Assign, ForEach, Outcome, Rule, Theory, When
+from rulekit.logic.simplify import negate, simplify
+from rulekit.logic.substitution import free_variables, rename_apart, substitute
+from rulekit.logic.types import Objects
+
+
+def prettified(theory: T, keep: int = 0) -> T:
+    """A checked theory, tidied. Its first `keep` definitions stay as they are."""
+    rules = [_tidy_rule(rule, theory) for rule in theory.rules]
+    rules = [rule for rule in rules if rule.context != FALSE]
+    endings = tuple(replace(ending, condition=tidy(ending.condition, theory)) for ending in theory.endings)
+    theory = with_short_names(replace(theory, rules=tuple(rules), endings=endings), keep)
+    theory = replace(theory, rules=tuple(_for_all_actions(rule, theory) for rule in _merged(theory.rules)))
+    return checked(with_short_names(with_definitions(theory), keep))
+
+
+def tidy(condition: Expr, theory: Theory) -> Expr:
+    def step(node: Any) -> Any:
+        match node:
+            case Not(Or(parts)):
+                return all_of(map(negate, parts))
+            case Not(And(parts)) if not any(isinstance(negate(part), Not) for part in parts):
+                return any_of(map(negate, parts))
+            case Not(Exists(variables, Not(Exists() as inner))):
+                return f.Forall(variables, inner)
+            case Exists(variables, Exists(more, body)) if not {v.name for v in variables} & {v.name for v in more}:
+                return Exists(variables + more, body)
+            case And():
+                return all_of(_unions(_in_context(conjuncts(node), True), theory, negated=True))
+            case Or():
+                return any_of(_unions(_in_context(disjuncts(node), False), theory, negated=False))
+        return node
+
+    while (tidier := simplify(rewrite(condition, step))) != condition:
+        condition = tidier
+    return condition
+
+
+def _in_context(parts: Sequence[Expr], holds: bool) -> list[Expr]:
+    """Each part of an `and`, given that the others hold; or of an `or`, given that they do not."""
+    result = [*dict.fromkeys(parts)]
+    for n, part in enumerate(result):
+        others = result[:n] + result[n + 1 :]
+        facts = {**{negate(other): not holds for other in others}, **dict.fromkeys(others, holds)}
+        result[n] = _assuming(part, facts)
+    return result
+
+
+def _assuming(condition: Expr, facts: dict[Expr, bool]) -> Expr:
+    if condition in facts:
+        return TRUE if facts[condition] else FALSE
+    return map_children(condition, lambda part: _assuming(part, facts)) if isinstance(condition, And | Or | Not) else condition
+
+
+def _unions(parts: Iterable[Expr], theory: Theory, negated: bool) -> list[Expr]:
+    """`exists o: wall (c) or exists o: key (c)` is `exists o: wall | key (c)`, and likewise its opposite."""
+    result: list[Expr] = []
+    places: dict[Expr, int] = {}
+    for part in parts:
+        query = negate(part) if negated else part
+        if isinstance(query, Exists) and len(query.variables) == 1:
+            (own,) = query.variables
+            if (n := places.setdefault(substitute(query.body, {own.name: Var("")}), len(result))) < len(result):
+                first = negate(result[n]) if negated else result[n]
+                assert isinstance(first, Exists)
+                classes = theory.schema.topmost(first.variables[0].classes + own.classes)
+                used = {node.name for node in walk(query) if isinstance(node, f.Attr) and node.owner == Var(own.name)}
+                if all(len({theory.schema.attributes(cls)[name] for cls in classes}) == 1 for name in used):
+                    union = replace(first, variables=(replace(first.variables[0], type=Objects(classes)),))
+                    result[n] = negate(union) if negated else union
+                    continue
+        result.append(part)
+    return result
+
+
+def _tidy_rule(rule: Rule, theory: Theory) -> Rule:
+    rule = _hoisted(rename_apart(simplify(rule), {name for trigger in rule.triggers for name in trigger.arguments}))
+
+    def step(node: Node) -> Any:
+        match node:
+            case When(_, condition):
+                given = dict.fromkeys(conjuncts(rule.context), True)
+                return replace(node, condition=tidy(_assuming(condition, given), theory))
+            case Assign("+=" | "-=", _, f.Neg(inner)):
+                return replace(node, op="-=" if node.op == "+=" else "+=", value=inner)
+        return node
+
+    rule = replace(rule, context=tidy(rule.context, theory))
+    tidied: Rule = simplify(rewrite(_without_aliases(rule, theory), step))
+    return tidied
+
+
+def _hoisted(rule: Rule) -> Rule:
+    """What the rule's only effect is wrapped in goes into its head."""
+    match [effect for outcome in rule.outcomes for effect in outcome.effects]:
+        case [When(inner, condition)] if not any(outcome.noise for outcome in rule.outcomes):
+            return _hoisted(replace(_with_effect(rule, (inner,)), context=all_of([rule.context, condition])))
+        case [ForEach(variables, effects)] if not rule.stochastic:
+            return _hoisted(replace(_with_effect(rule, effects), variables=rule.variables + variables))
+    return rule
+
+
+def _with_effect(rule: Rule, effects: tuple[Any, ...]) -> Rule:
+    return replace(rule, outcomes=tuple(replace(o, effects=effects) if o.effects else o for o in rule.outcomes))
+
+
+def _without_aliases(rule: Rule, theory: Theory) -> Rule:
+    """`for x: block if x = b` is about `b`."""
+    types = {variable.name: variable.type for variable in rule.variables}
+    for trigger in rule.triggers[:1]:
+        types |= {name: p.type for name, p in zip(trigger.arguments, theory.schema.action_named[trigger.action].parameters)}
+    for test in conjuncts(rule.context):
+        if isinstance(test, f.Compare) and test.op == "=":
+            for own, other in (test.operands, test.operands[::-1]):
+                variable = next((v for v in rule.variables if Var(v.name) == own), None)
+                if variable and isinstance(other, Var) and types.get(other.name) == variable.type:
+                    rest = replace(rule, variables=tuple(v for v in rule.variables if v is not variable))
+                    renamed = map_children(rest, lambda node, own=variable.name, other=other: substitute(node, {own: other}))
+                    return _without_aliases(simplify(renamed), theory)
+    return rule
+
+
+def _merged(rules: Sequence[Rule]) -> list[Rule]:
+    """Certain rules with one head and one context are one rule; so are rules that differ only in their actions."""
+    by_head: dict[object, Rule] = {}
+    for n, rule in enumerate(rules):
+        head = n if rule.stochastic else (rule.triggers, frozenset(rule.variables), frozenset(conjuncts(rule.context)))
+        if first := by_head.get(head):
+            rule = replace(first, outcomes=(Outcome(first.outcomes[0].effects + rule.outcomes[0].effects),))
+        by_head[head] = rule
+    by_body: dict[object, Rule] = {}
+    for n, rule in enumerate(by_head.values()):
+        body: object = (rule.triggers[:1] and rule.triggers[0].arguments, rule.variables, rule.context, rule.outcomes)
+        if first := by_body.get(body):
+            if first.triggers and rule.triggers and not {t.action for t in first.triggers} & {t.action for t in rule.triggers}:
+                rule = replace(first, triggers=first.triggers + rule.triggers)
+            else:
+                body = n
+        by_body[body] = rule
+    return [*by_body.values()]
+
+
+def _for_all_actions(rule: Rule, theory: Theory) -> Rule:
+    actions = theory.schema.actions
+    everything = len(rule.triggers) == len(actions) > 2 and not any(trigger.arguments for trigger in rule.triggers)
+    constants = {constant.name for constant in constants_of(*actions)}
+    return replace(rule, triggers=()) if everything and not free_variables(rule) & constants else rule
+
+
