@@ -1,5 +1,6 @@
 """Running a learner over a source until its rules are stable."""
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -21,6 +22,8 @@ METHOD_OPTIONS = {
 QUIET_STRETCH = 1_000
 MOST_STEPS = 200_000
 """The cap on observations of a world, for rules that never become stable."""
+READING_SHARE = 0.4
+"""How much of a time limit goes to reading, for a learner that only then begins."""
 
 
 def make_learner(method: str, seed: int = 0, **options: Any) -> Learner:
@@ -58,6 +61,9 @@ class Training:
     last_revision: int = 0
     """The number of the observation after which the conditions of its rules last changed."""
     recent: deque[bool] = field(default_factory=lambda: deque(maxlen=200))
+    out_of_time: bool = False
+    """Whether the time limit left transitions unused."""
+    _began: float = 0.0
 
     @staticmethod
     def start(
@@ -105,7 +111,9 @@ class Training:
 
     def run(self, after_each: Callable[[], None] = lambda: None) -> None:
         """Feed the learner: a recording whole, a world until the rules are stable, or either for `steps`."""
-        for transition in self._transitions():
+        if self.learner.keeps_data and not self.source.world:
+            self.learner.fit(self._counted())
+        for transition in self._transitions() if not self.observations else ():
             revision = self.learner.revision
             foreseen = self.learner.update(transition)
             self.observations += 1
@@ -116,8 +124,30 @@ class Training:
             if self.learner.revision != revision:
                 self.last_revision = self.observations
             after_each()
+            if self._used(1):
+                break
         if not self.observations:
             raise RulekitError("there is no transition to learn from")
+
+    def limit_time(self, seconds: float | None) -> None:
+        if seconds is not None:
+            if not seconds > 0:
+                raise RulekitError("the time limit is a number of seconds above 0")
+            self._began = time.monotonic()
+            self.learner.deadline = self._began + seconds
+
+    def _used(self, share: float) -> bool:
+        """Whether this share of the time limit has passed."""
+        deadline = self.learner.deadline
+        self.out_of_time = deadline is not None and time.monotonic() - self._began > share * (deadline - self._began)
+        return self.out_of_time
+
+    def _counted(self) -> Iterator[Transition]:
+        for transition in self._transitions():
+            self.observations += 1
+            yield transition
+            if self._used(READING_SHARE):
+                return
 
     def _transitions(self) -> Iterator[Transition]:
         if self.steps is not None or not self.source.world:
@@ -130,14 +160,22 @@ class Training:
 
 
 def learn(
-    source: SourceLike, method: str | None = None, *, steps: int | None = None, seed: int = 0, **options: Any
+    source: SourceLike,
+    method: str | None = None,
+    *,
+    steps: int | None = None,
+    seed: int = 0,
+    time_limit: float | None = None,
+    **options: Any,
 ) -> Model:
     """Learn rules from a world, from recordings, or from any iterable of transitions.
 
     `method` is `qora`, `mdl` or `neural-nid`, by default the one that suits the source. `steps` is the most
-    transitions to use. The other options are those of `rulekit learn`: `explore`, `grid`, `signature`, `alpha`,
+    transitions to use. After `time_limit` seconds, the result is the best rules so far.
+    The other options are those of `rulekit learn`: `explore`, `grid`, `signature`, `alpha`,
     `preset`, `device`, `position` and `kinds`.
     """
     training = Training.start(source, method, steps, seed, **options)
+    training.limit_time(time_limit)
     training.run()
     return training.learner.model()

@@ -10,7 +10,7 @@ from typing import Any
 from rulekit.errors import RulekitError, Span, choices, warn
 from rulekit.formats.files import TABLE_KINDS, PathLike, first_words, kind_of, stem_of
 from rulekit.runtime.model import Model
-from rulekit.runtime.plain import as_action, as_number, as_state
+from rulekit.runtime.plain import as_transition
 from rulekit.runtime.transition import Transition
 from rulekit.worlds.base import World
 from rulekit.worlds.catalog import WORLDS, make_world, names_a_world
@@ -56,7 +56,7 @@ def open_source(source: SourceLike, model: Model | None = None, seed: int = 0, g
     first = next(items, None)
     if not isinstance(first, str | os.PathLike | World):
         given = chain([] if first is None else [first], items)
-        return Source("model", map(_as_transition, given))
+        return Source("model", map(as_transition, given))
     names: list[Any] = [first, *items]
     worlds = [world for name in names if (world := world_named(name))]
     if worlds and len(names) > 1:
@@ -108,17 +108,3 @@ def _read(path: Path, model: Model | None, grid: float | None) -> Iterator[Trans
     else:
         yield first
         yield from transitions
-
-
-def _as_transition(item: Any) -> Transition:
-    match item:
-        case Transition():
-            return item
-        case {"state": state, "action": action, "next": after}:
-            ended, reward = bool(item.get("terminal")), item.get("reward")
-        case [state, action, after, *rest] if len(rest) <= 1:
-            ended, reward = any(rest), None
-        case _:
-            raise RulekitError('a transition is (state, action, next) or {"state": ..., "action": ..., "next": ...}')
-    reward = None if reward is None else as_number(reward, "the reward")
-    return Transition(as_state(state), as_action(action), as_state(after), ended, reward)

@@ -19,6 +19,7 @@ def learn(
     ] = None,
     steps: Steps = None,
     seed: Seed = 0,
+    time_limit: Annotated[float | None, Option(metavar="SECONDS", help="Then write the best rules so far.")] = None,
     output: Annotated[
         Path | None, Option("-o", "--output", metavar="FILE", help="The rule file; by default NAME.rules.")
     ] = None,
@@ -65,6 +66,7 @@ def learn(
         training = repairing.training
     if (plot or save_network) and training.method != "neural-nid":
         raise RulekitError("--plot and --save-network need --method neural-nid")
+    training.limit_time(time_limit)
     output = output or training_view.default_output(training)
     training_view.check_outputs(output, plot, save_network)
 

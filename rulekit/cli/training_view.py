@@ -15,6 +15,7 @@ from rulekit.errors import RulekitError, Span, counted
 from rulekit.formats.files import kind_of
 from rulekit.runtime.model import Model
 
+_LAST_SECONDS = 0.8
 _OTHER_KINDS = (".pddl", ".ppddl", ".dat", ".csv", ".tsv", ".json", ".jsonl")
 
 
@@ -48,6 +49,7 @@ def train(training: Training) -> tuple[Model, bool]:
         if training.recent_error is not None:
             parts.append(f"recent error {training.recent_error:.1%}")
         parts += [f"{name} {count:,}" for name, count in training.learner.progress().items()]
+        parts += filter(None, [training.learner.activity()])
         spinner.update(text=Text(f"{training.method}: {', '.join(parts)}"))
         return spinner
 
@@ -59,6 +61,7 @@ def train(training: Training) -> tuple[Model, bool]:
             if not training.observations:
                 raise
             err.print("Stopping. A second Ctrl-C gives up the rules so far.", style="yellow")
+            training.limit_time(_LAST_SECONDS)
             return training.learner.model(), True
 
 
@@ -104,6 +107,8 @@ def print_summary(
     err.print(f"{line}.")
     if interrupted:
         err.print("Stopped by Ctrl-C: these are the rules so far.", style="yellow")
+    elif training.out_of_time:
+        err.print("The time limit left some transitions unused: these are the rules so far.", style="yellow")
     elif _judged_online(training) and not training.stable:
         err.print("The rules were not yet stable when the run ended; a larger --steps may help.", style="yellow")
     for remark in facts["remarks"]:

@@ -1,7 +1,8 @@
 """The small protocol behind every learner."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Iterable
+from typing import Any, ClassVar, Self
 
 from rulekit.errors import counted
 from rulekit.learners.restricting import Restriction
@@ -9,7 +10,7 @@ from rulekit.logic.nodes import commented
 from rulekit.logic.rules import Rule
 from rulekit.runtime.inference import SchemaWatcher
 from rulekit.runtime.model import Model
-from rulekit.runtime.plain import ActionLike, StateLike, as_action, as_state
+from rulekit.runtime.plain import ActionLike, StateLike, as_action, as_state, as_transition
 from rulekit.runtime.prediction import Prediction
 from rulekit.runtime.transition import Transition
 
@@ -20,19 +21,41 @@ class Learner(ABC):
     batch_size: ClassVar[int | None] = None
     """For a learner that cannot judge itself online: how many transitions to draw from a world."""
 
+    keeps_data: ClassVar[bool] = False
+    """Whether it fits all its transitions at once. Such a learner also takes all that version 2 of the language can say."""
+
     def __init__(self) -> None:
         self._watcher = SchemaWatcher()
         self._restricted = Restriction()
         self.revision = 0
         """Goes up whenever the conditions of the rules change, but not when only probabilities do."""
+        self.deadline: float | None = None
+        """By `time.monotonic`: when long work is to end with the best rules so far."""
 
-    def observe(self, state: StateLike, action: ActionLike, next_state: StateLike, terminal: bool = False) -> None:
+    def fit(self, transitions: Iterable[Any]) -> Self:
+        """Learn from many transitions, each a `Transition`, `(state, action, next)` or like a line of a recording."""
+        for transition in transitions:
+            self.update(as_transition(transition))
+        return self
+
+    def observe(
+        self,
+        state: StateLike,
+        action: ActionLike,
+        next_state: StateLike,
+        terminal: bool = False,
+        reward: float | None = None,
+    ) -> None:
         """Learn from one step. States and actions may be plain data, as in a recording."""
-        self.update(Transition(as_state(state), as_action(action), as_state(next_state), terminal))
+        self.update(
+            as_transition(
+                {"state": state, "action": action, "next": next_state, "terminal": terminal, "reward": reward}
+            )
+        )
 
     def update(self, transition: Transition) -> bool | None:
         """Learn from one transition, and tell whether it was foreseen; None if the learner cannot say."""
-        transition = self._restricted(transition)
+        transition = transition if self.keeps_data else self._restricted(transition)
         self._watcher.see(transition)
         return self._learn(transition)
 
@@ -51,6 +74,10 @@ class Learner(ABC):
     def progress(self) -> dict[str, int]:
         """Counts to show while learning, such as the number of candidates."""
         return {}
+
+    def activity(self) -> str:
+        """What it is working on, if that takes long."""
+        return ""
 
     def remarks(self) -> list[str]:
         """What a user should know of the model, a sentence each: where it falls short, and why."""

@@ -48,7 +48,9 @@ def _short_name(variable: Variable, taken: set[str], parameter: bool) -> str:
     if len(variable.classes) == 1:
         cls = variable.classes[0].lower()
         options = [name for name in (cls[0], cls[:2]) if name.isidentifier()] or ["x"]
-        return next((name for name in options if name not in taken and options[0] not in taken), fresh(options[0], taken))
+        return next(
+            (name for name in options if name not in taken and options[0] not in taken), fresh(options[0], taken)
+        )
     if variable.classes:
         return fresh("o", taken)
     if not (isinstance(variable.type, Int) and variable.type.size > 1):
@@ -81,7 +83,9 @@ def _abstracted(node: Expr, scope: Scope) -> tuple[Expr, tuple[Variable, ...], t
     names.sort(key=lambda name: not scope[name].classes)
     arguments: list[Expr] = [*map(Var, names)]
     types = [scope[name].type for name in names]
-    steps = {part.right for part in walk(node) if isinstance(part, f.Add) and isinstance(part.right, f.Const | f.Vector)}
+    steps = {
+        part.right for part in walk(node) if isinstance(part, f.Add) and isinstance(part.right, f.Const | f.Vector)
+    }
     if len(steps) == 1 and isinstance(step := steps.pop(), f.Const) and isinstance(step.value, tuple):
         arguments.append(step)
         types.append(Int(len(step.value)))
@@ -112,7 +116,12 @@ def _defined(theory: T, body: Expr, parameters: tuple[Variable, ...], uses: list
         return map_children(node, visit)
 
     definitions = (*theory.definitions, Definition(name, parameters, body))
-    return replace(theory, definitions=definitions, rules=tuple(map(visit, theory.rules)), endings=tuple(map(visit, theory.endings)))
+    return replace(
+        theory,
+        definitions=definitions,
+        rules=tuple(map(visit, theory.rules)),
+        endings=tuple(map(visit, theory.endings)),
+    )
 
 
 def _name_for(body: Expr) -> str:
@@ -138,5 +147,3 @@ def _name_for(body: Expr) -> str:
         case _:
             name = f"when_{relations[-1]}" if relations else "condition"
     return name if name.isidentifier() else "condition"
-
-

@@ -62,7 +62,11 @@ def _in_context(parts: Sequence[Expr], holds: bool) -> list[Expr]:
 def _assuming(condition: Expr, facts: dict[Expr, bool]) -> Expr:
     if condition in facts:
         return TRUE if facts[condition] else FALSE
-    return map_children(condition, lambda part: _assuming(part, facts)) if isinstance(condition, And | Or | Not) else condition
+    return (
+        map_children(condition, lambda part: _assuming(part, facts))
+        if isinstance(condition, And | Or | Not)
+        else condition
+    )
 
 
 def _unions(parts: Iterable[Expr], theory: Theory, negated: bool) -> list[Expr]:
@@ -121,14 +125,18 @@ def _without_aliases(rule: Rule, theory: Theory) -> Rule:
     """`for x: block if x = b` is about `b`."""
     types = {variable.name: variable.type for variable in rule.variables}
     for trigger in rule.triggers[:1]:
-        types |= {name: p.type for name, p in zip(trigger.arguments, theory.schema.action_named[trigger.action].parameters)}
+        types |= {
+            name: p.type for name, p in zip(trigger.arguments, theory.schema.action_named[trigger.action].parameters)
+        }
     for test in conjuncts(rule.context):
         if isinstance(test, f.Compare) and test.op == "=":
             for own, other in (test.operands, test.operands[::-1]):
                 variable = next((v for v in rule.variables if Var(v.name) == own), None)
                 if variable and isinstance(other, Var) and types.get(other.name) == variable.type:
                     rest = replace(rule, variables=tuple(v for v in rule.variables if v is not variable))
-                    renamed = map_children(rest, lambda node, own=variable.name, other=other: substitute(node, {own: other}))
+                    renamed = map_children(
+                        rest, lambda node, own=variable.name, other=other: substitute(node, {own: other})
+                    )
                     return _without_aliases(simplify(renamed), theory)
     return rule
 
@@ -145,7 +153,11 @@ def _merged(rules: Sequence[Rule]) -> list[Rule]:
     for n, rule in enumerate(by_head.values()):
         body: object = (rule.triggers[:1] and rule.triggers[0].arguments, rule.variables, rule.context, rule.outcomes)
         if first := by_body.get(body):
-            if first.triggers and rule.triggers and not {t.action for t in first.triggers} & {t.action for t in rule.triggers}:
+            if (
+                first.triggers
+                and rule.triggers
+                and not {t.action for t in first.triggers} & {t.action for t in rule.triggers}
+            ):
                 rule = replace(first, triggers=first.triggers + rule.triggers)
             else:
                 body = n
@@ -158,5 +170,3 @@ def _for_all_actions(rule: Rule, theory: Theory) -> Rule:
     everything = len(rule.triggers) == len(actions) > 2 and not any(trigger.arguments for trigger in rule.triggers)
     constants = {constant.name for constant in constants_of(*actions)}
     return replace(rule, triggers=()) if everything and not free_variables(rule) & constants else rule
-
-

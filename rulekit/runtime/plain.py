@@ -12,7 +12,7 @@ from rulekit.errors import RulekitError
 from rulekit.logic.numbers import Exact, exact, plain_number
 from rulekit.logic.types import Value
 from rulekit.runtime.state import Entry, Fact, Id, Object, State
-from rulekit.runtime.transition import Action
+from rulekit.runtime.transition import Action, Transition
 
 StateLike = State | Sequence[Mapping[str, Any] | Object] | Mapping[str, Any]
 """A state, a list of objects such as `{"id": 0, "class": "agent", "pos": [3, 2]}`, or
@@ -137,6 +137,20 @@ def as_action(data: ActionLike) -> Action:
     name, *arguments = data if isinstance(data, list | tuple) and data else [data]
     name = str(name) if type(name) is int else as_name(name, "an action")
     return Action(name, tuple(as_value(argument, f"an argument of `{name}`") for argument in arguments))
+
+
+def as_transition(item: Any) -> Transition:
+    match item:
+        case Transition():
+            return item
+        case {"state": state, "action": action, "next": after}:
+            ended, reward = bool(item.get("terminal")), item.get("reward")
+        case [state, action, after, *rest] if len(rest) <= 1:
+            ended, reward = any(rest), None
+        case _:
+            raise RulekitError('a transition is (state, action, next) or {"state": ..., "action": ..., "next": ...}')
+    reward = None if reward is None else as_number(reward, "the reward")
+    return Transition(as_state(state), as_action(action), as_state(after), ended, reward)
 
 
 def plain_state(state: State, like: Any = None) -> Any:

@@ -40,7 +40,7 @@ def test_a_recording_reads_back_and_repeats_byte_for_byte(tmp_path, name, world)
 
 
 def test_a_bom_crlf_empty_lines_and_other_keys_change_nothing(read):
-    assert read("\ufeff" + LINE[:-1] + ', "reward": 0.5}\r\n\r\n' + LINE) == read(LINE + "\n" + LINE)
+    assert read("\ufeff" + LINE[:-1] + ', "info": 0.5}\r\n\r\n' + LINE) == read(LINE + "\n" + LINE)
 
 
 def test_a_list_of_one_and_a_whole_float_are_integers(read):

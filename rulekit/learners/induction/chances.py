@@ -120,7 +120,9 @@ class Chances:
             scores = lengths(np.clip(start[owners] + slope[owners] * values, _MARGIN, 1 - _MARGIN))
         if np.isfinite(scores[n := scores.argmin()]):
             term = self._terms[n]
-            yield Distribution(scores[n] + log(size[n]) + SHARE, weights, (_line(start[n], slope[n], term.expr), term.names))
+            yield Distribution(
+                scores[n] + log(size[n]) + SHARE, weights, (_line(start[n], slope[n], term.expr), term.names)
+            )
 
 
 def _line(start: float, slope: float, term: Expr) -> Expr:

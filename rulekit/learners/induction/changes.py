@@ -19,7 +19,6 @@ from rulekit.learners.induction.grammar.scope import Scope, Term, names_of, pric
 from rulekit.learners.induction.scopes import TIME, Scopes, Setting
 from rulekit.logic.dependencies import Feature
 from rulekit.logic.formulas import TRUE, Apply, Atom, Expr
-from rulekit.logic.nodes import walk
 from rulekit.logic.types import BOOL, Objects
 
 Pattern = tuple[Term, ...]
@@ -66,13 +65,17 @@ def same(one: Column, other: Column) -> Mask:
 def places_of(feature: Feature, data: Dataset) -> tuple[Objects, ...]:
     if feature.kind == "relation":
         return data.schema.relation_named[feature.name].places
-    return data.schema.function_named[feature.name].places if feature.kind == "function" else (Objects((feature.name,)),)
+    return (
+        data.schema.function_named[feature.name].places if feature.kind == "function" else (Objects((feature.name,)),)
+    )
 
 
 def _features(data: Dataset) -> Iterator[Feature]:
     for cls in data.schema.class_named:
         if len(data.own_objects(cls)):
-            yield from (Feature("attribute", cls, name) for name, a in data.schema.declared(cls).items() if not a.hidden)
+            yield from (
+                Feature("attribute", cls, name) for name, a in data.schema.declared(cls).items() if not a.hidden
+            )
             yield Feature("objects", cls)
     yield from (Feature("relation", name) for name in data.schema.relation_named)
     yield from (Feature("function", name) for name in data.schema.function_named)
@@ -136,14 +139,20 @@ class Changes:
         for feature, changed in self.changed.items():
             for action in self._data.schema.action_named:
                 if (own := self._scopes.actions[changed.times] == self._data.code(action)).any():
-                    covers[action][feature] = self._cover(feature, Changed(changed.times[own], changed.objects[own]), action)
+                    covers[action][feature] = self._cover(
+                        feature, Changed(changed.times[own], changed.objects[own]), action
+                    )
         return covers
 
     def _cover(self, feature: Feature, changed: Changed, action: str) -> Cover:
         scope = self._scopes[Setting((), frozenset([action]))]
         rows = np.minimum(np.searchsorted(scope.table.variable(TIME), changed.times), len(scope.table) - 1)
         naming = [
-            {term: scope.table.rows(term.expr)[rows] == objects for term in scope.terms if self._may_name(term, feature, place)}
+            {
+                term: scope.table.rows(term.expr)[rows] == objects
+                for term in scope.terms
+                if self._may_name(term, feature, place)
+            }
             for place, objects in zip(places_of(feature, self._data), changed.objects.T)
         ]
         left, patterns = scope.table.variable(TIME)[rows] == changed.times, []
@@ -164,15 +173,10 @@ class Changes:
         return not any(link.variables and link.condition != TRUE for link in self._scopes.needed(names_of(*pattern)))
 
     def _may_name(self, term: Term, feature: Feature, place: Objects) -> bool:
-        """In a small level, a few landmarks such as "the top floor" name everything. So a reference must be moving."""
-        if not term.classes or not set(below := self._data.schema.with_subclasses(term.classes)) & set(self._data.schema.with_subclasses(place.classes)):
-            return False
-        if feature.kind == "attribute" and any(feature.attribute not in self._data.schema.attributes(cls) for cls in below):
-            return False
-        links = self._scopes.needed(term.names)
-        relations = {node.relation for link in links for node in walk(link.condition) if isinstance(node, Atom)}
-        moving = any(Feature("relation", name) in self.changed for name in relations)
-        return not relations or moving or any(not link.variables for link in links)
+        schema = self._data.schema
+        classes = schema.with_subclasses(term.classes)
+        readable = feature.kind != "attribute" or all(feature.attribute in schema.attributes(cls) for cls in classes)
+        return readable and not {*classes}.isdisjoint(schema.with_subclasses(place.classes))
 
     def slots(self, excused: Sequence[str] = ()) -> list[Slot]:
         """The parts of the state that change. What patterns miss under an `excused` action is left out."""
@@ -187,12 +191,16 @@ class Changes:
         found = []
         for (feature, pattern, earlier), actions in users.items():
             alone = all(key[0] != feature or key[1] == pattern for key in users)
-            if alone and (pattern is None or not any(not link.variables for link in self._scopes.needed(names_of(*pattern)))):
+            if alone and (
+                pattern is None or not any(not link.variables for link in self._scopes.needed(names_of(*pattern)))
+            ):
                 actions |= untried_kin(actions, self.changed[feature].times, self._scopes)
             found.append(self.slot(feature, frozenset(actions), pattern, earlier))
         return sorted(found, key=lambda slot: (len(slot.setting.subjects), -slot.changed.sum()))
 
-    def slot(self, feature: Feature, actions: frozenset[str], pattern: Pattern | None, earlier: tuple[Pattern, ...] = ()) -> Slot:
+    def slot(
+        self, feature: Feature, actions: frozenset[str], pattern: Pattern | None, earlier: tuple[Pattern, ...] = ()
+    ) -> Slot:
         data = self._data
         setting = Setting(places_of(feature, data) if pattern is None else (), actions)
         scope = self._scopes[setting]
@@ -221,6 +229,12 @@ class Changes:
 def untried_kin(actions: set[str], times: Ints, scopes: Scopes) -> set[str]:
     """Other actions like these, under which something as rare as the changes at `times` may yet happen."""
     everything = set(scopes.data.schema.action_named)
-    kin = set(scopes.steps) if actions <= scopes.steps.keys() else everything if 2 * len(actions) > len(everything) else set()
+    kin = (
+        set(scopes.steps)
+        if actions <= scopes.steps.keys()
+        else everything
+        if 2 * len(actions) > len(everything)
+        else set()
+    )
     rate = len(np.unique(times)) / len(scopes.times(actions))
     return {action for action in kin - actions if 0 < rate * len(scopes.times([action])) < _RARE}

@@ -51,7 +51,9 @@ def any_in_range(values: Column, seen: np.ndarray, name: str) -> tuple[tuple[Var
     lows, highs = parts[seen].min(axis=0), parts[seen].max(axis=0)
     if not 1 < (count := (highs - lows + 1).prod()) <= _MOST_VALUES:
         return None
-    ranges = {n: Range(Const(int(low)), Const(int(high))) for n, (low, high) in enumerate(zip(lows, highs)) if low < high}
+    ranges = {
+        n: Range(Const(int(low)), Const(int(high))) for n, (low, high) in enumerate(zip(lows, highs)) if low < high
+    }
     variables = {n: Variable(f"{name} {n}", INT, among) for n, among in ranges.items()}
     items = tuple(Var(variables[n].name) if n in variables else Const(int(low)) for n, low in enumerate(lows))
     inside = ((parts >= lows) & (parts <= highs)).all(axis=1)

@@ -48,6 +48,8 @@ LITERALS_PER_NAT = 60
 """A long description may hide a short one. So many literals are tried for each nat that could be saved,"""
 LITERALS = 20_000
 """up to so many."""
+EFFORT_ROWS = 8_000
+"""A literal counts once more for each so many rows."""
 PATIENCE = 3
 """The rounds without a shorter description after which the search stops, while something is left to chance."""
 HARD = 300.0

@@ -84,7 +84,9 @@ def _template(cls: str, new: Ints, setting: Setting, scopes: Scopes) -> _Templat
 
     for attribute in attributes:
         options = _values(attribute, new[objects], rows, likelihood > 0, scope)
-        if not (best := max(options, key=lambda value: saving(likelihood * value.likelihood) - value.price, default=None)):
+        if not (
+            best := max(options, key=lambda value: saving(likelihood * value.likelihood) - value.price, default=None)
+        ):
             return None
         values[attribute.name], likelihood = best, likelihood * best.likelihood
     # A row makes one object at most.
@@ -114,17 +116,30 @@ def _values(attribute: Attribute, objects: Ints, rows: Ints, alive: np.ndarray, 
     data, type = scope.data, attribute.type
     wanted = data.attribute(attribute.name, type)[objects]
     if isinstance(type, Objects):
-        wanted = np.where(wanted < 0, NONE_CODE, data.earlier[wanted.astype(int)] - (data.earlier[wanted.astype(int)] < 0))
+        wanted = np.where(
+            wanted < 0, NONE_CODE, data.earlier[wanted.astype(int)] - (data.earlier[wanted.astype(int)] < 0)
+        )
     below = data.schema.with_subclasses
     for term in scope.terms:
         if fits(term.type, type) and {*below(term.classes)} <= {*below(getattr(type, "classes", ()))}:
             price = term.price + UNLIKE * (term.label not in (attribute.name, ""))
             yield _Value(term.expr, price, term.names, equal(scope.column(term)[rows], wanted).astype(float))
     if attribute.optional:
-        yield _Value(NONE, CONSTANT, frozenset(), (~equal(wanted, wanted) | equal(wanted, 0 * wanted + NONE_CODE)).astype(float))
-    seen = [value for value, _ in islice(distinct(wanted[alive]), _MOST_OPTIONS + 1)] if not isinstance(type, Objects) else []
+        yield _Value(
+            NONE, CONSTANT, frozenset(), (~equal(wanted, wanted) | equal(wanted, 0 * wanted + NONE_CODE)).astype(float)
+        )
+    seen = (
+        [value for value, _ in islice(distinct(wanted[alive]), _MOST_OPTIONS + 1)]
+        if not isinstance(type, Objects)
+        else []
+    )
     for value in seen[:3]:
-        yield _Value(decoded(value, type, data), CONSTANT + log(1 + len(seen)), frozenset(), equal(wanted, value + 0 * wanted).astype(float))
+        yield _Value(
+            decoded(value, type, data),
+            CONSTANT + log(1 + len(seen)),
+            frozenset(),
+            equal(wanted, value + 0 * wanted).astype(float),
+        )
     if isinstance(type, Int) and (found := any_in_range(wanted, alive, attribute.name)):
         yield _Value(found[1], CHOICE, frozenset(), found[2], found[0])
     if 1 < len(seen) <= _MOST_OPTIONS and NONE not in (options := tuple(decoded(value, type, data) for value in seen)):
@@ -148,5 +163,3 @@ def _links(cls: str, objects: Ints, rows: Ints, scope: Scope) -> Iterator[tuple[
                     seen.add(key)
                     terms = [term.expr for term in way]
                     yield SetFact(Atom(relation.name, (*terms[:place], Var(NEW), *terms[place:])), True), names_of(*way)
-
-

@@ -4,8 +4,9 @@ Every column holds floats, and NaN where there is no value. A symbol is its code
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 NONE_CODE = -1.0
+_DENSE = 4_000_000
 
 
 def keys(*columns: NDArray[Any]) -> NDArray[np.uint64]:
@@ -168,7 +170,9 @@ class Dataset:
         for own in self._rows.values():
             # Mostly the objects keep their order, which saves looking them up.
             guess = np.minimum(own + np.bincount(self.state_of[own])[self.state_of[own]], own[-1:])
-            rows[own] = np.where((self.ids[guess] == self.ids[own]) & (self.state_of[guess] == self.state_of[own] + 1), guess, -1)
+            rows[own] = np.where(
+                (self.ids[guess] == self.ids[own]) & (self.state_of[guess] == self.state_of[own] + 1), guess, -1
+            )
         rows[self.time_of[self.state_of] < 0] = -1
         if len(lost := np.flatnonzero((rows < 0) & (self.time_of[self.state_of] >= 0))):
             among = np.flatnonzero(np.isin(self.state_of, self.state_of[lost] + 1))
@@ -230,11 +234,51 @@ class Dataset:
         if not function:
             return Tuples(states, arguments, np.zeros(0))
         values = self.encoded([*(table[row] for table in tables for row in table), None], function.type)
-        return Tuples(states, arguments, np.concatenate([self._resolved(states, values[picks], function.type), values[-1:]]))
+        return Tuples(
+            states, arguments, np.concatenate([self._resolved(states, values[picks], function.type), values[-1:]])
+        )
 
     def position(self, name: str, states: Ints, arguments: Sequence[Ints]) -> Ints:
         """Where each tuple stands among those of a relation or a function; -1 where it does not."""
-        return self.tuple_index(name, tuple(range(len(arguments)))).first(states, *arguments)
+        dense = None if name in self.derived else self.cached(("dense", name), lambda: self._dense(name))
+        if dense is None:
+            return self.tuple_index(name, tuple(range(len(arguments)))).first(states, *arguments)
+        grid, ranks = dense
+        found: Ints = grid[(states, *(rank[rows] for rank, rows in zip(ranks, arguments)))]
+        return found
+
+    def _dense(self, name: str) -> tuple[NDArray[np.int32], list[Ints]] | None:
+        """If it is small enough, a grid with an axis for the state and one for each place, and each row's place on those."""
+        found, ranks, shape = self.tuples(name), [], [len(self.states) + 1]
+        for column in found.arguments.T:
+            classes = tuple(
+                cls
+                for cls, rows in self._rows.items()
+                if len(rows) and ((column >= rows[0]) & (column <= rows[-1])).any()
+            )
+            ranks.append(self.cached(("ranks", classes), partial(self._ranks, classes)))
+            shape.append(ranks[-1].max() + 2)
+        if prod(shape) > _DENSE:
+            return None
+        grid = np.full(shape, -1, np.int32)
+        grid[(found.states, *(rank[rows] for rank, rows in zip(ranks, found.arguments.T)))] = np.arange(
+            len(found.states)
+        )
+        return grid, ranks
+
+    def _ranks(self, classes: tuple[str, ...]) -> Ints:
+        """The number of each object of these classes within its state; -1 for all others."""
+        rows, ranks = self.objects(classes), np.full(self.size + 1, -1)
+        rows = rows[np.argsort(self.state_of[rows], kind="stable")]
+        ranks[rows] = np.arange(len(rows)) - np.searchsorted(self.state_of[rows], self.state_of[rows])
+        return ranks
+
+    def is_static(self, relation: str) -> bool:
+        static: bool = self.cached(
+            ("static", relation),
+            lambda: all(t.state.table(relation) == t.next.table(relation) for t in self.transitions),
+        )
+        return static
 
     def tuple_index(self, name: str, places: tuple[int, ...]) -> Index:
         found = self.tuples(name)

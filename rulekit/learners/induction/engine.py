@@ -39,7 +39,9 @@ _SELDOM, _BURST = 0.35, 2.0
 
 
 @threadpool_limits.wrap(limits=1)  # The matrices are small, and threads would only wait for one another.
-def induce(vocabulary: Model, transitions: Sequence[Transition], budget: Budget | None = None, urgent: int = 0) -> Model:
+def induce(
+    vocabulary: Model, transitions: Sequence[Transition], budget: Budget | None = None, urgent: int = 0
+) -> Model:
     """The vocabulary, with the rules and endings that describe the transitions most briefly.
 
     The last `urgent` transitions are never left out of a sample. When the budget is spent, or at Ctrl-C, which marks
@@ -99,4 +101,6 @@ def _noise_targets(changes: Changes, fitting: Fitting) -> Iterator[Target]:
             scope = scopes[setting]
             counts = np.bincount(missed, minlength=len(scopes.actions))[scope.table.variable(TIME).astype(int)]
             everywhere = np.ones(len(counts), bool)
-            yield Target("noise", setting, scope, [nothing(counts == 0)], np.full(len(counts), constants.NOISE), everywhere)
+            yield Target(
+                "noise", setting, scope, [nothing(counts == 0)], np.full(len(counts), constants.NOISE), everywhere
+            )

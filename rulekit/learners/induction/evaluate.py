@@ -208,13 +208,17 @@ class Table:
             tests = {test: names for test, names in tests.items() if test not in settled}
         return self.select(origin, {variable.name: table.variable(variable.name) for variable in variables})
 
-    def _bindings(self, unbound: Mapping[str, Variable], tests: list[Expr]) -> tuple[Ints, dict[str, Column], list[Expr]]:
+    def _bindings(
+        self, unbound: Mapping[str, Variable], tests: list[Expr]
+    ) -> tuple[Ints, dict[str, Column], list[Expr]]:
         """Rows with bindings of some variables, and the tests that those are sure to pass."""
 
         def closed(term: Expr) -> bool:
             return free_variables(term).isdisjoint(unbound)
 
-        atoms = [t for t in tests if isinstance(t, f.Atom) and all(isinstance(a, f.Var) or closed(a) for a in t.arguments)]
+        atoms = [
+            t for t in tests if isinstance(t, f.Atom) and all(isinstance(a, f.Var) or closed(a) for a in t.arguments)
+        ]
         if atoms:
             return self._facts(max(atoms, key=lambda atom: sum(map(closed, atom.arguments))), unbound)
         keyed = {
@@ -291,7 +295,9 @@ def _solved(name: str, data: Dataset) -> bool:
             while total < (total := sum(int(mask.sum()) for mask in holds.values())):
                 for definition, table in tables.items():
                     rows = np.column_stack([table.rows(f.Var(parameter.name)) for parameter in definition.parameters])
-                    data.derived[definition.name] = Tuples(table.states[holds[definition]], rows[holds[definition]], np.zeros(0))
+                    data.derived[definition.name] = Tuples(
+                        table.states[holds[definition]], rows[holds[definition]], np.zeros(0)
+                    )
                 holds = {definition: table.mask(definition.body) for definition, table in tables.items()}
         except BaseException:
             for definition in tables:

@@ -36,15 +36,27 @@ class Fitting:
         examples = Examples(target.candidates, target.noise, target.rows)
         default = examples.distribution(examples.all)
         if default.certain or not search or self.budget.spent:
-            return Fit(target, [_entry((), default, examples.all, examples)], default.length + target.paid, target.setting.actions)
+            return Fit(
+                target,
+                [_entry((), default, examples.all, examples)],
+                default.length + target.paid,
+                target.setting.actions,
+            )
         pool = self._pool(target)
         found = Search(examples, pool, examples.distribution, self._paid, self.budget)
         clauses, distribution = found.run(), examples.distribution
         if chances and not all(distribution(bits).certain for bits in found.regions(clauses)) and not self.budget.spent:
-            distribution = Chances(examples, target.scope, predictors(target.scope, examples, found.regions(clauses))).distribution
+            distribution = Chances(
+                examples, target.scope, predictors(target.scope, examples, found.regions(clauses))
+            ).distribution
             clauses = found.resume(distribution)
         entries = [
-            _entry(tuple(pool.condition(literal // 2, not literal % 2) for literal in clause), distribution(bits), bits, examples)
+            _entry(
+                tuple(pool.condition(literal // 2, not literal % 2) for literal in clause),
+                distribution(bits),
+                bits,
+                examples,
+            )
             for clause, bits in zip((*clauses, ()), found.regions(clauses))
         ]
         literals = [pool.literals[literal // 2] for clause in clauses for literal in clause]
@@ -70,7 +82,10 @@ class Fitting:
     def adopt(self, fit: Fit) -> Fit:
         """Let later targets use the literals and the whole contexts of a fit that is part of the model."""
         self._paid += fit.literals
-        if isinstance(context := fit.context([n for n, e in enumerate(fit.entries) if not e.idle]), And | Or) and fit.certain:
+        if (
+            isinstance(context := fit.context([n for n, e in enumerate(fit.entries) if not e.idle]), And | Or)
+            and fit.certain
+        ):
             self._contexts[context] = fit.target.setting
         return fit
 

@@ -122,7 +122,11 @@ def _random(fit: Fit) -> list[Entry]:
 
 
 def _joined(fits: Sequence[Fit], noise: Sequence[Fit], fitting: Fitting) -> list[Fit]:
-    linked = [pair for pair in combinations(range(len(fits)), 2) if fits[pair[0]].actions & fits[pair[1]].actions and _dependent(*(fits[n] for n in pair))]
+    linked = [
+        pair
+        for pair in combinations(range(len(fits)), 2)
+        if fits[pair[0]].actions & fits[pair[1]].actions and _dependent(*(fits[n] for n in pair))
+    ]
     groups: dict[tuple[int, ...], set[str]] = defaultdict(set)
     for action in fitting.scopes.data.schema.action_named:
         active = [n for n, fit in enumerate(fits) if action in fit.actions]
@@ -158,9 +162,13 @@ def _together(members: Sequence[Fit], actions: frozenset[str], fitting: Fitting)
     candidates = []
     for way in combinations_seen[: _MOST_OUTCOMES + 1]:
         parts = [member.target.candidates[number] for member, number in zip(members, way)]
-        likelihood = np.prod([np.where(ok, part.likelihood[own], 1) for part, own, ok in zip(parts, aligned, counted)], axis=0)
+        likelihood = np.prod(
+            [np.where(ok, part.likelihood[own], 1) for part, own, ok in zip(parts, aligned, counted)], axis=0
+        )
         effects = tuple(fitting.scopes.closed_effect(effect, part.names) for part in parts for effect in part.effects)
         candidates.append(Candidate(effects, sum(part.price for part in parts), frozenset(), likelihood))
-    noise = sum(member.target.noise[own] * ~still for member, own, still in zip(members, aligned, idle.T)) + constants.NOISE
+    noise = (
+        sum(member.target.noise[own] * ~still for member, own, still in zip(members, aligned, idle.T)) + constants.NOISE
+    )
     name = " and ".join(dict.fromkeys(member.target.name for member in members))
     return Target(name, setting, scope, candidates, np.asarray(noise), rows)

@@ -92,7 +92,9 @@ class Examples:
 
     def counts_within(self, sets: Words, bits: Bits) -> Column:
         """For each set, how many examples of each kind it shares with `bits`."""
-        return np.add.reduceat(np.bitwise_count(sets & self.as_words(bits)), self._starts, axis=1, dtype=np.int32).astype(float)
+        return np.add.reduceat(
+            np.bitwise_count(sets & self.as_words(bits)), self._starts, axis=1, dtype=np.int32
+        ).astype(float)
 
     def distribution(self, bits: Bits) -> Distribution:
         """With constant probabilities."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulekit.learners.induction import constants
 from rulekit.learners.induction.evaluate import TooLarge
 from rulekit.learners.induction.grammar.scope import Literal, Scope
 from rulekit.learners.induction.scopes import Scopes
@@ -38,9 +39,11 @@ class Pool:
 
     def add(self, literals: Iterable[Literal]) -> None:
         for literal in literals:
-            self.made += 1
+            self.made += 1 + len(self.scope.table) // constants.EFFORT_ROWS
             if (defined := self._defined.get(literal.names)) is None:
-                defined = self._defined[literal.names] = np.packbits(self._scopes.defined(self.scope.table, literal.names))
+                defined = self._defined[literal.names] = np.packbits(
+                    self._scopes.defined(self.scope.table, literal.names)
+                )
             number = self._number(literal._replace(bits=literal.bits & defined, refine=None))
             if literal.refine and (number is not None or (literal.bits & defined).any()):
                 self.waiting.append(Refinement(literal.price, number, literal.refine, literal.expr is TRUE))

@@ -19,7 +19,7 @@ from rulekit.learners.induction.grammar import GRAMMAR
 from rulekit.learners.induction.grammar.links import by_relation
 from rulekit.learners.induction.grammar.scope import Link, Names, Scope, Term
 from rulekit.learners.induction.steps import action_steps, constant, moves_in, offsets
-from rulekit.logic.formulas import TRUE, Const, Exists, Expr, In, Var, Variable, all_of
+from rulekit.logic.formulas import TRUE, Atom, Const, Exists, Expr, In, Var, Variable, all_of
 from rulekit.logic.rules import Choose, Effect, ForEach, When
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import substitute
@@ -76,7 +76,9 @@ class Scopes:
         """The classes that have one object in every state in which an action was taken."""
         data = self.data
         leaves = (cls for cls in data.schema.class_named if len(data.schema.with_subclasses([cls])) == 1)
-        return frozenset(cls for cls in leaves if len(data.before) and (data.population((cls,))[data.before] == 1).all())
+        return frozenset(
+            cls for cls in leaves if len(data.before) and (data.population((cls,))[data.before] == 1).all()
+        )
 
     @cached_property
     def protagonist(self) -> str | None:
@@ -94,7 +96,9 @@ class Scopes:
 
     def _build(self, setting: Setting) -> Scope:
         data, times = self.data, self.times(setting.actions)
-        sizes = np.prod([np.ones(len(times)), *(data.population(t.classes)[data.before[times]] for t in setting.subjects)], axis=0)
+        sizes = np.prod(
+            [np.ones(len(times)), *(data.population(t.classes)[data.before[times]] for t in setting.subjects)], axis=0
+        )
         if (total := sizes.sum()) > constants.EXAMPLES:
             times = times[self._rank[times] <= max(constants.EXAMPLES / total, self._rank[times].min())]
         table = Table(data, data.before[times], {TIME: times.astype(float), ACTION: self.actions[times]})
@@ -123,7 +127,9 @@ class Scopes:
         for variable, place in places.items():
             if not place.keys().isdisjoint(actions):
                 given = np.array([action.name in place for action in taken])
-                values = data.encoded((a.arguments[place[a.name]] if a.name in place else None for a in taken), variable.type)
+                values = data.encoded(
+                    (a.arguments[place[a.name]] if a.name in place else None for a in taken), variable.type
+                )
                 values = data.find(table.states, values).astype(float) if variable.classes else values
                 yield self._argument(table, variable, values, given, place)
         if stepping := {action: constant(step).value for action, step in self.steps.items() if action in actions}:
@@ -142,7 +148,10 @@ class Scopes:
         seen = {scope.column(term).tobytes() for term in scope.terms if term.classes}
         found: list[Term] = []
         for link in sorted(by_relation(scope, focus), key=lambda link: link.price):
-            if len(found) < room and (terms := self.bound(scope, link)):
+            assert isinstance(link.condition, Atom)
+            # In a small level a few landmarks, such as "the top floor", name everything, and in a large one nothing.
+            landmark = not link.names and self.data.is_static(link.condition.relation)
+            if len(found) < room and not landmark and (terms := self.bound(scope, link)):
                 columns = {scope.column(term).tobytes() for term in terms}
                 if not columns <= seen and known(scope.column(terms[0])).mean() >= SELDOM:
                     seen |= columns
@@ -175,7 +184,9 @@ class Scopes:
         anonymous = {variable.name: Var(f"reference {n}") for n, variable in enumerate(link.variables)}
         key = substitute(link.condition, anonymous), tuple(replace(v, name="") for v in link.variables)
         if key not in self._named:
-            variables = tuple(replace(v, name=f"reference {len(self._named)}.{n}") for n, v in enumerate(link.variables))
+            variables = tuple(
+                replace(v, name=f"reference {len(self._named)}.{n}") for n, v in enumerate(link.variables)
+            )
             names = {old.name: Var(new.name) for old, new in zip(link.variables, variables)}
             self._named[key] = link._replace(variables=variables, condition=substitute(link.condition, names))
             self.links |= {variable.name: self._named[key] for variable in variables}
@@ -207,7 +218,9 @@ class Scopes:
         if variables := tuple(variable for link in links for variable in link.variables):
             condition = all_of(link.condition for link in links if link.variables)
             if isinstance(effect, Choose):
-                effect = replace(effect, variables=variables + effect.variables, condition=all_of([condition, effect.condition]))
+                effect = replace(
+                    effect, variables=variables + effect.variables, condition=all_of([condition, effect.condition])
+                )
             else:
                 effect = ForEach(variables, (When(effect, condition),))
         return effect if guard == TRUE else When(effect, guard)

@@ -134,7 +134,9 @@ class Search:
         def promise(refinement: Refinement) -> float:
             if refinement.parent is None or self._gains[refinement.parent] < _TELLING:
                 return -np.inf
-            return float(2.5 * np.log(self._gains[refinement.parent]) + 2 * (refinement.parent in used) - refinement.price)
+            return float(
+                2.5 * np.log(self._gains[refinement.parent]) + 2 * (refinement.parent in used) - refinement.price
+            )
 
         telling = sorted((r for r in waiting if promise(r) > -np.inf), key=promise, reverse=True)[: constants.REFINED]
         if self._best.length < constants.SHORT and self._patience() == 1:
@@ -145,7 +147,9 @@ class Search:
         return telling + sorted(rest, key=lambda refinement: not refinement.urgent)[: constants.REFINED]
 
     def _dearest_clause(self) -> float:
-        return max((sum(self._prices[literal // 2] for literal in clause) for clause in self._best.clauses), default=0) - 2
+        return (
+            max((sum(self._prices[literal // 2] for literal in clause) for clause in self._best.clauses), default=0) - 2
+        )
 
     # Scoring
 
@@ -195,7 +199,9 @@ class Search:
         self._best = min(self._best, now)
 
     def _tidied(self, now: Scored) -> Scored:
-        while (best := min(map(self._scored, _simple_edits(now.clauses)), default=now)).length < now.length - _TOLERANCE:
+        while (
+            best := min(map(self._scored, _simple_edits(now.clauses)), default=now)
+        ).length < now.length - _TOLERANCE:
             now = best
         return now
 
@@ -253,7 +259,11 @@ class Search:
         lengths = examples.estimates(both_ways(taken[numbers], whole))
         for bits in mixed:
             shared = np.array(examples.counts(bits & captured), float)
-            lost = taken[numbers] if bits & captured == captured else examples.counts_within(self._sets[numbers], bits & captured)
+            lost = (
+                taken[numbers]
+                if bits & captured == captured
+                else examples.counts_within(self._sets[numbers], bits & captured)
+            )
             lengths += examples.estimates(np.array(examples.counts(bits)) - both_ways(lost, shared))
         gains = (lengths[-2:].min() - lengths[:-2]).reshape(2, -1)
         self._gains[numbers] = np.maximum(self._gains[numbers], gains.max(axis=0))

@@ -36,7 +36,12 @@ def moves_in(data: Dataset) -> Moves:
                 deltas = np.nan_to_num(column[later] - column[rows])
                 changed = np.flatnonzero(deltas.any(axis=1))
                 found[cls, name, type] = {
-                    action: Counter({tuple(map(int, d)): n for d, n in distinct(deltas[changed[actions[times[changed]] == action]])})
+                    action: Counter(
+                        {
+                            tuple(map(int, d)): n
+                            for d, n in distinct(deltas[changed[actions[times[changed]] == data.code(action)]])
+                        }
+                    )
                     for action in data.schema.action_named
                 }
     return found
@@ -50,7 +55,9 @@ def offsets(moves: Moves) -> dict[str, list[Term]]:
     found = defaultdict(list)
     for (name, type), counts in seen.items():
         pitch = _pitch(counts)
-        axes = [tuple(way * (n == axis) for n in range(type.size)) for axis in range(type.size) for way in (pitch, -pitch)]
+        axes = [
+            tuple(way * (n == axis) for n in range(type.size)) for axis in range(type.size) for way in (pitch, -pitch)
+        ]
         common = [step for step, count in counts.most_common(MOST_OFFSETS) if count > counts.total() / 20]
         steps = [*dict.fromkeys([*axes[: 2 * MOST_OFFSETS], *common])]
         found[name] += [Term(constant(step), type, OFFSET + log(len(steps)) / 2, frozenset()) for step in steps]

@@ -93,7 +93,10 @@ class TermSearch:
 
     def _batch(self, terms: Sequence[Term]) -> _Batch:
         columns = [self._slot.scope.column(term)[self._rows] for term in terms]
-        wide = [column if column.ndim == self._new.ndim else np.repeat(column[:, None], self._new.shape[1], 1) for column in columns]
+        wide = [
+            column if column.ndim == self._new.ndim else np.repeat(column[:, None], self._new.shape[1], 1)
+            for column in columns
+        ]
         return _Batch(np.array(wide), np.array([term.price for term in terms]), terms.__getitem__)
 
     def compound(self, terms: Sequence[Term], deep: bool) -> Iterator[Proposal]:
@@ -107,11 +110,16 @@ class TermSearch:
             if not deep:
                 yield from self._fitting(batch)
             else:
-                for triple in (*self._combined(batch, leaves), *self._combined(leaves, batch, ("-", "mod", "div", "/"))):
+                for triple in (
+                    *self._combined(batch, leaves),
+                    *self._combined(leaves, batch, ("-", "mod", "div", "/")),
+                ):
                     yield from islice(self._fitting(triple, rows, shifted=False), 3)
         if not deep and self._slot.feature:
             sums = self._combined(self._batch([self._slot.term._replace(price=0.3)]), leaves, ("+", "-"))
-            for batch in (bounded for total in sums for bounded in self._combined(total, leaves, ("min", "max", "mod"))):
+            for batch in (
+                bounded for total in sums for bounded in self._combined(total, leaves, ("min", "max", "mod"))
+            ):
                 yield from self._fitting(batch, shifted=False)
 
     def _leaves(self, terms: Sequence[Term], most: int) -> list[Term]:
@@ -123,14 +131,23 @@ class TermSearch:
         bounds = [finite.min(axis=0), finite.max(axis=0), finite.max(axis=0) + 1] if len(finite) else []
         seen = [self._constant(value, CONSTANT + 1.5) for value in (*bounds, *(np.abs(d) for d, _ in self._deltas[:2]))]
         small = [Term(Const(n), Int(), CONSTANT + n / 3, frozenset()) for n in (1, 2)]
-        return [*[own] * bool(self._slot.feature), *usable[:most], *{term.expr: term for term in (*seen, *small)}.values()]
+        return [
+            *[own] * bool(self._slot.feature),
+            *usable[:most],
+            *{term.expr: term for term in (*seen, *small)}.values(),
+        ]
 
     def _combined(self, one: _Batch, other: _Batch, ops: Sequence[str] = tuple(OPERATIONS)) -> Iterator[_Batch]:
         def build(op: str, number: int) -> Term | None:
             left, right = one.build(number // len(other.prices)), other.build(number % len(other.prices))
             if not (left and right and (type := OPERATORS[op, 2].result([left.type, right.type]))):
                 return None
-            return Term(operation(op, left.expr, right.expr), type, OPERATIONS[op] + price_of(left, right), names_of(left, right))
+            return Term(
+                operation(op, left.expr, right.expr),
+                type,
+                OPERATIONS[op] + price_of(left, right),
+                names_of(left, right),
+            )
 
         for op in ops:
             if op != "/" or self._type == NUMBER:
@@ -202,7 +219,9 @@ def _turns(term: Term) -> Iterator[Term]:
     """A vector in a plane, turned or mirrored."""
     for order, signs in product(permutations(range(2)), product((1, -1), repeat=2)) if term.type == Int(2) else ():
         if (order, signs[0] == signs[1]) != ((0, 1), True):
-            items: list[Expr] = [Index(term.expr, n) if sign > 0 else Neg(Index(term.expr, n)) for n, sign in zip(order, signs)]
+            items: list[Expr] = [
+                Index(term.expr, n) if sign > 0 else Neg(Index(term.expr, n)) for n, sign in zip(order, signs)
+            ]
             turning = order == (1, 0) and signs[0] != signs[1]
             yield term._replace(expr=Vector(tuple(items)), price=term.price + TURN + (not turning) / 2)
 
@@ -213,5 +232,3 @@ def results(slot: Slot, proposal: Proposal) -> Column:
     if proposal.value.expr == NONE and not (slot.term.classes or slot.term.type == SYMBOL):
         return np.full(slot.old.shape, np.nan)
     return value if proposal.op == ":=" else applied(OPERATORS[proposal.op[0], 2], slot.old, value)
-
-

@@ -27,14 +27,23 @@ def with_references(schema: Schema, transitions: Sequence[Transition], declared:
     def attribute(cls: Class, own: Attribute) -> Attribute:
         shared = any(own.name in schema.attributes(other.name) for other in schema.classes if other is not cls)
         if cls.name not in declared.class_named and (own.type == SYMBOL or (own.type == INT and not shared)):
-            own = replace(own, type=_referred(own.type, transitions, lambda s: [t[own.name] for t in s.group(cls.name) if own.name in t.attributes]))
+            own = replace(
+                own,
+                type=_referred(
+                    own.type,
+                    transitions,
+                    lambda s: [t[own.name] for t in s.group(cls.name) if own.name in t.attributes],
+                ),
+            )
         mortal = isinstance(own.type, Objects) and deleted & {*schema.with_subclasses(own.type.classes)}
         return replace(own, optional=True) if mortal else own
 
     def function(own: Function) -> Function:
         if own.name in declared.function_named or own.type != SYMBOL:
             return own
-        return replace(own, type=_referred(own.type, transitions, lambda s: [e[-1] for e in s.values if e[0] == own.name]))
+        return replace(
+            own, type=_referred(own.type, transitions, lambda s: [e[-1] for e in s.values if e[0] == own.name])
+        )
 
     classes = (replace(cls, attributes=tuple(attribute(cls, own) for own in cls.attributes)) for cls in schema.classes)
     return replace(schema, classes=tuple(classes), functions=tuple(map(function, schema.functions)))

@@ -27,8 +27,14 @@ def with_guarded_moves(fit: Fit, slot: Slot, fitting: Fitting) -> Target | None:
     target = fit.target
     random = [entry for entry in fit.entries if len(entry.distribution.weights) > 1]
     numbers = {number for entry in random for number in entry.distribution.weights if number}
-    moves = [(target.candidates[number], way) for number in sorted(numbers) for way in _way_of(target.candidates[number], slot)]
-    rows = np.flatnonzero(slot.changed & np.logical_or.reduce([np.zeros(len(slot.rows), bool), *(e.rows for e in random)]))
+    moves = [
+        (target.candidates[number], way)
+        for number in sorted(numbers)
+        for way in _way_of(target.candidates[number], slot)
+    ]
+    rows = np.flatnonzero(
+        slot.changed & np.logical_or.reduce([np.zeros(len(slot.rows), bool), *(e.rows for e in random)])
+    )
     if len(moves) < 2 or not len(rows):
         return None
     guard, price = _guard(slot, rows[:: 1 + len(rows) // _MOST_ROWS], [way for _, way in moves], fitting)
@@ -61,10 +67,17 @@ def _guard(slot: Slot, rows: np.ndarray, ways: Sequence[Expr], fitting: Fitting)
     taken: Mask = equal(options, np.concatenate([moved] * len(ways)))
     candidates = [nothing(~taken), Candidate((), 1.0, frozenset(), taken.astype(float))]
     setting = slot.setting._replace(actions=frozenset())
-    fit = fitting.fit(Target(f"the ways of {slot.feature}", setting, inner, candidates, np.full(len(table), 5.0), known(options)), chances=False)
+    fit = fitting.fit(
+        Target(f"the ways of {slot.feature}", setting, inner, candidates, np.full(len(table), 5.0), known(options)),
+        chances=False,
+    )
     guard = fit.context([n for n, entry in enumerate(fit.entries) if not entry.idle])
     barring = [entry for entry in fit.entries if entry.idle]
-    return (guard, sum(5.0 * len(entry.literals) for entry in barring)) if barring and WAY in free_variables(guard) else (TRUE, 0.0)
+    return (
+        (guard, sum(5.0 * len(entry.literals) for entry in barring))
+        if barring and WAY in free_variables(guard)
+        else (TRUE, 0.0)
+    )
 
 
 def _choices(slot: Slot, moves: Sequence[tuple[Candidate, Expr]], guard: Expr, possible: Mask) -> Iterator[Candidate]:
@@ -72,7 +85,9 @@ def _choices(slot: Slot, moves: Sequence[tuple[Candidate, Expr]], guard: Expr, p
     (assignment,) = moves[0][0].effects
     assert isinstance(assignment, Assign)
     move, unchanged = Assign("+=", assignment.target, Var(WAY)), same(slot.old, slot.new)
-    for own in {tuple(n for n, (m, _) in enumerate(moves) if (STEP in m.names) == stepping) for stepping in (False, True)}:
+    for own in {
+        tuple(n for n, (m, _) in enumerate(moves) if (STEP in m.names) == stepping) for stepping in (False, True)
+    }:
         if len(own) < 2:
             continue
         way = Variable(WAY, slot.term.type, Options(tuple(moves[n][1] for n in own)))

@@ -29,10 +29,14 @@ _STRAY = 0.2
 
 def written(vocabulary: Model, fits: Sequence[Fit], endings: Sequence[Expr], scopes: Scopes) -> Model:
     rules = [rule for fit in fits for general in _rules(fit, scopes) for rule in _by_action(general, fit, scopes)]
-    step = fresh("step", [*vocabulary.schema.object_named, *(p.name for a in vocabulary.schema.actions for p in a.parameters)])
+    step = fresh(
+        "step", [*vocabulary.schema.object_named, *(p.name for a in vocabulary.schema.actions for p in a.parameters)]
+    )
     stepping = {trigger.action for rule in rules if STEP in free_variables(rule) for trigger in rule.triggers}
     actions = tuple(
-        replace(action, constants=(Given(step, constant(scopes.steps[action.name])),)) if action.name in stepping else action
+        replace(action, constants=(Given(step, constant(scopes.steps[action.name])),))
+        if action.name in stepping
+        else action
         for action in vocabulary.schema.actions
     )
     model = replace(
@@ -42,7 +46,9 @@ def written(vocabulary: Model, fits: Sequence[Fit], endings: Sequence[Expr], sco
         endings=tuple(Ending(simplify(condition)) for condition in endings if condition != FALSE),
     )
     invented = (d for d in scopes.data.vocabulary.definitions if d.above == (CLOSURE_NOTE,) and d.name in calls(model))
-    model = replace(model, definitions=(*model.definitions, *(replace(definition, above=()) for definition in invented)))
+    model = replace(
+        model, definitions=(*model.definitions, *(replace(definition, above=()) for definition in invented))
+    )
     return prettified(checked(model), keep=len(vocabulary.definitions))
 
 
@@ -51,7 +57,9 @@ def _rules(fit: Fit, scopes: Scopes) -> Iterator[Rule]:
     alike: dict[object, list[int]] = defaultdict(list)
     for n, entry in enumerate(fit.entries):
         weights = entry.distribution.weights
-        if not entry.idle and not (weights.keys() == {0, None} and weights[None] < _STRAY * weights[0] and fit.target.name != "noise"):
+        if not entry.idle and not (
+            weights.keys() == {0, None} and weights[None] < _STRAY * weights[0] and fit.target.name != "noise"
+        ):
             alike[next(iter(weights)) if entry.distribution.certain else f"entry {n}"].append(n)
     for numbers in alike.values():
         entry = fit.entries[numbers[0]]
@@ -96,11 +104,17 @@ def _with_references(rule: Rule, scopes: Scopes) -> Rule:
     """The rule with its references as variables of its own, where that keeps its meaning."""
     effects = [effect for outcome in rule.outcomes for effect in outcome.effects]
     by_effect = [_references(_outermost(effect), scopes) for effect in effects]
-    required = {name for test in conjuncts(rule.context) if isinstance(test, Exists) for name in _references(test, scopes)}
+    required = {
+        name for test in conjuncts(rule.context) if isinstance(test, Exists) for name in _references(test, scopes)
+    }
     mentioned = set().union(*by_effect)
     unique = {name for name in mentioned | required if scopes.links[name].condition == TRUE}
     everywhere = {name for node in walk(rule) for name in _references(node, scopes)}
-    unique |= {name for name in everywhere if scopes.links[name].variables[0].classes == (scopes.protagonist,) and scopes.links[name].condition == TRUE}
+    unique |= {
+        name
+        for name in everywhere
+        if scopes.links[name].variables[0].classes == (scopes.protagonist,) and scopes.links[name].condition == TRUE
+    }
     harmless = not rule.stochastic and not any(map(adds_up, effects))
     names = {*rule.beside, *unique, *(required if harmless else required & mentioned)}
     if by_effect and not any(outcome.noise for outcome in rule.outcomes):
@@ -128,7 +142,11 @@ def _given(node: Any, links: Sequence[Link]) -> Any:
         for link in links:
             same = {own.name: Var(new.name) for own, new in zip(node.variables, link.variables) if own.type == new.type}
             tests = conjuncts(substitute(node.body, same))
-            if link.condition != TRUE and len(same) == len(node.variables) == len(link.variables) and {*conjuncts(link.condition)} <= {*tests}:
+            if (
+                link.condition != TRUE
+                and len(same) == len(node.variables) == len(link.variables)
+                and {*conjuncts(link.condition)} <= {*tests}
+            ):
                 return _given(all_of(tests), links)
     if any(node == test for link in links for test in conjuncts(link.condition)):
         return TRUE
@@ -138,5 +156,3 @@ def _given(node: Any, links: Sequence[Link]) -> Any:
     if variables := tuple(variable for variable in node.variables if variable not in bound):
         return replace(node, variables=variables)
     return node.body if isinstance(node, Exists) else node.effects[0] if len(node.effects) == 1 else node
-
-

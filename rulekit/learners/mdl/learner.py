@@ -1,70 +1,33 @@
-"""The learner: it keeps what it sees, and fits rules to all of it when those that it has are surprised."""
+"""The learner: it keeps what it sees, and has the engine fit rules to it when those that it has are surprised."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import NamedTuple
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Self
 
-from rulekit import limits
 from rulekit.errors import RulekitError
-from rulekit.learners.base import Learner, with_evidence
+from rulekit.learners.base import Learner
+from rulekit.learners.induction.budget import Budget
+from rulekit.learners.induction.vocabulary import with_references
 from rulekit.learners.mdl.declarations import completed
-from rulekit.learners.mdl.drafting.drafts import draft_rules
-from rulekit.learners.mdl.laws.enacting import Findings, Lawgiver
-from rulekit.learners.mdl.laws.sharing import Memos
-from rulekit.learners.mdl.observations.data import Data
-from rulekit.learners.mdl.observations.store import Store
-from rulekit.learners.mdl.observations.vocabulary import Vocabulary
-from rulekit.learners.mdl.remarks import shortfalls
-from rulekit.learners.mdl.writing.rules import write_model
-from rulekit.logic.schema import Schema
-from rulekit.runtime.changes import ConflictError
+from rulekit.learners.mdl.evidence import Evidence
+from rulekit.learners.mdl.fitting import Fit, fitted
+from rulekit.logic.schema import ActionType, Schema
 from rulekit.runtime.model import Model
-from rulekit.runtime.plain import ActionLike, StateLike, as_action, as_state
+from rulekit.runtime.plain import ActionLike, StateLike, as_action, as_state, as_transition
 from rulekit.runtime.prediction import NOISE_DENSITY, Prediction
 from rulekit.runtime.transition import Transition
 
 KEPT = 100_000
-"""Past so many transitions, one that rules without exceptions foresaw is counted but not kept."""
+"""Past so many transitions, one that exact rules foresaw is counted but not kept."""
 PAUSE = 24
 """`update` lets at least so many transitions pass between two fits,"""
-GROWTH = 0.25
-"""and this share of the data; twice that while the rules have chance or exceptions."""
-EFFORT_PER_STEP = 20
-"""After a laborious fit it waits a transition for each so many candidates, until the data is four times as large."""
-DRIFT = 0.02
-"""Probabilities are worked out anew when the draws that they rest on have grown by this share."""
-
-
-class _Check(NamedTuple):
-    """How a model fared on a transition."""
-
-    foreseen: bool
-    possible: bool
-    certain: bool
-
-
-@dataclass
-class _Fit:
-    """Rules, and how they have fared since they were fitted to `size` transitions."""
-
-    model: Model
-    size: int = 0
-    evidence: dict[int, list[int]] = field(default_factory=dict)
-    """For each rule, by its `id`: how often it fired, and how often it was right."""
-    draws: int = 0
-    """The firings of rules with chance, among the fitted transitions."""
-    flawless: bool = False
-    source: tuple[Data, Findings] | None = None
-    surprised: bool = False
-    new_draws: int = 0
-    shown: Model | None = None
-    """The model with its evidence, until that changes."""
-
-    @cached_property
-    def pause(self) -> float:
-        """How many transitions `update` lets pass before the next fit."""
-        toil = min(self.source[0].effort / EFFORT_PER_STEP, 3 * self.size) if self.source else 0
-        return max(PAUSE, self.size * GROWTH * (1 if self.flawless else 2), toil)
+GROWTH = 0.4
+"""and this share of the data while the rules are exact;"""
+GROWTH_UNDER_CHANCE = 1.5
+"""otherwise this."""
+DRIFT = 0.1
+"""Probabilities are worked out anew when the data has grown by this share."""
 
 
 class Mdl(Learner):
@@ -73,121 +36,106 @@ class Mdl(Learner):
     A `signature` declares names, and its definitions become conditions that cost little to use.
     """
 
+    keeps_data = True
+
     def __init__(self, signature: Model | None = None) -> None:
         super().__init__()
         self._signature = signature
-        self._vocabulary = Vocabulary(signature or Model(Schema()))
-        self._store = Store()
-        self._memos: Memos = {}
-        self._seen = 0
+        self._transitions: list[Transition] = []
+        self._fit = Fit(Evidence(Model(Schema())))
         self._schema = self._watcher.schema()
-        self._fit = _Fit(Model(self._schema), surprised=signature is not None)
-        self._relational: Learner | None = None
-        if signature and signature.schema.relations:
-            self._hand_over()
+        self._seen = self._fitted = 0
+        self._surprised = signature is not None
+        self._budget = Budget()
+        self._shown: Model | None = None
 
-    def update(self, transition: Transition) -> bool | None:
-        if not self._relational and (transition.state.tables or transition.next.tables):
-            self._hand_over()
-        if not self._relational:
-            return super().update(transition)
-        foreseen = self._relational.update(transition)
-        self.revision = self._relational.revision
-        return foreseen
+    def fit(self, transitions: Iterable[Any]) -> Self:
+        for transition in map(as_transition, transitions):
+            self._watcher.see(transition)
+            self._transitions.append(transition)
+            self._seen += 1
+            self._surprised = True
+        self._current()
+        return self
 
     def _learn(self, transition: Transition) -> bool:
-        fit, check = self._fit, self._check(transition)
-        fit.surprised |= not check.possible or self._watcher.schema() is not self._schema
-        if fit.surprised or not (fit.flawless and len(self._store) >= KEPT):
-            try:
-                self._store.add(transition)
-            except OverflowError:
-                raise RulekitError(f"an attribute is beyond ±{limits.INTEGER:,}", transition.span) from None
+        foreseen, possible = self._check(transition)
+        self._surprised |= not possible or self._watcher.schema() is not self._schema
+        if self._surprised or not (self._exact and len(self._transitions) >= KEPT):
+            self._transitions.append(transition)
         self._seen += 1
-        fit.new_draws += not check.certain
-        self._count(transition)
-        if (fit.surprised or fit.new_draws) and self._seen >= fit.size + fit.pause:
+        if not self._surprised:
+            self._fit.evidence.see(transition)
+            self._shown = None
+        pause = max(PAUSE, self._fitted * (GROWTH if self._exact else GROWTH_UNDER_CHANCE))
+        if (self._surprised or not self._exact) and self._seen >= self._fitted + pause:
             self._refit()
-        return check.foreseen
+        return foreseen
+
+    @property
+    def _exact(self) -> bool:
+        return not (self._fit.evidence.model.stochastic or self._fit.evidence.wrong)
+
+    def _check(self, transition: Transition) -> tuple[bool, bool]:
+        """Whether the rules so far gave the likeliest result, and whether they allowed it at all."""
+        evaluator, after = self._fit.evidence.model.evaluator, transition.next
+        try:
+            prediction = evaluator.predict(transition.state, transition.action)
+            ending = 1.0 if evaluator.ended(after) else prediction.end_probability
+        except (RulekitError, KeyError, TypeError):  # The state is of a kind that the rules did not allow for.
+            return False, False
+        paid = transition.reward is None or not self._exact or prediction.reward == transition.reward
+        if not paid or ending == (not transition.terminal):
+            return False, False
+        if prediction.same(prediction.most_likely(), after):
+            return (ending > 0.5) == transition.terminal, True
+        return False, prediction.probability(after) > prediction.noise * NOISE_DENSITY
 
     def predict(self, state: StateLike, action: ActionLike) -> Prediction:
-        if self._relational:
-            return self._relational.predict(state, action)
-        return self._current().model.evaluator.predict(as_state(state), as_action(action))
+        return self._current().evidence.model.evaluator.predict(as_state(state), as_action(action))
 
     def model(self) -> Model:
-        if self._relational:
-            return self._relational.model()
         fit = self._current()
-        if fit.shown is None:
-            rules = tuple(with_evidence(rule, *fit.evidence[id(rule)]) for rule in fit.model.rules)
-            fit.shown = replace(fit.model, rules=rules)
-        return fit.shown
+        self._shown = self._shown or fit.evidence.annotated()
+        return self._shown
 
     def progress(self) -> dict[str, int]:
-        return self._relational.progress() if self._relational else {"rules": len(self._fit.model.rules)}
+        return {"rules": len(self._fit.evidence.model.rules)}
+
+    def activity(self) -> str:
+        return self._budget.status and f"explaining {self._budget.status}"
 
     def remarks(self) -> list[str]:
-        if self._relational:
-            return self._relational.remarks()
-        source = self._current().source
-        return shortfalls(*source) if source else []
+        fit = self._current()
+        return [*fit.remarks, *fit.evidence.remarks()]
 
-    def _check(self, transition: Transition) -> _Check:
-        evaluator, state, after = self._fit.model.evaluator, transition.state, transition.next
-        try:
-            prediction = evaluator.predict(state, transition.action)
-        except ConflictError:  # The state has two objects where all before had one.
-            return _Check(False, False, False)
-        if evaluator.ended(after) != transition.terminal:
-            return _Check(False, False, prediction.certain)
-        if (likeliest := prediction.most_likely()) == after:
-            return _Check(True, True, prediction.certain)
-        after = after.updated(delete=[thing for thing in after.objects if not state.find(thing.id)])
-        chance = prediction.probability(after) - prediction.noise * NOISE_DENSITY
-        return _Check(likeliest == after, chance > 0, prediction.certain)
-
-    def _count(self, transition: Transition) -> None:
-        """Keeps the evidence up to date without a fit. After a surprise, the next fit counts it all."""
-        if not (fit := self._fit).surprised:
-            for rule, _ in fit.model.evaluator.firings(transition.state, transition.action):
-                fit.evidence[id(rule)][0] += 1
-                fit.evidence[id(rule)][1] += 1
-                fit.shown = None
-
-    def _current(self) -> _Fit:
-        if self._fit.surprised or self._fit.new_draws > DRIFT * self._fit.draws:
+    def _current(self) -> Fit:
+        due = self._surprised or (not self._exact and self._seen > self._fitted * (1 + DRIFT))
+        late = self.deadline is not None and time.monotonic() > self.deadline
+        if due and not (late and self._fitted):
             self._refit()
         return self._fit
 
     def _refit(self) -> None:
-        """Nothing changes until the new rules are complete, so an interruption loses only this fit."""
-        seen, signature = self._watcher.schema(), self._signature
-        before, found = self._fit.source or (None, None)
-        data = Data(self._store, completed(signature.schema, seen) if signature else seen, found.noise if found else 0)
-        if before and before.bundles != data.bundles:
-            self._memos.clear()
-        findings = Lawgiver(data, self._vocabulary, self._memos).findings()
-        drafts = draft_rules(data, findings)
-        given, domain = (signature.definitions, signature.domain) if signature else ((), None)
-        model = write_model(data, drafts, findings.ending and findings.ending.formula, given, domain)
-        evidence = {id(rule): [draft.fired, draft.right] for rule, draft in zip(model.rules, drafts)}
-        draws = sum(draft.fired for rule, draft in zip(model.rules, drafts) if rule.stochastic)
-        flawless = not model.stochastic and not any(ledger.strays.any() for ledger in findings.ledgers)
-        self.revision += _conditions(model) != _conditions(self._fit.model)
-        self._fit, self._schema = _Fit(model, self._seen, evidence, draws, flawless, (data, findings)), seen
+        """A fit that is cut short only replaces no rules at all."""
+        seen, self._budget = self._watcher.schema(), Budget(self.deadline)
+        fit = fitted(self._vocabulary(seen, self._transitions), self._transitions, self._budget)
+        if not (self._budget.spent and self._fit.evidence.model.rules):
+            self.revision += _conditions(fit.evidence.model) != _conditions(self._fit.evidence.model)
+            self._fit, self._shown = fit, None
+        self._schema, self._fitted, self._surprised, self._budget.status = seen, self._seen, False, ""
+        if self._budget.interrupted:
+            raise KeyboardInterrupt
 
-    def _hand_over(self) -> None:
-        """Facts need the relational learner. It gets the transitions so far, which had none."""
-        from rulekit.learners.mdl.relational import Relational
-
-        relational = Relational(self._signature)
-        for transition in Data(self._store, self._watcher.schema()).transitions():
-            relational.update(transition)
-        self._relational = relational
+    def _vocabulary(self, seen: Schema, transitions: Sequence[Transition]) -> Model:
+        if not (signature := self._signature):
+            return Model(with_references(seen, transitions))
+        schema = with_references(completed(signature.schema, seen), transitions, signature.schema)
+        actions = tuple(ActionType(action.name, action.parameters) for action in schema.actions)
+        return Model(replace(schema, actions=actions), signature.definitions, domain=signature.domain)
 
 
 def _conditions(model: Model) -> object:
     """All that a model's rules say but for their probabilities."""
     rules = {(r.triggers, r.variables, r.context, frozenset(o.effects for o in r.outcomes)) for r in model.rules}
-    return model.definitions, rules, model.endings
+    return model.schema.actions, model.definitions, rules, model.endings

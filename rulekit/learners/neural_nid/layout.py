@@ -26,7 +26,7 @@ class Kind(NamedTuple):
     """What the network can tell apart: a class, and the values of the attributes that stand for colour."""
 
     cls: str
-    values: tuple[tuple[str, Value], ...] = ()
+    values: tuple[tuple[str, int | bool | str | tuple[int, ...]], ...] = ()
 
     def __str__(self) -> str:
         words = [value if isinstance(value, str) else f"{name}={value}" for name, value in self.values]

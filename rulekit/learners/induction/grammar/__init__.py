@@ -34,7 +34,14 @@ LATER_TERMS = (
 )
 """Terms that are only made when a description is long, each kind with the least price of a literal about one."""
 
-LITERALS = (facts.facts, comparisons.with_constants, comparisons.with_terms, bounds.bounds, definitions.conditions, queries.queries)
+LITERALS = (
+    facts.facts,
+    comparisons.with_constants,
+    comparisons.with_terms,
+    bounds.bounds,
+    definitions.conditions,
+    queries.queries,
+)
 """Each gives the literals that mention one of some terms."""
 
 

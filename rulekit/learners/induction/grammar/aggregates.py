@@ -10,19 +10,23 @@ from rulekit.learners.induction.evaluate import TooLarge
 from rulekit.learners.induction.grammar.comparisons import with_constants
 from rulekit.learners.induction.grammar.facts import facts
 from rulekit.learners.induction.grammar.links import links, wide_links
-from rulekit.learners.induction.grammar.scope import Link, Scope, Term
+from rulekit.learners.induction.grammar.scope import Link, Scope, Term, names_of
 from rulekit.logic.formulas import Count, Extreme, Sum, all_of
 from rulekit.logic.simplify import negate
 from rulekit.logic.types import INT
 
 AGGREGATE = 0.5
-MOST_LINKS = 24
+MOST_LINKS = 14
 MOST_TESTS = 8
 
 
 def aggregates(scope: Scope, focus: Sequence[Term]) -> Iterator[Term]:
     for link, inner in _groups(scope, focus) if not scope.parent else ():
-        numbers = [term for term in inner.newest if term.is_number and not term.derived and "[" not in term.label]
+        numbers = [
+            t
+            for t in inner.newest
+            if t.is_number and not t.derived and "[" not in t.label and t.names <= names_of(*inner.variables)
+        ]
         for body, rows in bodies(link, inner):
             yield _count(body, rows, inner)
             for term in numbers[:MOST_TESTS]:
@@ -78,4 +82,12 @@ def bodies(link: Link, inner: Scope) -> Iterator[tuple[Link, Mask]]:
     telling = (test for test in tests if 0 < test.mask(size).sum() < size)
     for test in islice(telling, MOST_TESTS):
         for n, expr in enumerate([test.expr, negate(test.expr)]):
-            yield Link(link.variables, all_of([link.condition, expr]), link.price + test.price + n / 2, link.names | test.names - own), test.mask(size) != n
+            yield (
+                Link(
+                    link.variables,
+                    all_of([link.condition, expr]),
+                    link.price + test.price + n / 2,
+                    link.names | test.names - own,
+                ),
+                test.mask(size) != n,
+            )

@@ -43,7 +43,9 @@ def components(scope: Scope, terms: Sequence[Term]) -> Iterator[Term]:
     for term in terms:
         if isinstance(term.type, Int) and term.is_vector and not _at_constant_offset(term):
             for n in range(term.type.size):
-                yield term._replace(expr=Index(term.expr, n), type=INT, price=term.price + COMPONENT, label=f"{term.label}[{n}]")
+                yield term._replace(
+                    expr=Index(term.expr, n), type=INT, price=term.price + COMPONENT, label=f"{term.label}[{n}]"
+                )
 
 
 def _at_constant_offset(term: Term) -> bool:

@@ -24,7 +24,9 @@ def bounds(scope: Scope, focus: Sequence[Term]) -> Iterator[Literal]:
 
 def _box(scope: Scope, cell: Term) -> tuple[np.ndarray, ...]:
     def measure() -> tuple[np.ndarray, ...]:
-        declared = any(scope.data.schema.attributes(cls).get(cell.label) == cell.type for cls in scope.data.schema.class_named)
+        declared = any(
+            scope.data.schema.attributes(cls).get(cell.label) == cell.type for cls in scope.data.schema.class_named
+        )
         values = scope.data.attribute(cell.label, cell.type) if declared else np.zeros(0)
         return (np.nanmin(values, axis=0), np.nanmax(values, axis=0)) if np.isfinite(values).any() else ()
 

@@ -57,7 +57,9 @@ def with_terms(scope: Scope, focus: Sequence[Term]) -> Iterator[Literal]:
     for one, other in scope.pairs(focus):
         if not common_type(one.type, other.type) or (one.classes and not scope.overlap(one.classes, other.classes)):
             continue
-        if one.classes != other.classes and any(set(term.classes) <= scope.unique and term.classes for term in (one, other)):
+        if one.classes != other.classes and any(
+            set(term.classes) <= scope.unique and term.classes for term in (one, other)
+        ):
             continue  # That would only be a roundabout way to name a class.
         alike = one.label == other.label or bool(one.classes) or "" in (one.label, other.label)
         if not alike and one.label.endswith("]") and other.label.endswith("]"):

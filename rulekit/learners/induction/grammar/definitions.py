@@ -60,7 +60,9 @@ def reached_definitions(start: Definition, theory: Theory) -> list[str]:
 
 def _fits(term: Term, wanted: Type, schema: Schema) -> bool:
     if isinstance(wanted, Objects):
-        return bool(term.classes) and {*schema.with_subclasses(term.classes)} <= {*schema.with_subclasses(wanted.classes)}
+        return bool(term.classes) and {*schema.with_subclasses(term.classes)} <= {
+            *schema.with_subclasses(wanted.classes)
+        }
     return term.type == wanted and not term.derived
 
 

@@ -23,7 +23,11 @@ def distances(scope: Scope, focus: Sequence[Term]) -> Iterator[Term]:
 def _norms(*terms: Term) -> Iterator[Term]:
     type = terms[0].type
     assert isinstance(type, Int)
-    components: list[list[Expr]] = [[Index(t.expr, n) if t.is_vector else t.expr for t in terms] for n in range(type.size)]
+    components: list[list[Expr]] = [
+        [Index(t.expr, n) if t.is_vector else t.expr for t in terms] for n in range(type.size)
+    ]
     lengths = [operation("abs", reduce(Sub, parts)) for parts in components]
     for op, price in NORMS.items():
-        yield Term(reduce(partial(operation, op), lengths), INT, price + price_of(*terms), names_of(*terms), derived=True)
+        yield Term(
+            reduce(partial(operation, op), lengths), INT, price + price_of(*terms), names_of(*terms), derived=True
+        )

@@ -26,7 +26,9 @@ def _along(scope: Scope, place: Term, way: Term) -> Iterator[Term]:
         (attribute,) = (attribute for attribute in shared_attributes(scope, classes) if attribute.name == place.label)
         other = Variable("occupant", Objects(classes))
 
-        def occupied(where: Expr, other: Variable = other, key: Expr = attribute_of(Term.of(other), attribute).expr) -> Expr:
+        def occupied(
+            where: Expr, other: Variable = other, key: Expr = attribute_of(Term.of(other), attribute).expr
+        ) -> Expr:
             return Exists((other,), Compare("=", key, where))
 
         price = LINE + place.price + way.price + SEVERAL_CLASSES * (len(classes) > 1)

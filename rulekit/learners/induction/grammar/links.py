@@ -53,7 +53,9 @@ def _by_value(scope: Scope, new: Variable, attribute: Attribute, focus: Sequence
     key = attribute_of(Term.of(new), attribute)
     for term in focus:
         alike = term.label in (key.label, "") or bool(term.classes)
-        if (scope.overlap(term.classes, key.classes) if key.classes else term.type == key.type) and (alike or not term.derived):
+        if (scope.overlap(term.classes, key.classes) if key.classes else term.type == key.type) and (
+            alike or not term.derived
+        ):
             yield Link((new,), Compare("=", key.expr, term.expr), price + term.price + UNLIKE * (not alike), term.names)
 
 
@@ -62,9 +64,18 @@ def wide_links(scope: Scope, focus: Sequence[Term]) -> Iterator[Link]:
     for classes, attribute, price in _keys(scope):
         key = attribute_of(Term.of(new := Variable(_name(scope, 0), Objects(classes))), attribute)
         for term in focus:
-            if isinstance(key.type, Int) and key.is_vector and (term.type, term.label, term.derived) == (key.type, key.label, False):
+            if (
+                isinstance(key.type, Int)
+                and key.is_vector
+                and (term.type, term.label, term.derived) == (key.type, key.label, False)
+            ):
                 for n in range(key.type.size):
-                    yield Link((new,), Compare("=", Index(key.expr, n), Index(term.expr, n)), price + term.price + LINE, term.names)
+                    yield Link(
+                        (new,),
+                        Compare("=", Index(key.expr, n), Index(term.expr, n)),
+                        price + term.price + LINE,
+                        term.names,
+                    )
                 for n, offsets in enumerate(neighbourhoods(scope, term)):
                     around = tuple(Add(term.expr, Const(offset)) for offset in offsets)
                     yield Link((new,), In(key.expr, around), price + term.price + NEIGHBOURS + n / 2, term.names)
@@ -89,7 +100,11 @@ def by_relation(scope: Scope, focus: Sequence[Term]) -> Iterator[Link]:
         ways = []
         for way in islice(product(*options), 50 * MOST_TUPLES):
             given = [term for term in way if term]
-            anchored = any(id(term) in own for term in given) if given else not scope.parent and not any(t.derived for t in focus[:1])
+            anchored = (
+                any(id(term) in own for term in given)
+                if given
+                else not scope.parent and not any(t.derived for t in focus[:1])
+            )
             if anchored and len({*map(id, given)}) == len(given) < len(way):
                 ways.append(_relation_link(scope, relation, way))
         yield from sorted(ways, key=lambda link: link.price)[: MOST_TUPLES // 10]

@@ -109,10 +109,9 @@ class Scope:
     @cached_property
     def newest(self) -> list[Term]:
         """The terms that mention this scope's own variables: the cheapest for each column of values."""
-        seen = {self._fingerprint(term) for term in self.inherited}
         found = [*self.variables]
         for production in self.grammar.terms:
-            found += self._distinct(production(self, found), seen)
+            found += self._distinct(production(self, found), [*self.inherited, *found])
         return found
 
     @cached_property
@@ -121,11 +120,13 @@ class Scope:
 
     def distinct(self, terms: Iterable[Term]) -> list[Term]:
         """Of more terms, those that say something new."""
-        return self._distinct(terms, {self._fingerprint(term) for term in self.terms})
+        return self._distinct(terms, self.terms)
 
-    def _distinct(self, terms: Iterable[Term], seen: set[object]) -> list[Term]:
-        kept = []
-        for term in sorted(terms, key=lambda term: term.price):
+    def _distinct(self, terms: Iterable[Term], old: Sequence[Term]) -> list[Term]:
+        new, kept = sorted(terms, key=lambda term: term.price), []
+        labels = {term.label for term in new}
+        seen = {self._fingerprint(term) for term in old if term.label in labels}
+        for term in new:
             if (fingerprint := self._fingerprint(term)) and fingerprint not in seen:
                 seen.add(fingerprint)
                 kept.append(term)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rulekit.learners.mdl.coding import integer_length
+from rulekit.learners.induction.coding import integer_length
 from rulekit.learners.mdl.relational.masks import Mask, mask_of, members, owners, union
 from rulekit.learners.mdl.relational.scope import Needs, Pattern, Scope, Term, needs_of
 from rulekit.logic.formulas import Attr, Const, Not

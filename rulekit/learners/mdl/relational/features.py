@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, product
 from math import log
 
-from rulekit.learners.mdl.coding import counts_length
+from rulekit.learners.induction.coding import counts_length
 from rulekit.learners.mdl.relational.masks import Mask, mask_of, owners
 from rulekit.learners.mdl.relational.scope import Pattern, Quantity, Scope, Term, Test, needs_of
 from rulekit.logic.checking import type_of

@@ -7,7 +7,7 @@ from functools import cache
 from math import log
 from typing import NamedTuple
 
-from rulekit.learners.mdl.coding import counts_length, snapped
+from rulekit.learners.induction.coding import counts_length, snapped
 from rulekit.learners.mdl.relational.effects import Candidate, Evidence
 from rulekit.learners.mdl.relational.masks import Mask, mask_of, members, union
 from rulekit.learners.mdl.relational.scope import Needs

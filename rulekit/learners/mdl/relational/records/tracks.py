@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulekit.learners.mdl.coding import counts_length
+from rulekit.learners.induction.coding import counts_length
 from rulekit.runtime.state import Fact, Id, State
 from rulekit.runtime.transition import Transition
 

@@ -1,1 +1,0 @@
-"""Step 2: for an effect, the condition that most briefly says when it happens."""

@@ -1,1 +1,0 @@
-"""Step 4: laws grouped into rules that never conflict, with the probabilities of their outcomes."""

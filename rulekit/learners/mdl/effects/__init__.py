@@ -1,1 +1,0 @@
-"""Step 1: the few effects that account for all the changes."""

@@ -1,0 +1,54 @@
+"""From all transitions to a model. The engine sees a sample, and then those that its rules get wrong."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rulekit.learners.induction import constants
+from rulekit.learners.induction.budget import Budget
+from rulekit.learners.induction.engine import induce
+from rulekit.learners.mdl.evidence import Evidence
+from rulekit.runtime.model import Model
+from rulekit.runtime.transition import Transition
+
+_TRANSITIONS, _OBJECTS = 20_000, 1_000_000
+"""The size of the sample."""
+_ROUNDS, _COUNTEREXAMPLES = 3, 200
+_GRACE = 0.5
+"""The seconds for which evidence is still counted once the budget is spent."""
+
+
+class Fit(NamedTuple):
+    evidence: Evidence
+    """With the model."""
+    remarks: Sequence[str] = ()
+
+
+def fitted(vocabulary: Model, transitions: Sequence[Transition], budget: Budget) -> Fit:
+    size = sum(len(group) for t in transitions for group in t.state.groups.values())
+    stride = 1 + max(len(transitions) // (_TRANSITIONS + 1), size // _OBJECTS)
+    sample, urgent = transitions[::stride], list[Transition]()
+    evidence, wrong = _judged(induce(vocabulary, sample, budget), transitions, budget)
+    for _ in range(_ROUNDS - 1):
+        unseen = stride > 1 or size > constants.EXAMPLES
+        if budget.spent or not (unseen and 0 < len(wrong) < len(transitions) / 20) or evidence.model.stochastic:
+            break
+        urgent += wrong[:: 1 + len(wrong) // _COUNTEREXAMPLES]
+        model = induce(vocabulary, [*sample, *urgent], budget, len(urgent))
+        if budget.spent or len((again := _judged(model, transitions, budget))[1]) >= len(wrong):
+            break
+        evidence, wrong = again
+    return Fit(evidence, ["The search was cut short, so these are the best rules so far."] * budget.spent)
+
+
+def _judged(model: Model, transitions: Sequence[Transition], budget: Budget) -> tuple[Evidence, list[Transition]]:
+    evidence, wrong, end = Evidence(model), [], None
+    try:
+        for transition in transitions:
+            if not evidence.see(transition):
+                wrong.append(transition)
+            if budget.spent and time.monotonic() > (end := end or time.monotonic() + _GRACE):
+                break
+    except KeyboardInterrupt:
+        budget.interrupted = True
+    return evidence, wrong

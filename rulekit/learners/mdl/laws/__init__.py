@@ -1,1 +1,0 @@
-"""Step 3: effects with their conditions, shared between actions where that is shorter."""

@@ -1,1 +1,0 @@
-"""Step 5: the rules as a person would write them."""
