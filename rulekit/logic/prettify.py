@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from rulekit.logic import formulas as f
@@ -11,6 +12,7 @@ from rulekit.logic.formulas import FALSE, TRUE, And, Exists, Expr, Not, Or, Var,
 from rulekit.logic.implied import T
 from rulekit.logic.naming import with_definitions, with_short_names
 from rulekit.logic.nodes import Node, map_children, rewrite, walk
+from rulekit.logic.operators import COMPARISONS
 from rulekit.logic.rules import Assign, ForEach, Outcome, Rule, Theory, When
 from rulekit.logic.simplify import negate, simplify
 from rulekit.logic.substitution import free_variables, rename_apart, substitute
@@ -62,11 +64,26 @@ def _in_context(parts: Sequence[Expr], holds: bool) -> list[Expr]:
 def _assuming(condition: Expr, facts: dict[Expr, bool]) -> Expr:
     if condition in facts:
         return TRUE if facts[condition] else FALSE
+    for fact in (fact for fact, holds in facts.items() if holds):
+        if len(answers := _answers(condition, fact)) == 1:
+            return f.Const(answers.pop())
     return (
         map_children(condition, lambda part: _assuming(part, facts))
         if isinstance(condition, And | Or | Not)
         else condition
     )
+
+
+def _answers(test: Expr, fact: Expr) -> set[bool]:
+    """What a test of a term against a constant may come to, given a fact of the same kind about that term."""
+    match test, fact:
+        case f.Compare(op, term, f.Const(one)), f.Compare(known, same, f.Const(other)) if term == same:
+            if type(one) is type(other) is int:
+                values: list[Any] = [Fraction(2 * value + half, 2) for value in (one, other) for half in (-1, 0, 1)]
+            else:
+                values = [other] * (known == "=" and op in ("=", "!=") and None not in (one, other))
+            return {COMPARISONS[op](value, one) for value in values if COMPARISONS[known](value, other)}
+    return set()
 
 
 def _unions(parts: Iterable[Expr], theory: Theory, negated: bool) -> list[Expr]:

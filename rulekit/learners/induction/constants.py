@@ -19,7 +19,7 @@ EXAMPLES = 24_000
 """The rows of one target. More would only sharpen probabilities in their third digit."""
 JOIN_ROWS = 600_000
 """The bindings inside one query."""
-SAMPLE = 256
+SAMPLE = 128
 """The changes on which terms are tried as effects."""
 EFFECTS = 14
 """The candidate effects of one target: enough for the eight neighbours of a cell, and a few more."""

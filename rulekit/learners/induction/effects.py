@@ -28,7 +28,7 @@ from rulekit.logic.simplify import negate
 _SPELLING = 5.0
 """What a change that no effect explains costs, besides choosing its value."""
 _RIVALS, _FEW, _CONDITIONAL = 3, 6, 3
-_SHORT = (7.0, 16.0, 20.0, 25.0)
+_SHORT = (4.5, 16.0, 20.0, 25.0)
 """For each further stage of the search for terms: the length of a cover that is too short for it to improve."""
 
 
@@ -71,7 +71,8 @@ def _value_candidates(slot: Slot, spelling: float, scopes: Scopes, budget: Budge
                 found[key] = candidate
         before, (length, cover) = length, _cover(slot, found, spelling)
         # A few simple effects, each under its condition, may beat one that covers them all. Many will not.
-        kept = {key: found[key] for key in (*cover, *(kept if len(kept) <= _FEW or length > before / 2 else ()))}
+        earlier = kept if len(kept) <= _FEW or length > before / 2 else ()
+        kept = {key: found[key] for key in (*cover, *earlier)}
         slot.scope.table.forget()
         if length < short or budget.spent:
             break
@@ -79,7 +80,10 @@ def _value_candidates(slot: Slot, spelling: float, scopes: Scopes, budget: Budge
     def merit(key: bytes) -> float:
         return float(found[key].likelihood[slot.changed].mean() * spelling * 3 - found[key].price)
 
-    rivals = sorted((key for key in found if key not in kept), key=merit, reverse=True)[:_RIVALS]
+    dearest = max((candidate.price for candidate in kept.values()), default=np.inf)
+    rivals = sorted(
+        (key for key in found if key not in kept and found[key].price < dearest + 2.5), key=merit, reverse=True
+    )[:_RIVALS]
     return [found[key] for key in [*kept][: constants.EFFECTS] + rivals]
 
 
@@ -99,15 +103,19 @@ def _stages(slot: Slot, scopes: Scopes) -> Iterator[Iterable[Candidate]]:
     terms = [*terms, *referenced]
     yield tried(search.simple(referenced), compound(terms))
     later = []
-    for production in (lines, aggregates, distances) if search.numeric else ():
+    for production in [lines] if slot.term.is_vector else (aggregates, distances) if search.numeric else ():
         try:
             later += scope.distinct(production(scope, scope.newest))
         except TooLarge:
             continue
     yield [*tried(search.simple([*later, *further()])), *random_values(slot, scopes)]
     cheapest = sorted((term for term in terms if term.is_number), key=lambda term: term.price)[:8]
-    yield tried(compound([*cheapest, *(term._replace(label="") for term in later)])) if later else ()
-    yield tried(compound(terms, deep=True))
+    yield (
+        tried(compound([*cheapest, *(term._replace(label="") for term in later)]))
+        if later and not slot.term.is_vector
+        else ()
+    )
+    yield tried(compound(terms, deep=True)) if not slot.term.is_vector else ()
 
 
 def assignment(slot: Slot, proposal: Proposal, scopes: Scopes) -> Candidate:

@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from rulekit.learners.induction import constants
 from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.changes import Changes, Slot
+from rulekit.learners.induction.coordinates import Coordinates
 from rulekit.learners.induction.creation import creation_targets
 from rulekit.learners.induction.dataset import Dataset
 from rulekit.learners.induction.effects import target_of
@@ -27,7 +28,9 @@ from rulekit.learners.induction.scopes import TIME, Scopes, Setting
 from rulekit.learners.induction.targets import Fit, Target, nothing
 from rulekit.learners.induction.ways import with_guarded_moves
 from rulekit.learners.induction.writing import written
+from rulekit.logic.checking import checked
 from rulekit.logic.formulas import Expr, Index
+from rulekit.logic.prettify import prettified
 from rulekit.logic.types import INT, Int
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
@@ -48,6 +51,15 @@ def induce(
     it as interrupted, the result is the best model so far.
     """
     budget = budget or Budget()
+    if not vocabulary.definitions and (coordinates := Coordinates.of(vocabulary.schema, transitions)):
+        model = _rules(*coordinates.joined(vocabulary, transitions), budget, urgent)
+        model = checked(coordinates.parted(model, vocabulary.schema.classes))
+    else:
+        model = _rules(vocabulary, transitions, budget, urgent)
+    return prettified(model, keep=len(vocabulary.definitions))
+
+
+def _rules(vocabulary: Model, transitions: Sequence[Transition], budget: Budget, urgent: int) -> Model:
     extended = replace(vocabulary, definitions=(*vocabulary.definitions, *closures(vocabulary)))
     scopes = Scopes(Dataset(transitions, extended), urgent)
     fitting, fits, final = Fitting(scopes, budget), list[Fit](), list[Expr]()

@@ -28,7 +28,7 @@ class Fitting:
         self.scopes, self.budget = scopes, budget
         self._pools: dict[int, Pool] = {}
         self._paid: list[Literal] = []
-        self._contexts: dict[Expr, Setting] = {}
+        self._contexts: dict[Expr, tuple[Setting, float]] = {}
 
     def fit(self, target: Target, search: bool = True, chances: bool = True) -> Fit:
         """Without `search`, the list has only its default. Without `chances`, no probability is a term."""
@@ -86,7 +86,7 @@ class Fitting:
             isinstance(context := fit.context([n for n, e in enumerate(fit.entries) if not e.idle]), And | Or)
             and fit.certain
         ):
-            self._contexts[context] = fit.target.setting
+            self._contexts[context] = fit.target.setting, sum(literal.price for literal in fit.literals)
         return fit
 
     def _pool(self, target: Target) -> Pool:
@@ -114,10 +114,10 @@ class Fitting:
     def _known_contexts(self, target: Target) -> Iterator[Literal]:
         scope = target.scope
         names = {ACTION, *(name for term in scope.variables for name in term.names)}
-        for context, setting in self._contexts.items():
+        for context, (setting, price) in self._contexts.items():
             same_subjects = setting.subjects in ((), target.setting.subjects)
             if same_subjects and setting.actions & target.setting.actions and free_variables(context) <= names:
-                yield scope.literal(context, 2 * constants.REUSE)
+                yield scope.literal(context, constants.REUSE + price / 4)
 
 
 def _entry(literals: tuple[Expr, ...], distribution: Distribution, bits: Bits, examples: Examples) -> Entry:

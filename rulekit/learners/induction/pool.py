@@ -44,11 +44,15 @@ class Pool:
                 defined = self._defined[literal.names] = np.packbits(
                     self._scopes.defined(self.scope.table, literal.names)
                 )
-            number = self._number(literal._replace(bits=literal.bits & defined, refine=None))
-            if literal.refine and (number is not None or (literal.bits & defined).any()):
+            bits, opposite, number = literal.bits & defined, ~literal.bits & defined, None
+            if not bits.any():
+                continue
+            if opposite.any():
+                number = self._number(literal._replace(bits=bits, refine=None))
+                if defined.tobytes() != self._all.tobytes():
+                    self._number(Literal(negate(literal.expr), literal.price + 0.1, literal.names, opposite))
+            if literal.refine:
                 self.waiting.append(Refinement(literal.price, number, literal.refine, literal.expr is TRUE))
-            if literal.expr is not TRUE and defined.tobytes() != self._all.tobytes():
-                self._number(Literal(negate(literal.expr), literal.price + 0.1, literal.names, ~literal.bits & defined))
 
     def _number(self, literal: Literal) -> int | None:
         bits = literal.bits ^ self._all if literal.bits[0] >> 7 else literal.bits

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from rulekit.learners.induction.changes import Slot
-from rulekit.learners.induction.dataset import Column, keys
 from rulekit.learners.induction.evaluate import TooLarge, known
 from rulekit.learners.induction.grammar.aggregates import bodies
 from rulekit.learners.induction.grammar.links import links
 from rulekit.learners.induction.grammar.scope import Link, Scope, Term
 from rulekit.learners.induction.scopes import Scopes
+from rulekit.learners.induction.terms import surprise
 from rulekit.logic.formulas import TRUE, Compare, Var, all_of
 
 _TRIED = 150
@@ -32,21 +32,16 @@ def referenced_terms(slot: Slot, scopes: Scopes) -> tuple[list[Term], Callable[[
 def _best(slot: Slot, scope: Scope, scopes: Scopes) -> list[Scope]:
     """Scopes over the same table, each with the variables of one more link."""
     changed, ranked = slot.changed, dict[bytes, tuple[float, Sequence[Term]]]()
-    surprise = np.minimum(_surprise(slot.new[changed]), _surprise((slot.new - slot.old)[changed])) + 0.1
+    weights = surprise(slot.old[changed], slot.new[changed]) + 0.1
     options = [link for link in links(scope, scope.newest) if _informative(link, slot)]
     for link in sorted(options, key=lambda link: link.price)[:_TRIED]:
         for terms in _singled_out(link, scope, scopes):
             column = scope.column(terms[0])
-            share, usual = np.average(known(column)[changed], weights=surprise), known(column)[slot.rows].mean()
+            share, usual = np.average(known(column)[changed], weights=weights), known(column)[slot.rows].mean()
             if known(column)[changed].sum() > 1:
                 ranked.setdefault(column.tobytes(), (2 * share - usual - link.price / 20, terms))
     best = sorted(ranked.values(), key=lambda entry: -entry[0])[:_KEPT]
     return [replace(scope, variables=tuple(terms), parent=scope) for _, terms in best]
-
-
-def _surprise(values: Column) -> Column:
-    _, inverse, counts = np.unique(keys(values), return_inverse=True, return_counts=True)
-    return np.log(len(values) / counts[inverse])  # type: ignore[no-any-return]
 
 
 def _informative(link: Link, slot: Slot) -> bool:

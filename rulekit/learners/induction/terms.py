@@ -1,8 +1,9 @@
 """The search for terms that give a slot its new values: bottom-up, on a sample, and only as deep as it may pay."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from itertools import islice, permutations, product
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial, reduce
+from itertools import chain, islice, permutations, product
 from math import log
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from rulekit.learners.induction import constants
 from rulekit.learners.induction.changes import Slot
-from rulekit.learners.induction.dataset import Column
+from rulekit.learners.induction.dataset import Column, Ints, keys
 from rulekit.learners.induction.evaluate import applied, decoded, distinct
 from rulekit.learners.induction.grammar.comparisons import PLACE
 from rulekit.learners.induction.grammar.scope import Term, names_of, price_of
@@ -24,12 +25,17 @@ CONSTANT = 1.0
 """Besides choosing it among the values seen."""
 UNLIKE = 1.0
 """Storing the value of another attribute."""
+SHIFT = 3.0
 TURN = 2.0
+SCALAR = 2.0
+"""A number in a term for a vector."""
 OPERATIONS = {"+": 1.5, "-": 1.5, "*": 2.0, "min": 2.5, "max": 2.5, "mod": 2.5, "div": 3.0, "/": 3.0}
 
-_LEAVES, _DEEP_LEAVES = 30, 14
-_DEEP_SAMPLE = 24
-_KEPT = 30
+_LEAVES, _DEEP_LEAVES = 20, 10
+_DEEP_SAMPLE, _PAIRS = 24, 600
+_ROUNDING = 1e-9
+_ALIKE = 3
+_KEPT = 24
 """The best proposals of each batch, which are then tried on all rows."""
 
 
@@ -46,14 +52,25 @@ class _Batch(NamedTuple):
     build: Callable[[int], Term | None]
 
 
+class _Match(NamedTuple):
+    hits: Column
+    """What it saves on each change of the sample."""
+    price: float
+    op: Assignment
+    batch: _Batch
+    number: int
+    gap: Column | None = None
+    """A constant to add to the term."""
+
+
 class TermSearch:
     def __init__(self, slot: Slot) -> None:
         self._slot, self._type, self._data = slot, slot.term.type, slot.scope.data
         changed = np.flatnonzero(slot.changed)
         self._rows = changed[np.unique(np.linspace(0, len(changed) - 1, constants.SAMPLE).astype(int))]
-        self._weight = len(changed) / len(self._rows)
         self._old, self._new = slot.old[self._rows], slot.new[self._rows]
         self.numeric = isinstance(self._type, Int) or self._type == NUMBER
+        self._worth = (1 + surprise(self._old, self._new)) * len(changed) / len(self._rows)
         self._values = [*distinct(self._new)]
         self._deltas = [*distinct(np.round(self._new - self._old, 9))] if self.numeric else []
 
@@ -75,7 +92,8 @@ class TermSearch:
     def simple(self, terms: Sequence[Term]) -> Iterator[Proposal]:
         """A term as it is; for numbers also turned, scaled, or moved by a constant."""
         own = self._slot.term._replace(price=0.3)
-        alike = [term for term in (own, *terms) if self._storable(term)]
+        others = [term for term in terms if term.expr != own.expr and getattr(term.expr, "left", None) != own.expr]
+        alike = [term for term in (own, *others) if self._storable(term)]
         if self._type == BOOL:
             alike += [term._replace(expr=Not(term.expr), price=term.price + 0.3) for term in alike]
         if own.is_vector:
@@ -83,7 +101,8 @@ class TermSearch:
         if not alike:
             return
         batch = self._batch([t._replace(price=t.price + UNLIKE * (t.label not in (own.label, ""))) for t in alike])
-        yield from self._fitting(batch)
+        unchanged = np.array([term is own for term in alike])
+        yield from self._proposals(self._matches(batch._replace(prices=np.where(unchanged, np.inf, batch.prices))))
         if self.numeric:
             yield from self._scaled(batch)
 
@@ -105,27 +124,29 @@ class TermSearch:
         if deep:
             rows = np.unique(np.linspace(0, len(self._rows) - 1, _DEEP_SAMPLE).astype(int))
             leaves = leaves._replace(values=leaves.values[:, rows])
-        pairs = [*self._combined(leaves, leaves)]
-        for batch in pairs:
-            if not deep:
-                yield from self._fitting(batch)
-            else:
-                for triple in (
-                    *self._combined(batch, leaves),
-                    *self._combined(leaves, batch, ("-", "mod", "div", "/")),
-                ):
-                    yield from islice(self._fitting(triple, rows, shifted=False), 3)
-        if not deep and self._slot.feature:
-            sums = self._combined(self._batch([self._slot.term._replace(price=0.3)]), leaves, ("+", "-"))
-            for batch in (
-                bounded for total in sums for bounded in self._combined(total, leaves, ("min", "max", "mod"))
-            ):
-                yield from self._fitting(batch, shifted=False)
+            pairs = self._distinct([*self._combined(leaves, leaves)])
+            triples = chain(self._combined(pairs, leaves), self._combined(leaves, pairs, ("-", "mod", "div", "/")))
+            return self._proposals(match for batch in triples for match in self._matches(batch, rows, shifted=False))
+        matches = [match for batch in self._combined(leaves, leaves) for match in self._matches(batch)]
+        own = self._batch([self._slot.term._replace(price=0.3)])
+        for total in self._combined(own, leaves, ("+", "-")) if self._slot.feature else ():
+            for bounded in self._combined(total, leaves, ("min", "max", "mod")):
+                matches += self._matches(bounded, shifted=False)
+        return self._proposals(matches)
+
+    def _distinct(self, batches: Sequence[_Batch]) -> _Batch:
+        """One batch of the cheapest term for each row of values."""
+        values, prices = np.vstack([b.values for b in batches]), np.concatenate([b.prices for b in batches])
+        order = np.argsort(prices, kind="stable")
+        kept = order[np.sort(np.unique(keys(values[order].reshape(len(order), -1)), return_index=True)[1])][:_PAIRS]
+        size = len(batches[0].prices)
+        return _Batch(values[kept], prices[kept], lambda n: batches[kept[n] // size].build(kept[n] % size))
 
     def _leaves(self, terms: Sequence[Term], most: int) -> list[Term]:
         own = self._slot.term._replace(price=0.3)
         usable = [t for t in terms if (t.is_number or t.type == self._type) and t.expr != own.expr]
         usable = [t for t in usable if not (t.derived and t.label == own.label)]
+        usable = [t._replace(price=t.price + SCALAR) if own.is_vector and t.is_number else t for t in usable]
         usable.sort(key=lambda term: term.price + 2 * term.label.endswith("]") * (term.label != own.label))
         finite = self._new[np.isfinite(self._new).reshape(len(self._new), -1).all(axis=1)]
         bounds = [finite.min(axis=0), finite.max(axis=0), finite.max(axis=0) + 1] if len(finite) else []
@@ -161,26 +182,47 @@ class TermSearch:
         delta = np.round(self._new - self._old, 9)
         return {":=": self._new, "+=": delta, "-=": -delta} if self._slot.feature else {"+=": delta, "-=": -delta}
 
-    def _fitting(self, batch: _Batch, rows: object = slice(None), shifted: bool = True) -> Iterator[Proposal]:
+    def _matches(self, batch: _Batch, rows: Ints | slice = slice(None), shifted: bool = True) -> Iterator[_Match]:
         """The terms that give most values, as they are or with a constant added."""
-        found: list[tuple[float, Assignment, int, Column | None]] = []
-        for op, goal in self._goals().items():
-            goal = goal[rows]  # type: ignore[index]
-            found += [(merit, op, n, None) for merit, n in self._best(batch.values == goal, batch.prices, 0)]
+        for op, whole in self._goals().items():
+            goal = whole[rows]
+            for n, hits in self._best(batch.values == goal, batch.prices, rows):
+                yield _Match(hits, batch.prices[n], op, batch, n)
             for pivot in {0, len(goal) // 2} if shifted and self.numeric else ():
-                gaps = np.round(goal - batch.values, 9)
-                matches = (gaps == gaps[:, pivot, None]) & _rowwise(gaps[:, pivot, None] != 0, np.any)
-                found += [(merit, op, n, gaps[n, pivot]) for merit, n in self._best(matches, batch.prices + 3, 1)]
-        for _, op, n, gap in sorted(found, key=lambda entry: -entry[0])[:_KEPT]:
-            if (term := batch.build(n)) and fits(term.type, self._type):
-                yield Proposal(op, term if gap is None else self._shifted(term, gap))
+                gaps = goal - batch.values
+                moved = np.abs(gaps[:, pivot]).reshape(len(gaps), -1).sum(axis=1) > _ROUNDING
+                prices = np.where(moved, batch.prices + SHIFT, np.inf)
+                for n, hits in self._best(np.abs(gaps - gaps[:, pivot, None]) < _ROUNDING, prices, rows):
+                    yield from [_Match(hits, prices[n], op, batch, n, gaps[n, pivot])] * (hits.sum() > 1)
 
-    def _best(self, matches: np.ndarray, prices: Column, free: int) -> list[tuple[float, int]]:
-        """`free` matches come by themselves, since a constant was chosen for them."""
-        counts = (matches.all(axis=2) if matches.ndim > 2 else matches).sum(axis=1) - free
-        merits = np.where(counts > 0, counts * self._weight * 3 - prices, -np.inf)
+    def _best(self, matches: np.ndarray, prices: Column, rows: Ints | slice) -> list[tuple[int, Column]]:
+        """Terms by their numbers, each with what it saves on each change."""
+        if matches.ndim > 2:
+            matches = reduce(np.logical_and, np.moveaxis(matches, 2, 0))
+        worth = self._worth[rows] * len(self._worth) / matches.shape[1]
+        merits = np.where(matches.any(axis=1), matches @ worth - prices, -np.inf)
         best = np.argpartition(-merits, _KEPT)[:_KEPT] if len(merits) > _KEPT else np.arange(len(merits))
-        return [(merits[n], n) for n in sorted(best.tolist()) if merits[n] > -3]
+        return [(n, matches[n] * worth) for n in sorted(best.tolist()) if merits[n] > -SHIFT]
+
+    def _proposals(self, matches: Iterable[_Match]) -> Iterator[Proposal]:
+        """A greedy cover of the sample, and then the best of the rest. Only a few of those that say the same are tried."""
+        alike, found = Counter[bytes](), []
+        for match in sorted(matches, key=lambda match: match.price):
+            if alike[key := match.hits.tobytes()] < _ALIKE and (term := match.batch.build(match.number)):
+                alike[key] += fits(term.type, self._type)
+                found += [(match, term)] * fits(term.type, self._type)
+        if not found:
+            return
+        hits, prices = np.array([match.hits for match, _ in found]), np.array([match.price for match, _ in found])
+        chosen, left = (
+            np.argsort(prices - hits.sum(axis=1), kind="stable")[: _KEPT // 2].tolist(),
+            np.ones(hits.shape[1]),
+        )
+        while len(chosen) < _KEPT and (merits := hits @ left - prices)[best := int(merits.argmax())] > 0:
+            chosen += np.flatnonzero((hits == hits[best]).all(axis=1)).tolist()
+            left *= hits[best] == 0
+        for match, term in map(found.__getitem__, dict.fromkeys(chosen)):
+            yield Proposal(match.op, term if match.gap is None else self._shifted(term, match.gap))
 
     def _shifted(self, term: Term, gap: Column) -> Term:
         backwards = np.ndim(gap) == 0 and gap < 0
@@ -200,7 +242,12 @@ class TermSearch:
                 if count > 1 and self._slot.feature:
                     zero = not np.any(total)
                     expr = Neg(term.expr) if zero else Sub(self._constant(total, 0).expr, term.expr)
-                    yield Proposal(":=", term._replace(expr=expr, price=term.price + (0.7 if zero else 1.3)))
+                    yield Proposal(
+                        ":=",
+                        term._replace(
+                            expr=expr, price=term.price + (0.7 if zero else 1 + log(1 + float(np.abs(total).sum())))
+                        ),
+                    )
             with np.errstate(invalid="ignore", divide="ignore"):
                 flat = values.reshape(len(values), -1)
                 ratios = np.round((delta * flat).sum(axis=1) / (flat * flat).sum(axis=1), 9)
@@ -211,8 +258,14 @@ class TermSearch:
                     yield Proposal("+=" if ratio > 0 else "-=", term._replace(expr=times, type=self._type, price=price))
 
 
-def _rowwise(matches: np.ndarray, reduce: Callable[..., np.ndarray]) -> np.ndarray:
-    return reduce(matches, axis=2, keepdims=True) if matches.ndim > 2 else matches
+def surprise(old: Column, new: Column) -> Column:
+    """The length of each change, if it is spelled out as a value or as a step, by how often that occurs."""
+
+    def rarity(values: Column) -> Column:
+        _, inverse, counts = np.unique(keys(values), return_inverse=True, return_counts=True)
+        return np.log(len(values) / counts[inverse])  # type: ignore[no-any-return]
+
+    return np.minimum(rarity(new), rarity(new - old))
 
 
 def _turns(term: Term) -> Iterator[Term]:

@@ -16,7 +16,6 @@ from rulekit.logic.checking import checked
 from rulekit.logic.dependencies import calls
 from rulekit.logic.formulas import FALSE, TRUE, Const, Exists, Expr, Var, all_of, conjuncts
 from rulekit.logic.nodes import Node, map_children, walk
-from rulekit.logic.prettify import prettified
 from rulekit.logic.rules import Choose, Effect, Ending, ForEach, Outcome, Rule, Trigger, When
 from rulekit.logic.schema import ActionType, Given
 from rulekit.logic.simplify import adds_up, simplify
@@ -49,7 +48,7 @@ def written(vocabulary: Model, fits: Sequence[Fit], endings: Sequence[Expr], sco
     model = replace(
         model, definitions=(*model.definitions, *(replace(definition, above=()) for definition in invented))
     )
-    return prettified(checked(model), keep=len(vocabulary.definitions))
+    return checked(model)
 
 
 def _rules(fit: Fit, scopes: Scopes) -> Iterator[Rule]:

@@ -28,7 +28,7 @@ TERMS = (attributes.objects, attributes.values, definitions.terms, cells.cells, 
 
 LATER_TERMS = (
     (distances.distances, 3.0),
-    (lines.lines, 4.0),
+    (lines.lines, 6.0),
     (aggregates.aggregates, 4.5),
     (arithmetic.arithmetic, 5.0),
 )

@@ -61,6 +61,8 @@ def with_terms(scope: Scope, focus: Sequence[Term]) -> Iterator[Literal]:
             set(term.classes) <= scope.unique and term.classes for term in (one, other)
         ):
             continue  # That would only be a roundabout way to name a class.
+        if other.derived and one.names <= other.names and one.label in (other.label, "") and other.label:
+            continue  # `x < x + step` is a roundabout way to test the step.
         alike = one.label == other.label or bool(one.classes) or "" in (one.label, other.label)
         if not alike and one.label.endswith("]") and other.label.endswith("]"):
             continue

@@ -8,7 +8,7 @@ from rulekit.learners.induction.grammar.scope import Scope, Term, names_of
 from rulekit.logic.formulas import Add, Compare, Const, Exists, Expr, First, Neg, Not, Sub, Var, Variable
 from rulekit.logic.types import Int, Objects
 
-LINE = 2.5
+LINE = 4.0
 SEVERAL_CLASSES = 1.0
 
 

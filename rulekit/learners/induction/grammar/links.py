@@ -11,7 +11,7 @@ from rulekit.logic.schema import Attribute, Relation
 from rulekit.logic.types import BOOL, Int, Objects
 
 LINK = 2.0
-ANY_CLASS = 0.5
+ANY_CLASS = 1.5
 """Over all the classes that have an attribute."""
 RELATION = 1.2
 LINE = 1.5

@@ -137,7 +137,8 @@ class Scope:
             column = self.column(term)
         except TooLarge:
             return None
-        return known(column).any() and (type(term.type), term.label, hash((column + 0.0).tobytes()))
+        telling = (column != column[:1]).any() if term.derived and len(column) > 1 else True
+        return telling and known(column).any() and (type(term.type), term.label, hash((column + 0.0).tobytes()))
 
     def column(self, term: Term) -> Column:
         return self.table.column(term.expr)
