@@ -193,7 +193,7 @@ class TermSearch:
                 moved = np.abs(gaps[:, pivot]).reshape(len(gaps), -1).sum(axis=1) > _ROUNDING
                 prices = np.where(moved, batch.prices + SHIFT, np.inf)
                 for n, hits in self._best(np.abs(gaps - gaps[:, pivot, None]) < _ROUNDING, prices, rows):
-                    yield from [_Match(hits, prices[n], op, batch, n, gaps[n, pivot])] * (hits.sum() > 1)
+                    yield from [_Match(hits, prices[n], op, batch, n, gaps[n, pivot])] * int(np.count_nonzero(hits) > 1)
 
     def _best(self, matches: np.ndarray, prices: Column, rows: Ints | slice) -> list[tuple[int, Column]]:
         """Terms by their numbers, each with what it saves on each change."""
