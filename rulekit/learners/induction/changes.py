@@ -14,11 +14,12 @@ import numpy as np
 
 from rulekit.learners.induction.dataset import NONE_CODE, Column, Dataset, Ints, Mask
 from rulekit.learners.induction.evaluate import equal, known
-from rulekit.learners.induction.grammar.attributes import attribute_of
+from rulekit.learners.induction.grammar.attributes import attribute_of, objects as reached
 from rulekit.learners.induction.grammar.scope import Scope, Term, names_of, price_of
 from rulekit.learners.induction.scopes import TIME, Scopes, Setting
+from rulekit.learners.induction.strips import strips_effects
 from rulekit.logic.dependencies import Feature
-from rulekit.logic.formulas import TRUE, Apply, Atom, Expr
+from rulekit.logic.formulas import TRUE, Apply, Atom, Expr, Named
 from rulekit.logic.types import BOOL, Objects
 
 Pattern = tuple[Term, ...]
@@ -105,7 +106,7 @@ def _values(feature: Feature, states: Ints, objects: Sequence[Ints], data: Datas
     return old, new, lasting
 
 
-def _changed(feature: Feature, data: Dataset) -> Changed:
+def changes_of(feature: Feature, data: Dataset) -> Changed:
     if feature.kind in ("attribute", "objects"):
         objects = data.own_objects(feature.name)[:, None]
         states = data.state_of[objects[:, 0]]
@@ -125,12 +126,14 @@ class Cover(NamedTuple):
 
     patterns: list[Pattern]
     missed: Ints
+    results: tuple[bool, ...] = ()
+    """If the action always adds or removes the facts of its patterns: which of the two, for each."""
 
 
 class Changes:
     def __init__(self, scopes: Scopes) -> None:
         self._scopes, self._data = scopes, scopes.data
-        found = {feature: _changed(feature, self._data) for feature in _features(self._data)}
+        found = {feature: changes_of(feature, self._data) for feature in _features(self._data)}
         self.changed = {feature: changed for feature, changed in found.items() if len(changed.times)}
 
     @cached_property
@@ -147,6 +150,8 @@ class Changes:
     def _cover(self, feature: Feature, changed: Changed, action: str) -> Cover:
         scope = self._scopes[Setting((), frozenset([action]))]
         rows = np.minimum(np.searchsorted(scope.table.variable(TIME), changed.times), len(scope.table) - 1)
+        if feature.kind == "relation" and (cover := self._strips_cover(feature, changed, scope, rows)):
+            return cover
         naming = [
             {
                 term: scope.table.rows(term.expr)[rows] == objects
@@ -168,6 +173,18 @@ class Changes:
             left &= ~named
         return Cover(patterns, changed.times[left])
 
+    def _strips_cover(self, feature: Feature, changed: Changed, scope: Scope, rows: Ints) -> Cover | None:
+        """Effects that hold in every step or, failing that, in every step that changed anything."""
+        times, links = scope.table.variable(TIME), self._scopes.links
+        given = [term for term in scope.variables if term.classes and not any(links[n].variables for n in term.names)]
+        given += (term for term in reached(scope, ()) if isinstance(term.expr, Named))
+        terms, sampled = {term: scope.table.rows(term.expr) for term in given}, times[rows] == changed.times
+        eventful = np.isin(times, np.concatenate([other.times for other in self.changed.values()]))
+        for steps in (np.ones(len(times), bool), eventful):
+            if found := strips_effects(feature.name, scope.table, terms, rows[sampled], changed.objects[sampled], steps):
+                return Cover([*found], changed.times[:0], (*found.values(),) if steps.all() else ())
+        return None
+
     def _plain(self, pattern: Pattern) -> bool:
         """Whether it has only arguments and named or unique objects."""
         return not any(link.variables and link.condition != TRUE for link in self._scopes.needed(names_of(*pattern)))
@@ -180,17 +197,17 @@ class Changes:
 
     def slots(self, excused: Sequence[str] = ()) -> list[Slot]:
         """The parts of the state that change. What patterns miss under an `excused` action is left out."""
-        users: dict[tuple[Feature, Pattern | None, tuple[Pattern, ...]], set[str]] = defaultdict(set)
+        users: dict[tuple[Feature, Pattern | None, tuple[Pattern, ...], tuple[bool, ...]], set[str]] = defaultdict(set)
         for action, covers in self.covers.items():
             for feature, cover in covers.items():
                 if len(cover.missed) and action not in excused:
-                    users[feature, None, ()].add(action)
+                    users[feature, None, (), ()].add(action)
                 else:
                     for n, pattern in enumerate(cover.patterns):
-                        users[feature, pattern, tuple(cover.patterns[:n])].add(action)
+                        users[feature, pattern, tuple(cover.patterns[:n]), cover.results[n : n + 1]].add(action)
         found = []
-        for (feature, pattern, earlier), actions in users.items():
-            alone = all(key[0] != feature or key[1] == pattern for key in users)
+        for (feature, pattern, earlier, result), actions in users.items():
+            alone = not result and all(key[0] != feature or key[1] == pattern for key in users)
             if alone and (
                 pattern is None or not any(not link.variables for link in self._scopes.needed(names_of(*pattern)))
             ):

@@ -16,7 +16,7 @@ from rulekit.logic.checking import checked
 from rulekit.logic.dependencies import calls
 from rulekit.logic.formulas import FALSE, TRUE, Const, Exists, Expr, Var, all_of, conjuncts
 from rulekit.logic.nodes import Node, map_children, walk
-from rulekit.logic.rules import Choose, Effect, Ending, ForEach, Outcome, Rule, Trigger, When
+from rulekit.logic.rules import Choose, Effect, Ending, ForEach, Outcome, Rule, SetFact, Trigger, When
 from rulekit.logic.schema import ActionType, Given
 from rulekit.logic.simplify import adds_up, simplify
 from rulekit.logic.substitution import free_variables, fresh, substitute
@@ -136,6 +136,8 @@ def _references(node: Node, scopes: Scopes) -> set[str]:
 
 def _given(node: Any, links: Sequence[Link]) -> Any:
     """The node, given that these links hold: it no longer binds their variables, nor tests them again."""
+    if isinstance(node, SetFact):
+        return node
     node = map_children(node, lambda child: _given(child, links))
     if isinstance(node, Exists):
         for link in links:
