@@ -1,6 +1,6 @@
 """The learner that chooses the rules which describe its observations most briefly.
 
-A fit reads `observations` and goes through `effects`, `conditions`, `laws`, `drafting` and `writing`.
+Its rules come from `induction`, and its preconditions from `traces`.
 """
 
 from rulekit.learners.mdl.learner import Mdl

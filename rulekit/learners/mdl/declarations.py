@@ -16,4 +16,11 @@ def completed(declared: Schema, seen: Schema) -> Schema:
     classes += [cls for cls in seen.classes if cls.name not in declared.class_named]
     relations = [relation for relation in seen.relations if relation.name not in declared.relation_named]
     actions = [action for action in seen.actions if action.name not in declared.action_named]
-    return Schema(tuple(classes), (*declared.relations, *relations), declared.objects, (*declared.actions, *actions))
+    functions = [function for function in seen.functions if function.name not in declared.function_named]
+    return Schema(
+        tuple(classes),
+        (*declared.relations, *relations),
+        declared.objects,
+        (*declared.actions, *actions),
+        (*declared.functions, *functions),
+    )

@@ -8,6 +8,7 @@ from rulekit.learners.induction import constants
 from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.engine import induce
 from rulekit.learners.mdl.evidence import Evidence
+from rulekit.learners.mdl.traces.layer import Traces
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
 
@@ -25,20 +26,23 @@ class Fit(NamedTuple):
 
 
 def fitted(vocabulary: Model, transitions: Sequence[Transition], budget: Budget) -> Fit:
+    traces = Traces(vocabulary, transitions, budget)
+    transitions = traces.admitted
     size = sum(len(group) for t in transitions for group in t.state.groups.values())
     stride = 1 + max(len(transitions) // (_TRANSITIONS + 1), size // _OBJECTS)
     sample, urgent = transitions[::stride], list[Transition]()
-    evidence, wrong = _judged(induce(vocabulary, sample, budget), transitions, budget)
+    model, remarks = traces.completed(induce(vocabulary, sample, budget))
+    evidence, wrong = _judged(model, traces.transitions, budget)
     for _ in range(_ROUNDS - 1):
         unseen = stride > 1 or size > constants.EXAMPLES
         if budget.spent or not (unseen and 0 < len(wrong) < len(transitions) / 20) or evidence.model.stochastic:
             break
         urgent += wrong[:: 1 + len(wrong) // _COUNTEREXAMPLES]
-        model = induce(vocabulary, [*sample, *urgent], budget, len(urgent))
-        if budget.spent or len((again := _judged(model, transitions, budget))[1]) >= len(wrong):
+        model, others = traces.completed(induce(vocabulary, [*sample, *urgent], budget, len(urgent)))
+        if budget.spent or len((again := _judged(model, traces.transitions, budget))[1]) >= len(wrong):
             break
-        evidence, wrong = again
-    return Fit(evidence, ["The search was cut short, so these are the best rules so far."] * budget.spent)
+        (evidence, wrong), remarks = again, others
+    return Fit(evidence, remarks + ["The search was cut short, so these are the best rules so far."] * budget.spent)
 
 
 def _judged(model: Model, transitions: Sequence[Transition], budget: Budget) -> tuple[Evidence, list[Transition]]:

@@ -12,7 +12,9 @@ from rulekit.learners.induction.vocabulary import with_references
 from rulekit.learners.mdl.declarations import completed
 from rulekit.learners.mdl.evidence import Evidence
 from rulekit.learners.mdl.fitting import Fit, fitted
-from rulekit.logic.schema import ActionType, Schema
+from rulekit.learners.mdl.traces.inference import inferred
+from rulekit.learners.mdl.traces.signature import Signature
+from rulekit.logic.schema import Schema
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import ActionLike, StateLike, as_action, as_state, as_transition
 from rulekit.runtime.prediction import NOISE_DENSITY, Prediction
@@ -40,7 +42,7 @@ class Mdl(Learner):
 
     def __init__(self, signature: Model | None = None) -> None:
         super().__init__()
-        self._signature = signature
+        self._signature = signature and Signature(signature)
         self._transitions: list[Transition] = []
         self._fit = Fit(Evidence(Model(Schema())))
         self._schema = self._watcher.schema()
@@ -51,12 +53,21 @@ class Mdl(Learner):
 
     def fit(self, transitions: Iterable[Any]) -> Self:
         for transition in map(as_transition, transitions):
+            self._admit(transition)
             self._watcher.see(transition)
             self._transitions.append(transition)
             self._seen += 1
             self._surprised = True
         self._current()
         return self
+
+    def update(self, transition: Transition) -> bool | None:
+        self._admit(transition)
+        return super().update(transition)
+
+    def _admit(self, transition: Transition) -> None:
+        if self._signature:
+            self._signature.admit(transition)
 
     def _learn(self, transition: Transition) -> bool:
         foreseen, possible = self._check(transition)
@@ -96,6 +107,8 @@ class Mdl(Learner):
 
     def model(self) -> Model:
         fit = self._current()
+        if self._signature and self._seen:
+            self._signature.warn_of_missing_facts(self._watcher.schema())
         self._shown = self._shown or fit.evidence.annotated()
         return self._shown
 
@@ -110,7 +123,9 @@ class Mdl(Learner):
         return [*fit.remarks, *fit.evidence.remarks()]
 
     def _current(self) -> Fit:
-        due = self._surprised or (not self._exact and self._seen > self._fitted * (1 + DRIFT))
+        # Steps that were foreseen still sharpen probabilities, and show what actions avoid.
+        drifting = not self._exact or bool(self._schema.relations)
+        due = self._surprised or (drifting and self._seen > self._fitted * (1 + DRIFT))
         late = self.deadline is not None and time.monotonic() > self.deadline
         if due and not (late and self._fitted):
             self._refit()
@@ -128,11 +143,11 @@ class Mdl(Learner):
             raise KeyboardInterrupt
 
     def _vocabulary(self, seen: Schema, transitions: Sequence[Transition]) -> Model:
-        if not (signature := self._signature):
-            return Model(with_references(seen, transitions))
+        if not self._signature:
+            return Model(with_references(inferred(seen, transitions), transitions))
+        signature = self._signature.model
         schema = with_references(completed(signature.schema, seen), transitions, signature.schema)
-        actions = tuple(ActionType(action.name, action.parameters) for action in schema.actions)
-        return Model(replace(schema, actions=actions), signature.definitions, domain=signature.domain)
+        return replace(signature, schema=schema)
 
 
 def _conditions(model: Model) -> object:

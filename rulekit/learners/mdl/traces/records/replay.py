@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.learners.mdl.relational.records.tracks import Array, Lifted, Tracks
+from rulekit.learners.mdl.traces.records.tracks import Array, Lifted, Tracks
 
 _SWEEPS = 4
 _FALLIBLE = 0.1

@@ -6,7 +6,7 @@ the action's arguments, and each state may record it wrongly. Expectation maximi
 
 import numpy as np
 
-from rulekit.learners.mdl.relational.records.tracks import Array, Tracks
+from rulekit.learners.mdl.traces.records.tracks import Array, Tracks
 
 _ROUNDS = 12
 _MOST_ADDED = 0.1

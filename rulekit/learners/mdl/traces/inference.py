@@ -1,10 +1,14 @@
-"""Objects that rules must name although no signature does, such as the one kitchen that trays are loaded in."""
+"""What a signature would have declared: parent classes, and objects that rules must name, such as the one kitchen."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from math import log
+from typing import Any
 
-from rulekit.logic.schema import NamedObject
+from rulekit.logic.schema import Class, NamedObject, Schema
+from rulekit.logic.substitution import fresh
+from rulekit.logic.types import Objects
 from rulekit.runtime.state import Id, State
 from rulekit.runtime.transition import Action, Transition
 
@@ -16,7 +20,41 @@ Mention = tuple[str, int, Id, tuple[int, ...]]
 """A relation, a place in it, the object there, and the action's argument in each other place."""
 
 
-def constants(transitions: Sequence[Transition]) -> tuple[NamedObject, ...]:
+def inferred(seen: Schema, transitions: Sequence[Transition]) -> Schema:
+    return replace(_with_parents(seen), objects=_constants(transitions)) if seen.relations else seen
+
+
+def _with_parents(schema: Schema) -> Schema:
+    """A parent class for each union of classes without attributes, as far as they nest. STRIPS has no unions."""
+    plain = {cls.name for cls in schema.classes if not cls.attributes}
+    types = [p.type for action in schema.actions for p in action.parameters]
+    types += (place for relation in schema.relations for place in relation.places)
+    unions = dict.fromkeys(t for t in types if isinstance(t, Objects) and t.classes[1:] and plain >= {*t.classes})
+    parents: dict[Objects, str] = {}
+    for union in unions:
+        own = set(union.classes)
+        if all(own & {*other.classes} in (set(), own, {*other.classes}) for other in parents):
+            name = "_or_".join(union.classes) if len(own) == 2 else "thing"
+            parents[union] = fresh(name, [*schema.class_named, *parents.values()])
+    widest_first = sorted(parents, key=lambda union: -len(union.classes))
+
+    def parent(*classes: str) -> tuple[str, ...]:
+        return tuple(parents[union] for union in reversed(widest_first) if {*classes} < {*union.classes})[:1]
+
+    def named(type: Any) -> Any:
+        return Objects((parents[type],)) if type in parents else type
+
+    classes = [Class(parents[union], (), parent(*union.classes)) for union in widest_first]
+    classes += (replace(cls, parents=parent(cls.name)) for cls in schema.classes)
+    relations = (replace(r, places=tuple(map(named, r.places))) for r in schema.relations)
+    actions = (
+        replace(action, parameters=tuple(replace(p, type=named(p.type)) for p in action.parameters))
+        for action in schema.actions
+    )
+    return replace(schema, classes=tuple(classes), relations=tuple(relations), actions=tuple(actions))
+
+
+def _constants(transitions: Sequence[Transition]) -> tuple[NamedObject, ...]:
     """The objects of every state that a changing relation ties to an action's arguments whenever it is taken."""
     changing = {
         relation

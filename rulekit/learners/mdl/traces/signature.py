@@ -1,18 +1,13 @@
-"""The vocabulary that rules are written in: a signature's, completed by the data, or else the data's own."""
+"""Checking transitions against a signature."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
-from rulekit.errors import RulekitError, suggest
-from rulekit.learners.mdl.declarations import completed
-from rulekit.learners.mdl.relational.constants import constants
+from rulekit.errors import RulekitError, suggest, warn
 from rulekit.logic.formulas import TRUE
 from rulekit.logic.printer import show_type
 from rulekit.logic.renaming import loose_match
-from rulekit.logic.schema import ActionType, Class, Schema
-from rulekit.logic.substitution import fresh
-from rulekit.logic.types import Objects
+from rulekit.logic.schema import ActionType, Schema
 from rulekit.runtime.fitting import Fitter
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import NO_FACTS, State, Table
@@ -26,9 +21,24 @@ class Signature:
         actions = tuple(ActionType(action.name, action.parameters, TRUE) for action in model.schema.actions)
         self._fitter = Fitter(Model(replace(model.schema, actions=actions), model.definitions, domain=model.domain))
         self._checked: Mapping[str, Table] = {}
+        self._missed: set[str] = set()
+
+    @property
+    def model(self) -> Model:
+        return self._fitter.model
 
     def admit(self, transition: Transition) -> None:
-        """Refuse a transition that contradicts the declarations, and take on its spelling of their names."""
+        """Refuse a transition that contradicts the declarations, and take on its spelling of their names.
+
+        Where neither has facts, the signature may leave out whatever the data shows.
+        """
+        try:
+            if self.model.schema.relations or transition.state.tables or transition.next.tables:
+                self._check(transition)
+        except RulekitError as error:
+            raise error.at(transition.span) from None
+
+    def _check(self, transition: Transition) -> None:
         schema, action = self._fitter.model.schema, transition.action
         for state in (transition.state, transition.next):
             for relation in state.tables:
@@ -55,44 +65,11 @@ class Signature:
                         raise RulekitError(f"`{name}` needs {show_type(place)} here, but `{id}` is of class {cls}")
         self._checked = state.tables
 
-    def vocabulary(self, seen: Schema) -> Model:
-        model = self._fitter.model
-        return replace(model, schema=completed(model.schema, seen))
-
-
-def inferred(seen: Schema, transitions: Sequence[Transition]) -> Model:
-    """The vocabulary without a signature."""
-    return Model(replace(_with_parents(seen), objects=constants(transitions)))
-
-
-def _with_parents(schema: Schema) -> Schema:
-    """A parent class for each union of classes without attributes, as far as they nest. STRIPS has no unions."""
-    plain = {cls.name for cls in schema.classes if not cls.attributes}
-    types = [p.type for action in schema.actions for p in action.parameters]
-    types += (place for relation in schema.relations for place in relation.places)
-    unions = dict.fromkeys(t for t in types if isinstance(t, Objects) and t.classes[1:] and plain >= {*t.classes})
-    parents: dict[Objects, str] = {}
-    for union in unions:
-        own = set(union.classes)
-        if all(own & {*other.classes} in (set(), own, {*other.classes}) for other in parents):
-            name = "_or_".join(union.classes) if len(own) == 2 else "thing"
-            parents[union] = fresh(name, [*schema.class_named, *parents.values()])
-    widest_first = sorted(parents, key=lambda union: -len(union.classes))
-
-    def parent(*classes: str) -> tuple[str, ...]:
-        return tuple(parents[union] for union in reversed(widest_first) if {*classes} < {*union.classes})[:1]
-
-    def named(type: Any) -> Any:
-        return Objects((parents[type],)) if type in parents else type
-
-    classes = [Class(parents[union], (), parent(*union.classes)) for union in widest_first]
-    classes += (replace(cls, parents=parent(cls.name)) for cls in schema.classes)
-    relations = (replace(r, places=tuple(map(named, r.places))) for r in schema.relations)
-    actions = (
-        replace(action, parameters=tuple(replace(p, type=named(p.type)) for p in action.parameters))
-        for action in schema.actions
-    )
-    return Schema(tuple(classes), tuple(relations), (), tuple(actions))
+    def warn_of_missing_facts(self, seen: Schema) -> None:
+        for name in self.model.schema.relation_named:
+            if name not in seen.relation_named and name not in self._missed:
+                self._missed.add(name)
+                warn(f"no state has a fact of `{name}`; if static facts were left out, preconditions are missing")
 
 
 def _must_know(kind: str, name: str, declared: list[str]) -> None:

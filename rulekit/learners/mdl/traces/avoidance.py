@@ -6,21 +6,21 @@ useless, which is why the evidence must mostly be strong.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import combinations
 from math import log, prod
 from typing import NamedTuple
 
-from rulekit.learners.mdl.relational.features import overlap
-from rulekit.learners.mdl.relational.masks import Mask, mask_of, members
-from rulekit.learners.mdl.relational.scope import Scope
+import numpy as np
+
+from rulekit.learners.induction.budget import Budget
+from rulekit.learners.mdl.traces.operators import fact_effects, own_rules
+from rulekit.learners.mdl.traces.steps import Steps, batches
 from rulekit.logic.formulas import Atom, Compare, Expr, Var, conjuncts
-from rulekit.logic.nodes import walk
-from rulekit.logic.rules import SetFact
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import free_variables
+from rulekit.runtime.changes import ConflictError
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
-from rulekit.runtime.transition import Action
+from rulekit.runtime.transition import Action, Transition
 
 _STRONG = 15.0
 """In nats: random play would avoid the condition for so long once in three million times."""
@@ -41,53 +41,61 @@ class Option(NamedTuple):
     chance: float
 
 
-def avoided(model: Model, taken: dict[str, Scope], states: Sequence[State]) -> dict[str, list[Expr]]:
-    """For each action, given the rows in which it worked, the conditions under which no plan should take it."""
+def avoided(
+    model: Model, worked: dict[str, list[Transition]], transitions: Sequence[Transition], budget: Budget
+) -> dict[str, list[Expr]]:
+    """For each action, given the steps in which it worked, the conditions under which no plan should take it."""
     options: dict[str, list[Option]] = defaultdict(list)
-    for state in states[:: 1 + len(states) // _MOST_STATES] if taken else ():
-        if all(_groundings(model, action, state) <= _MOST_GROUNDINGS for action in model.schema.actions):
-            actions = model.evaluator.actions(state)
-            for action in actions:
-                options[action.name].append(Option(state, action, 1 / len(actions)))
-    declared = model.schema.action_named
-    return {name: list(_avoided(model, declared[name], scope, options[name])) for name, scope in taken.items()}
+    try:
+        for state in (t.state for t in transitions[:: 1 + len(transitions) // _MOST_STATES] if worked):
+            if not budget.spent and all(_groundings(model, a, state) <= _MOST_GROUNDINGS for a in model.schema.actions):
+                actions = model.evaluator.actions(state)
+                for action in actions:
+                    options[action.name].append(Option(state, action, 1 / len(actions)))
+        declared = model.schema.action_named
+        return {name: [*_avoided(model, declared[name], worked[name], options[name], budget)] for name in worked}
+    except KeyboardInterrupt:
+        budget.interrupted = True
+        return {}
 
 
-def _avoided(model: Model, action: ActionType, taken: Scope, options: Sequence[Option]) -> Iterator[Expr]:
-    sample = options[:: 1 + len(options) // _MOST_OPTIONS]
-    useful = [option for option in sample if model.evaluator.successor(option.state, option.action) != option.state]
-    scope = Scope.of(model, [o.state for o in useful], action.parameters, [o.action.arguments for o in useful])
-    met = _circumstances(taken)
-    unmet = {condition: rows for condition, rows in _circumstances(scope).items() if condition not in met}
-    left = scope.everything
+def _avoided(
+    model: Model, action: ActionType, worked: Sequence[Transition], options: Sequence[Option], budget: Budget
+) -> Iterator[Expr]:
+    sample = options[:: 1 + len(options) // _MOST_OPTIONS] if worked else ()
+    useful = [o for o in sample if not budget.spent and _is_useful(o, model)]
+    if not useful:
+        return
+    unmet = Steps(model, action, [Transition(o.state, o.action, o.state) for o in useful]).conditions
+    for batch in batches(worked):
+        if budget.spent or not unmet:
+            return
+        met = Steps(model, action, batch).conditions
+        unmet = {condition: rows for condition, rows in unmet.items() if condition not in met}
+    chances = np.array([option.chance for option in useful])
 
     def evidence(condition: Expr) -> float:
         """How unlikely it is that random play never met the condition, in nats."""
-        rest = sum(useful[row].chance for row in members(left & ~unmet[condition]))
-        return len(taken.states) * log(sum(useful[row].chance for row in members(left)) / rest) if rest else 0
+        rest = chances[~unmet[condition]].sum()
+        return len(worked) * log(chances.sum() / rest) if rest else 0
 
     needed = {condition: _needed(condition, model, action) for condition in unmet}
     while convincing := [condition for condition in unmet if evidence(condition) > needed[condition]]:
         best = max(convincing, key=lambda condition: evidence(condition) - needed[condition])
         yield best
-        left &= ~unmet.pop(best)
+        chances[unmet.pop(best)] = 0
 
 
-def _circumstances(scope: Scope) -> dict[Expr, Mask]:
-    """The rows in which each atom holds, and those in which two arguments are one object or two, if there are any."""
-    found: dict[Expr, Mask] = {}
-    for one, other in combinations((term for term in scope.terms if not term.named), 2):
-        if overlap(scope, one.variable, other.variable):
-            same = mask_of([row for row, (a, b) in enumerate(zip(one.values, other.values)) if a is b])
-            found[Compare("=", one.expr, other.expr)] = same
-            found[Compare("!=", one.expr, other.expr)] = scope.everything & ~same
-    found |= {pattern.atom(): rows for pattern, rows in scope.atoms.items()}
-    return {condition: rows for condition, rows in found.items() if rows}
+def _is_useful(option: Option, model: Model) -> bool:
+    try:
+        return model.evaluator.predict(option.state, option.action).most_likely() != option.state
+    except ConflictError:
+        return True
 
 
 def _needed(condition: Expr, model: Model, action: ActionType) -> float:
     """The evidence that it takes. Two arguments that were always one object leave it open which an effect means."""
-    effects = [node for rule in model.rules_about[action.name] for node in walk(rule) if isinstance(node, SetFact)]
+    effects = fact_effects(own_rules(model, action))
     names = free_variables(condition)
     match condition:
         case Compare("!=") if any(names & free_variables(effect) for effect in effects):
