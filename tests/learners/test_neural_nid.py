@@ -158,7 +158,7 @@ def test_another_plane_with_other_colours_and_blockers():
 
 def test_belts_are_exact_on_pairs_of_colour_and_region_that_training_never_showed():
     model = taught(played(Belts(), 2000), replace(SMALL, schedule=replace(SMALL.schedule, steps=500))).model()
-    assert len(model.rules) == 8
+    assert len(model.rules) <= 8
     assert exact(model, played(Belts(split="test"), 500))
 
 

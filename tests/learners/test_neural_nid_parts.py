@@ -1,7 +1,7 @@
 """The parts of Neural NID, each against the paper's equations or a plain restatement."""
 
 from dataclasses import replace
-from itertools import islice, product
+from itertools import islice
 from math import log
 
 import numpy as np
@@ -10,14 +10,11 @@ import pytest
 pytest.importorskip("torch")
 
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
 from torch.nn.functional import binary_cross_entropy, conv1d, one_hot
 
 import rulekit
 from rulekit.analysis.rollouts import rollout_error
 from rulekit.errors import RulekitError
-from rulekit.learners.neural_nid import covering
 from rulekit.learners.neural_nid.baselines import train_baselines
 from rulekit.learners.neural_nid.embeddings import silhouette
 from rulekit.learners.neural_nid.layout import find_layout
@@ -86,24 +83,6 @@ def test_silhouette_by_hand():
     points = np.array([[0], [1], [4], [9]], dtype=np.float32)
     assert silhouette(points, "aabc") == pytest.approx((3 / 4 + 2 / 3 + 0 + 0) / 4)
     assert silhouette(points, "aaaa") is None
-
-
-@given(st.dictionaries(st.tuples(*[st.integers(0, 2)] * 3), st.integers(0, 2), min_size=1), st.booleans())
-def test_boxes_hold_exactly_their_rows_and_never_meet_those_of_another_label(labelled, apart):
-    table, labels = np.array([*labelled]), np.array([*labelled.values()])
-    everywhere = np.array([*product(range(3), repeat=3)])
-    sets = [frozenset(values) for values in ([0], [1], [2], [0, 1], [0, 2], [1, 2])]
-    tests = [covering.Test(column, values) for column in range(3) for values in sets]
-    search = covering.Search(table, tests, firm=np.ones(len(table), dtype=bool))
-    earlier = []
-    for label in (1, 2):
-        boxes = covering.without_repeats(search.cover(labels == label, {}, earlier, apart), 0, range(3))
-        held = sum((covering.inside(table, box) for box in boxes), np.zeros(len(table)))
-        assert ((held > 0) == (labels == label)).all()
-        for box in boxes:
-            for other in earlier + [other for other in boxes if apart and other is not box]:
-                assert not (covering.inside(everywhere, box) & covering.inside(everywhere, other)).any()
-        earlier += boxes
 
 
 @pytest.mark.parametrize(("name", "least"), [("mlp", 0.9), ("cnn-1", 0.05), ("cnn-3", 0.8)])

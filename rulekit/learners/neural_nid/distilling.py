@@ -1,30 +1,56 @@
-"""From a network to rules: it labels random levels, and a search in its own vocabulary describes the labels.
+"""From a network to rules: it labels random levels, and the induction engine describes the labels in its vocabulary.
 
 The recording supplies levels to ask about, and the evidence in comments. Its outcomes decide no rule.
 """
 
-from dataclasses import dataclass
-from fractions import Fraction
-from itertools import compress
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from random import Random
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
-from rulekit.learners.neural_nid.covering import Box, Search, inside, without_repeats
+from rulekit.learners.induction.budget import Budget
+from rulekit.learners.induction.dataset import Column, Dataset, Ints, Mask
+from rulekit.learners.induction.evaluate import Table
+from rulekit.learners.induction.fitting import Fitting
+from rulekit.learners.induction.grammar.definitions import GIVEN
+from rulekit.learners.induction.grammar.scope import Grammar, Scope, Term
+from rulekit.learners.induction.outcomes import Candidate, Distribution
+from rulekit.learners.induction.scopes import ACTION, Scopes, Setting
+from rulekit.learners.induction.targets import Fit, Target
+from rulekit.learners.induction.terms import EFFECT
+from rulekit.learners.induction.writing import written
+from rulekit.learners.mdl.evidence import Evidence
+from rulekit.learners.neural_nid.layout import Cell, Layout, as_value, plus
 from rulekit.learners.neural_nid.network import Network
-from rulekit.learners.neural_nid.phrasing import Draft, Odds, phrase
-from rulekit.learners.neural_nid.situations import Examples, Sample, Situations
-from rulekit.learners.neural_nid.vocabulary import ACTION, Vocabulary
+from rulekit.learners.neural_nid.situations import Examples, Sample
+from rulekit.learners.neural_nid.vocabulary import SUBJECT, Vocabulary
+from rulekit.logic.checking import checked
+from rulekit.logic.formulas import Const, Expr, Var
+from rulekit.logic.nodes import N
+from rulekit.logic.rules import Assign, Effect, When
 from rulekit.logic.schema import Schema
+from rulekit.logic.substitution import substitute
+from rulekit.logic.types import Objects
 from rulekit.runtime.model import Model
+from rulekit.runtime.state import Object, State
+from rulekit.runtime.transition import Action, Transition
 
 RANDOM_LEVELS = 3000
 FRESH_LEVELS = 1000
 _ALIKE = 0.12
 """Distributions that differ by less than this in every chance share a rule."""
 _NEGLIGIBLE = 0.02
+_OVERRULED = 0.02
+"""The likelihood of a label that the rules overrule, where the network may err: in a situation never recorded,"""
+_RARE = 0.01
+"""which comes up in at most this share of the random levels."""
+_SPELLING = 5.0
+"""The length of a label that no outcome gives."""
+_PRECISION = 10_000
+"""A probability is rounded as if it came from so many draws."""
 
 
 @dataclass(frozen=True)
@@ -40,93 +66,136 @@ class Distilled:
 
 
 def distil(network: Network, examples: Examples, schema: Schema, seed: int) -> Distilled:
-    layout, vocabulary, rng = network.layout, Vocabulary(network), Random(seed)
-    probes = examples.scrambled(layout, RANDOM_LEVELS, rng)
-    asked = Situations(*map(torch.cat, zip(examples.situations, probes.situations)))
-    table, chances = vocabulary.table(asked), network.chances(asked)[0].numpy()
-    classes = _classes(vocabulary, asked)
-    counts = examples.counts().numpy()
-    odds, labels = _labels(chances, counts.sum(axis=1), examples.random)
-
-    drafts = []
-    for cls in layout.traits:
-        # Each distinct row once. Recorded situations come first, so they are the ones kept.
-        own = np.flatnonzero(classes == cls)
-        rows = own[np.unique(table[own], axis=0, return_index=True)[1]]
-        search = Search(table[rows], vocabulary.tests(cls), firm=rows < len(examples))
-        ever_near = asked.nearby[own].sum(dim=(0, 1)).tolist()
-        company = frozenset(kind.cls for kind in compress(layout.kinds, ever_near))
-        for box, outcomes in _describe(search, labels[rows], odds, vocabulary):
-            seen = counts[(inside(table, box) & (classes == cls))[: len(examples)]].sum(axis=0)
-            drafts.append(Draft(cls, box, outcomes, int(seen.sum()), int(seen[[*outcomes]].sum()), company))
+    layout, rng = network.layout, Random(seed)
+    model = _rules(network, examples, examples.scrambled(layout, RANDOM_LEVELS, rng), schema)
+    fresh = examples.scrambled(layout, FRESH_LEVELS, rng)
 
     def by_network(sample: Sample) -> torch.Tensor:
         return network.chances(sample.situations)[0].argmax(dim=1)[sample.members]
 
-    def by_rules(sample: Sample) -> torch.Tensor:
-        return _likeliest_steps(drafts, vocabulary, sample.situations)[sample.members]
+    def agreed(transitions: Sequence[Transition]) -> int:
+        return sum(model.evaluator.successor(each.state, each.action) == each.next for each in transitions)
 
-    fresh = examples.scrambled(layout, FRESH_LEVELS, rng)
+    evidence, recorded = Evidence(model), _transitions(layout, examples, examples.steps)
+    for transition in recorded:
+        evidence.see(transition)
     return Distilled(
-        phrase(drafts, vocabulary, schema),
-        faithful=fresh.levels_right(by_rules(fresh) == by_network(fresh)),
+        evidence.annotated(),
+        faithful=agreed(_transitions(layout, fresh, by_network(fresh))),
         network_right=examples.levels_right(by_network(examples) == examples.steps),
-        rules_right=examples.levels_right(by_rules(examples) == examples.steps),
+        rules_right=agreed(recorded),
     )
 
 
-def _describe(
-    search: Search, labels: NDArray[np.int64], odds: list[Odds], vocabulary: Vocabulary
-) -> list[tuple[Box, Odds]]:
-    """Boxes for each label that moves an object. Two overlap only if both take one step for certain."""
-    layout = vocabulary.layout
-    found: list[tuple[Box, Odds]] = []
-    for label, outcomes in enumerate(odds):
-        steps = [layout.offsets[offset] for offset in outcomes]
-        if any(map(any, steps)):
-            avoid = [box for box, _ in found]
-            boxes = search.cover(labels == label, vocabulary.room_for(steps), avoid, apart=len(steps) > 1)
-            found += [(box, outcomes) for box in without_repeats(boxes, ACTION, range(len(layout.actions)))]
-    return found
+def _rules(network: Network, examples: Examples, probes: Sample, schema: Schema) -> Model:
+    layout, vocabulary = network.layout, Vocabulary(network)
+    conditions = {cls: [*dict.fromkeys(vocabulary.conditions(cls))] for cls in layout.traits}
+    declared = checked(Model(schema, tuple(vocabulary.definitions.values())))
+    levels, places, chances, firm = list[Transition](), list[tuple[int, int]](), [], []
+    for sample in (examples, probes):
+        situations, first, counts = np.unique(sample.members.numpy(), return_index=True, return_counts=True)
+        firm.append((counts[situations >= 0] > _RARE * RANDOM_LEVELS) | (sample is examples))
+        level, id = np.divmod(first[situations >= 0], sample.members.shape[1])
+        places += zip((len(levels) + level).tolist(), id.tolist())
+        levels += _transitions(layout, sample, torch.full_like(sample.members, layout.here))
+        chances.append(network.chances(sample.situations)[0].double().numpy())
+
+    # One row for each distinct situation, the recorded ones first.
+    scopes, (times, ids) = Scopes(data := Dataset(levels, declared)), zip(*places)
+    objects = data.find(data.before[[*times]], np.array([*map(data.code, ids)], float))
+    predicted, typical = _distributions(np.vstack(chances), examples, layout)
+    fitting, fits = Fitting(scopes, Budget()), []
+    for cls in layout.traits:
+        setting, own = Setting((Objects((cls,)),), frozenset(layout.actions)), data.is_of((cls,))[objects]
+        columns = {ACTION: scopes.actions[[*times]][own], setting.variables[0].name: objects[own].astype(float)}
+        scope = _scope(Table(data, data.state_of[objects[own]], columns), setting, conditions[cls])
+        room = np.column_stack([scope.table.mask(_about(setting, vocabulary.room_for(s))) for s in layout.offsets])
+        overruled = np.where(np.concatenate(firm)[own], 0, _OVERRULED)
+        labels = _nearest(predicted[own], typical, room, layout.here)
+        for label in np.unique(labels[labels > 0]):
+            given = (np.where(rows, 1, overruled) for rows in (labels != label, labels == label))
+            candidates = [Candidate((), EFFECT * n, frozenset(), likelihood) for n, likelihood in enumerate(given)]
+            able = (room @ typical[label] > typical[label, layout.here]) | (labels == label)
+            target = Target(layout.position, setting, scope, candidates, np.full(len(able), _SPELLING), able)
+            fits.append(_with_steps(fitting.fit(target, chances=False), typical[label], vocabulary))
+    return vocabulary.named(written(declared, fits, (), scopes))
 
 
-def _classes(vocabulary: Vocabulary, situations: Situations) -> NDArray[np.str_]:
-    return np.array([vocabulary.layout.kinds[kind].cls for kind in situations.kind.tolist()])
+def _about(setting: Setting, node: N) -> N:
+    about: N = substitute(node, {SUBJECT.name: Var(setting.variables[0].name)})
+    return about
 
 
-def _labels(
-    chances: NDArray[np.float32], recorded: NDArray[np.float32], random: bool
-) -> tuple[list[Odds], NDArray[np.int64]]:
-    """The few distributions that the network predicts, and which of them it predicts for each situation.
+def _scope(table: Table, setting: Setting, conditions: Sequence[Expr]) -> Scope:
+    """A scope whose only literals are these conditions."""
+    subject = Term.of(setting.variables[0])
+    tests = [_about(setting, condition) for condition in conditions]
+    return Scope(Grammar((), lambda scope: (scope.literal(t, GIVEN, subject) for t in tests)), table, (subject,), {})
 
-    `recorded` tells how often each of the first situations came up.
-    """
-    if not random:
-        return [{offset: Fraction(1)} for offset in range(chances.shape[1])], chances.argmax(axis=1)
-    known, centres = chances[: len(recorded)], []
-    waiting = recorded.copy()
+
+def _distributions(chances: Column, examples: Examples, layout: Layout) -> tuple[Column, Column]:
+    """The distribution of steps in each situation, and the few typical ones, of which the first is to stay."""
+    certain = np.eye(len(layout.offsets))
+    if not examples.random:
+        steps = chances.argmax(axis=1)
+        return certain[steps], certain[[layout.here, *sorted({*steps.tolist()} - {layout.here})]]
+    known, waiting, centres = chances[: len(examples)], examples.counts().numpy().sum(axis=1), [certain[layout.here]]
     while waiting.any():
         centre = known[waiting.argmax()]
         for _ in range(2):  # The first mean moves the centre into the thick of its neighbours.
             near = (abs(known - centre).max(axis=1) < _ALIKE) & (waiting > 0)
             centre = np.average(known[near], axis=0, weights=waiting[near]) if near.any() else centre
-        centres.append(centre)
+        if (centre := np.where(centre >= min(_NEGLIGIBLE, centre.max()), centre, 0)).sum() > centre[layout.here]:
+            centres.append(centre / centre.sum())
         waiting[waiting.argmax()] = 0
         waiting[near] = 0
-    distances = np.array([abs(chances - centre).sum(axis=1) for centre in centres])
-    return [_rounded(centre) for centre in centres], distances.argmin(axis=0)
+    return chances, np.array(centres)
 
 
-def _rounded(chances: NDArray[np.float32]) -> Odds:
-    """In hundredths that sum to 1, the likeliest first."""
-    kept = [int(offset) for offset in np.argsort(-chances, kind="stable") if chances[offset] >= _NEGLIGIBLE]
-    rest = {offset: Fraction(round(100 * chances[offset] / chances[kept].sum()), 100) for offset in kept[1:]}
-    return {int(chances.argmax()): 1 - sum(rest.values(), Fraction()), **rest}
+def _nearest(predicted: Column, typical: Column, room: Mask, here: int) -> Ints:
+    """The label of each situation. Where there is no `room` for a step, the object stays."""
+    expected = typical[:, None] * room
+    expected[..., here] += 1 - expected.sum(axis=2)
+    labels: Ints = abs(expected - predicted).sum(axis=2).round(6).argmin(axis=0)
+    return labels
 
 
-def _likeliest_steps(drafts: list[Draft], vocabulary: Vocabulary, situations: Situations) -> torch.Tensor:
-    table, classes = vocabulary.table(situations), _classes(vocabulary, situations)
-    steps = np.full(len(table), vocabulary.layout.here)
-    for draft in drafts:
-        steps[inside(table, draft.box) & (classes == draft.cls)] = next(iter(draft.odds))
-    return torch.from_numpy(steps)
+def _with_steps(fit: Fit, chances: Column, vocabulary: Vocabulary) -> Fit:
+    """The fit of a label, with the label's steps as outcomes. Each entry gets its own, and so becomes a rule."""
+    layout, (stay, _) = vocabulary.layout, fit.target.candidates
+    candidates, entries = [stay], []
+    for entry in fit.entries:
+        weights, counts = entry.distribution.weights, dict[int | None, float]()
+        for offset in np.flatnonzero(chances) if weights.get(1, 0) > weights.get(0, 0) else [layout.here]:
+            if offset != layout.here:
+                move = _about(fit.target.setting, _move(layout.offsets[offset], vocabulary))
+                candidates.append(stay._replace(effects=(move,)))
+            counts[0 if offset == layout.here else len(candidates) - 1] = chances[offset] * _PRECISION
+        entries.append(entry._replace(distribution=Distribution(0, counts)))
+    return replace(fit, target=replace(fit.target, candidates=candidates), entries=entries)
+
+
+def _move(step: Cell, vocabulary: Vocabulary) -> Effect:
+    backwards = len(step) == 1 and step[0] < 0
+    move = Assign("-=" if backwards else "+=", vocabulary.position, Const(-step[0] if backwards else as_value(step)))
+    return When(move, vocabulary.room_for(step))
+
+
+def _transitions(layout: Layout, sample: Sample, steps: torch.Tensor) -> list[Transition]:
+    """The sample's levels, in which each object takes a step. An object's id is its place in its level."""
+    actions, kinds, cells = (column.tolist() for column in sample.situations[:3])
+    low = tuple(axis.low for axis in layout.axes)
+
+    @cache
+    def thing(id: int, kind: int, cell: Cell) -> Object:
+        cls, values = layout.kinds[kind]
+        return Object(id, cls, {**dict(values), layout.position: as_value(plus(low, cell))})
+
+    found = []
+    for members, offsets in zip(sample.members.tolist(), steps.tolist()):
+        placed = [(id, kinds[n], tuple(cells[n])) for id, n in enumerate(members) if n >= 0]
+        state = State.of(thing(*each) for each in placed)
+        moving = (each for each in zip(placed, offsets) if each[1] != layout.here)
+        after = state.updated([thing(id, kind, plus(cell, layout.offsets[n])) for (id, kind, cell), n in moving])
+        found.append(Transition(state, Action(layout.actions[actions[members[0]]]), after))
+    return found
