@@ -8,12 +8,26 @@ from typing import Any
 from rulekit.logic import formulas as f
 from rulekit.logic.checking import checked
 from rulekit.logic.dependencies import constants_of
-from rulekit.logic.formulas import FALSE, TRUE, And, Exists, Expr, Not, Or, Var, all_of, any_of, conjuncts, disjuncts
+from rulekit.logic.formulas import (
+    FALSE,
+    NONE,
+    TRUE,
+    And,
+    Exists,
+    Expr,
+    Not,
+    Or,
+    Var,
+    all_of,
+    any_of,
+    conjuncts,
+    disjuncts,
+)
 from rulekit.logic.implied import T
 from rulekit.logic.naming import with_definitions, with_short_names
 from rulekit.logic.nodes import Node, map_children, rewrite, walk
-from rulekit.logic.operators import COMPARISONS
-from rulekit.logic.rules import Assign, ForEach, Outcome, Rule, Theory, When
+from rulekit.logic.operators import COMPARISONS, MIRRORED
+from rulekit.logic.rules import Assign, ForEach, Outcome, Reward, Rule, Theory, When
 from rulekit.logic.simplify import negate, simplify
 from rulekit.logic.substitution import free_variables, rename_apart, substitute
 from rulekit.logic.types import Objects
@@ -21,6 +35,8 @@ from rulekit.logic.types import Objects
 
 def prettified(theory: T, keep: int = 0) -> T:
     """A checked theory, tidied. Its first `keep` definitions stay as they are."""
+    hoisted = (_hoisted(rename_apart(simplify(r), {a for t in r.triggers for a in t.arguments})) for r in theory.rules)
+    theory = with_short_names(replace(theory, rules=tuple(hoisted)), keep)
     rules = [_tidy_rule(rule, theory) for rule in theory.rules]
     rules = [rule for rule in rules if rule.context != FALSE]
     endings = tuple(replace(ending, condition=tidy(ending.condition, theory)) for ending in theory.endings)
@@ -40,6 +56,8 @@ def tidy(condition: Expr, theory: Theory) -> Expr:
                 return f.Forall(variables, inner)
             case Exists(variables, Exists(more, body)) if not {v.name for v in variables} & {v.name for v in more}:
                 return Exists(variables + more, body)
+            case f.Variable(_, Objects(classes)) if len(classes) > 2:
+                return replace(node, type=Objects(classes, implied=True))
             case And():
                 return all_of(_unions(_in_context(conjuncts(node), True), theory, negated=True))
             case Or():
@@ -48,7 +66,7 @@ def tidy(condition: Expr, theory: Theory) -> Expr:
 
     while (tidier := simplify(rewrite(condition, step))) != condition:
         condition = tidier
-    return condition
+    return tidier  # type: ignore[no-any-return]
 
 
 def _in_context(parts: Sequence[Expr], holds: bool) -> list[Expr]:
@@ -75,7 +93,7 @@ def _assuming(condition: Expr, facts: dict[Expr, bool]) -> Expr:
 
 
 def _answers(test: Expr, fact: Expr) -> set[bool]:
-    """What a test of a term against a constant may come to, given a fact of the same kind about that term."""
+    """What a comparison may come to, given one of the same terms, or of the same term with another constant."""
     match test, fact:
         case f.Compare(op, term, f.Const(one)), f.Compare(known, same, f.Const(other)) if term == same:
             if type(one) is type(other) is int:
@@ -83,6 +101,9 @@ def _answers(test: Expr, fact: Expr) -> set[bool]:
             else:
                 values = [other] * (known == "=" and op in ("=", "!=") and None not in (one, other))
             return {COMPARISONS[op](value, one) for value in values if COMPARISONS[known](value, other)}
+        case f.Compare(op), f.Compare(known) if {*test.operands} == {*fact.operands} and NONE not in test.operands:
+            op = op if test.operands == fact.operands else MIRRORED[op]
+            return {COMPARISONS[op](order, 0) for order in (-1, 0, 1) if COMPARISONS[known](order, 0)}
     return set()
 
 
@@ -108,13 +129,15 @@ def _unions(parts: Iterable[Expr], theory: Theory, negated: bool) -> list[Expr]:
 
 
 def _tidy_rule(rule: Rule, theory: Theory) -> Rule:
-    rule = _hoisted(rename_apart(simplify(rule), {name for trigger in rule.triggers for name in trigger.arguments}))
-
     def step(node: Node) -> Any:
         match node:
             case When(_, condition):
                 given = dict.fromkeys(conjuncts(rule.context), True)
                 return replace(node, condition=tidy(_assuming(condition, given), theory))
+            case Assign("+=" | "-=", _, f.Const(int(value))) if value < 0:
+                return replace(node, op="-=" if node.op == "+=" else "+=", value=f.Const(-value))
+            case Reward(f.Const(int(value))) if value < 0:
+                return replace(node, amount=f.Const(-value), cost=not node.cost)
             case Assign("+=" | "-=", _, f.Neg(inner)):
                 return replace(node, op="-=" if node.op == "+=" else "+=", value=inner)
         return node

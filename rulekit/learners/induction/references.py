@@ -2,21 +2,24 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from rulekit.learners.induction.changes import Slot
-from rulekit.learners.induction.evaluate import TooLarge, known
+from rulekit.learners.induction.evaluate import TooLarge, equal, known
 from rulekit.learners.induction.grammar.aggregates import bodies
+from rulekit.learners.induction.grammar.attributes import attribute_of, shared_attributes
 from rulekit.learners.induction.grammar.links import links
 from rulekit.learners.induction.grammar.scope import Link, Scope, Term
 from rulekit.learners.induction.scopes import Scopes
 from rulekit.learners.induction.terms import surprise
 from rulekit.logic.formulas import TRUE, Compare, Var, all_of
+from rulekit.logic.types import fits
 
 _TRIED = 150
-_KEPT = 6
-_FOLLOWED = 3
+_KEPT = 3
+_FOLLOWED = 2
 
 
 def referenced_terms(slot: Slot, scopes: Scopes) -> tuple[list[Term], Callable[[], list[Term]]]:
@@ -30,18 +33,29 @@ def referenced_terms(slot: Slot, scopes: Scopes) -> tuple[list[Term], Callable[[
 
 
 def _best(slot: Slot, scope: Scope, scopes: Scopes) -> list[Scope]:
-    """Scopes over the same table, each with the variables of one more link."""
-    changed, ranked = slot.changed, dict[bytes, tuple[float, Sequence[Term]]]()
-    weights = surprise(slot.old[changed], slot.new[changed]) + 0.1
+    """Scopes over the same table, each with the variables of one more link.
+
+    First come those whose objects turn up just when the slot changes, and then those that hold its new values.
+    """
+    changed, found = slot.changed, dict[bytes, tuple[float, float, Sequence[Term]]]()
+    old, new = slot.old[changed], slot.new[changed]
+    weights = surprise(old, new) + 0.1
+
+    def supplied(term: Term) -> float:
+        values = scope.column(term)[changed]
+        return max(float(np.average(equal(values, goal), weights=weights)) for goal in (new, new - old, old - new))
+
     options = [link for link in links(scope, scope.newest) if _informative(link, slot)]
     for link in sorted(options, key=lambda link: link.price)[:_TRIED]:
         for terms in _singled_out(link, scope, scopes):
-            column = scope.column(terms[0])
-            share, usual = np.average(known(column)[changed], weights=weights), known(column)[slot.rows].mean()
-            if known(column)[changed].sum() > 1:
-                ranked.setdefault(column.tobytes(), (2 * share - usual - link.price / 20, terms))
-    best = sorted(ranked.values(), key=lambda entry: -entry[0])[:_KEPT]
-    return [replace(scope, variables=tuple(terms), parent=scope) for _, terms in best]
+            present = known(column := scope.column(terms[0]))
+            if present[changed].sum() > 1 and column.tobytes() not in found:
+                timely = np.average(present[changed], weights=weights) - present[slot.rows].mean()
+                held = (attribute_of(term, own) for term in terms for own in shared_attributes(scope, term.classes))
+                supply = max((supplied(term) for term in held if fits(term.type, slot.term.type)), default=0)
+                found[column.tobytes()] = timely - link.price / 100, supply - link.price / 100, terms
+    ranked = (sorted(found, key=lambda key: -found[key][n])[:_KEPT] for n in (0, 1))  # type: ignore[operator]
+    return [replace(scope, variables=tuple(found[key][2]), parent=scope) for key in dict.fromkeys(chain(*ranked))]
 
 
 def _informative(link: Link, slot: Slot) -> bool:
@@ -62,6 +76,6 @@ def _singled_out(link: Link, scope: Scope, scopes: Scopes) -> Iterator[Sequence[
         yield terms
     elif link.condition == TRUE:
         try:
-            yield from filter(None, [scopes.bound(scope, body) for body, _ in bodies(link, scope.inside(link))])
+            yield from filter(None, [scopes.bound(scope, body) for body, _ in bodies(link, scope.inside(link), False)])
         except TooLarge:
             return

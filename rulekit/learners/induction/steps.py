@@ -77,10 +77,11 @@ def action_steps(moves: Moves, data: Dataset) -> dict[str, Step]:
     """A step for each action that leans one way, where other actions lean other ways with the same attribute."""
     taken = Counter(transition.action.name for transition in data.transitions)
     proposals = []
-    for (_, _, type), by_action in moves.items():
+    for n, ((_, _, type), by_action) in enumerate(moves.items()):
         leanings = dict(_leanings(by_action, taken))
         if len({step for step, _ in leanings.values()}) > 1:
-            proposals += [(type.size > 1, share, action, step) for action, (step, share) in leanings.items()]
+            total = sum(share for _, share in leanings.values())
+            proposals += [(type.size > 1, total, -n, action, step) for action, (step, _) in leanings.items()]
     size = len(max(proposals)[-1]) if proposals else 0
     return {action: step for *_, action, step in sorted(proposals) if len(step) == size}
 

@@ -73,12 +73,12 @@ def _groups(scope: Scope, focus: Sequence[Term]) -> Iterator[tuple[Link, Scope]]
     return islice(several(), MOST_LINKS)
 
 
-def bodies(link: Link, inner: Scope) -> Iterator[tuple[Link, Mask]]:
+def bodies(link: Link, inner: Scope, numbers: bool = True) -> Iterator[tuple[Link, Mask]]:
     """The link, alone and with each of the simplest tests of its variables; and the bindings that pass."""
     own, size = {variable.name for variable in link.variables}, len(inner.table)
     yield link, np.ones(size, bool)
     plain = [term for term in inner.newest if not term.derived and not term.is_vector and "[" not in term.label]
-    tests = sorted([*facts(inner, plain), *with_constants(inner, plain)], key=lambda test: test.price)
+    tests = sorted([*facts(inner, plain), *with_constants(inner, [term for term in plain if numbers or not term.is_number])], key=lambda test: test.price)
     telling = (test for test in tests if 0 < test.mask(size).sum() < size)
     for test in islice(telling, MOST_TESTS):
         for n, expr in enumerate([test.expr, negate(test.expr)]):
