@@ -14,7 +14,7 @@ from rulekit.learners.induction.grammar.links import links
 from rulekit.learners.induction.grammar.scope import Link, Scope, Term
 from rulekit.learners.induction.scopes import Scopes
 from rulekit.learners.induction.terms import surprise
-from rulekit.logic.formulas import TRUE, Compare, Var, all_of
+from rulekit.logic.formulas import TRUE, Compare, conjuncts
 from rulekit.logic.types import fits
 
 _TRIED = 150
@@ -62,17 +62,13 @@ def _informative(link: Link, slot: Slot) -> bool:
     """Whether its objects have anything to read that the link has not fixed."""
     schema = slot.scope.data.schema
     attributes = max(len(schema.attributes(cls)) for variable in link.variables for cls in variable.classes)
-    fixed = isinstance(link.condition, Compare) and link.condition.op == "="
+    fixed = any(isinstance(test, Compare) and test.op == "=" for test in conjuncts(link.condition))
     return attributes > fixed or bool(schema.functions or slot.term.classes)
 
 
 def _singled_out(link: Link, scope: Scope, scopes: Scopes) -> Iterator[Sequence[Term]]:
-    """The link's objects if it has one at most: as it is, apart from those known already, or with a simple test."""
-    (new, *_) = link.variables
-    alike = [term for term in scope.terms if isinstance(term.expr, Var) and scope.overlap(term.classes, new.classes)]
-    apart = all_of([link.condition, *(Compare("!=", Var(new.name), term.expr) for term in alike)])
-    others = link._replace(condition=apart, names=link.names.union(*(term.names for term in alike)))
-    if terms := scopes.bound(scope, link) or (scopes.bound(scope, others) if alike else []):
+    """The link's objects if it has one at most, as it is or with a simple test."""
+    if terms := scopes.bound(scope, link):
         yield terms
     elif link.condition == TRUE:
         try:

@@ -19,6 +19,8 @@ Moves = dict[tuple[str, str, Int], dict[str, Counter[Step]]]
 OFFSET = 1.6
 """A constant step that was seen, or one cell along an axis."""
 MOST_OFFSETS = 8
+STEADY = 0.7
+"""The share of an action's changes to a number that must be one step, for that to be the action's."""
 LEANING = 0.3
 """How much more of an action's changes must go its way than those of other actions do."""
 
@@ -79,6 +81,8 @@ def action_steps(moves: Moves, data: Dataset) -> dict[str, Step]:
     proposals = []
     for n, ((_, _, type), by_action) in enumerate(moves.items()):
         leanings = dict(_leanings(by_action, taken))
+        if type.size == 1:  # Recipes add and take all kinds of amounts, which are no steps.
+            leanings = {a: way for a, way in leanings.items() if by_action[a][way[0]] > STEADY * by_action[a].total()}
         if len({step for step, _ in leanings.values()}) > 1:
             total = sum(share for _, share in leanings.values())
             proposals += [(type.size > 1, total, -n, action, step) for action, (step, _) in leanings.items()]

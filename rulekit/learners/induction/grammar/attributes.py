@@ -41,14 +41,14 @@ def values(scope: Scope, terms: Sequence[Term]) -> Iterator[Term]:
 def components(scope: Scope, terms: Sequence[Term]) -> Iterator[Term]:
     """Of a cell at a constant offset, they would say nothing new."""
     for term in terms:
-        if isinstance(term.type, Int) and term.is_vector and not _at_constant_offset(term):
+        if isinstance(term.type, Int) and term.is_vector and not at_constant_offset(term):
             for n in range(term.type.size):
                 yield term._replace(
                     expr=Index(term.expr, n), type=INT, price=term.price + COMPONENT, label=f"{term.label}[{n}]"
                 )
 
 
-def _at_constant_offset(term: Term) -> bool:
+def at_constant_offset(term: Term) -> bool:
     return isinstance(term.expr, Add) and isinstance(term.expr.right, Const)
 
 

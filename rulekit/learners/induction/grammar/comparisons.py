@@ -10,8 +10,9 @@ import numpy as np
 from rulekit.learners.induction import constants
 from rulekit.learners.induction.dataset import Column
 from rulekit.learners.induction.evaluate import decoded, distinct
+from rulekit.learners.induction.grammar.attributes import at_constant_offset
 from rulekit.learners.induction.grammar.scope import Literal, Scope, Term
-from rulekit.logic.formulas import NONE, Compare
+from rulekit.logic.formulas import NONE, Attr, Compare
 from rulekit.logic.types import BOOL, SYMBOL, common_type
 
 COMPARISON = 1.3
@@ -26,7 +27,7 @@ PLACE = 2.5
 
 def with_constants(scope: Scope, focus: Sequence[Term]) -> Iterator[Literal]:
     for term in focus:
-        if term.classes or term.type == BOOL or len(seen := [*distinct(scope.column(term))]) < 2:
+        if term.classes or term.type == BOOL or (term.is_number and at_constant_offset(term)) or len(seen := [*distinct(scope.column(term))]) < 2:
             continue
         price = COMPARISON + CONSTANT + PLACE * (term.is_vector or term.label.endswith("]"))
         if not (term.is_vector and term.derived):
@@ -53,7 +54,18 @@ def _thresholds(scope: Scope, term: Term, values: Column, cuts: range, price: fl
         yield scope.literal(expr, price + log(2 if at_edge else len(values)) - 0.1, term, refine=refine)
 
 
+def _is_setting(term: Term, scope: Scope) -> bool:
+    def measure() -> bool:
+        values = scope.data.attribute(term.label, term.type)
+        return len(np.unique(values[np.isfinite(values)])) == 1
+
+    setting: bool = scope.data.cached(("setting", term.label, term.type), measure)
+    return setting
+
+
 def with_terms(scope: Scope, focus: Sequence[Term]) -> Iterator[Literal]:
+    plain = (term for term in scope.terms if term.is_number and isinstance(term.expr, Attr))
+    settings = {id(term) for term in plain if _is_setting(term, scope)}
     for one, other in scope.pairs(focus):
         if not common_type(one.type, other.type) or (one.classes and not scope.overlap(one.classes, other.classes)):
             continue
@@ -66,8 +78,10 @@ def with_terms(scope: Scope, focus: Sequence[Term]) -> Iterator[Literal]:
         alike = one.label == other.label or bool(one.classes) or "" in (one.label, other.label)
         if not alike and one.label.endswith("]") and other.label.endswith("]"):
             continue
-        price = COMPARISON + UNLIKE * (not alike)
+        # An attribute that always held one number is likelier to be the bound than that number is.
+        setting = one.is_number and any(id(term) in settings for term in (one, other))
+        price, order = (COMPARISON - 0.3, 0) if setting else (COMPARISON + UNLIKE * (not alike), ORDER)
         yield scope.literal(Compare("=", one.expr, other.expr), price, one, other)
         if one.is_number:
-            yield scope.literal(Compare("<", one.expr, other.expr), price + ORDER, one, other)
-            yield scope.literal(Compare(">", one.expr, other.expr), price + ORDER, one, other)
+            yield scope.literal(Compare("<", one.expr, other.expr), price + order, one, other)
+            yield scope.literal(Compare(">", one.expr, other.expr), price + order, one, other)

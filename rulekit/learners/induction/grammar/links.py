@@ -6,7 +6,7 @@ from itertools import islice, product
 from rulekit.learners.induction.grammar.attributes import MOST_TUPLES, attribute_of, shared_attributes
 from rulekit.learners.induction.grammar.comparisons import UNLIKE
 from rulekit.learners.induction.grammar.scope import Link, Scope, Term, names_of, price_of
-from rulekit.logic.formulas import TRUE, Add, Atom, Compare, Const, In, Index, Var, Variable
+from rulekit.logic.formulas import TRUE, Add, Atom, Attr, Compare, Const, In, Index, Var, Variable, all_of
 from rulekit.logic.schema import Attribute, Relation
 from rulekit.logic.types import BOOL, Int, Objects
 
@@ -53,10 +53,13 @@ def _by_value(scope: Scope, new: Variable, attribute: Attribute, focus: Sequence
     key = attribute_of(Term.of(new), attribute)
     for term in focus:
         alike = term.label in (key.label, "") or bool(term.classes)
-        if (scope.overlap(term.classes, key.classes) if key.classes else term.type == key.type) and (
-            alike or not term.derived
-        ):
-            yield Link((new,), Compare("=", key.expr, term.expr), price + term.price + UNLIKE * (not alike), term.names)
+        comparable = scope.overlap(term.classes, key.classes) if key.classes else term.type == key.type
+        if comparable and (alike or not term.derived):
+            tests = [Compare("=", key.expr, term.expr)]
+            if isinstance(term.expr, Attr) and term.label == key.label:  # An object always shares a value with itself.
+                owners = (t for t in scope.terms if t.expr == term.expr.owner and scope.overlap(t.classes, new.classes))
+                tests += [Compare("!=", Var(new.name), owner.expr) for owner in owners]
+            yield Link((new,), all_of(tests), price + term.price + UNLIKE * (not alike), term.names)
 
 
 def wide_links(scope: Scope, focus: Sequence[Term]) -> Iterator[Link]:
