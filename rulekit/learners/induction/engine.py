@@ -84,9 +84,11 @@ def _slot_fits(slot: Slot, fitting: Fitting) -> list[Fit]:
         return []
     fit = fitting.fit(target_of(slot, fitting.scopes, fitting.budget))
     if not fit.certain and (guarded := with_guarded_moves(fit, slot, fitting)):
-        fit = min(fit, fitting.fit(guarded), key=lambda fit: fit.length)
+        if (better := fitting.fit(guarded)).length < fit.length:
+            return [better]
     type = slot.term.type
-    if isinstance(type, Int) and type.size > 1 and fit.length > _LONG and not fitting.budget.spent:
+    spread = fit.certain or any(None in e.distribution.weights or len(e.distribution.weights) > 3 for e in fit.entries)
+    if isinstance(type, Int) and type.size > 1 and fit.length > _LONG and spread and not fitting.budget.spent:
         parts = []
         for n in range(type.size):
             term = slot.term._replace(expr=Index(slot.term.expr, n), type=INT, label=f"{slot.term.label}[{n}]")

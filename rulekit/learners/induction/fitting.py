@@ -30,8 +30,8 @@ class Fitting:
         self._paid: list[Literal] = []
         self._contexts: dict[Expr, tuple[Setting, float]] = {}
 
-    def fit(self, target: Target, search: bool = True, chances: bool = True) -> Fit:
-        """Without `search`, the list has only its default. Without `chances`, no probability is a term."""
+    def fit(self, target: Target, search: bool = True, thorough: bool = True) -> Fit:
+        """Without `search`, the list has only its default. Unless `thorough`, few literals are tried, and no probability is a term."""
         self.budget.status = target.name
         examples = Examples(target.candidates, target.noise, target.rows)
         default = examples.distribution(examples.all)
@@ -44,8 +44,8 @@ class Fitting:
             )
         pool = self._pool(target)
         found = Search(examples, pool, examples.distribution, self._paid, self.budget)
-        clauses, distribution = found.run(), examples.distribution
-        if chances and not all(distribution(bits).certain for bits in found.regions(clauses)) and not self.budget.spent:
+        clauses, distribution = found.run(refine=thorough), examples.distribution
+        if thorough and not all(distribution(bits).certain for bits in found.regions(clauses)) and not self.budget.spent:
             distribution = Chances(
                 examples, target.scope, predictors(target.scope, examples, found.regions(clauses))
             ).distribution

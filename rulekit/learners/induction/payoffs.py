@@ -62,7 +62,7 @@ def endings(fitting: Fitting) -> tuple[list[Expr], list[Fit]]:
     is_final = np.arange(len(states)) < len(terminal)
     is_final[is_final] = terminal
     scope = scopes.over(Table(data, states), [])
-    by_state = fitting.fit(_target(Setting((), frozenset()), scope, is_final), chances=False)
+    by_state = fitting.fit(_target(Setting((), frozenset()), scope, is_final))
     condition = by_state.context([n for n, entry in enumerate(by_state.entries) if not entry.idle])
     if by_state.certain and by_state.length < 4 * _FINAL:
         return [condition], []

@@ -54,11 +54,11 @@ class Search:
         self._bits: dict[int, Bits] = {}
         self._ranked: dict[tuple[Bits, ...], list[int]] = {}
         self._lengths: dict[Bits, float] = {}
-        self._room = constants.FIRST_CLAUSES
+        self._room, self._barred = constants.FIRST_CLAUSES, -1
         self._best = self._scored(())
 
-    def run(self) -> Clauses:
-        return self._guarded(self._rounds)
+    def run(self, refine: bool = True) -> Clauses:
+        return self._guarded(lambda: self._rounds(refine))
 
     def resume(self, distribution: Callable[[Bits], Distribution]) -> Clauses:
         """Go on with other distributions, from the best list and from none."""
@@ -80,11 +80,11 @@ class Search:
             self._budget.interrupted = True
         return self._best.clauses
 
-    def _rounds(self) -> None:
+    def _rounds(self, refine: bool) -> None:
         start, idle, first = self._pool.made, 0, True
         self._take_literals()
         self._descend(self._best)
-        while idle < self._patience() and (refinements := self._promising(first)):
+        while (refine or first) and idle < self._patience() and (refinements := self._promising(first)):
             before = self._best.length
             for refinement in refinements:
                 self._check_time()
@@ -102,6 +102,11 @@ class Search:
         if len(self._best.clauses) >= self._room:
             self._room = constants.CLAUSES
             self._descend(self._best)
+        # The literal that tells most at first may lead away from the shortest list.
+        for literal in sum(self._best.clauses, ())[: constants.BEAM] if constants.SHORT < self._best.length < constants.HARD / 3 else ():
+            self._barred, self._ranked = literal // 2, {}
+            self._descend(self._scored(()))
+        self._barred, self._ranked = -1, {}
 
     def _patience(self) -> int:
         """The rounds without a shorter description after which the search stops."""
@@ -246,7 +251,7 @@ class Search:
         whole, taken = np.array(examples.counts(captured), float), examples.counts_within(self._sets, captured)
         sizes = taken.sum(axis=1)
         numbers = np.flatnonzero((sizes > 0) & (sizes < whole.sum()) & (self._prices < self._best.length))
-        if not len(numbers):
+        if not len(numbers := numbers[numbers != self._barred]):
             return []
         if len(numbers) > constants.SCREENED:
             merits = _association(taken[numbers], whole) - self._prices[numbers]

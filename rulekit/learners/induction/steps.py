@@ -94,14 +94,15 @@ def _leanings(by_action: dict[str, Counter[Step]], taken: Counter[str]) -> Itera
     pitch = _pitch(sum(by_action.values(), Counter()))
     rates: dict[str, dict[Step, float]] = {action: defaultdict(float) for action in taken}
     for action in taken:
-        for step, count in by_action[action].most_common(MOST_OFFSETS):
+        common = by_action[action].most_common(MOST_OFFSETS)
+        for step, count in (pair for pair in common if pair[1] > common[0][1] / 4):
             rates[action][tuple(part // gcd(*step) * pitch for part in step)] += count / taken[action]
     for action, own in rates.items():
         others = [rate for other, rate in rates.items() if other != action]
         excess = {step: rate - sum(o.get(step, 0) for o in others) / max(1, len(others)) for step, rate in own.items()}
         agreement = {step: sum(rate * _cosine(step, other) for other, rate in excess.items()) for step in excess}
         if agreement:
-            best, total = max(agreement, key=agreement.__getitem__), by_action[action].total() / taken[action]
+            best, total = max(agreement, key=lambda step: agreement[step] + excess[step]), sum(own.values())
             if excess[best] > 0 and agreement[best] > LEANING * total / sqrt(len(own)):
                 yield action, (best, agreement[best])
 

@@ -78,12 +78,12 @@ class Fit:
         return formula
 
     def labels(self) -> tuple[np.ndarray, Mask]:
-        """For each row, the likeliest outcome to have happened, -1 for noise; and whether no other one can have."""
+        """For each row, the likeliest outcome to have happened, -1 for noise; and whether the row rules out any."""
         labels, clear = np.zeros(len(self.target.rows), int), np.ones(len(self.target.rows), bool)
         for entry in self.entries:
             numbers = [number for number in entry.distribution.weights if number is not None]
             odds = [entry.distribution.weights[n] * self.target.candidates[n].likelihood[entry.rows] for n in numbers]
             table = np.array([np.zeros(entry.rows.sum()), *odds])
             labels[entry.rows] = np.array([-1, *numbers])[table.argmax(axis=0)]
-            clear[entry.rows] = (table > 0).sum(axis=0) <= 1
+            clear[entry.rows] = (table > 0).sum(axis=0) < max(2, len(numbers))
         return labels, clear & self.target.rows

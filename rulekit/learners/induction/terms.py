@@ -100,7 +100,7 @@ class TermSearch:
             alike += [turned for term in alike if term is own or not term.label for turned in _turns(term)]
         if not alike:
             return
-        batch = self._batch([t._replace(price=t.price + UNLIKE * (t.label not in (own.label, ""))) for t in alike])
+        batch = self._batch([t._replace(price=t.price + (3 if self._type == BOOL else 1) * UNLIKE * (t.label not in (own.label, ""))) for t in alike])
         unchanged = np.array([term is own for term in alike])
         yield from self._proposals(self._matches(batch._replace(prices=np.where(unchanged, np.inf, batch.prices))))
         if self.numeric:

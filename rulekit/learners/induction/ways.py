@@ -19,7 +19,7 @@ from rulekit.logic.substitution import free_variables, substitute
 
 WAY = "the way"
 CHOICE = 2.0
-_MOST_ROWS = 3_000
+_MOST_ROWS = 1_000
 
 
 def with_guarded_moves(fit: Fit, slot: Slot, fitting: Fitting) -> Target | None:
@@ -69,7 +69,7 @@ def _guard(slot: Slot, rows: np.ndarray, ways: Sequence[Expr], fitting: Fitting)
     setting = slot.setting._replace(actions=frozenset())
     fit = fitting.fit(
         Target(f"the ways of {slot.feature}", setting, inner, candidates, np.full(len(table), 5.0), known(options)),
-        chances=False,
+        thorough=False,
     )
     guard = fit.context([n for n, entry in enumerate(fit.entries) if not entry.idle])
     barring = [entry for entry in fit.entries if entry.idle]
