@@ -7,7 +7,7 @@ from typing import Any
 
 from rulekit.logic import formulas as f
 from rulekit.logic.checking import checked
-from rulekit.logic.dependencies import constants_of
+from rulekit.logic.dependencies import constants_of, scoped
 from rulekit.logic.formulas import (
     FALSE,
     NONE,
@@ -142,9 +142,29 @@ def _tidy_rule(rule: Rule, theory: Theory) -> Rule:
                 return replace(node, op="-=" if node.op == "+=" else "+=", value=inner)
         return node
 
+    rule = _without_pinned(rule, theory)
     rule = replace(rule, context=tidy(rule.context, theory))
     tidied: Rule = simplify(rewrite(_without_aliases(rule, theory), step))
     return tidied
+
+
+def _without_pinned(rule: Rule, theory: Theory) -> Rule:
+    """`exists y: T (y = x and ...)` is about `x`, if that is a T."""
+    scopes = {id(node): scope for node, scope in scoped(rule, theory) if isinstance(node, Exists)}
+
+    def visit(node: Any) -> Any:
+        tests = conjuncts(node.body) if id(node) in scopes else ()
+        for test in (test for test in tests if isinstance(test, f.Compare) and test.op == "="):
+            for own, other in (test.operands, test.operands[::-1]):
+                variable = next((v for v in node.variables if Var(v.name) == own), None)
+                known = {**scopes[id(node)], **{v.name: v for v in node.variables if v is not variable}}
+                if variable and isinstance(other, Var) and other.name in known and known[other.name].type == variable.type:
+                    rest = tuple(v for v in node.variables if v is not variable)
+                    body = substitute(visit(node.body), {variable.name: other})
+                    return Exists(rest, body) if rest else body
+        return map_children(node, visit)
+
+    return visit(rule)  # type: ignore[no-any-return]
 
 
 def _hoisted(rule: Rule) -> Rule:

@@ -14,7 +14,8 @@ import numpy as np
 
 from rulekit.learners.induction.dataset import NONE_CODE, Column, Dataset, Ints, Mask
 from rulekit.learners.induction.evaluate import equal, known
-from rulekit.learners.induction.grammar.attributes import attribute_of, objects as reached
+from rulekit.learners.induction.grammar.attributes import attribute_of
+from rulekit.learners.induction.grammar.attributes import objects as reached
 from rulekit.learners.induction.grammar.scope import Scope, Term, names_of, price_of
 from rulekit.learners.induction.scopes import TIME, Scopes, Setting
 from rulekit.learners.induction.strips import strips_effects
@@ -27,6 +28,7 @@ Pattern = tuple[Term, ...]
 
 _SAMPLE = 200
 _NEW_OBJECT = -2.0
+_FEW = 0.55
 _RARE = 3.0
 """An action under which fewer changes are to be expected may just not have had its turn."""
 
@@ -171,7 +173,15 @@ class Changes:
                 break
             patterns.append(best)
             left &= ~named
+        if sum(not self._plain(pattern) for pattern in patterns) > 1 and self._named_share(feature, patterns, scope) > _FEW:
+            return Cover([], changed.times)
         return Cover(patterns, changed.times[left])
+
+    def _named_share(self, feature: Feature, patterns: Sequence[Pattern], scope: Scope) -> float:
+        """The share of a feature's parts that patterns name. In a small level, they may name all by coincidence."""
+        named = sum(self._scopes.defined(scope.table, names_of(*pattern)).sum() for pattern in patterns)
+        sizes = [self._data.population(place.classes)[scope.table.states] for place in places_of(feature, self._data)]
+        return float(named / np.prod(sizes, axis=0).sum())
 
     def _strips_cover(self, feature: Feature, changed: Changed, scope: Scope, rows: Ints) -> Cover | None:
         """Effects that hold in every step or, failing that, in every step that changed anything."""
@@ -198,9 +208,16 @@ class Changes:
     def slots(self, excused: Sequence[str] = ()) -> list[Slot]:
         """The parts of the state that change. What patterns miss under an `excused` action is left out."""
         users: dict[tuple[Feature, Pattern | None, tuple[Pattern, ...], tuple[bool, ...]], set[str]] = defaultdict(set)
+        open_ended = {
+            feature
+            for action, covers in self.covers.items()
+            for feature, cover in covers.items()
+            if len(cover.missed) and action not in excused
+        }
         for action, covers in self.covers.items():
             for feature, cover in covers.items():
-                if len(cover.missed) and action not in excused:
+                by_reference = feature in open_ended and not all(map(self._plain, cover.patterns))
+                if (len(cover.missed) or by_reference) and action not in excused:
                     users[feature, None, (), ()].add(action)
                 else:
                     for n, pattern in enumerate(cover.patterns):

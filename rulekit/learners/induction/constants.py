@@ -41,7 +41,7 @@ FIRST_CLAUSES = 4
 CLAUSES = 16
 """The most clauses of one list."""
 SCREENED = 300
-"""The literals whose worth is estimated, of those that are best correlated with the outcomes."""
+"""The literals whose worth is estimated: half are the cheapest, and half the best correlated with the outcomes."""
 REFINED = 6
 """The most promising literals that are refined in each round; as many again of the cheapest are."""
 LITERALS_PER_NAT = 60

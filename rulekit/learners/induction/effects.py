@@ -17,6 +17,7 @@ from rulekit.learners.induction.grammar.lines import lines
 from rulekit.learners.induction.grammar.scope import Names, Term, names_of
 from rulekit.learners.induction.outcomes import Candidate
 from rulekit.learners.induction.references import referenced_terms
+from rulekit.learners.induction.regression import weighted_sums
 from rulekit.learners.induction.scopes import Scopes
 from rulekit.learners.induction.targets import Target, nothing
 from rulekit.learners.induction.terms import EFFECT, Proposal, TermSearch, results
@@ -108,7 +109,8 @@ def _stages(slot: Slot, scopes: Scopes) -> Iterator[Iterable[Candidate]]:
             later += scope.distinct(production(scope, scope.newest))
         except TooLarge:
             continue
-    yield [*tried(search.simple([*later, *further()])), *random_values(slot, scopes)]
+    sums = [*weighted_sums(slot, [*terms, *later])] if slot.term.is_number else []
+    yield [*tried(search.simple([*later, *further()]), search.simple(sums)), *random_values(slot, scopes)]
     cheapest = sorted((term for term in terms if term.is_number), key=lambda term: term.price)[:8]
     yield (
         tried(compound([*cheapest, *(term._replace(label="") for term in later)]))

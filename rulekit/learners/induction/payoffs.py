@@ -21,8 +21,8 @@ from rulekit.logic.types import NUMBER
 
 _FINAL = 4.0
 """How much likelier it is beforehand that an ending is a matter of the state, which a planner can aim for."""
-_HOPELESS = 0.3
-"""Where no term gives this share of the rewards, no condition is looked for either."""
+_FEW, _HOPELESS = 5, 0.1
+"""Where so many terms leave this share of the rewards, conditions would only list the values seen."""
 
 
 def reward_fits(fitting: Fitting) -> Iterator[Fit]:
@@ -34,8 +34,9 @@ def reward_fits(fitting: Fitting) -> Iterator[Fit]:
         earned = np.round(rewards[scope.table.variable(TIME).astype(int)], 9)
         slot = Slot(None, setting, scope, Term(Const(0), NUMBER, 0, frozenset()), 0 * earned, earned, known(earned))
         target = target_of(slot, scopes, fitting.budget)
-        unexplained = ~np.any([candidate.likelihood for candidate in target.candidates], axis=0)
-        fit = fitting.fit(target, search=unexplained[slot.rows].mean() < _HOPELESS)
+        if _unexplained(target) > _HOPELESS:
+            target = replace(target, candidates=target.candidates[:1])
+        fit = fitting.fit(target, search=len(target.candidates) > 1)
         candidates = [*target.candidates]
 
         def averaged(entry: Entry) -> Entry:
@@ -47,6 +48,14 @@ def reward_fits(fitting: Fitting) -> Iterator[Fit]:
 
         entries = [*map(averaged, fit.entries)]
         yield replace(fit, target=replace(target, candidates=candidates), entries=entries)
+
+
+def _unexplained(target: Target) -> float:
+    """The share of the rewards that a few candidates leave."""
+    left = target.rows & (target.candidates[0].likelihood == 0)
+    for _ in range(_FEW):
+        left &= min((c.likelihood == 0 for c in target.candidates), key=lambda missed: (left & missed).sum())
+    return float(left.sum() / target.rows.sum())
 
 
 def endings(fitting: Fitting) -> tuple[list[Expr], list[Fit]]:

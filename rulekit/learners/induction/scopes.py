@@ -31,7 +31,7 @@ TIME = "the transition"
 ARGUMENT = 0.2
 UNIQUE = 0.5
 """The one object of its class."""
-REFERENCE = 0.45
+REFERENCE = 0.35
 """The share of its link's price that each mention of a reference costs."""
 SELDOM = 0.1
 """A reference that has an object in fewer rows than this is left to queries."""

@@ -255,7 +255,8 @@ class Search:
             return []
         if len(numbers) > constants.SCREENED:
             merits = _association(taken[numbers], whole) - self._prices[numbers]
-            numbers = np.sort(numbers[np.argpartition(-merits, constants.SCREENED)[: constants.SCREENED]])
+            telling, cheap = (np.argpartition(worth, half := constants.SCREENED // 2)[:half] for worth in (-merits, self._prices[numbers]))
+            numbers = numbers[np.union1d(telling, cheap)]
 
         def both_ways(part: Column, whole: Column) -> Column:
             """The counts for each literal, for each negation, and last for taking nothing and for taking all."""

@@ -188,7 +188,7 @@ class TermSearch:
             goal = whole[rows]
             for n, hits in self._best(batch.values == goal, batch.prices, rows):
                 yield _Match(hits, batch.prices[n], op, batch, n)
-            for pivot in {0, len(goal) // 2} if shifted and self.numeric else ():
+            for pivot in range(0, len(goal), 1 + len(goal) // (2 if len(batch.prices) > _KEPT else _KEPT)) if shifted and self.numeric else ():
                 gaps = goal - batch.values
                 moved = np.abs(gaps[:, pivot]).reshape(len(gaps), -1).sum(axis=1) > _ROUNDING
                 prices = np.where(moved, batch.prices + SHIFT, np.inf)

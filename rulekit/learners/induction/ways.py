@@ -19,6 +19,7 @@ from rulekit.logic.substitution import free_variables, substitute
 
 WAY = "the way"
 CHOICE = 2.0
+_COMMON = 0.03
 _MOST_ROWS = 1_000
 
 
@@ -27,6 +28,8 @@ def with_guarded_moves(fit: Fit, slot: Slot, fitting: Fitting) -> Target | None:
     target = fit.target
     random = [entry for entry in fit.entries if len(entry.distribution.weights) > 1]
     numbers = {number for entry in random for number in entry.distribution.weights if number}
+    if not any(STEP in target.candidates[number].names for number in numbers):
+        numbers = {n for n, c in enumerate(target.candidates) if n and c.likelihood[slot.changed].mean() > _COMMON} if random else numbers
     moves = [
         (target.candidates[number], way)
         for number in sorted(numbers)
@@ -52,7 +55,7 @@ def with_guarded_moves(fit: Fit, slot: Slot, fitting: Fitting) -> Target | None:
 
 def _way_of(candidate: Candidate, slot: Slot) -> Iterator[Expr]:
     match candidate.effects:
-        case [Assign("+=" | "-=" as op, _, value)] if candidate.names <= slot.term.names | {STEP}:
+        case [Assign("+=" | "-=" as op, _, value)] if free_variables(value) <= {STEP}:
             negated = Const(-value.value) if isinstance(value, Const) and isinstance(value.value, int) else Neg(value)
             yield value if op == "+=" else negated
 

@@ -12,8 +12,8 @@ from rulekit.learners.induction.dataset import Column
 from rulekit.learners.induction.evaluate import decoded, distinct
 from rulekit.learners.induction.grammar.attributes import at_constant_offset
 from rulekit.learners.induction.grammar.scope import Literal, Scope, Term
-from rulekit.logic.formulas import NONE, Attr, Compare
-from rulekit.logic.types import BOOL, SYMBOL, common_type
+from rulekit.logic.formulas import NONE, Attr, Compare, Count, Var
+from rulekit.logic.types import BOOL, INT, SYMBOL, common_type
 
 COMPARISON = 1.3
 ORDER = 0.7
@@ -73,13 +73,15 @@ def with_terms(scope: Scope, focus: Sequence[Term]) -> Iterator[Literal]:
             set(term.classes) <= scope.unique and term.classes for term in (one, other)
         ):
             continue  # That would only be a roundabout way to name a class.
+        if isinstance(other.expr, Count) and one.type != INT:
+            continue
         if other.derived and one.names <= other.names and one.label in (other.label, "") and other.label:
             continue  # `x < x + step` is a roundabout way to test the step.
-        alike = one.label == other.label or bool(one.classes) or "" in (one.label, other.label)
+        alike = one.label == other.label or bool(one.classes) or any(isinstance(term.expr, Var) for term in (one, other))
         if not alike and one.label.endswith("]") and other.label.endswith("]"):
             continue
         # An attribute that always held one number is likelier to be the bound than that number is.
-        setting = one.is_number and any(id(term) in settings for term in (one, other))
+        setting = one.type == other.type == INT and other.label and any(id(term) in settings for term in (one, other))
         price, order = (COMPARISON - 0.3, 0) if setting else (COMPARISON + UNLIKE * (not alike), ORDER)
         yield scope.literal(Compare("=", one.expr, other.expr), price, one, other)
         if one.is_number:
