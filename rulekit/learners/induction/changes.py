@@ -130,6 +130,10 @@ class Cover(NamedTuple):
     missed: Ints
     results: tuple[bool, ...] = ()
     """If the action always adds or removes the facts of its patterns: which of the two, for each."""
+    named: tuple[Ints, ...] = ()
+    """The transitions of the changes that each pattern names, if it was chosen for those."""
+    coincidental: bool = False
+    """Whether the patterns name so many parts that they could hardly miss."""
 
 
 class Changes:
@@ -162,7 +166,7 @@ class Changes:
             }
             for place, objects in zip(places_of(feature, self._data), changed.objects.T)
         ]
-        left, patterns = scope.table.variable(TIME)[rows] == changed.times, []
+        left, patterns, times = scope.table.variable(TIME)[rows] == changed.times, [], []
         least = max(1, len(rows) // 50)
         while left.any():
             sample = np.flatnonzero(left)[:: 1 + int(left.sum()) // _SAMPLE]
@@ -172,10 +176,11 @@ class Changes:
             if best is None or named.sum() < (1 if self._plain(best) else least):
                 break
             patterns.append(best)
+            times.append(changed.times[named])
             left &= ~named
-        if sum(not self._plain(pattern) for pattern in patterns) > 1 and self._named_share(feature, patterns, scope) > _FEW:
-            return Cover([], changed.times)
-        return Cover(patterns, changed.times[left])
+        several = sum(not self._plain(pattern) for pattern in patterns) > 1
+        coincidental = several and self._named_share(feature, patterns, scope) > _FEW
+        return Cover(patterns, changed.times[left], named=tuple(times), coincidental=coincidental)
 
     def _named_share(self, feature: Feature, patterns: Sequence[Pattern], scope: Scope) -> float:
         """The share of a feature's parts that patterns name. In a small level, they may name all by coincidence."""
@@ -212,12 +217,12 @@ class Changes:
             feature
             for action, covers in self.covers.items()
             for feature, cover in covers.items()
-            if len(cover.missed) and action not in excused
+            if (len(cover.missed) or cover.coincidental) and action not in excused
         }
         for action, covers in self.covers.items():
             for feature, cover in covers.items():
                 by_reference = feature in open_ended and not all(map(self._plain, cover.patterns))
-                if (len(cover.missed) or by_reference) and action not in excused:
+                if (len(cover.missed) or cover.coincidental or by_reference) and action not in excused:
                     users[feature, None, (), ()].add(action)
                 else:
                     for n, pattern in enumerate(cover.patterns):

@@ -7,10 +7,9 @@
 5. `writing` turns the lists into rules.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rulekit.learners.induction import constants
@@ -23,9 +22,10 @@ from rulekit.learners.induction.effects import target_of
 from rulekit.learners.induction.fitting import Fitting
 from rulekit.learners.induction.grammar.definitions import closures
 from rulekit.learners.induction.joint import with_joint_draws
+from rulekit.learners.induction.noise import noise_fits
 from rulekit.learners.induction.payoffs import endings, reward_fits
-from rulekit.learners.induction.scopes import TIME, Scopes, Setting
-from rulekit.learners.induction.targets import Fit, Target, nothing
+from rulekit.learners.induction.scopes import Scopes
+from rulekit.learners.induction.targets import Fit
 from rulekit.learners.induction.ways import with_guarded_moves
 from rulekit.learners.induction.writing import written
 from rulekit.logic.checking import checked
@@ -37,8 +37,6 @@ from rulekit.runtime.transition import Transition
 
 _LONG = 45.0
 """A vector whose list is longer than this is also tried one component at a time."""
-_SELDOM, _BURST = 0.35, 2.0
-"""Changes that no reference reaches may be noise if they come in so few transitions, and so many at once."""
 
 
 @threadpool_limits.wrap(limits=1)  # The matrices are small, and threads would only wait for one another.
@@ -65,7 +63,7 @@ def _rules(vocabulary: Model, transitions: Sequence[Transition], budget: Budget,
     fitting, fits, final = Fitting(scopes, budget), list[Fit](), list[Expr]()
     try:
         changes = Changes(scopes)
-        noise = [fitting.fit(target) for target in _noise_targets(changes, fitting)]
+        noise = [*noise_fits(changes, fitting, lambda slot: _slot_fits(slot, fitting))]
         for slot in changes.slots(excused=[action for fit in noise for action in fit.actions]):
             fits += map(fitting.adopt, _slot_fits(slot, fitting) if not budget.spent else ())
         for target in creation_targets(scopes) if not budget.spent else ():
@@ -97,24 +95,3 @@ def _slot_fits(slot: Slot, fitting: Fitting) -> list[Fit]:
                 return [fit]
         return parts
     return fitting.by_family(fit) if fit.length < constants.HARD else [fit]
-
-
-def _noise_targets(changes: Changes, fitting: Fitting) -> Iterator[Target]:
-    """For each action that now and then upsets objects that have nothing to do with it, in no way that rules tell."""
-    scopes = fitting.scopes
-    for action, covers in changes.covers.items():
-        setting = Setting((), frozenset([action]))
-        missed = np.concatenate([cover.missed for cover in covers.values()])
-        upset, eventful = np.unique(missed), np.concatenate([changes.changed[feature].times for feature in covers])
-        if not 0 < len(upset) <= _SELDOM * len(np.intersect1d(eventful, scopes.times([action]))):
-            continue
-        if len(missed) < _BURST * len(upset) or not all(cover.patterns for cover in covers.values()):
-            continue
-        slots = [changes.slot(feature, setting.actions, None) for feature, cover in covers.items() if len(cover.missed)]
-        if not all(fit.certain for slot in slots for fit in _slot_fits(slot, fitting)):
-            scope = scopes[setting]
-            counts = np.bincount(missed, minlength=len(scopes.actions))[scope.table.variable(TIME).astype(int)]
-            everywhere = np.ones(len(counts), bool)
-            yield Target(
-                "noise", setting, scope, [nothing(counts == 0)], np.full(len(counts), constants.NOISE), everywhere
-            )

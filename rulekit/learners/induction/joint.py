@@ -16,7 +16,7 @@ from rulekit.learners.induction.outcomes import Candidate
 from rulekit.learners.induction.scopes import TIME, Setting
 from rulekit.learners.induction.targets import Entry, Fit, Target, nothing
 from rulekit.logic.nodes import walk
-from rulekit.logic.rules import Choose, Effect, ForEach, When
+from rulekit.logic.rules import Choose, Effect, ForEach, SetFact, When
 from rulekit.runtime.factors import connected
 
 _MOST_OUTCOMES = 24
@@ -148,6 +148,15 @@ def _joined(fits: Sequence[Fit], noise: Sequence[Fit], fitting: Fitting) -> list
     return [*(fit for fit in remaining if fit.actions), *joint]
 
 
+def _plainest(fit: Fit) -> Ints:
+    """As the labels of a fit, but a fact is just added, removed or left as it is: other effects may tell which."""
+    labels, candidates = fit.labels()[0], fit.target.candidates
+    plain = [n for n, own in enumerate(candidates) if [*map(type, own.effects)] == [SetFact]]
+    for number in [*plain, 0] if plain else ():
+        labels[candidates[number].likelihood == 1] = number
+    return labels
+
+
 def _together(members: Sequence[Fit], actions: frozenset[str], fitting: Fitting) -> Target:
     """A target whose candidates are the combinations of outcomes that were seen together."""
     setting = Setting(members[0].target.setting.subjects, actions)
@@ -155,9 +164,9 @@ def _together(members: Sequence[Fit], actions: frozenset[str], fitting: Fitting)
     aligned = [_alignment(scope, member.target) for member in members]
     rows = np.logical_and.reduce([own >= 0 for own in aligned])
     counted = [member.target.rows[own] for member, own in zip(members, aligned)]
-    likeliest = np.array([member.labels()[0][own] for member, own in zip(members, aligned)]).T
     idle = np.array([member.target.candidates[0].likelihood[own] > 0 for member, own in zip(members, aligned)]).T
-    seen = Counter(map(tuple, np.vstack([likeliest[rows], np.where(idle, 0, likeliest)[rows]]).tolist()))
+    plainest = np.array([_plainest(member)[own] for member, own in zip(members, aligned)]).T
+    seen = Counter(map(tuple, np.vstack([plainest[rows], np.where(idle, 0, plainest)[rows]]).tolist()))
     combinations_seen = [(0,) * len(members), *(way for way, _ in seen.most_common() if any(way) and -1 not in way)]
     candidates = []
     for way in combinations_seen[: _MOST_OUTCOMES + 1]:

@@ -7,15 +7,17 @@ from fractions import Fraction
 from typing import Any
 
 from rulekit.learners.induction.coding import snapped
+from rulekit.learners.induction.evaluate import known
 from rulekit.learners.induction.grammar.definitions import CLOSURE_NOTE
-from rulekit.learners.induction.grammar.scope import Link
+from rulekit.learners.induction.grammar.scope import Link, Names
 from rulekit.learners.induction.scopes import ACTION, STEP, Scopes, arguments_of
 from rulekit.learners.induction.steps import constant
 from rulekit.learners.induction.targets import Entry, Fit
 from rulekit.logic.checking import checked
 from rulekit.logic.dependencies import calls
-from rulekit.logic.formulas import FALSE, TRUE, Const, Exists, Expr, Var, all_of, conjuncts
+from rulekit.logic.formulas import FALSE, TRUE, Atom, Const, Exists, Expr, Var, all_of, conjuncts
 from rulekit.logic.nodes import Node, map_children, walk
+from rulekit.logic.prettify import tidy
 from rulekit.logic.rules import Choose, Effect, Ending, ForEach, Outcome, Rule, SetFact, Trigger, When
 from rulekit.logic.schema import ActionType, Given
 from rulekit.logic.simplify import adds_up, simplify
@@ -24,6 +26,8 @@ from rulekit.runtime.model import Model
 
 _STRAY = 0.2
 """Where nothing should happen, noise below this share is taken for wrong records, and gets no rule."""
+_PRECISION = 10
+"""The chances of facts are seldom the simple fractions of a choice among cells, so they are rounded less."""
 
 
 def written(vocabulary: Model, fits: Sequence[Fit], endings: Sequence[Expr], scopes: Scopes) -> Model:
@@ -63,9 +67,19 @@ def _rules(fit: Fit, scopes: Scopes) -> Iterator[Rule]:
     for numbers in alike.values():
         entry = fit.entries[numbers[0]]
         names = entry.distribution.term[1] if entry.distribution.term else frozenset()
+        outcomes = _outcomes(entry, fit, scopes)
+        names |= _deictic(outcomes, entry, fit, scopes) if len(outcomes) > 1 else frozenset()
         context = all_of([scopes.closed(TRUE, names), fit.context(numbers)])
-        rule = Rule((), fit.target.setting.variables, context, _outcomes(entry, fit, scopes))
-        yield replace(rule, beside=tuple(sorted(names)))
+        yield replace(Rule((), fit.target.setting.variables, context, outcomes), beside=tuple(sorted(names)))
+
+
+def _deictic(outcomes: Sequence[Outcome], entry: Entry, fit: Fit, scopes: Scopes) -> Names:
+    """The references by relations that outcomes mention, and that had an object in all the rows of their entry."""
+    scope = fit.target.scope
+    names = {name for outcome in outcomes for node in walk(outcome) for name in _references(node, scopes)}
+    names &= {name for term in scope.variables for name in term.names}
+    related = (name for name in names if isinstance(scopes.links[name].condition, Atom))
+    return frozenset(name for name in related if known(scope.table.variable(name))[entry.rows].all())
 
 
 def _outcomes(entry: Entry, fit: Fit, scopes: Scopes) -> tuple[Outcome, ...]:
@@ -77,7 +91,9 @@ def _outcomes(entry: Entry, fit: Fit, scopes: Scopes) -> tuple[Outcome, ...]:
     if entry.distribution.term:
         first, second = weights
         return Outcome(effects(first), term=entry.distribution.term[0]), Outcome(effects(second), spelling="else")
-    chances = snapped([max(count, 0.01) for count in weights.values()])[0] if len(weights) > 1 else [Fraction(1)]
+    about_facts = any(isinstance(node, SetFact) for n in weights for effect in effects(n) for node in walk(effect))
+    counts = [max(count, 0.01) * (_PRECISION if about_facts else 1) for count in weights.values()]
+    chances = snapped(counts)[0] if len(weights) > 1 else [Fraction(1)]
     outcomes = (Outcome(effects(number), chance, noise=number is None) for number, chance in zip(weights, chances))
     return tuple(sorted(outcomes, key=lambda outcome: (outcome.noise, not outcome.effects, -outcome.probability)))
 
@@ -89,7 +105,7 @@ def _by_action(general: Rule, fit: Fit, scopes: Scopes) -> Iterator[Rule]:
         if action.name in fit.actions:
             rule = simplify(substitute(general, {ACTION: Const(action.name)}))
             if rule.context != FALSE and any(outcome.effects or outcome.noise for outcome in rule.outcomes):
-                rule = _with_references(rule, scopes)
+                rule = _with_references(replace(rule, context=tidy(rule.context, scopes.data.vocabulary)), scopes)
                 arguments = [variable.name for variable in arguments_of(action)]
                 named = tuple(arguments) if free_variables(rule) & {*arguments} else ()
                 users[replace(rule, triggers=(Trigger("", named),))].append(action)
