@@ -4,8 +4,10 @@ Preconditions leave out only steps in which nothing happened, so a world in whic
 does is left to the engine as it is.
 """
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
+from random import Random
 
 from rulekit.errors import counted
 from rulekit.learners.induction.budget import Budget
@@ -24,8 +26,8 @@ from rulekit.logic.substitution import free_variables
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
 
-_STATES = 300
-"""The sample of states in which relations are checked for being symmetric or always true."""
+_STATES = 1_000
+"""The sample of states in which an atom is checked for being always true."""
 
 
 class Traces:
@@ -44,7 +46,9 @@ class Traces:
             budget.interrupted = True
 
     def _prepare(self) -> None:
-        self._misrecording = misrecording(self._vocabulary, self.transitions, self._budget)
+        deadline = self._budget.deadline
+        half = Budget(deadline and (deadline + time.monotonic()) / 2)
+        self._misrecording = misrecording(self._vocabulary, self.transitions, half)
         self.transitions = self.admitted = self._misrecording.steps if self._misrecording else self.transitions
         self._steps, guarded = by_action(self.transitions), self._vocabulary
         for name, steps in self._steps.items():
@@ -80,9 +84,8 @@ class Traces:
         for name, conditions in avoided(model, worked, self.transitions, self._budget).items():
             action = model.schema.action_named[name]
             model = _with_action(model, replace(action, requires=all_of([action.requires, *map(negate, conditions)])))
-            remarks += (
-                f"`{name}` was never taken where `{show(c)}` held, so it requires the opposite." for c in conditions
-            )
+            for condition in map(show, conditions):
+                remarks.append(f"`{name}` was never taken where `{condition}` held, so it requires the opposite.")
         return checked(model), remarks
 
     def _preconditions(self, model: Model, action: ActionType) -> list[Atom]:
@@ -93,14 +96,11 @@ class Traces:
         failed = bool(idle) and not (all(map(is_plain, rules)) and all(_needless(model, step) for step in idle))
         if idle and not failed:
             atoms = self._always(action, steps)
-        states = [step.state for step in self.transitions[:: 1 + len(self.transitions) // _STATES]]
-        trusted = not failed and _is_own(model, action.name)
-        atoms = [
-            atom
-            for atom in atoms
-            if (trusted and free_variables(atom))
-            or not is_vacuous(atom, action, model, [*states, *(s.state for s in idle)])
-        ]
+        sample = Random(0).sample(self.transitions, min(_STATES, len(self.transitions)))
+        states = [step.state for step in (*idle[:_STATES], *sample)]
+        # Only traces without failures say nothing against a precondition that is always true.
+        trusted = [atom for atom in atoms if free_variables(atom) and not failed and _is_own(model, action.name)]
+        atoms = [atom for atom in atoms if atom in trusted or not is_vacuous(atom, action, model, states)]
         removed = [effect.atom for effect in fact_effects(rules) if not effect.holds]
         return without_mirror_images(atoms, removed, [step.state for step in steps], bool(self._misrecording))
 

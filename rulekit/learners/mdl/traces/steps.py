@@ -65,7 +65,7 @@ class Steps:
         return {condition: rows for condition, rows in [*found.items(), *self.atoms.items()] if rows.any()}
 
     def effects(self) -> list[Atom] | None:
-        """The atoms that the action adds or removes whenever any fact changes; None if STRIPS cannot say what it does."""
+        """The atoms that the action adds or removes whenever any fact changes; None if it is not STRIPS."""
         changes = {name: changes_of(Feature("relation", name), self._data) for name in self._data.schema.relation_named}
         eventful = np.isin(np.arange(len(self)), np.concatenate([changed.times for changed in changes.values()]))
         atoms: list[Atom] = []

@@ -9,7 +9,7 @@ import numpy as np
 from rulekit.learners.induction.budget import Budget
 from rulekit.learners.mdl.traces.records.replay import Replay
 from rulekit.learners.mdl.traces.records.smoothing import smoothed
-from rulekit.learners.mdl.traces.records.tracks import Array, Tracks, runs_of
+from rulekit.learners.mdl.traces.records.tracks import Array, OutOfTime, Tracks, runs_of
 from rulekit.learners.mdl.traces.steps import Steps, batches, by_action
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
@@ -24,6 +24,12 @@ _UNSURE = 0.03
 """A fact is unsure if it is wrong with this probability even after correction."""
 _PLAIN = 6.0
 """In nats: how much likelier STRIPS with wrong records is, beforehand, than rules with exceptions."""
+_SAVING = 1.0
+"""In nats: what smoothing must save for each correction. It saves a little on any chance that has a memory."""
+_FEW = 5
+"""So few wrong records may fall anywhere."""
+_MOST_WRONG = 0.25
+"""As a share of the true facts, and of the records that follow a wrong one."""
 _SHORTEST = 3
 """The mean steps of a run, below which smoothing cannot tell a wrong record from a change."""
 
@@ -42,9 +48,9 @@ class Misrecording(NamedTuple):
 def misrecording(vocabulary: Model, transitions: Sequence[Transition], budget: Budget) -> Misrecording | None:
     """The shortest account of the records, if some are wrong by it."""
     probe = transitions[:_PROBE]
-    if len(probe) < len(transitions) and _suspicion(vocabulary, probe, budget) is None:
-        if not _shortest(vocabulary, probe, 0, budget):
-            return None
+    irregular = len(probe) < len(transitions) and _suspicion(vocabulary, probe, budget) is None
+    if irregular and not _shortest(vocabulary, probe, 0, budget):
+        return None
     suspicion = _suspicion(vocabulary, transitions, budget)
     return None if suspicion == 0 else _shortest(vocabulary, transitions, suspicion or 0, budget)
 
@@ -70,17 +76,41 @@ def _suspicion(vocabulary: Model, transitions: Sequence[Transition], budget: Bud
 def _shortest(
     vocabulary: Model, transitions: Sequence[Transition], suspicion: float, budget: Budget
 ) -> Misrecording | None:
-    tracks = Tracks(runs_of(transitions), [*vocabulary.schema.object_named])
-    if not tracks.facts or budget.spent:
+    try:
+        tracks = Tracks(runs_of(transitions), [*vocabulary.schema.object_named], budget)
+        if not tracks.facts:
+            return None
+        replay = Replay(tracks, budget)
+        believed, replayed = tracks.length(tracks.seen) + suspicion, tracks.length(facts := replay.facts())
+        replayed -= _PLAIN if (facts != tracks.seen).any() else 0
+        replayed = replayed if _is_accidental(tracks, facts, spares_static=True) else believed
+        if len(transitions) >= _SHORTEST * len(tracks.runs):
+            truth = (beliefs := smoothed(tracks, budget)) > 0.5
+            margin = _PLAIN + _SAVING * (truth != tracks.seen).sum()
+            # A fact that is true for one state may be an event. Smoothing needs a true fact that was left out too.
+            plausible = (truth & ~tracks.seen).any() and _is_accidental(tracks, truth)
+            if plausible and tracks.length(truth) < min(believed - margin, replayed):
+                return _account(tracks, beliefs, approximate=True)
+        return _account(tracks, replay.facts_with_preconditions(), approximate=False) if replayed < believed else None
+    except OutOfTime:
         return None
-    replay = Replay(tracks)
-    believed, replayed = tracks.length(tracks.seen) + suspicion, tracks.length(facts := replay.facts())
-    replayed -= _PLAIN if (facts != tracks.seen).any() else 0
-    if len(transitions) >= _SHORTEST * len(tracks.runs):
-        beliefs = smoothed(tracks)
-        if tracks.length(beliefs > 0.5) < min(believed, replayed):
-            return _account(tracks, beliefs, approximate=True)
-    return _account(tracks, replay.facts_with_preconditions(), approximate=False) if replayed < believed else None
+
+
+def _is_accidental(tracks: Tracks, truth: Array, spares_static: bool = False) -> bool:
+    """Whether the wrong records are few, do not last, and strike all relations. Events of the world differ in that."""
+
+    def by_relation(cells: Array) -> Array:
+        return np.bincount(tracks.relation, cells.sum(axis=0))
+
+    cells = truth != tracks.seen
+    wrong, true, dropped = map(by_relation, (cells, truth, cells & truth))
+    frequent = wrong.sum() > _MOST_WRONG * true.sum() + _FEW or (dropped > _MOST_WRONG * true + _FEW).any()
+    lasting = (cells[1:] & cells[:-1]).sum() > _MOST_WRONG * wrong.sum() + 1
+    confined = np.count_nonzero(wrong) == 1 and wrong.sum() > _FEW
+    if spares_static:
+        true *= by_relation((tracks.seen[1:] != tracks.seen[:-1]) & tracks.live[1:]) > 0
+    sparing = wrong.sum() * true[wrong == 0].sum() > 2 * _FEW * true.sum()
+    return not (frequent or lasting or confined or sparing)
 
 
 def _account(tracks: Tracks, beliefs: Array, approximate: bool) -> Misrecording | None:

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.learners.mdl.traces.records.tracks import Array, Lifted, Tracks
+from rulekit.learners.induction.budget import Budget
+from rulekit.learners.mdl.traces.records.tracks import Array, Lifted, Tracks, check_time
 
 _SWEEPS = 4
 _FALLIBLE = 0.1
@@ -35,8 +36,8 @@ def free_length(rows: int, misses: int, removed: bool) -> float:
 class Replay:
     """Finds the effects and the failed steps by local search. Facts are given as `Tracks.seen` has them."""
 
-    def __init__(self, tracks: Tracks) -> None:
-        self._tracks = tracks
+    def __init__(self, tracks: Tracks, budget: Budget) -> None:
+        self._tracks, self._budget = tracks, budget
         self._cells = {atom: np.array(cells).T for atom, cells in tracks.cells.items()}
         self._worked = np.zeros((len(tracks.kind), len(tracks.runs)), dtype=bool)
         """For each moment and run, whether the action had its effects. At first: whether any fact changed."""
@@ -137,6 +138,7 @@ class Replay:
 
     def _replay(self, effects: set[_Effect], columns: Array) -> tuple[Array, Array, Array]:
         """For some columns: the facts, the moments before any effect, and the margin of the vote on those."""
+        check_time(self._budget)
         seen, live = self._tracks.seen[:, columns], self._tracks.live[:, columns]
         written = np.zeros(self._tracks.seen.shape, dtype=np.int8)
         for atom, holds in sorted(effects, key=lambda effect: effect.holds):

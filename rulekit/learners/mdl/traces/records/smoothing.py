@@ -6,20 +6,22 @@ the action's arguments, and each state may record it wrongly. Expectation maximi
 
 import numpy as np
 
-from rulekit.learners.mdl.traces.records.tracks import Array, Tracks
+from rulekit.learners.induction.budget import Budget
+from rulekit.learners.mdl.traces.records.tracks import Array, Tracks, check_time
 
 _ROUNDS = 12
 _MOST_ADDED = 0.1
 """The chance that a false fact is recorded. A higher one would let true facts pass for mistakes."""
 
 
-def smoothed(tracks: Tracks) -> Array:
+def smoothed(tracks: Tracks, budget: Budget) -> Array:
     """The probability that each fact was true at each moment."""
     seen, live, kind, relation = tracks.seen, tracks.live, tracks.kind, tracks.relation
     relations = relation.max(initial=0) + 1
     first, added, dropped = np.full(relations, 0.5), np.full(relations, 0.03), 0.03
     rise, fall = np.full((2, len(tracks.kinds)), 0.1)
     for _ in range(_ROUNDS):
+        check_time(budget)
         rise[0] = fall[0] = 0
         odds = np.where(seen, (1 - dropped) / added[relation], dropped / (1 - added[relation]))
         true, rises, falls = _forward_backward(first[relation], np.where(live, odds, 1), rise[kind], fall[kind])

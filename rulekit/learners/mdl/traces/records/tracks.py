@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.coding import counts_length
 from rulekit.runtime.state import Fact, Id, State
 from rulekit.runtime.transition import Transition
@@ -31,6 +32,15 @@ class Lifted(NamedTuple):
     places: tuple[int, ...]
 
 
+class OutOfTime(Exception):
+    pass
+
+
+def check_time(budget: Budget) -> None:
+    if budget.spent:
+        raise OutOfTime
+
+
 def runs_of(transitions: Sequence[Transition]) -> list[Run]:
     runs: list[list[Transition]] = []
     for transition in transitions:
@@ -44,10 +54,11 @@ def runs_of(transitions: Sequence[Transition]) -> list[Run]:
 class Tracks:
     """A row for each moment, and a column for each fact of a run that is recorded, or that an action might affect."""
 
-    def __init__(self, runs: Sequence[Run], named: Sequence[Id]) -> None:
-        self.runs, self._named = runs, named
+    def __init__(self, runs: Sequence[Run], named: Sequence[Id], budget: Budget) -> None:
+        self.runs, self._named, self._budget = runs, named, budget
         self._atoms: dict[str, dict[Lifted, None]] = defaultdict(dict)
         for step in (step for run in runs for step in run):
+            check_time(budget)
             self._atoms[step.action.name] |= dict.fromkeys(self._lifted(step))
         self.facts: list[tuple[int, Fact]] = []
         self.kinds: dict[tuple[Hashable, ...], int] = {(None,): 0}
@@ -104,6 +115,7 @@ class Tracks:
                     yield from (Lifted(step.action.name, relation, p) for p in product(*(places[id] for id in row)))
 
     def _follow(self, number: int, run: Run, longest: int) -> tuple[Array, Array, Array]:
+        check_time(self._budget)
         columns: dict[Fact, int] = {}
         recorded = [[columns.setdefault(fact, len(columns)) for fact in state.facts] for state in _states(run)]
         for time, step in enumerate(run):
