@@ -91,7 +91,8 @@ class Search:
                 self._pool.refine(refinement)
             self._take_literals()
             self._room = constants.FIRST_CLAUSES
-            if sum(map(len, self._best.clauses)) > 2 and self._best.length < constants.HARD:
+            literals = [self._prices[literal // 2] for clause in self._best.clauses for literal in clause]
+            if len(literals) > 2 and (self._best.length < constants.HARD or max(literals) > constants.SHORT / 3):
                 self._descend(self._scored(()))
             self._room = min(len(self._best.clauses) + constants.FIRST_CLAUSES // 2, constants.CLAUSES)
             self._descend(self._best)

@@ -15,7 +15,7 @@ from rulekit.logic.types import BOOL, Objects, Type
 
 GIVEN = 1.5
 """Whoever wrote a definition thinks that it matters."""
-CLOSURE = 4.0
+CLOSURE = 6.0
 CLOSURE_NOTE = " transitive closure"
 
 

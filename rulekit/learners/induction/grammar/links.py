@@ -13,6 +13,8 @@ from rulekit.logic.types import BOOL, Int, Objects
 LINK = 2.0
 ANY_CLASS = 1.5
 """Over all the classes that have an attribute."""
+UNRELATED = 2.5
+"""A query that has nothing to do with the subjects, in a scope that has some."""
 RELATION = 1.2
 LINE = 1.5
 """The same row or column."""
@@ -25,7 +27,11 @@ def links(scope: Scope, focus: Sequence[Term]) -> Iterator[Link]:
         yield from _by_value(scope, Variable(_name(scope, 0), Objects(classes)), attribute, focus, price)
     if not scope.parent and not any(term.derived for term in focus[:1]):
         for cls in (cls for cls in _classes(scope) if cls not in scope.unique):
-            yield Link((Variable.of(_name(scope, 0), cls),), TRUE, LINK + 0.5, frozenset())
+            yield Link((Variable.of(_name(scope, 0), cls),), TRUE, LINK + 0.5 + _unrelated(scope), frozenset())
+
+
+def _unrelated(scope: Scope) -> float:
+    return UNRELATED * any(term.price == 0 for term in scope.variables)
 
 
 def _name(scope: Scope, place: int) -> str:
@@ -117,4 +123,4 @@ def _relation_link(scope: Scope, relation: Relation, way: Sequence[Term | None])
     new = {n: Variable(_name(scope, n), Objects(relation.places[n].classes)) for n, term in enumerate(way) if not term}
     atom = Atom(relation.name, tuple(term.expr if term else Var(new[n].name) for n, term in enumerate(way)))
     given = [term for term in way if term]
-    return Link(tuple(new.values()), atom, LINK + RELATION + price_of(*given) + 0.3 * len(new), names_of(*given))
+    return Link(tuple(new.values()), atom, LINK + RELATION + price_of(*given) + 0.3 * len(new) + (0 if given else _unrelated(scope)), names_of(*given))
