@@ -102,7 +102,8 @@ def mistakes(model: Model, rng: Random) -> Iterator[tuple[str, Node, Node | None
     yield from (("missing rule", statement, None) for statement in (*model.rules, *model.endings))
     typer = typer_of(model)
     for statement in (*model.schema.actions, *model.definitions, *model.rules, *model.endings):
-        for node, parent, scope, put in sites(statement, model):
+        for site in sites(statement, model):
+            node, parent, scope, put = site.node, site.parent, site.scope, site.put
             if isinstance(node, f.Const) and (node != f.TRUE or isinstance(parent, Assign)):
                 yield "wrong constant", statement, put(f.Const(_other(node.value, rng)))
             elif isinstance(node, When):

@@ -69,7 +69,7 @@ def _typed(theory: T, deleted: Container[str]) -> T:
         theory,
         schema=replace(theory.schema, actions=tuple(actions)),
         definitions=tuple(definitions[definition.name] for definition in theory.definitions),
-        rules=tuple(_checked_rule(rule, theory, typer) for rule in theory.rules),
+        rules=tuple(checked_rule(rule, theory, typer) for rule in theory.rules),
         endings=tuple(replace(end, condition=typer.condition(end.condition, {})) for end in theory.endings),
     )
 
@@ -181,7 +181,7 @@ def _check_recursion(definition: Definition, result: Type, group: tuple[Definiti
     visit(definition.body, True)
 
 
-def _checked_rule(rule: Rule, theory: Theory, typer: Typer) -> Rule:
+def checked_rule(rule: Rule, theory: Theory, typer: Typer) -> Rule:
     _check_triggers(rule, theory.schema)
     arguments = rule_arguments(rule, theory)
     refuse_repeats("variable", [*arguments, *rule.variables])

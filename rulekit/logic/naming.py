@@ -33,7 +33,7 @@ def with_short_names(theory: T, keep: int = 0) -> T:
             node = replace(node, triggers=tuple(replace(t, arguments=tuple(names.values())) for t in node.triggers))
         for variable in node.variables if isinstance(node, Binder) else getattr(node, "parameters", ()):
             taken = {*names.values(), *reserved - ({"step"} if isinstance(node, Definition) else set())}
-            names = {**names, variable.name: _short_name(variable, taken, isinstance(node, Definition))}
+            names = {**names, variable.name: short_name(variable, taken, isinstance(node, Definition))}
         return map_children(node, lambda child: visit(child, names))
 
     return replace(
@@ -44,7 +44,7 @@ def with_short_names(theory: T, keep: int = 0) -> T:
     )
 
 
-def _short_name(variable: Variable, taken: set[str], parameter: bool) -> str:
+def short_name(variable: Variable, taken: set[str], parameter: bool) -> str:
     if len(variable.classes) == 1:
         cls = variable.classes[0].lower()
         options = [name for name in (cls[0], cls[:2]) if name.isidentifier()] or ["x"]

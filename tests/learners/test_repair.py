@@ -157,8 +157,8 @@ def test_a_pddl_domain_is_repaired_from_a_trajectory(tmp_path):
 
 
 def test_an_interrupted_repair_keeps_the_edits_so_far(monkeypatch):
-    def one_then_ctrl_c(draft, improvements=learner.improvements):
-        yield next(improvements(draft))
+    def one_then_ctrl_c(*given, improvements=learner.improvements):
+        yield next(improvements(*given))
         raise KeyboardInterrupt
 
     monkeypatch.setattr(learner, "improvements", one_then_ctrl_c)

@@ -4,55 +4,73 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from fractions import Fraction
-from math import sqrt
 
-from rulekit.learners.repair.drafts import Case, Draft
+import numpy as np
+
+from rulekit.learners.induction.coding import snapped
+from rulekit.learners.induction.outcomes import Candidate, Distribution, Examples
+from rulekit.learners.repair.bindings import Bindings
+from rulekit.learners.repair.effects import explanations, inside
+from rulekit.learners.repair.hypotheses import Case, Edit, Hypothesis, Priced
+from rulekit.learners.repair.sites import sites
 from rulekit.learners.repair.tweaks import retyped_constants
-from rulekit.learners.repair.words import Priced, Words
-from rulekit.logic.dependencies import rule_arguments
-from rulekit.logic.formulas import Atom, Attr, Const, Var
-from rulekit.logic.rules import Assign, Delete, Effect, Outcome, Rule, SetFact
-from rulekit.runtime.changes import Changes, Component, ConflictError, FactSlot, ValueSlot, difference, read
+from rulekit.logic.dependencies import rule_arguments, rule_constants
+from rulekit.logic.nodes import walk
+from rulekit.logic.rules import Choose, Create, Effect, End, Outcome, Reward, Rule
+from rulekit.runtime.changes import Changes, ConflictError, difference, read
 from rulekit.runtime.compiler import Compiler
+from rulekit.runtime.joins import Undefined
 from rulekit.runtime.effects import writer
 from rulekit.runtime.evaluator import Binding
 from rulekit.runtime.model import Model
-from rulekit.runtime.state import Object
 from rulekit.runtime.transition import Transition
 
 REFIT = 9.0
 """With one nat for each outcome. Luck alone gains that much less than once in 50,000 times."""
 _NEW_OUTCOME = 5.0
 _LEAST_SHARE, _LEAST_COUNT = 0.04, 4
-"""A new outcome that is rarer than this is taken for stray records."""
-_ROUNDS = 30
+"""A new outcome that is rarer than this is taken for wrong records."""
 
 _Firing = tuple[Case, Binding]
 
 
-def refitted(rule: Rule, draft: Draft) -> Iterator[Priced]:
-    if shares := _fitted(rule, rule.outcomes, _firings(rule, draft), draft.model):
+def refitted(rule: Rule, hypothesis: Hypothesis) -> Iterator[Priced]:
+    if _countable(rule) and (shares := _fitted(rule, rule.outcomes, _firings(rule, hypothesis), hypothesis.model)):
         yield REFIT + len(shares), _with_shares(rule, rule.outcomes, shares)
 
 
-def with_outcome_added(rule: Rule, draft: Draft, words: Words) -> Iterator[Priced]:
-    firings = _firings(rule, draft)
-    wrong = {id(case) for topic in draft.cases if topic and rule.trigger(topic) for case in draft.wrong(topic)}
-    seen = Counter(_lifted(case.transition, binding) for case, binding in firings if id(case) in wrong)
-    alike = [new for old in rule.outcomes for price, new in retyped_constants(old, words) if price <= 3]
-    proposals = [(), *(effects for effects, _ in seen.most_common(3)), *(outcome.effects for outcome in alike)]
-    for effects in dict.fromkeys(proposals) if seen else ():
-        if all(effects != old.effects or old.noise for old in rule.outcomes):
+def with_outcome_added(rule: Rule, bindings: Bindings) -> Iterator[Priced]:
+    hypothesis = bindings.hypothesis
+    if not (_countable(rule) and (firings := _firings(rule, hypothesis))):
+        return
+    alike = [new for old in rule.outcomes for price, new in retyped_constants(old, bindings) if price <= 3]
+    for effects in dict.fromkeys([(), *_commonest_changes(rule, bindings), *(outcome.effects for outcome in alike)]):
+        new = all(effects != old.effects or old.noise for old in rule.outcomes)
+        if new and hypothesis.tried(Edit(0, {hypothesis.end: replace(rule, outcomes=(Outcome(effects),))})):
             outcomes = [*rule.outcomes, Outcome(effects)]
-            shares = _fitted(rule, outcomes, firings, draft.model)
+            shares = _fitted(rule, outcomes, firings, hypothesis.model)
             if shares and shares[-1] >= max(_LEAST_COUNT, _LEAST_SHARE * sum(shares)):
                 yield REFIT + _NEW_OUTCOME + len(shares) + len(effects), _with_shares(rule, outcomes, shares)
 
 
-def _firings(rule: Rule, draft: Draft) -> list[_Firing]:
-    evaluator = replace(draft.model, rules=(rule,)).evaluator
-    cases = (case for topic, cases in draft.cases.items() if topic and rule.trigger(topic) for case in cases)
+def _countable(rule: Rule) -> bool:
+    """Whether its probabilities are numbers, and what a firing writes tells which outcome it drew."""
+    return rule.fixed_chances and not any(isinstance(node, Choose | Create | Reward | End) for node in walk(rule))
+
+
+def _commonest_changes(rule: Rule, bindings: Bindings) -> list[tuple[Effect, ...]]:
+    """What happened to the objects of the rule's firings in the unexplained cases."""
+    site = next(site for site in sites(rule, bindings.model) if isinstance(site.node, Outcome))
+    by_firing: dict[int, dict[object, Effect]] = {}
+    for each in explanations(inside(site), bindings):
+        for row in np.flatnonzero(each.rows).tolist():
+            by_firing.setdefault(row, {}).setdefault(each.subject, each.effect)
+    return [effects for effects, _ in Counter(tuple(own.values()) for own in by_firing.values()).most_common(3)]
+
+
+def _firings(rule: Rule, hypothesis: Hypothesis) -> list[_Firing]:
+    evaluator = replace(hypothesis.model, rules=(rule,)).evaluator
+    cases = (case for topic, cases in hypothesis.cases.items() if topic and rule.trigger(topic) for case in cases)
     return [
         (case, firing.binding)
         for case in cases
@@ -61,13 +79,14 @@ def _firings(rule: Rule, draft: Draft) -> list[_Firing]:
 
 
 def _fitted(rule: Rule, outcomes: Sequence[Outcome], firings: list[_Firing], model: Model) -> list[float]:
-    """How often each outcome was drawn. Where several look the same, expectation-maximisation shares it out."""
-    compiler, names = Compiler(model), [v.name for v in (*rule_arguments(rule, model), *rule.variables)]
+    """How often each outcome was drawn."""
+    variables = (*rule_constants(rule, model), *rule_arguments(rule, model), *rule.variables)
+    compiler, names = Compiler(model), [variable.name for variable in variables]
     writers = {n: writer(outcome.effects, names, compiler) for n, outcome in enumerate(outcomes) if not outcome.noise}
     noise = tuple(n for n in range(len(outcomes)) if n not in writers)
-    tally: Counter[tuple[int, ...]] = Counter()
+    rows: list[list[bool]] = []
     for (transition, times), binding in firings:
-        with suppress(ConflictError):
+        with suppress(ConflictError, Undefined):
             written = {n: Changes() for n in writers}
             for n, write in writers.items():
                 write(transition.state, dict(binding), written[n])
@@ -77,13 +96,12 @@ def _fitted(rule: Rule, outcomes: Sequence[Outcome], firings: list[_Firing], mod
             ]
             if noise and _more_changed(model, transition):
                 fits = []
-            tally[tuple(fits) or noise] += times
-    del tally[()]
-    shares = [1.0] * len(outcomes)
-    for _ in range(_ROUNDS):
-        totals = {fits: count / sum(shares[n] for n in fits) for fits, count in tally.items()}
-        shares = [share * sum(total for fits, total in totals.items() if n in fits) for n, share in enumerate(shares)]
-    return shares if tally else []
+            rows += [[n in (fits or noise) for n in range(len(outcomes))]] * times * bool(fits or noise)
+    if not rows:
+        return []
+    candidates = [Candidate((), 0, frozenset(), column) for column in np.array(rows, float).T]
+    examples = Examples(candidates, np.zeros(len(rows)), np.ones(len(rows), bool))
+    return [*examples.shares(examples.all, Distribution(0, dict.fromkeys(range(len(outcomes)), 0))).values()]
 
 
 def _more_changed(model: Model, transition: Transition) -> bool:
@@ -99,37 +117,8 @@ def _more_changed(model: Model, transition: Transition) -> bool:
 def _with_shares(rule: Rule, outcomes: Sequence[Outcome], counts: list[float]) -> Rule:
     """The roundest probabilities that the counts support. An outcome that was never drawn is left out."""
     kept = [(outcome, count) for outcome, count in zip(outcomes, counts) if count >= 0.5]
-    total = sum(count for _, count in kept)
-    shares = [count / total for _, count in kept]
-    for steps in (2, 4, 3, 10, 20, 100, 1000, 10**6):
-        rounded = [Fraction(max(1, round(share * steps)), steps) for share in shares]
-        rounded[shares.index(max(shares))] += 1 - sum(rounded)
-        if all(p > 0 and abs(p - share) <= sqrt(share * (1 - share) / total) for p, share in zip(rounded, shares)):
-            break
+    rounded, _ = snapped([count for _, count in kept])
     fitted = (
         old if old.probability == p else replace(old, probability=p, spelling="") for (old, _), p in zip(kept, rounded)
     )
     return replace(rule, outcomes=tuple(fitted))
-
-
-def _lifted(transition: Transition, binding: Binding) -> tuple[Effect, ...]:
-    """What happened to the objects of a firing, in the rule's words."""
-    names = {value.id: Var(name) for name, value in binding.items() if isinstance(value, Object)}
-    effects: list[Effect] = []
-    for slot, value in difference(transition.state, transition.next).items():
-        if isinstance(slot, FactSlot):
-            if all(id in names for id in slot.row):
-                effects.append(SetFact(Atom(slot.relation, tuple(names[id] for id in slot.row)), value))
-        elif not isinstance(slot, ValueSlot) and slot.id in names:
-            effects.append(
-                _change(slot, names[slot.id], transition) if isinstance(slot, Component) else Delete(names[slot.id])
-            )
-    return tuple(dict.fromkeys(effects))
-
-
-def _change(slot: Component, owner: Var, transition: Transition) -> Assign:
-    old, new = (read(state, slot._replace(part=None)) for state in (transition.state, transition.next))
-    if isinstance(new, bool | str):
-        return Assign(":=", Attr(owner, slot.attribute), Const(new))
-    step = tuple(b - a for a, b in zip(old, new)) if isinstance(new, tuple) else new - old
-    return Assign("+=", Attr(owner, slot.attribute), Const(step))

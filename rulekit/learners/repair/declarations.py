@@ -1,11 +1,11 @@
-"""The classes, attributes, relations and actions that the data has and a model lacks, and how each spells them."""
+"""The declarations that the data needs and a model lacks, and how each spells them."""
 
 from dataclasses import replace
 
 from rulekit.learners.repair.text import Changes, Key
 from rulekit.logic.nodes import N, Node
 from rulekit.logic.renaming import names_in, renamed
-from rulekit.logic.schema import ActionType, Class, Relation, Schema
+from rulekit.logic.schema import ActionType, Class, Function, Relation, Schema
 
 
 def lacking(declared: Schema, seen: Schema) -> Changes:
@@ -16,6 +16,7 @@ def lacking(declared: Schema, seen: Schema) -> Changes:
         elif more := tuple(each for each in cls.attributes if each.name not in declared.attributes(cls.name)):
             changes[Class, cls.name] = replace(own, attributes=own.attributes + more)
     changes |= {(Relation, each.name): each for each in seen.relations if each.name not in declared.relation_named}
+    changes |= {(Function, each.name): each for each in seen.functions if each.name not in declared.function_named}
     return changes | {(ActionType, each.name): each for each in seen.actions if each.name not in declared.action_named}
 
 

@@ -1,57 +1,61 @@
 """What a transition costs a model, in nats. Edits are priced in the same unit."""
 
-from math import log
+from contextlib import suppress
+from math import isclose, log
 from typing import NamedTuple
 
 from rulekit.logic.topics import ENDINGS, Topic
-from rulekit.runtime.changes import ConflictError, difference, wrong_slots
+from rulekit.runtime.changes import ConflictError, Slot, difference, wrong_slots
 from rulekit.runtime.model import Model
 from rulekit.runtime.prediction import closest
 from rulekit.runtime.transition import Transition
 
-STRAY = 6.0
+EXCEPTION = 6.0
 """To say that a transition is an exception to the rules,"""
 SLOT = 3.0
-"""and then to correct one component or fact."""
+"""and then to correct one component or fact, or the reward."""
 TIE = 1e-6
 
 
-class Mark(NamedTuple):
+class Score(NamedTuple):
     loss: float
     wrong: bool = False
     """Whether the model rules the transition out."""
+    errors: frozenset[Slot] = frozenset()
+    """Where the closest state that it allows differs from the observed one."""
 
 
-def mark(model: Model, topic: Topic, transition: Transition) -> Mark:
+def scored(model: Model, topic: Topic, transition: Transition) -> Score:
     if topic is ENDINGS:
-        wrong = model.evaluator.ended(transition.next) != transition.terminal
-        return Mark(wrong * (STRAY + SLOT), wrong)
+        wrong = model.evaluator.ended(transition.next) != transition.terminal and not ends_by_effect(model, transition)
+        return Score(wrong * (EXCEPTION + SLOT), wrong)
     try:
         prediction = model.evaluator.predict(transition.state, transition.action)
     except ConflictError:
-        return Mark(STRAY + SLOT * (2 + len(difference(transition.state, transition.next))), True)
+        return Score(EXCEPTION + SLOT * (2 + len(difference(transition.state, transition.next))), True)
     chance, expected = closest(prediction, transition.next)
-    if chance and expected == transition.next:
-        return Mark(-log(chance))
-    corrections = SLOT * len(wrong_slots(expected, transition.next))
+    told = model.has_rewards and transition.reward is not None and not prediction.payoff.factors
+    wrong_reward = told and not isclose(prediction.reward, transition.reward or 0, abs_tol=TIE)
+    same = prediction.same(expected, transition.next)
+    if chance and same and not wrong_reward:
+        return Score(-log(chance))
+    errors = frozenset(() if same else wrong_slots(expected, transition.next))
+    corrections = SLOT * (len(errors) + wrong_reward)
     if prediction.noise:
-        return Mark(corrections - log(prediction.noise))
-    return Mark(corrections + STRAY - log(chance or 1e-300), True)
+        return Score(corrections - log(prediction.noise))
+    return Score(corrections + EXCEPTION - log(chance or 1e-300), True, errors)
 
 
-def support(before: Mark, after: Mark) -> float:
+def ends_by_effect(model: Model, transition: Transition) -> bool:
+    """Whether the episode ended, and an `end` of a rule may be why."""
+    with suppress(ConflictError):
+        return transition.terminal and model.evaluator.predict(transition.state, transition.action).end_probability > 0
+    return False
+
+
+def support(before: Score, after: Score) -> float:
     """How much a transition speaks for an edit: fully if it is put right, and half if it only comes closer."""
     return 0.0 if after.loss > before.loss - TIE else 0.5 if after.wrong else 1.0
-
-
-def mends_a_part(old: Model, new: Model, transition: Transition) -> bool:
-    """Whether the new model is right about something that the old one is wrong about. A conflict leaves that open."""
-    try:
-        predictions = [model.evaluator.predict(transition.state, transition.action) for model in (old, new)]
-    except ConflictError:
-        return True
-    before, after = ({*wrong_slots(closest(each, transition.next)[1], transition.next)} for each in predictions)
-    return bool(before - after or predictions[1].noise)
 
 
 def eventful(transition: Transition) -> bool:

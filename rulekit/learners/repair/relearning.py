@@ -6,19 +6,23 @@ from dataclasses import replace
 from itertools import count
 
 from rulekit.errors import RulekitWarning
+from rulekit.learners.induction.budget import Budget
 from rulekit.learners.mdl import Mdl
-from rulekit.learners.repair.additions import uncommented, uses_preconditions
 from rulekit.learners.repair.chances import REFIT
-from rulekit.learners.repair.drafts import Draft, Edit
-from rulekit.learners.repair.losses import eventful, support
+from rulekit.learners.repair.conditions import uses_preconditions
+from rulekit.learners.repair.copying import familiar, uncommented
+from rulekit.learners.repair.hypotheses import Edit, Hypothesis
+from rulekit.learners.repair.losses import ends_by_effect, eventful, support
 from rulekit.logic.dependencies import writes
-from rulekit.logic.formulas import TRUE, Named, Var, Variable, all_of, conjuncts
+from rulekit.logic.formulas import TRUE, Var, all_of, conjuncts
 from rulekit.logic.nodes import walk
-from rulekit.logic.rules import Ending, Rule, Trigger
+from rulekit.logic.normalize import without_constants
+from rulekit.logic.rules import Choose, Ending, Rule, Trigger
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import expand, fresh, rename_apart, substitute
 from rulekit.logic.topics import ENDINGS, Statement, Topic, concerns, statements_of
-from rulekit.runtime.changes import ConflictError, apply, difference, feature_of, wrong_slots
+from rulekit.runtime.changes import ConflictError, apply, difference, feature_of, objects_in, wrong_slots
+from rulekit.runtime.fresh import new_objects
 from rulekit.runtime.model import Model
 from rulekit.runtime.prediction import closest
 from rulekit.runtime.state import State
@@ -32,22 +36,22 @@ _SELDOM = 0.03
 """Rules that are wrong no more often than this may be edited, but are never replaced."""
 
 
-def relearned(draft: Draft, topic: Topic, keep_all: bool = False) -> Iterator[Draft]:
-    """The draft with rules for the changes that it misses; and with new rules in place of those that are wrong."""
-    yield from _completed(draft, topic)
-    wrong = sum(case.times for case in draft.wrong(topic))
-    often = wrong > max(1, _SELDOM * sum(case.times for case in draft.cases[topic]))
-    if often and not keep_all and (blamed := _blamed(draft, topic)):
-        changes = {place: _without(statement, topic, draft.model) for place, statement in blamed.items()}
-        yield from _completed(draft.edited(Edit(_REMOVAL * len(changes), changes)), topic)
+def relearned(hypothesis: Hypothesis, topic: Topic, budget: Budget, keep_all: bool = False) -> Iterator[Hypothesis]:
+    """The hypothesis with rules for the changes that it misses; and with new rules in place of those that are wrong."""
+    yield from _completed(hypothesis, topic, budget)
+    wrong = sum(case.times for case in hypothesis.wrong(topic))
+    often = wrong > max(1, _SELDOM * sum(case.times for case in hypothesis.cases[topic]))
+    if often and not keep_all and (blamed := _blamed(hypothesis, topic)):
+        changes = {place: _without(statement, topic, hypothesis.model) for place, statement in blamed.items()}
+        yield from _completed(hypothesis.edited(Edit(_REMOVAL * len(changes), changes)), topic, budget)
 
 
-def _blamed(draft: Draft, topic: Topic) -> dict[int, Statement]:
+def _blamed(hypothesis: Hypothesis, topic: Topic) -> dict[int, Statement]:
     """The rules that write what came out wrong."""
-    model, about = draft.model, draft.about(topic)
+    model, about = hypothesis.model, hypothesis.about(topic)
     if topic is ENDINGS:
         return {place: ending for place, ending in about.items() if isinstance(ending, Ending)}
-    wrong = (case.transition for case in draft.wrong(topic))
+    wrong = (case.transition for case in hypothesis.wrong(topic))
     features = {feature_of(slot) for each in wrong for slot in wrong_slots(_expected(model, each), each.next)}
     return {
         place: statement
@@ -68,39 +72,41 @@ def _without(statement: Statement, topic: Topic, model: Model) -> Statement | No
     return None
 
 
-def _completed(draft: Draft, topic: Topic) -> Iterator[Draft]:
-    model = draft.model
-    missed = [_missed(model, topic, transition) for transition, times in draft.cases[topic] for _ in range(times)]
+def _completed(hypothesis: Hypothesis, topic: Topic, budget: Budget) -> Iterator[Hypothesis]:
+    if budget.spent:
+        return
+    model = hypothesis.model
+    missed = [_missed(model, topic, transition) for transition, times in hypothesis.cases[topic] for _ in range(times)]
     if sum(map(eventful, missed)) < 2:
         return
     missed[_SAMPLE:] = [*filter(eventful, missed[_SAMPLE:])][:_RARE]
     learner = Mdl(model)
+    learner.deadline = budget.deadline
     with warnings.catch_warnings(action="ignore", category=RulekitWarning):  # They would be about a part of the data.
-        for transition in missed:
-            learner.update(transition)
-        learned = learner.model()
-    endings = dict(zip(_places(Ending, topic, draft), learned.endings))
-    found = endings if topic is None else _rules_for(topic, learned, draft)
+        learned = without_constants(learner.fit(missed).model())
+    endings = dict(zip(_places(Ending, topic, hypothesis), learned.endings))
+    found = endings if topic is None else _rules_for(topic, learned, hypothesis)
     changes = {place: _written_out(new, learned, model) for place, new in found.items()}
-    named = {node.name for statement in changes.values() for node in walk(statement) if isinstance(node, Named)}
-    if named <= model.schema.object_named.keys() and (changes := _supported(changes, draft, topic)):
-        yield _with(changes, draft)
+    if hypothesis.tried(Edit(0, changes)) and (changes := _supported(changes, hypothesis, topic)):
+        yield _with(changes, hypothesis)
 
 
-def _with(changes: Mapping[int, Statement], draft: Draft) -> Draft:
+def _with(changes: Mapping[int, Statement], hypothesis: Hypothesis) -> Hypothesis:
     nodes = [node for statement in changes.values() for node in walk(statement)]
     chances = sum(isinstance(node, Rule) and node.stochastic for node in nodes)
-    return draft.edited(Edit(_RULE * len(changes) + _NODE * len(nodes) + REFIT * chances, changes))
+    chances += sum(len(node.variables) for node in nodes if isinstance(node, Choose))
+    edit = Edit(_RULE * len(changes) + _NODE * len(nodes) + REFIT * chances, changes)
+    return hypothesis.tried(edit) or hypothesis
 
 
-def _supported(changes: dict[int, Statement], draft: Draft, topic: Topic) -> dict[int, Statement]:
-    """The changes without the rules that only retell a few stray records."""
-    whole = _with(changes, draft)
+def _supported(changes: dict[int, Statement], hypothesis: Hypothesis, topic: Topic) -> dict[int, Statement]:
+    """The changes without the rules that only retell a few wrong records."""
+    whole = _with(changes, hypothesis)
     least = max(2, whole.least_support(topic) + 1)
 
     def needed(place: int) -> bool:
-        marks = zip(draft.cases[topic], whole.edited(Edit(0, {place: None})).marks(topic), whole.marks(topic))
-        return sum(case.times * support(without, within) for case, without, within in marks) >= least
+        scores = zip(hypothesis.cases[topic], whole.edited(Edit(0, {place: None})).scores(topic), whole.scores(topic))
+        return sum(case.times * support(without, within) for case, without, within in scores) >= least
 
     return {place: new for place, new in changes.items() if isinstance(new, ActionType) or needed(place)}
 
@@ -108,42 +114,30 @@ def _supported(changes: dict[int, Statement], draft: Draft, topic: Topic) -> dic
 def _written_out(statement: Statement, learned: Model, model: Model) -> Statement:
     """The statement without the learner's own definitions and comments, and with no variable hiding another."""
     plain: Statement = uncommented(expand(statement, learned, keep=model.definition_named))
-    return rename_apart(plain, set()) if isinstance(plain, Rule) else plain
+    named: Statement = familiar(rename_apart(plain, set()), model) if isinstance(plain, Rule) else plain
+    return named
 
 
-def _rules_for(name: str, learned: Model, draft: Draft) -> Mapping[int, Statement]:
-    """An action of which the draft says nothing takes the learned preconditions too."""
-    action, own = learned.schema.action_named[name], draft.model.schema.action_named[name]
+def _rules_for(name: str, learned: Model, hypothesis: Hypothesis) -> Mapping[int, Statement]:
+    """An action of which the hypothesis says nothing takes the learned preconditions too."""
+    action, own = learned.schema.action_named[name], hypothesis.model.schema.action_named[name]
     changes: dict[int, Statement] = {}
     if (
-        len(about := draft.about(name)) == 1
+        len(about := hypothesis.about(name)) == 1
         and own.requires == TRUE != action.requires
-        and uses_preconditions(draft.given)
+        and uses_preconditions(hypothesis.given)
     ):
         changes[min(about)] = own = replace(own, requires=action.requires)
-    rules = (_for_action(_familiar(rule, draft.given), action, own) for rule in learned.rules if rule.trigger(name))
-    return changes | dict(zip(_places(Rule, name, draft), rules))
+    rules = (_for_action(rule, action, own) for rule in learned.rules if rule.trigger(name))
+    return changes | dict(zip(_places(Rule, name, hypothesis), rules))
 
 
-def _places(kind: type, topic: Topic, draft: Draft) -> Iterator[int]:
+def _places(kind: type, topic: Topic, hypothesis: Hypothesis) -> Iterator[int]:
     """A new statement stands where one on the same topic was removed, under its comments, or else at the end."""
-    for place, old in enumerate(statements_of(draft.given)):
-        if draft.statements[place] is None and isinstance(old, kind) and concerns(old, topic):
+    for place, old in enumerate(statements_of(hypothesis.given)):
+        if hypothesis.statements[place] is None and isinstance(old, kind) and concerns(old, topic):
             yield place
-    yield from count(draft.end)
-
-
-def _familiar(rule: Rule, model: Model) -> Rule:
-    """The rule with the names that the model's author always gives to such variables."""
-    used = {node for node in walk(model) if isinstance(node, Variable)}
-    names = {one.type: one.name for one in used if sum(other.type == one.type for other in used) == 1}
-    for n, variable in enumerate(rule.variables):
-        taken = {node.name for node in walk(rule) if isinstance(node, Var | Variable)}
-        if (name := names.get(variable.type)) and name not in taken.union(*(t.arguments for t in rule.triggers)):
-            renamed = substitute(replace(rule, variables=()), {variable.name: Var(name)})
-            variables = (*rule.variables[:n], replace(variable, name=name), *rule.variables[n + 1 :])
-            rule = replace(renamed, variables=variables)
-    return rule
+    yield from count(hypothesis.end)
 
 
 def _for_action(rule: Rule, learned: ActionType, own: ActionType) -> Rule:
@@ -162,11 +156,15 @@ def _missed(model: Model, topic: Topic, transition: Transition) -> Transition:
     """The transition with only what the model does not foresee: that is what the new rules must do."""
     if topic is ENDINGS:
         after = transition.next
-        return Transition(after, transition.action, after, transition.terminal and not model.evaluator.ended(after))
+        foreseen_end = model.evaluator.ended(after) or ends_by_effect(model, transition)
+        return Transition(after, transition.action, after, transition.terminal and not foreseen_end)
     state, expected = transition.state, _expected(model, transition)
     foreseen = difference(state, expected)
     missed = {s: v for s, v in difference(state, transition.next).items() if s not in foreseen or foreseen[s] != v}
-    return Transition(state, transition.action, apply(state, missed))
+    made = {thing.cls for thing in new_objects(expected, state)}
+    start = state.updated([thing for thing in new_objects(transition.next, state) if thing.cls not in made])
+    possible = {slot: value for slot, value in missed.items() if all(map(start.find, objects_in(slot)))}
+    return Transition(state, transition.action, apply(start, possible))
 
 
 def _expected(model: Model, transition: Transition) -> State:

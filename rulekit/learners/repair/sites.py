@@ -1,7 +1,7 @@
 """The places in a statement at which it can be edited."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from functools import reduce
 from typing import Any, NamedTuple
 
 from rulekit.logic.dependencies import Scope, scoped
@@ -10,23 +10,33 @@ from rulekit.logic.rules import Theory
 
 
 class Site(NamedTuple):
-    node: Node
-    parent: Node | None
+    path: tuple[Node, ...]
+    """From the statement down to the node."""
     scope: Scope
-    put: Callable[[Any], Any]
-    """Gives the whole statement with another node in this one's place."""
+
+    @property
+    def node(self) -> Node:
+        return self.path[-1]
+
+    @property
+    def parent(self) -> Node | None:
+        return self.path[-2] if self.path[1:] else None
+
+    def put(self, new: Any) -> Any:
+        """The whole statement with another node in this one's place."""
+
+        def lifted(new: Node, n: int) -> Node:
+            return map_children(self.path[n - 1], lambda child: new if child is self.path[n] else child)
+
+        return reduce(lifted, range(len(self.path) - 1, 0, -1), new)
 
 
 def sites(statement: Node, theory: Theory) -> Iterator[Site]:
     scopes = (scope for _, scope in scoped(statement, theory))
 
-    def visit(node: Node, parent: Node | None, put: Callable[[Any], Any]) -> Iterator[Site]:
-        yield Site(node, parent, next(scopes), put)
-        for child in children(node):
-            yield from visit(child, node, partial(_with_child, put, node, child))
+    def visit(path: tuple[Node, ...]) -> Iterator[Site]:
+        yield Site(path, next(scopes))
+        for child in children(path[-1]):
+            yield from visit((*path, child))
 
-    return visit(statement, None, lambda new: new)
-
-
-def _with_child(put: Callable[[Any], Any], parent: Node, old: Node, new: Node) -> Any:
-    return put(map_children(parent, lambda child: new if child is old else child))
+    return visit((statement,))

@@ -1,5 +1,6 @@
 """Writing edits into the text that a person typed, so that every other byte stays."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from difflib import SequenceMatcher
@@ -12,19 +13,21 @@ from rulekit.errors import RulekitError
 from rulekit.formats.parsing import grammar
 from rulekit.formats.rules import parse_model
 from rulekit.learners.base import with_evidence
-from rulekit.learners.repair.additions import uncommented
-from rulekit.learners.repair.drafts import Draft
+from rulekit.learners.repair.copying import uncommented
+from rulekit.learners.repair.hypotheses import Hypothesis
 from rulekit.logic.implied import with_safe_spelling
 from rulekit.logic.layout import show_block
 from rulekit.logic.nodes import Node
 from rulekit.logic.rules import Definition, Ending, Rule
-from rulekit.logic.schema import ActionType, Class, Relation
+from rulekit.logic.schema import ActionType, Class, Function, Relation
 from rulekit.logic.topics import statements_of
+from rulekit.logic.versions import LATEST, constructs
 
 _REMOVED = "# The data contradicts this:"
 _TREES: dict[type, str] = {
     Class: "class_",
     Relation: "relation",
+    Function: "function",
     ActionType: "action",
     Definition: "definition",
     Rule: "rule",
@@ -49,17 +52,17 @@ class _Word(NamedTuple):
     text: str
 
 
-def changes_of(draft: Draft) -> Changes:
-    """How the draft differs from its given model. New rules carry their evidence."""
-    given, safe = statements_of(draft.given), iter(statements_of(with_safe_spelling(draft.model)))
-    spelled: dict[int, Any] = {id(statement): next(safe) for statement in statements_of(draft.model)}
+def changes_of(hypothesis: Hypothesis) -> Changes:
+    """How the hypothesis differs from its given model. New rules carry their evidence."""
+    given, safe = statements_of(hypothesis.given), iter(statements_of(with_safe_spelling(hypothesis.model)))
+    spelled: dict[int, Any] = {id(statement): next(safe) for statement in statements_of(hypothesis.model)}
     changes: dict[Key, Node | None] = {}
-    for key, old, new in zip(_keys(given), given, draft.statements):
+    for key, old, new in zip(_keys(given), given, hypothesis.statements):
         if new != old:
             changes[key] = new and spelled[id(new)]
-    for place, new in enumerate(draft.statements[len(given) :], len(given)):
+    for place, new in enumerate(hypothesis.statements[len(given) :], len(given)):
         if isinstance(new, Rule):
-            changes[Rule, place] = with_evidence(spelled[id(new)], *draft.evidence(new))
+            changes[Rule, place] = with_evidence(spelled[id(new)], *hypothesis.evidence(new))
         elif new:
             changes[Ending, place] = new
     return changes
@@ -69,6 +72,8 @@ def rewritten(text: str, changes: Changes) -> str:
     """The text with statements changed or removed. A new one follows the last of its kind."""
     if not changes:
         return text
+    if any(new and next(constructs(new), None) for new in changes.values()):
+        text = re.sub(r"^(\s*rulekit\s+)1\b", rf"\g<1>{LATEST}", text, count=1, flags=re.MULTILINE)
     plain, bracketed = (_spliced(text, changes, keep_brackets) for keep_brackets in (False, True))
     with suppress(RulekitError):
         if bracketed == plain or parse_model(bracketed) == parse_model(plain):
@@ -106,7 +111,7 @@ def _keys(statements: Sequence[Node]) -> list[Key]:
 def _extents(text: str) -> dict[Key, _Extent]:
     """Where each statement starts and ends."""
     model, tree = parse_model(text), _parser().parse(text, start="model")
-    statements = [*model.schema.classes, *model.schema.relations, *statements_of(model)]
+    statements = [*model.schema.classes, *model.schema.relations, *model.schema.functions, *statements_of(model)]
     parts = (part for name in _TREES.values() for part in tree.iter_subtrees_topdown() if part.data == name)
     extents = (_Extent(part.meta.start_pos, part.meta.end_pos, each) for each, part in zip(statements, parts))
     return dict(zip(_keys(statements), extents))

@@ -8,11 +8,15 @@ from functools import cached_property
 from random import Random
 from typing import Any, NamedTuple
 
-from rulekit.learners.repair.losses import Mark, mark
-from rulekit.logic.dependencies import calls
+from rulekit.errors import RulekitError
+from rulekit.learners.repair.losses import Score, scored
+from rulekit.logic.checking import checked, checked_rule, typer_of
+from rulekit.logic.dependencies import calls, constants_of
+from rulekit.logic.partial import may_lack_value
 from rulekit.logic.rules import Definition, Ending, Rule
 from rulekit.logic.schema import ActionType
 from rulekit.logic.topics import ENDINGS, Statement, Topic, concerns
+from rulekit.logic.typer import Typer
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
 
@@ -37,17 +41,21 @@ def by_topic(transitions: Mapping[Transition, int]) -> Cases:
     return {**cases, ENDINGS: [Case(replace(each, next=each.state), times) for each, times in shuffled]}
 
 
+Priced = tuple[float, Any]
+"""A node with the price of the edit that makes it."""
+
+
 class Edit(NamedTuple):
-    """New statements by their places in a draft. None removes one, and a place past the last adds one."""
+    """New statements by their places in a hypothesis. None removes one, and a place past the last adds one."""
 
     price: float
     changes: Mapping[int, Statement | None]
     support: int = 1
-    """How many wrong transitions it must improve. One stray record is no reason to add anything."""
+    """How many wrong transitions it must improve. One wrong record is no reason to add anything."""
 
 
 @dataclass(frozen=True, eq=False)
-class Draft:
+class Hypothesis:
     """The statements of the `given` model keep their places, whatever becomes of them."""
 
     given: Model
@@ -55,7 +63,7 @@ class Draft:
     statements: tuple[Statement | None, ...]
     price: float = 0.0
     """That of all its edits."""
-    _marks: dict[Topic, list[Mark]] = field(default_factory=dict)
+    _scores: dict[Topic, list[Score]] = field(default_factory=dict)
 
     @cached_property
     def model(self) -> Model:
@@ -71,26 +79,57 @@ class Draft:
         """The place for a new statement."""
         return len(self.statements)
 
-    def edited(self, edit: Edit) -> Draft:
+    def edited(self, edit: Edit) -> Hypothesis:
         statements = {**dict(enumerate(self.statements)), **edit.changes}
         touched = self.touched(edit)
-        marks = {topic: marks for topic, marks in self._marks.items() if topic not in touched}
-        return Draft(self.given, self.cases, tuple(statements.values()), self.price + edit.price, marks)
+        scores = {topic: scores for topic, scores in self._scores.items() if topic not in touched}
+        return Hypothesis(self.given, self.cases, tuple(statements.values()), self.price + edit.price, scores)
 
-    def marks(self, topic: Topic) -> list[Mark]:
-        if topic not in self._marks:
-            self._marks[topic] = [mark(self.model, topic, case.transition) for case in self.cases[topic]]
-        return self._marks[topic]
+    def tried(self, edit: Edit) -> Hypothesis | None:
+        """As `edited`, with the new statements checked; None if one has a mistake."""
+        try:
+            changes = {place: new and self._checked(new) for place, new in edit.changes.items()}
+        except RulekitError:
+            return None
+        return self.edited(edit._replace(changes=changes))
+
+    @cached_property
+    def typer(self) -> Typer:
+        return typer_of(self.model)
+
+    def _checked(self, statement: Statement) -> Statement:
+        model, typer = self.model, self.typer
+        match statement:
+            case Rule():
+                return checked_rule(statement, model, typer)
+            case ActionType(_, parameters, requires):
+                scope = typer.with_variables([*parameters, *constants_of(statement)], {})
+                return replace(statement, requires=typer.condition(requires, scope))
+            case Ending(condition):
+                return replace(statement, condition=typer.condition(condition, {}))
+        definitions, scope = model.definition_named, typer.with_variables(statement.parameters, {})
+        if calls(statement):  # It may now depend on itself.
+            changed = {**definitions, statement.name: statement}
+            checked(replace(model, definitions=tuple(changed.values()), rules=(), endings=()))
+        (body, type), (old, wanted) = (typer.infer(d.body, scope) for d in (statement, definitions[statement.name]))
+        if type != wanted or may_lack_value(body) > may_lack_value(old):
+            raise RulekitError("its callers count on its type")
+        return replace(statement, body=body)
+
+    def scores(self, topic: Topic) -> list[Score]:
+        if topic not in self._scores:
+            self._scores[topic] = [scored(self.model, topic, case.transition) for case in self.cases[topic]]
+        return self._scores[topic]
 
     def wrong(self, topic: Topic) -> list[Case]:
-        return [case for case, marked in zip(self.cases[topic], self.marks(topic)) if marked.wrong]
+        return [case for case, score in zip(self.cases[topic], self.scores(topic)) if score.wrong]
 
     def least_support(self, topic: Topic) -> int:
         """How many transitions an edit must mend. The more are wrong, the more of them may be alike by accident."""
         return sum(case.times for case in self.wrong(topic)).bit_length()
 
     def loss(self, topic: Topic) -> float:
-        return sum(case.times * marked.loss for case, marked in zip(self.cases[topic], self.marks(topic)))
+        return sum(case.times * score.loss for case, score in zip(self.cases[topic], self.scores(topic)))
 
     @property
     def cost(self) -> float:
@@ -101,9 +140,9 @@ class Draft:
         """How often the rule fired, and how often in a transition that the model allows."""
         evaluator, fired, right = replace(self.model, rules=(rule,)).evaluator, 0, 0
         for topic in (topic for topic in self.cases if concerns(rule, topic)):
-            for (transition, times), marked in zip(self.cases[topic], self.marks(topic)):
+            for (transition, times), score in zip(self.cases[topic], self.scores(topic)):
                 firings = times * len(evaluator.firings(transition.state, transition.action))
-                fired, right = fired + firings, right + firings * (not marked.wrong)
+                fired, right = fired + firings, right + firings * (not score.wrong)
         return fired, right
 
     def about(self, topic: Topic) -> dict[int, Statement]:
