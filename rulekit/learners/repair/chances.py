@@ -19,9 +19,9 @@ from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Choose, Create, Effect, End, Outcome, Reward, Rule
 from rulekit.runtime.changes import Changes, ConflictError, difference, read
 from rulekit.runtime.compiler import Compiler
-from rulekit.runtime.joins import Undefined
 from rulekit.runtime.effects import writer
 from rulekit.runtime.evaluator import Binding
+from rulekit.runtime.joins import Undefined
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
 

@@ -27,7 +27,7 @@ class Score(NamedTuple):
 
 def scored(model: Model, topic: Topic, transition: Transition) -> Score:
     if topic is ENDINGS:
-        wrong = model.evaluator.ended(transition.next) != transition.terminal and not ends_by_effect(model, transition)
+        wrong = model.evaluator.ended(transition.next) != transition.terminal and not _ends_by_effect(model, transition)
         return Score(wrong * (EXCEPTION + SLOT), wrong)
     try:
         prediction = model.evaluator.predict(transition.state, transition.action)
@@ -46,7 +46,7 @@ def scored(model: Model, topic: Topic, transition: Transition) -> Score:
     return Score(corrections + EXCEPTION - log(chance or 1e-300), True, errors)
 
 
-def ends_by_effect(model: Model, transition: Transition) -> bool:
+def _ends_by_effect(model: Model, transition: Transition) -> bool:
     """Whether the episode ended, and an `end` of a rule may be why."""
     with suppress(ConflictError):
         return transition.terminal and model.evaluator.predict(transition.state, transition.action).end_probability > 0

@@ -7,12 +7,17 @@ from itertools import count
 
 from rulekit.errors import RulekitWarning
 from rulekit.learners.induction.budget import Budget
+from rulekit.learners.induction.dataset import Dataset
+from rulekit.learners.induction.fitting import Fitting
+from rulekit.learners.induction.payoffs import endings
+from rulekit.learners.induction.scopes import Scopes
+from rulekit.learners.induction.writing import written
 from rulekit.learners.mdl import Mdl
 from rulekit.learners.repair.chances import REFIT
 from rulekit.learners.repair.conditions import uses_preconditions
 from rulekit.learners.repair.copying import familiar, uncommented
 from rulekit.learners.repair.hypotheses import Edit, Hypothesis
-from rulekit.learners.repair.losses import ends_by_effect, eventful, support
+from rulekit.learners.repair.losses import eventful, support
 from rulekit.logic.dependencies import writes
 from rulekit.logic.formulas import TRUE, Var, all_of, conjuncts
 from rulekit.logic.nodes import walk
@@ -75,8 +80,16 @@ def _without(statement: Statement, topic: Topic, model: Model) -> Statement | No
 def _completed(hypothesis: Hypothesis, topic: Topic, budget: Budget) -> Iterator[Hypothesis]:
     if budget.spent:
         return
+    found = _endings(hypothesis, budget) if topic is None else _rules(hypothesis, topic, budget)
+    changes = {place: _written_out(new, learned, hypothesis.model) for place, new, learned in found}
+    if hypothesis.tried(Edit(0, changes)) and (changes := _supported(changes, hypothesis, topic)):
+        yield _with(changes, hypothesis)
+
+
+def _rules(hypothesis: Hypothesis, action: str, budget: Budget) -> Iterator[tuple[int, Statement, Model]]:
+    """Each with its place, and the learned model that it comes from."""
     model = hypothesis.model
-    missed = [_missed(model, topic, transition) for transition, times in hypothesis.cases[topic] for _ in range(times)]
+    missed = [_missed(model, transition) for transition, times in hypothesis.cases[action] for _ in range(times)]
     if sum(map(eventful, missed)) < 2:
         return
     missed[_SAMPLE:] = [*filter(eventful, missed[_SAMPLE:])][:_RARE]
@@ -84,11 +97,19 @@ def _completed(hypothesis: Hypothesis, topic: Topic, budget: Budget) -> Iterator
     learner.deadline = budget.deadline
     with warnings.catch_warnings(action="ignore", category=RulekitWarning):  # They would be about a part of the data.
         learned = without_constants(learner.fit(missed).model())
-    endings = dict(zip(_places(Ending, topic, hypothesis), learned.endings))
-    found = endings if topic is None else _rules_for(topic, learned, hypothesis)
-    changes = {place: _written_out(new, learned, model) for place, new in found.items()}
-    if hypothesis.tried(Edit(0, changes)) and (changes := _supported(changes, hypothesis, topic)):
-        yield _with(changes, hypothesis)
+    yield from ((place, new, learned) for place, new in _rules_for(action, learned, hypothesis).items())
+
+
+def _endings(hypothesis: Hypothesis, budget: Budget) -> Iterator[tuple[int, Statement, Model]]:
+    """Likewise, for the ends of episodes that the model misses."""
+    model, cases = hypothesis.model, zip(hypothesis.cases[ENDINGS], hypothesis.scores(ENDINGS))
+    open_cases = [case.transition for case, score in cases if score.wrong or not case.transition.terminal]
+    scopes = Scopes(Dataset(open_cases, model))
+    conditions, _ = endings(Fitting(scopes, budget))
+    if budget.interrupted:
+        raise KeyboardInterrupt
+    learned = written(model, [], conditions, scopes)
+    yield from ((place, new, learned) for place, new in zip(_places(Ending, ENDINGS, hypothesis), learned.endings))
 
 
 def _with(changes: Mapping[int, Statement], hypothesis: Hypothesis) -> Hypothesis:
@@ -152,12 +173,8 @@ def _for_action(rule: Rule, learned: ActionType, own: ActionType) -> Rule:
     return replace(rule, triggers=(trigger,), context=all_of([substitute(all_of(lacking), names), rule.context]))
 
 
-def _missed(model: Model, topic: Topic, transition: Transition) -> Transition:
+def _missed(model: Model, transition: Transition) -> Transition:
     """The transition with only what the model does not foresee: that is what the new rules must do."""
-    if topic is ENDINGS:
-        after = transition.next
-        foreseen_end = model.evaluator.ended(after) or ends_by_effect(model, transition)
-        return Transition(after, transition.action, after, transition.terminal and not foreseen_end)
     state, expected = transition.state, _expected(model, transition)
     foreseen = difference(state, expected)
     missed = {s: v for s, v in difference(state, transition.next).items() if s not in foreseen or foreseen[s] != v}
