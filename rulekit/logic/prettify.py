@@ -158,7 +158,12 @@ def _without_pinned(rule: Rule, theory: Theory) -> Rule:
             for own, other in (test.operands, test.operands[::-1]):
                 variable = next((v for v in node.variables if Var(v.name) == own), None)
                 known = {**scopes[id(node)], **{v.name: v for v in node.variables if v is not variable}}
-                if variable and isinstance(other, Var) and other.name in known and known[other.name].type == variable.type:
+                if (
+                    variable
+                    and isinstance(other, Var)
+                    and other.name in known
+                    and known[other.name].type == variable.type
+                ):
                     rest = tuple(v for v in node.variables if v is not variable)
                     body = substitute(visit(node.body), {variable.name: other})
                     return Exists(rest, body) if rest else body

@@ -196,7 +196,9 @@ class Changes:
         terms, sampled = {term: scope.table.rows(term.expr) for term in given}, times[rows] == changed.times
         eventful = np.isin(times, np.concatenate([other.times for other in self.changed.values()]))
         for steps in (np.ones(len(times), bool), eventful):
-            if found := strips_effects(feature.name, scope.table, terms, rows[sampled], changed.objects[sampled], steps):
+            if found := strips_effects(
+                feature.name, scope.table, terms, rows[sampled], changed.objects[sampled], steps
+            ):
                 return Cover([*found], changed.times[:0], (*found.values(),) if steps.all() else ())
         return None
 

@@ -45,7 +45,11 @@ class Fitting:
         pool = self._pool(target)
         found = Search(examples, pool, examples.distribution, self._paid, self.budget)
         clauses, distribution = found.run(refine=thorough), examples.distribution
-        if thorough and not all(distribution(bits).certain for bits in found.regions(clauses)) and not self.budget.spent:
+        if (
+            thorough
+            and not all(distribution(bits).certain for bits in found.regions(clauses))
+            and not self.budget.spent
+        ):
             distribution = Chances(
                 examples, target.scope, predictors(target.scope, examples, found.regions(clauses))
             ).distribution

@@ -33,12 +33,19 @@ def weighted_sums(slot: Slot, terms: Sequence[Term]) -> Iterator[Term]:
     for _ in range(_MOST_SUMMANDS):
         both = np.column_stack([goal, columns])
         residual, *rests = (both - basis @ np.linalg.lstsq(basis, both)[0]).T
-        gains = [(rest @ residual) ** 2 / (rest @ rest + _EXACT) * (1 - term.price * _EXACT) for rest, term in zip(rests, terms)]
+        gains = [
+            (rest @ residual) ** 2 / (rest @ rest + _EXACT) * (1 - term.price * _EXACT)
+            for rest, term in zip(rests, terms)
+        ]
         chosen.append(int(np.argmax(gains)))
         basis = np.column_stack([columns[:, chosen[-1]], basis])
         weights = np.linalg.lstsq(basis, goal)[0]
         if np.abs(basis @ weights - goal).max() < 1e-6:
-            parts = [(round(weight, 6), terms[n]) for weight, n in zip(weights.tolist(), reversed(chosen)) if round(weight, 6)]
+            parts = [
+                (round(weight, 6), terms[n])
+                for weight, n in zip(weights.tolist(), reversed(chosen))
+                if round(weight, 6)
+            ]
             if len(parts) > 1:
                 yield _sum(sorted(parts, key=lambda part: part[0] < 0))
             return

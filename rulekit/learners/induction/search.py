@@ -104,7 +104,11 @@ class Search:
             self._room = constants.CLAUSES
             self._descend(self._best)
         # The literal that tells most at first may lead away from the shortest list.
-        for literal in sum(self._best.clauses, ())[: constants.BEAM] if constants.SHORT < self._best.length < constants.HARD / 3 else ():
+        for literal in (
+            sum(self._best.clauses, ())[: constants.BEAM]
+            if constants.SHORT < self._best.length < constants.HARD / 3
+            else ()
+        ):
             self._barred, self._ranked = literal // 2, {}
             self._descend(self._scored(()))
         self._barred, self._ranked = -1, {}
@@ -256,7 +260,10 @@ class Search:
             return []
         if len(numbers) > constants.SCREENED:
             merits = _association(taken[numbers], whole) - self._prices[numbers]
-            telling, cheap = (np.argpartition(worth, half := constants.SCREENED // 2)[:half] for worth in (-merits, self._prices[numbers]))
+            telling, cheap = (
+                np.argpartition(worth, half := constants.SCREENED // 2)[:half]
+                for worth in (-merits, self._prices[numbers])
+            )
             numbers = numbers[np.union1d(telling, cheap)]
 
         def both_ways(part: Column, whole: Column) -> Column:

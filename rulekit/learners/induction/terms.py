@@ -100,7 +100,12 @@ class TermSearch:
             alike += [turned for term in alike if term is own or not term.label for turned in _turns(term)]
         if not alike:
             return
-        batch = self._batch([t._replace(price=t.price + (3 if self._type == BOOL else 1) * UNLIKE * (t.label not in (own.label, ""))) for t in alike])
+        batch = self._batch(
+            [
+                t._replace(price=t.price + (3 if self._type == BOOL else 1) * UNLIKE * (t.label not in (own.label, "")))
+                for t in alike
+            ]
+        )
         unchanged = np.array([term is own for term in alike])
         yield from self._proposals(self._matches(batch._replace(prices=np.where(unchanged, np.inf, batch.prices))))
         if self.numeric:
@@ -188,7 +193,11 @@ class TermSearch:
             goal = whole[rows]
             for n, hits in self._best(batch.values == goal, batch.prices, rows):
                 yield _Match(hits, batch.prices[n], op, batch, n)
-            for pivot in range(0, len(goal), 1 + len(goal) // (2 if len(batch.prices) > _KEPT else _KEPT)) if shifted and self.numeric else ():
+            for pivot in (
+                range(0, len(goal), 1 + len(goal) // (2 if len(batch.prices) > _KEPT else _KEPT))
+                if shifted and self.numeric
+                else ()
+            ):
                 gaps = goal - batch.values
                 moved = np.abs(gaps[:, pivot]).reshape(len(gaps), -1).sum(axis=1) > _ROUNDING
                 prices = np.where(moved, batch.prices + SHIFT, np.inf)

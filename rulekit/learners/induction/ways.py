@@ -29,7 +29,11 @@ def with_guarded_moves(fit: Fit, slot: Slot, fitting: Fitting) -> Target | None:
     random = [entry for entry in fit.entries if len(entry.distribution.weights) > 1]
     numbers = {number for entry in random for number in entry.distribution.weights if number}
     if not any(STEP in target.candidates[number].names for number in numbers):
-        numbers = {n for n, c in enumerate(target.candidates) if n and c.likelihood[slot.changed].mean() > _COMMON} if random else numbers
+        numbers = (
+            {n for n, c in enumerate(target.candidates) if n and c.likelihood[slot.changed].mean() > _COMMON}
+            if random
+            else numbers
+        )
     moves = [
         (target.candidates[number], way)
         for number in sorted(numbers)

@@ -78,7 +78,10 @@ def bodies(link: Link, inner: Scope, numbers: bool = True) -> Iterator[tuple[Lin
     own, size = {variable.name for variable in link.variables}, len(inner.table)
     yield link, np.ones(size, bool)
     plain = [term for term in inner.newest if not term.derived and not term.is_vector and "[" not in term.label]
-    tests = sorted([*facts(inner, plain), *with_constants(inner, [term for term in plain if numbers or not term.is_number])], key=lambda test: test.price)
+    tests = sorted(
+        [*facts(inner, plain), *with_constants(inner, [term for term in plain if numbers or not term.is_number])],
+        key=lambda test: test.price,
+    )
     telling = (test for test in tests if 0 < test.mask(size).sum() < size)
     for test in islice(telling, MOST_TESTS):
         for n, expr in enumerate([test.expr, negate(test.expr)]):

@@ -27,7 +27,12 @@ PLACE = 2.5
 
 def with_constants(scope: Scope, focus: Sequence[Term]) -> Iterator[Literal]:
     for term in focus:
-        if term.classes or term.type == BOOL or (term.is_number and at_constant_offset(term)) or len(seen := [*distinct(scope.column(term))]) < 2:
+        if (
+            term.classes
+            or term.type == BOOL
+            or (term.is_number and at_constant_offset(term))
+            or len(seen := [*distinct(scope.column(term))]) < 2
+        ):
             continue
         price = COMPARISON + CONSTANT + PLACE * (term.is_vector or term.label.endswith("]"))
         if not (term.is_vector and term.derived):
@@ -77,7 +82,9 @@ def with_terms(scope: Scope, focus: Sequence[Term]) -> Iterator[Literal]:
             continue
         if other.derived and one.names <= other.names and one.label in (other.label, "") and other.label:
             continue  # `x < x + step` is a roundabout way to test the step.
-        alike = one.label == other.label or bool(one.classes) or any(isinstance(term.expr, Var) for term in (one, other))
+        alike = (
+            one.label == other.label or bool(one.classes) or any(isinstance(term.expr, Var) for term in (one, other))
+        )
         if not alike and one.label.endswith("]") and other.label.endswith("]"):
             continue
         # An attribute that always held one number is likelier to be the bound than that number is.

@@ -123,4 +123,9 @@ def _relation_link(scope: Scope, relation: Relation, way: Sequence[Term | None])
     new = {n: Variable(_name(scope, n), Objects(relation.places[n].classes)) for n, term in enumerate(way) if not term}
     atom = Atom(relation.name, tuple(term.expr if term else Var(new[n].name) for n, term in enumerate(way)))
     given = [term for term in way if term]
-    return Link(tuple(new.values()), atom, LINK + RELATION + price_of(*given) + 0.3 * len(new) + (0 if given else _unrelated(scope)), names_of(*given))
+    return Link(
+        tuple(new.values()),
+        atom,
+        LINK + RELATION + price_of(*given) + 0.3 * len(new) + (0 if given else _unrelated(scope)),
+        names_of(*given),
+    )
