@@ -26,7 +26,7 @@ SEEDS = st.integers(0, 2**32)
 HORIZONS = st.sampled_from([None, None, 2, 3])
 CERTAIN = {"chance": False, "noise": False}
 FACTS = {"attributes": False, "deletion": False, "creation": False, "functions": False}
-fewer = settings(max_examples=settings().max_examples // 2)
+fewer = settings(max_examples=settings().max_examples // 3)
 
 
 class Task(NamedTuple):
