@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from rulekit.errors import RulekitError
 from rulekit.formats.pddl import read_domain, read_problem, write_pddl
 from rulekit.formats.rules import parse_model
+from rulekit.logic.formulas import Count
+from rulekit.logic.nodes import walk
 from rulekit.logic.versions import constructs
 from rulekit.runtime.fresh import canonical
 from rulekit.runtime.state import State
@@ -25,7 +27,7 @@ SCOPES = {
     "ppddl": {},
 }
 
-WHOLE = dict.fromkeys(("pddl", "pddl-inline", "ppddl"), {"numbers": False})
+WHOLE = {encoding: {"numbers": False} for encoding in ("pddl", "pddl-inline", "ppddl")}
 
 EVERYWHERE = {
     *("`hidden`", "a reference", "an optional attribute", "a class with several parents", "`function`", "`with`"),
@@ -81,7 +83,9 @@ def check_round_trip(model, encoding, folder):
     assert not goal or back.evaluator.compile(read.goal)(read.state) == model.evaluator.compile(goal)(task.state)
     assert parse_model(str(back), "back.rules") == back
     added = [fact for fact in read.state.facts if fact[0] not in model.schema.relation_named]
-    for_this_task = not names(model).isdisjoint({"`choose`", "a probability that is a term", "`first`"})
+    for_this_task = any(isinstance(node, Count) for node in walk(model)) or not names(model).isdisjoint(
+        {"`choose`", "a probability that is a term", "`first`"}
+    )
     for state in [task.state] if for_this_task else [random_state(model, rng) for _ in range(8)]:
         assert back.evaluator.ended(state) == model.evaluator.ended(state)
         for action in all_actions(model, state):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from rulekit.formats.pddl.writing.clause import Clause
+from rulekit.formats.pddl.writing.comparisons import LARGEST_COUNT
 from rulekit.logic import formulas as f
 from rulekit.logic.formulas import Compare, Exists, Expr, Not, Var, Variable, all_of
 from rulekit.logic.nodes import Node, children, map_children, walk
@@ -46,6 +47,8 @@ def cases(expr: Expr, clause: Clause) -> list[Case]:
         found = CALLED[term.op].meaning(_SYMBOLIC)(*map(_Term, term.operands))
     elif isinstance(term, f.Extreme):
         found = [_extreme(term, {*clause.scope, *(n.name for n in walk(expr) if isinstance(n, Var | Variable))})]
+    elif isinstance(term, f.Count | f.Sum):
+        found = _counts(term, clause)
     elif isinstance(term, f.First):
         cells = line(term, clause)
         found = [
@@ -67,6 +70,21 @@ def line(first: f.First, clause: Clause) -> list[Case]:
     return [Case((), substitute(first.body, {first.variables[0].name: cell}), cell) for cell in cells]
 
 
+def _counts(term: f.Count | f.Sum, clause: Clause) -> list[Case]:
+    """A case for each value of a count, where the task has few enough objects for PDDL to tell them all."""
+    context, (variable, *others) = clause.context, term.variables
+    classes = context.schema.with_subclasses(variable.classes)
+    most = sum(context.population.get(cls, LARGEST_COUNT + 1) for cls in classes)
+    if isinstance(term, f.Count) and not others and most <= LARGEST_COUNT:
+        return [Case((), Compare("=", term, f.Const(n)), f.Const(n)) for n in range(most + 1)]
+    what = (
+        "`sum` here"
+        if isinstance(term, f.Sum)
+        else f"`count` here, except for a task with up to {LARGEST_COUNT} such objects"
+    )
+    raise context.refusal(what, "pddl-numeric can as an increment, and else only rules can")
+
+
 def _extreme(term: f.Extreme, taken: set[str]) -> Case:
     """The term for a binding that no other one beats."""
     names = {}
@@ -80,7 +98,7 @@ def _extreme(term: f.Extreme, taken: set[str]) -> Case:
 
 
 def _choices(node: Node) -> Iterator[Node]:
-    if isinstance(node, f.Extreme | f.First) or (isinstance(node, f.Operation) and node.op in CALLED):
+    if isinstance(node, f.Count | f.Sum | f.Extreme | f.First) or (isinstance(node, f.Operation) and node.op in CALLED):
         yield node
     elif not isinstance(node, Binder):
         yield from (choice for child in children(node) for choice in _choices(child))

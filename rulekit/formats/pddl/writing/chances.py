@@ -14,6 +14,7 @@ from typing import Any
 from rulekit import limits
 from rulekit.errors import RulekitError, Span
 from rulekit.formats.pddl.writing.applicability import requiring
+from rulekit.formats.pddl.writing.comparisons import LARGEST_COUNT
 from rulekit.formats.pddl.writing.ranges import Interval
 from rulekit.logic import formulas as f
 from rulekit.logic.checking import PROBABILITY_SLACK, checked, typer_of
@@ -34,8 +35,6 @@ _MOST_RULES = 512
 """That one rule becomes."""
 _MOST_NODES = 10_000
 """Of all the new rules. Their text is then of a size that can be read back."""
-_COUNTS = range(5)
-"""The values of a count that PDDL can test for."""
 
 
 class Grounding:
@@ -46,7 +45,7 @@ class Grounding:
         self._state, self._has_task = state or State.of([]), state is not None
         self.facts: list[Fact] = []
         self._changing = writes(model, model)
-        self._created = {node.cls for rule in model.rules for node in walk(rule) if isinstance(node, Create)}
+        self._created = created_classes(model)
         self._evaluator = Evaluator(model)
 
     def ground_terms(self) -> None:
@@ -77,7 +76,7 @@ class Grounding:
         scope = self._scope(rule)
         chances = [expand(outcome.chance, self.model) for outcome in rule.outcomes]
         leaves = [*dict.fromkeys(leaf for chance in chances for leaf in self._leaves(chance, scope))]
-        values = [_COUNTS if isinstance(leaf, f.Count) else self._integers.members for leaf in leaves]
+        values = [range(LARGEST_COUNT + 1) if isinstance(leaf, f.Count) else self._integers.members for leaf in leaves]
         self._bound(prod(map(len, values)), rule.span)
         names = [fresh(f"value{n}", scope) for n in range(len(leaves))]
         terms = [_replaced(chance, dict(zip(leaves, map(Var, names)))) for chance in chances]
@@ -214,6 +213,10 @@ class Grounding:
 
     def _too_many(self, span: Span | None) -> RulekitError:
         return RulekitError("ppddl cannot carry a chance that has so many cases in the task: only rules can", span)
+
+
+def created_classes(model: Theory) -> set[str]:
+    return {node.cls for rule in model.rules for node in walk(rule) if isinstance(node, Create)}
 
 
 def _choice(effect: Effect) -> Choose | None:

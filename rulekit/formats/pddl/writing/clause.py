@@ -126,9 +126,7 @@ class Clause:
                 width = max(map(len, parts))
                 return [self._applied(op, row) for row in zip(*(part * (width // len(part)) for part in parts))]
             case f.Count() | f.Sum():
-                raise self.context.refusal(
-                    "`sum`, nor `count` except in a cost or where it is compared with a small number"
-                )
+                return [Linear({term: 1})]
         kind = self.type_of(term)
         size = kind.size if isinstance(kind, Int) else 1
         return [Linear.of(term)] if size == 1 else [Linear({Index(term, index): 1}) for index in range(size)]

@@ -25,7 +25,7 @@ from rulekit.logic.nodes import walk
 from rulekit.logic.operators import COMPARISONS
 from rulekit.logic.substitution import fresh, substitute
 
-_LARGEST_COUNT = 4
+LARGEST_COUNT = 4
 
 
 def compare_numbers(clause: Clause, op: Comparison, left: Linear, right: Linear) -> None:
@@ -75,12 +75,12 @@ def without_count(comparison: Compare) -> Expr | None:
     """`count y (c) >= 2` as two different objects for which c holds. None unless it is of that kind."""
     match comparison:
         case Compare(op, Count() as count, Const(int(limit))):
-            meets = [COMPARISONS[op](n, limit) for n in range(_LARGEST_COUNT + 2)]
+            meets = [COMPARISONS[op](n, limit) for n in range(LARGEST_COUNT + 2)]
         case Compare(op, Const(int(limit)), Count() as count):
-            meets = [COMPARISONS[op](limit, n) for n in range(_LARGEST_COUNT + 2)]
+            meets = [COMPARISONS[op](limit, n) for n in range(LARGEST_COUNT + 2)]
         case _:
             return None
-    if limit > (_LARGEST_COUNT if len(count.variables) == 1 else 0):
+    if limit > (LARGEST_COUNT if len(count.variables) == 1 else 0):
         return None
     edges = [n for n in range(1, len(meets)) if meets[n] != meets[n - 1]]
     between = all_of([_at_least(edges[0], count), *(Not(_at_least(n, count)) for n in edges[1:])]) if edges else FALSE

@@ -52,7 +52,7 @@ ENCODINGS = {
 
 
 class Context:
-    def __init__(self, model: Theory, encoding: Encoding, usage: Usage, line_cells: int) -> None:
+    def __init__(self, model: Theory, encoding: Encoding, usage: Usage) -> None:
         self.model, self.schema, self.encoding = model, model.schema, encoding
         self.usage = usage
         self.spelling = Spelling(model, encoding.numeric, usage.prices)
@@ -65,8 +65,10 @@ class Context:
             and not (slot in self.fluents and slot.key in usage.unguarded)
         }
         """The slots with a predicate that says where they have no value. It also tells references from relations."""
-        self.line_cells = line_cells
-        """How many cells a `first` looks at."""
+        self.line_cells = 0
+        """How many cells a `first` looks at, if there is a task."""
+        self.population: dict[str, int] = {}
+        """How many objects the task has of each class that no rule creates."""
         self.pools: list[Pool] = []
         self.debts: list[tuple[str, list[tuple[str, str]], Tree]] = []
         """Each predicate for a cost that is owed, with its parameters and the effect that pays it."""

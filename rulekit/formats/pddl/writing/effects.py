@@ -15,7 +15,7 @@ from rulekit.formats.pddl.writing.conditions import fact, lowered, require
 from rulekit.formats.pddl.writing.costs import payments
 from rulekit.formats.pddl.writing.derived import labelled, labelled_sum, reads_values
 from rulekit.formats.pddl.writing.spares import Spare
-from rulekit.formats.pddl.writing.steps import Exhausted, Flag, Literal, Pay, Step, Store, steps_of
+from rulekit.formats.pddl.writing.steps import Exhausted, Flag, Increase, Literal, Pay, Step, Store, steps_of
 from rulekit.formats.pddl.writing.trees import ALWAYS, NEVER, conjunction
 from rulekit.logic.formulas import (
     TRUE,
@@ -111,7 +111,7 @@ def _groups(outcome: Outcome, clause: Clause) -> list[Group]:
         stores: list[Step] = [step for step in steps if isinstance(step, Store) and not step.fluent]
         # A store that only clears happens if there is an old value, so nothing else may hang on it.
         first = [store for store in stores[:1] if isinstance(store, Store) and store.value is not None]
-        apart = [*stores[len(first) :], *(step for step in steps if isinstance(step, Pay | Exhausted))]
+        apart = [*stores[len(first) :], *(step for step in steps if isinstance(step, Increase | Pay | Exhausted))]
         shared = [*first, *(step for step in steps if step not in stores and step not in apart)]
         groups += [Group(variables, condition, each) for each in (shared, *([step] for step in apart)) if each]
     return groups
@@ -122,7 +122,9 @@ def _conditional(
 ) -> list[Tree]:
     clause = Clause(outer.context, outer.scope, outer.label, outer.bound).inner(variables + group.variables)
     # What adds up must not be spread over the values that its condition names: import could count it twice.
-    closed = any(isinstance(step, Pay) for step in group.steps) or any(isinstance(v, Spare) for v in clause.bound)
+    closed = any(isinstance(step, Increase | Pay) for step in group.steps) or any(
+        isinstance(v, Spare) for v in clause.bound
+    )
     clause.gathers = not closed
     for condition in (context, _shortened(group.condition, clause)):
         if isinstance(condition, str | tuple):
@@ -150,6 +152,8 @@ def _literals(step: Step, clause: Clause) -> list[Tree]:
             return [(reserved.DELETED, clause.word(target))]
         case Flag(target, holds, unset):
             return [_signed(clause.unset(target) if unset else clause.field(target), holds)]
+        case Increase(target, amount):
+            return [("increase", clause.field(target), clause.fluents(clause.components(amount)[0]))]
         case Pay(cost):
             return [*payments(cost, clause)]
         case Exhausted(test):

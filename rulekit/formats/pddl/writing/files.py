@@ -14,13 +14,15 @@ from rulekit.formats.pddl.layout import Comment, Tree, render
 from rulekit.formats.pddl.names import legal, names_comment
 from rulekit.formats.pddl.reading.facts import vector
 from rulekit.formats.pddl.writing.applicability import with_defined_effects
-from rulekit.formats.pddl.writing.chances import Grounding
+from rulekit.formats.pddl.writing.chances import Grounding, created_classes
 from rulekit.formats.pddl.writing.context import ENCODINGS, Context, Encoding
 from rulekit.formats.pddl.writing.domain import domain_tree, write_sections
 from rulekit.formats.pddl.writing.fluents import usage
+from rulekit.formats.pddl.writing.hierarchy import with_single_parents
 from rulekit.formats.pddl.writing.problem import integers_in, problem_of
 from rulekit.formats.pddl.writing.ranges import ROOM, Interval
 from rulekit.formats.pddl.writing.spares import SPARES
+from rulekit.formats.pddl.writing.trees import for_enhsp
 from rulekit.logic.formulas import TRUE, Arithmetic, Const, Expr, First, Index, Range, Vector
 from rulekit.logic.nodes import children, walk
 from rulekit.logic.normalize import without_constants
@@ -73,8 +75,9 @@ def write_pddl(model: Theory, task: Task | None = None, encoding: str = "pddl", 
     problem = problem_of(task, context, constants, spares) if task else None
 
     domain = domain_tree(context, name, constants, problem.goal if problem else ())
+    fitted = for_enhsp if context.encoding.numeric else lambda tree: tree
     about = f"{_PREAMBLE} To plan:\n  {_command(context.encoding)}"
-    files = {f"domain.{suffix}": render(Comment(about), *names_comment(in_domain), Comment(), domain)}
+    files = {f"domain.{suffix}": render(Comment(about), *names_comment(in_domain), Comment(), fitted(domain))}
     if task and problem:
         objects: list[Tree] = [(":objects", *problem.objects)] if problem.objects else []
         title = legal(task.name)
@@ -88,7 +91,7 @@ def write_pddl(model: Theory, task: Task | None = None, encoding: str = "pddl", 
         )
         own = {word for word, _ in context.objects.values()} | {*context.values}
         renamed = {word: original for word, original in spelling.originals.items() if word in own}
-        files[f"problem.{suffix}"] = render(*names_comment(renamed), tree)
+        files[f"problem.{suffix}"] = render(*names_comment(renamed), fitted(tree))
 
     meanings: dict[str, Value] = {word: id for id, (word, _) in context.objects.items()}
     meanings |= {word: symbol for symbol, word in spelling.symbols.items()}
@@ -104,18 +107,24 @@ def write_pddl(model: Theory, task: Task | None = None, encoding: str = "pddl", 
 def _prepared(model: Theory, task: Task | None, encoding: Encoding) -> tuple[Context, Task | None]:
     """The model without what no encoding has: `with`, effects that forbid their action, and chances that vary."""
     _refuse_beyond(model, task, encoding)
-    model = without_constants(model)
+    model, goal = without_constants(model), task.goal if task else None
+    if not encoding.derived:
+        model, goal = with_single_parents(model, goal)
     held = [value for thing in task.state.objects for value in thing.attributes.values()] if task else []
     held += [entry[-1] for entry in task.state.values] if task else []
     seen = Interval.around(integers_in(model, *map(Const, held)))
     integers = Interval(seen.low - ROOM, seen.high + ROOM)
     grounding = Grounding(model, task.state if task else None, integers)
     grounding.ground_terms()
-    used = usage(grounding.model, task.goal if task else None, arithmetic=not encoding.whole)
+    used = usage(grounding.model, goal, arithmetic=not encoding.whole)
     grounding.model = with_defined_effects(grounding.model)
     grounding.ground_choices()
-    context = Context(grounding.model, encoding, used, min(len(integers.members), limits.LINE_CELLS) if task else 0)
-    return context, task and replace(task, state=task.state.updated(add=grounding.facts))
+    context = Context(grounding.model, encoding, used)
+    if task:
+        context.line_cells = min(len(integers.members), limits.LINE_CELLS)
+        lasting = (cls for cls in model.schema.class_named if cls not in created_classes(model))
+        context.population = {cls: len(task.state.group(cls)) for cls in lasting}
+    return context, task and replace(task, state=task.state.updated(add=grounding.facts), goal=goal)
 
 
 def _refuse_beyond(model: Theory, task: Task | None, encoding: Encoding) -> None:

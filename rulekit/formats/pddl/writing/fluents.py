@@ -51,7 +51,8 @@ def usage(model: Theory, goal: Expr | None, arithmetic: bool) -> Usage:
     attributes = [attribute for cls in schema.classes for attribute in cls.attributes]
     numbers = {(False, function.name) for function in schema.functions if function.type in (INT, NUMBER)}
     numbers |= {(True, a.name) for a in attributes} - {(True, a.name) for a in attributes if a.type != NUMBER}
-    prices = {key for key in numbers if everywhere[key] == paid[key]}
+    whole = {(False, function.name) for function in schema.functions if function.type == INT}
+    prices = {key for key in numbers if everywhere[key] == paid[key] and (paid[key] or key not in whole)}
     # A fluent of one object is read back as an attribute, and as an optional one only if it is a price.
     plain = {(False, function.name) for function in schema.functions if len(function.places) != 1}
     plain |= {key for key in prices if key[0] and everywhere[key]}

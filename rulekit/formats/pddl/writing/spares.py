@@ -20,7 +20,7 @@ from rulekit.logic.schema import Schema
 SPARES = 3
 """How many objects a `create` can make for each binding, unless the user says otherwise."""
 
-_MOST_OFFSPRING = 200
+_MOST_OFFSPRING = 40
 """Spares that are there for bindings to other spares. Each is one more object for a planner to ground."""
 
 

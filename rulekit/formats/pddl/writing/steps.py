@@ -10,13 +10,14 @@ from rulekit.formats.pddl.writing.clause import Clause
 from rulekit.formats.pddl.writing.conditions import is_about, never_none
 from rulekit.formats.pddl.writing.spares import Pool, Spare
 from rulekit.logic import formulas as f
+from rulekit.logic.dependencies import scoped, writes
 from rulekit.logic.formulas import NONE, TRUE, Attr, Const, Expr, Not, Var, Variable, all_of
 from rulekit.logic.linear import Linear
-from rulekit.logic.nodes import walk
+from rulekit.logic.nodes import children, walk
 from rulekit.logic.normalize import unnested
 from rulekit.logic.partial import has_value, may_be_none
 from rulekit.logic.printer import show
-from rulekit.logic.rules import Assign, Create, Delete, Effect, End, ForEach, Reward, SetFact, When
+from rulekit.logic.rules import Assign, Create, Delete, Effect, End, Reward, SetFact, When
 from rulekit.logic.substitution import fresh, rename_apart
 from rulekit.logic.types import BOOL, Int, Objects
 
@@ -47,6 +48,14 @@ class Store:
 
 
 @dataclass(frozen=True)
+class Increase:
+    """Adds to a fluent, on top of all else that does."""
+
+    target: Expr
+    amount: Expr
+
+
+@dataclass(frozen=True)
 class Pay:
     cost: Expr
 
@@ -58,7 +67,7 @@ class Exhausted:
     test: Tree
 
 
-Step = Literal | Flag | Store | Pay | Exhausted | SetFact | Delete
+Step = Literal | Flag | Store | Increase | Pay | Exhausted | SetFact | Delete
 Steps = Iterator[tuple[tuple[Variable, ...], Expr, Step]]
 """Each step with the variables and the condition around it."""
 
@@ -82,7 +91,7 @@ def _steps(effect: Effect, clause: Clause) -> Steps:
         case End():
             yield (), TRUE, Literal((reserved.OVER,))
         case Reward():
-            yield from _payments(f.Neg(effect.gain), clause)
+            yield from ((each, guard, Pay(cost)) for each, guard, cost in _summands(f.Neg(effect.gain), clause))
         case Create():
             yield from _creation(effect, clause)
         case Assign(_, _, value) if value != NONE and may_be_none(value):
@@ -107,6 +116,9 @@ def _assignment(effect: Assign, clause: Clause) -> Steps:
         yield from (((), value, Flag(target, True)), ((), Not(value), Flag(target, False)))
     elif not isinstance(kind, Int):
         yield from (((), TRUE, half) for half in _halves(Store(target, value), clause))
+    elif _adds_total(effect, clause):
+        for variables, condition, amount in _summands(value if effect.op == "+=" else f.Neg(value), clause):
+            yield variables, condition, Increase(target, amount)
     else:
         value = value if effect.op == ":=" else (f.Add if effect.op == "+=" else f.Sub)(target, value)
         for old, whole in zip(clause.components(target), clause.components(value)):
@@ -141,19 +153,40 @@ def _plain(term: Linear, clause: Clause) -> Iterator[tuple[tuple[Variable, ...],
                 yield variables + further, all_of([condition, guard]), plain
 
 
-def _payments(cost: Expr, clause: Clause) -> Steps:
-    whole = Linear.of(cost)
-    totals = {term: times for term, times in whole.terms.items() if isinstance(term, f.Sum | f.Count)}
+def _adds_total(effect: Assign, clause: Clause) -> bool:
+    """Whether it adds a count or a sum to a fluent, and is the only effect of a step that can write it."""
+    totals = any(isinstance(term, f.Sum | f.Count) for term in Linear.of(effect.value).terms)
+    if not totals or effect.op == ":=" or not clause.is_fluent(effect.target):
+        return False
+    written, model = writes(effect, clause.context.model, clause.scope), clause.context.model
+    rivals = (
+        [
+            node
+            for rule in rules
+            for node, scope in scoped(rule, model)
+            if isinstance(node, Assign) and writes(node, model, scope) & written
+        ]
+        for rules in model.rules_about.values()
+    )
+    once = all(Var(variable.name) in children(effect.field) for variable in clause.bound)
+    return once and all(len(found) < 2 for found in rivals)
+
+
+def _summands(term: Expr, clause: Clause) -> Iterator[tuple[tuple[Variable, ...], Expr, Expr]]:
+    """Amounts that add up to a term, each for every binding of some variables under which a condition holds."""
+    whole = Linear.of(term)
+    totals = {part: times for part, times in whole.terms.items() if isinstance(part, f.Sum | f.Count)}
     for written, times in totals.items():
-        total = rename_apart(written, {*clause.scope})
+        total, whole = rename_apart(written, {*clause.scope}), whole.without(written)
         each = Linear({total.term: times}) if isinstance(total, f.Sum) else Linear({}, times)
-        yield from steps_of([ForEach(total.variables, (When(Reward(each.expr, cost=True), total.body),))], clause)
-        whole = whole.without(written)
-    for variables, condition, amount in _plain(clause.components(whole.expr)[0], clause):
+        for variables in clause.context.splits(total.variables):
+            for more, condition, amount in _summands(each.expr, clause.inner(variables)):
+                yield variables + more, all_of([total.body, condition]), amount
+    for variables, condition, plain in _plain(clause.components(whole.expr)[0], clause):
         if variables:
-            raise clause.context.refusal("`min` or `max` over objects in a cost or a reward")
-        if amount != Linear({}) or not totals:
-            yield (), condition, Pay(amount.expr)
+            raise clause.context.refusal("`min` or `max` over objects in a cost, a reward or a sum")
+        if plain != Linear({}) or not totals:
+            yield (), condition, plain.expr
 
 
 def _creation(effect: Create, clause: Clause) -> Steps:

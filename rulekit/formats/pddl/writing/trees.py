@@ -38,5 +38,18 @@ def universal(variables: Typed, body: Tree) -> Tree:
     return ("forall", typed(variables), body) if variables and body != ALWAYS else body
 
 
+def for_enhsp(tree: Tree) -> Tree:
+    """The tree with `(and ...)` around what ENHSP loses otherwise: the body of `exists`, and a comparison in `or`."""
+    if isinstance(tree, str):
+        return tree
+    match type(tree)(map(for_enhsp, tree)):
+        case ("exists", variables, body) if body[0] != "and":
+            return ("exists", variables, ("and", body))
+        case ("when", ("or", *parts), effect):
+            return ("when", ("or", *(part if part[0] == "and" else ("and", part) for part in parts)), effect)
+        case other:
+            return other
+
+
 def _flattened(connective: str, parts: Iterable[Tree]) -> list[Tree]:
     return [*dict.fromkeys(leaf for part in parts for leaf in (part[1:] if part[0] == connective else [part]))]
