@@ -47,12 +47,12 @@ class Conflict(NamedTuple):
 
 def conflicts(model: Model, schema: Schema) -> list[Conflict]:
     """One for each rule, or pair of rules, that can conflict, up to a few for each action and component."""
-    found: dict[tuple[int, ...], Conflict] = {}
+    found: dict[tuple[type, tuple[int, ...]], Conflict] = {}
     with suppress(TooLargeError):
         for size in _SIZES:
             answers = list(_Hunt(model, Universe(schema, [model], size)).conflicts())
             for conflict in filter(None, answers):
-                found.setdefault(conflict.rules, conflict)
+                found.setdefault((type(conflict.error), conflict.rules), conflict)
             if None not in answers and (found or size is None):
                 break
     return [*found.values()]

@@ -145,6 +145,7 @@ action go(m: machine) with gain = 2
         ("if not m.due < 3 and not m.due >= 3 then end", []),
         ("if m.rate > 0 and m.rate < 1 then end", []),
         ("then m.load / 4: end | else: nothing", ["probability"]),
+        ("then m.load / 4: m.due := 1, m.due := 2 | else: nothing", ["conflict", "probability"]),
         ("if m.load <= 4 then m.load / 4: end | else: nothing", []),
         ("then 1 - m.rate * m.rate: end | else: nothing", []),
     ],

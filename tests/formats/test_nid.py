@@ -171,6 +171,21 @@ def test_else_is_carried_and_a_cost_refused():
         write_nid(parse_model(f"{text},\ncost 1", "m.rules"))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(f"class d({attribute})" for attribute in ("a: number", "a: int?", "a: c", "hidden a: int = 0")),
+        "function f(c): int",
+        *(f"rule go(x) then {effect}" for effect in ("end", "reward 1", "create c(n = 1)", "choose y: c (y.n := 1)")),
+    ],
+)
+def test_a_refusal_names_a_format_that_can(text, tmp_path):
+    model = parse_model(f"rulekit 2\nclass c(n: int)\naction go(x: c)\n{text}", "m.rules")
+    with pytest.raises(RulekitError, match=r"m.rules:4:") as refusal:
+        write_nid(model)
+    assert rulekit.export(model, re.search(r"--to ([\w-]+)", refusal.value.message)[1], tmp_path).files
+
+
 def assert_same_meaning(model, files):
     again, rng = parse_nid(files["rules.dat"], files["symbols.dat"]), Random(0)
     for given_state in (random_state(model, rng) for _ in range(4)):

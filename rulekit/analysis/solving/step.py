@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
+from fractions import Fraction
 from functools import partial, reduce
 
 from rulekit.analysis.solving import smt
@@ -15,11 +16,11 @@ from rulekit.logic.formulas import (
     TRUE,
     Add,
     Compare,
-    Comparison,
     Const,
     Exists,
     Expr,
     Not,
+    Or,
     Var,
     Variable,
     all_of,
@@ -31,8 +32,6 @@ from rulekit.logic.partial import defined
 from rulekit.logic.rules import Choose, Effect, Rule
 from rulekit.logic.substitution import rename_apart, substitute
 from rulekit.logic.types import NUMBER, Objects
-
-_OUTSIDE: tuple[Comparison, ...] = ("<", ">")
 
 
 class Step:
@@ -125,12 +124,11 @@ class Step:
 def improper(rule: Rule) -> Expr:
     """That the probabilities of a firing are no distribution."""
     chances = [outcome.chance for outcome in rule.possible]
-    ranges = [
-        *((chance, 0, 1) for chance in chances),
-        (reduce(Add, chances), 1 - PROBABILITY_SLACK, 1 + PROBABILITY_SLACK),
-    ]
+    ranges = [(chance, Fraction(0), Fraction(1)) for chance in chances]
+    ranges.append((reduce(Add, chances), 1 - PROBABILITY_SLACK, 1 + PROBABILITY_SLACK))
     return any_of(
-        Compare(op, term, Const(exact(bound))) for term, *bounds in ranges for op, bound in zip(_OUTSIDE, bounds)
+        Or((Compare("<", term, Const(exact(low))), Compare(">", term, Const(exact(high)))))
+        for term, low, high in ranges
     )
 
 

@@ -12,8 +12,8 @@ from rulekit.logic.formulas import TRUE, And, Exists, Expr, Forall, Not, Or, Var
 from rulekit.logic.layout import show_block
 from rulekit.logic.nodes import N, Node, map_children, rewrite, walk
 from rulekit.logic.normalize import nnf, unnested, without_constants
-from rulekit.logic.rules import Assign, Definition, Effect, Outcome, Rule, Theory, Trigger, When
-from rulekit.logic.schema import ActionType, Attribute, Class, Relation
+from rulekit.logic.rules import Assign, Create, Definition, Effect, End, Outcome, Reward, Rule, Theory, Trigger, When
+from rulekit.logic.schema import ActionType, Attribute, Class, Function, Relation
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand, free_variables, rename_apart, substitute
 from rulekit.logic.types import BOOL, Objects
@@ -128,7 +128,8 @@ def in_version_1(theory: Theory) -> Theory:
         match construct.node:
             case Class() | Outcome(term=None):  # Classes are flattened, and this `else` is a constant.
                 continue
-        raise RulekitError(f"NID cannot carry {construct.name}; `--to rules` can", construct.span)
+        other = "pddl-numeric" if isinstance(construct.node, Attribute | Function | Reward | End | Create) else "rules"
+        raise RulekitError(f"NID cannot carry {construct.name}; `--to {other}` can", construct.span)
     return theory
 
 
