@@ -31,7 +31,7 @@ from rulekit.runtime.transition import Action
 
 _EFFORT, _EFFORT_PER_RULE = 500_000, 50_000
 _MOST_FOR_ONE_PLACE = 5
-_SIZES = (None, 3, 8)
+_SIZES = (None, 2, 3, 8)
 """States of any size and, where that settles nothing, those with at most so many objects of each class."""
 
 _Writer = tuple[int, Write, Scope]
