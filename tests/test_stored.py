@@ -38,3 +38,15 @@ def test_version_2_rules_predict_their_recording_and_keep_their_text():
 
 def test_the_task_is_planned():
     assert [str(action) for action in rulekit.plan(RULES, FIRST / "task.json").actions] == ["load c 0", "sail"]
+
+
+@pytest.mark.parametrize("encoding", ["pddl", "pddl-inline", "pddl-numeric", "ppddl"])
+def test_version_2_exports_keep_their_meaning(encoding):
+    files = sorted((SECOND / "exports" / encoding).iterdir())
+    found = rulekit.plan(*files, engine="builtin")
+    assert ([str(action) for action in found.actions], found.cost) == (["drive van dock", "pack van"], 6)
+    assert found.states[0].find("van").attributes == {"place": "Depot", "load": None, "trips": 0}
+    assert found.states[0].values == [("km", "Depot", "dock", 5)]
+    assert [(crate["weight"]) for crate in found.states[-1].group("crate")] == [3]
+    assert rulekit.validate(*files, ["drive van Depot"]).step == 1
+    assert rulekit.validate(*files, ["close", *found.actions]).condition == "end"

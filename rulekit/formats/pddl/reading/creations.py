@@ -20,21 +20,21 @@ from rulekit.logic.schema import Given
 def with_creations(changes: list[Change], tidier: Tidier) -> list[Change]:
     """The changes with one `create` in place of all that are about one spare. Inner ones come first."""
     births = [change for change in changes if isinstance(change.effect, Birth)]
-    for birth in sorted(births, key=lambda change: -len(_pools(change))):
+    for birth in sorted(births, key=lambda change: -len(pools_of(change))):
         assert isinstance(birth.effect, Birth)
         new = next((v for v in birth.variables if Var(v.name) == birth.effect.spare), None)
-        pool = next((atom for atom in _pools(birth) if atom.arguments[-1] == birth.effect.spare), None)
+        pool = next((atom for atom in pools_of(birth) if atom.arguments[-1] == birth.effect.spare), None)
         if new is None or pool is None or len(new.classes) != 1:
             raise RulekitError("only a variable that an `rk-spare` predicate binds can come to life", birth.span)
-        about = [change for change in changes if pool in _pools(change) and change is not birth]
-        others = [change for change in changes if pool not in _pools(change)]
+        about = [change for change in changes if pool in pools_of(change) and change is not birth]
+        others = [change for change in changes if pool not in pools_of(change)]
         changes = [*others, *_creations(birth, new, pool, about, tidier)]
-    if stray := next((change for change in changes if _pools(change)), None):
+    if stray := next((change for change in changes if pools_of(change)), None):
         raise RulekitError("this is about a spare that never comes to life", stray.span)
     return changes
 
 
-def _pools(change: Change) -> list[Atom]:
+def pools_of(change: Change) -> list[Atom]:
     return [p for p in conjuncts(change.condition) if isinstance(p, Atom) and p.relation.startswith(reserved.SPARE)]
 
 
@@ -50,7 +50,7 @@ def _creations(birth: Change, new: Variable, pool: Atom, about: Sequence[Change]
                 options.setdefault(given.target, []).append((given, guard))
             case Birth() | Forget() | Noise():
                 raise RulekitError("this cannot be a part of making an object", change.span)
-            case effect:
+            case effect if FALSE not in conjuncts(guard):
                 guarded = effect if guard == TRUE else When(effect, guard)
                 links.append(ForEach(more, (guarded,)) if more else guarded)
     if prod(map(len, options.values())) > limits.NORMAL_FORM_CLAUSES:

@@ -96,6 +96,6 @@ def _goal(problem: Document, signature: Signature, model: Theory) -> Expr | None
     goal = without_values(Formulas(signature).condition(written[0], {}))
     for node in walk(goal):
         if isinstance(node, Apply) and node.function in signature.tallies:
-            message = f"a goal can only read `{node.function}` if the domain does: test it in some precondition"
+            message = f"a goal can only read `{node.function}` if some condition of the domain does"
             raise RulekitError(message, node.span)
     return typed_condition(Tidier(model.schema, signature.class_of).condition(goal), model, signature.class_of)

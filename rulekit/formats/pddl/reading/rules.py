@@ -4,12 +4,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from rulekit.errors import RulekitError, warn
-from rulekit.formats.pddl.reading.creations import with_creations
+from rulekit.formats.pddl.reading.creations import pools_of, with_creations
 from rulekit.formats.pddl.reading.effects import Birth, Branch, Change, Draw, Forget, Noise
 from rulekit.formats.pddl.reading.increments import as_assignments, drawn_together
 from rulekit.formats.pddl.reading.values import solved, without_values
 from rulekit.formats.tidy import Tidier, joined
-from rulekit.logic.formulas import FALSE, TRUE, Apply, Attr, Const, Expr, Index, Variable, all_of, conjuncts
+from rulekit.logic.formulas import (
+    FALSE,
+    NONE,
+    TRUE,
+    Apply,
+    Attr,
+    Compare,
+    Const,
+    Expr,
+    Index,
+    Variable,
+    all_of,
+    conjuncts,
+)
 from rulekit.logic.normalize import nnf
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Assign, Effect, ForEach, Outcome, Rule, Trigger, When
@@ -37,7 +50,7 @@ def rules_of(action: ActionType, effects: Sequence[Change | Draw], tidier: Tidie
 def _readable(changes: Sequence[Change], tidier: Tidier, given: Expr) -> list[Change]:
     """The changes over objects only, with tidy conditions, and each assignment in one piece."""
     cases = [
-        replace(case, condition=tidier.within(case.variables).condition(case.condition))
+        _tidied(case, tidier.within(case.variables))
         for change in changes
         for case in solved(replace(change, condition=without_values(change.condition)), _target(change))
     ]
@@ -45,6 +58,12 @@ def _readable(changes: Sequence[Change], tidier: Tidier, given: Expr) -> list[Ch
     _check_halves(changes, cases, tidier)
     cases = as_assignments([case for case in cases if not isinstance(case.effect, Forget)], tidier, given)
     return with_creations(joined(cases, lambda first, second: _truth(first, second, tidier)), tidier)
+
+
+def _tidied(change: Change, tidier: Tidier) -> Change:
+    """What is about a spare stays so, even if it cannot happen: that rules out the whole `create`."""
+    rest = all_of(part for part in conjuncts(change.condition) if part not in pools_of(change))
+    return replace(change, condition=all_of([*pools_of(change), tidier.condition(rest)]))
 
 
 def _target(change: Change) -> Expr | None:
@@ -62,6 +81,13 @@ def _by_guard(changes: Sequence[Change]) -> Iterator[tuple[Change, list[Change]]
     return ((group[0], group) for group in groups.values())
 
 
+def _essence(change: Change) -> Guard:
+    """The guard without the tests that a value exists, or differs from the old one."""
+    variables, tests = _guard(change)
+    idle = (t for t in tests if isinstance(t, Compare) and t.op == "!=" and {NONE, _target(change)} & {*t.operands})
+    return variables, tests - {*idle}
+
+
 def _check_halves(written: Sequence[Change], cases: Sequence[Change], tidier: Tidier) -> None:
     """An attribute has one value, so taking the old one away only makes sense beside giving a new one."""
     optional = {a.name for c in tidier.schema.classes for a in c.attributes if a.optional}
@@ -77,11 +103,17 @@ def _check_halves(written: Sequence[Change], cases: Sequence[Change], tidier: Ti
             message = f"this takes the value of `{show(case.effect.target)}` away, but gives it no new one"
             raise RulekitError(message, case.span)
     # The two halves need the same `when`. They have it in the text, or else once values are solved for.
-    whole = {(_target(c), _guard(c)) for c in (*written, *cases) if isinstance(c.effect, Assign)}
+    whole = {(_target(c), _essence(c)) for c in (*written, *cases) if isinstance(c.effect, Assign)}
+
+    def is_matched(half: Change) -> bool:
+        """By one assignment, or by the several cases of a value."""
+        narrower = [guard for target, guard in whole if target == _target(half) and _essence(half)[1] <= guard[1]]
+        return _essence(half) in narrower or len([guard for guard in narrower if guard[0] == half.variables]) > 1
+
     halves = [change for change in written if isinstance(change.effect, Forget)]
     for half in halves:
         forms = [case for case in cases if case.effect.span == half.effect.span]
-        if forms and not any((_target(form), _guard(form)) in whole for form in (half, *forms)):
+        if forms and not any(is_matched(form) for form in (half, *forms)):
             warn("the new value is given under another condition than this, and only that one counts", half.span)
 
 

@@ -29,6 +29,7 @@ from rulekit.logic.nodes import Node, map_children, rewrite, walk
 from rulekit.logic.normalize import nnf
 from rulekit.logic.partial import has_value
 from rulekit.logic.printer import show
+from rulekit.logic.rules import Assign
 from rulekit.logic.substitution import free_variables, rename_apart, substitute
 from rulekit.logic.types import BOOL, INT, Objects
 
@@ -83,12 +84,17 @@ def solved(guarded: Guarded, preferred: Expr | None) -> Iterator[Guarded]:
         case = replace(case, variables=kept)
         if unknowns := [v for v in kept if not isinstance(v.type, Objects)]:
             waiting += reversed(_step(case, unknowns, preferred))
-        elif found := _reference(kept, case.condition):
+        elif not _adds_up(case) and (found := _reference(kept, case.condition)):
             variable, held, test = found
             parts = (has_value(replace(held, optional=True)) if p is test else p for p in conjuncts(case.condition))
             waiting.append(_with(replace(case, condition=all_of(parts)), variable, held))
         else:
             yield case
+
+
+def _adds_up(case: Change | Draw) -> bool:
+    """The increments of one function are told apart by the variables that they are of."""
+    return any(isinstance(node, Assign) and node.op == "+=" for node in walk(case))
 
 
 def _step(case: Guarded, unknowns: list[Variable], preferred: Expr | None) -> list[Guarded]:

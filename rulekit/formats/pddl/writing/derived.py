@@ -10,7 +10,6 @@ from rulekit.formats.pddl.writing.context import Context
 from rulekit.logic.dependencies import reads
 from rulekit.logic.formulas import Call, Const, Exists, Expr, Var, Variable
 from rulekit.logic.layout import show_block
-from rulekit.logic.linear import Linear
 from rulekit.logic.nodes import Node
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Definition
@@ -40,20 +39,19 @@ def labelled(clause: Clause, condition: Expr, about: str, lower: Lower) -> Tree 
     return (context.derived[key], *(context.variable(parameter.name) for parameter in parameters))
 
 
-def labelled_sum(clause: Clause, value: Linear, about: str) -> str:
-    """A variable for a sum of attributes, which an `rk-` predicate works out.
+def labelled_value(clause: Clause, value: Expr, about: str, write: Callable[[Clause], Tree]) -> str:
+    """A variable for a term, which an `rk-` predicate works out. `write` says what its `?new` is.
 
     Within an effect, Fast Downward would take any row of `rk-sum` for reachable.
     """
-    context, free = clause.context, free_variables(value.expr)
+    context, free = clause.context, free_variables(value)
     scope = {name: variable for name, variable in clause.scope.items() if name in free}
-    parameters = [(context.variable(name), context.type(variable.type)) for name, variable in scope.items()]
-    if (key := (tuple(parameters), value.expr)) not in context.derived:
+    parameters = [pair for variable in scope.values() for pair in context.words(variable)]
+    body = write(Clause(context, scope))
+    if (key := (tuple(parameters), value)) not in context.derived:
         name = context.derived[key] = fresh(f"{reserved.PREFIX}{clause.label}-new-{about}", context.derived.values())
-        body = Clause(context, scope)
-        body.variables.remove(result := (body.number(value, "?new"), reserved.INT))
-        context.declarations.append(skeleton := (name, *typed([*parameters, result])))
-        context.sections += [Comment(), Comment(f"?new = {show(value.expr)}"), (":derived", skeleton, body.closed)]
+        context.declarations.append(skeleton := (name, *typed([*parameters, ("?new", reserved.INT)])))
+        context.sections += [Comment(), Comment(f"?new = {show(value)}"), (":derived", skeleton, body)]
     new = clause.new("?new", INT)
     clause.tests.append((context.derived[key], *(word for word, _ in parameters), new))
     return new

@@ -4,19 +4,31 @@ Before Fast Downward deletes a fact, it multiplies out the negations of all the 
 action adds it. So a `when` that adds a fact names as few values as it can.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Row, Tree, typed
+from rulekit.formats.pddl.names import Slot
 from rulekit.formats.pddl.writing.clause import Clause
 from rulekit.formats.pddl.writing.conditions import fact, lowered, require
 from rulekit.formats.pddl.writing.costs import payments
-from rulekit.formats.pddl.writing.derived import labelled, labelled_sum, reads_values
+from rulekit.formats.pddl.writing.derived import labelled, labelled_value, reads_values
 from rulekit.formats.pddl.writing.spares import Spare
-from rulekit.formats.pddl.writing.steps import Exhausted, Flag, Increase, Literal, Pay, Step, Store, steps_of
-from rulekit.formats.pddl.writing.trees import ALWAYS, NEVER, conjunction
+from rulekit.formats.pddl.writing.steps import (
+    Exhausted,
+    Flag,
+    Increase,
+    Literal,
+    Pay,
+    Step,
+    Store,
+    is_derived,
+    plain_cases,
+    steps_of,
+)
+from rulekit.formats.pddl.writing.trees import ALWAYS, NEVER, conjunction, disjunction
 from rulekit.logic.formulas import (
     TRUE,
     And,
@@ -26,7 +38,6 @@ from rulekit.logic.formulas import (
     Expr,
     Index,
     Not,
-    Operation,
     Or,
     Var,
     Variable,
@@ -87,7 +98,7 @@ def _draw(rule: Rule, variables: tuple[Variable, ...], outer: Clause) -> list[Tr
             tree for group in _groups(outcome, clause) for tree in _conditional(group, (), TRUE, clause, drawn=True)
         ]
         rows.append(Row((_probability(probability), trees[0] if len(trees) == 1 else ("and", *trees))))
-    return _guarded(clause.variables, guard.closed, [("probabilistic", *rows)])
+    return _guarded(clause, guard.closed, [("probabilistic", *rows)])
 
 
 def _probability(probability: Fraction) -> str:
@@ -111,6 +122,7 @@ def _groups(outcome: Outcome, clause: Clause) -> list[Group]:
         stores: list[Step] = [step for step in steps if isinstance(step, Store) and not step.fluent]
         # A store that only clears happens if there is an old value, so nothing else may hang on it.
         first = [store for store in stores[:1] if isinstance(store, Store) and store.value is not None]
+        first = [] if any(isinstance(variable, Spare) for variable in variables) else first
         apart = [*stores[len(first) :], *(step for step in steps if isinstance(step, Increase | Pay | Exhausted))]
         shared = [*first, *(step for step in steps if step not in stores and step not in apart)]
         groups += [Group(variables, condition, each) for each in (shared, *([step] for step in apart)) if each]
@@ -138,7 +150,7 @@ def _conditional(
     literals = [literal for step in group.steps for literal in _literals(step, clause)]
     # Under `probabilistic`, plado takes only one literal in each `when`.
     parts = [[literal] for literal in literals] if drawn else [literals]
-    return [tree for part in parts for tree in _guarded(clause.variables, conjunction(clause.tests), part)]
+    return [tree for part in parts for tree in _guarded(clause, conjunction(clause.tests), part)]
 
 
 def _literals(step: Step, clause: Clause) -> list[Tree]:
@@ -171,27 +183,50 @@ def _signed(atom: Tree, holds: bool) -> Tree:
 def _stored(store: Store, clause: Clause) -> list[Tree]:
     field, value = clause.field(store.target), store.value
     cleared: list[Tree] = [("not", (*field, clause.word(store.target, "?old")))] if store.clears else []
+    if store.keeps and clause.context.encoding.numeric:  # For ENHSP, a conditional delete beats an add.
+        clause.tests.append(("not", ("=", clause.word(store.target), clause.word(store.keeps))))
     if value is None:
         return cleared
     if not isinstance(value, Linear):
         return [*cleared, (*field, clause.word(value, "?new"))]
     slot = clause.slot(store.target)
     assert slot is not None
-    shifted = [*value.terms.values()] in ([], [1]) and not any(isinstance(term, Operation) for term in value.terms)
-    if not shifted and clause.context.derives and all(map(clause.slot, value.terms)):
-        new = labelled_sum(clause, value, slot.part)
+    shifted = [*value.terms.values()] in ([], [1]) and all(clause.slot(t) or _is_argument(t) for t in value.terms)
+    if not shifted and is_derived(value, clause):
+        new = labelled_value(clause, value.expr, slot.part, lambda body: _new_value(value, slot, body))
     else:
         new = clause.number(value, "?new")
-    clause.context.ranges.stores[slot, clause.reach(value)] = None
+        clause.context.ranges.stores[slot, clause.reach(value)] = None
     copied = shifted and not (value.terms and value.constant)
     mark = [] if copied or clause.context.encoding.probabilistic else [(reserved.REACHED, new)]
     return [*cleared, (*field, new), *mark]
 
 
-def _guarded(variables: Sequence[tuple[str, str]], condition: Tree, effects: list[Tree]) -> list[Tree]:
+def _is_argument(term: Expr) -> bool:
+    return isinstance(term.vector if isinstance(term, Index) else term, Var)
+
+
+def _new_value(value: Linear, slot: Slot, body: Clause) -> Tree:
+    """The condition that `?new` is the value."""
+    options = []
+    for variables, condition, plain in plain_cases(value, body):
+        clause = body.inner(variables)
+        clause.gathers = True
+        require(clause, condition)
+        word = clause.number(plain, "?new")
+        if word == "?new":
+            clause.variables.remove((word, reserved.INT))
+        else:
+            clause.tests.append(("=", "?new", word))
+        clause.context.ranges.stores[slot, clause.reach(plain)] = None
+        options.append(clause.closed)
+    return disjunction(options)
+
+
+def _guarded(clause: Clause, condition: Tree, effects: list[Tree]) -> list[Tree]:
     if condition == NEVER:
         return []
-    # ENHSP loses an assignment that is directly under `forall`.
-    if condition != ALWAYS or (variables and any(effect[0] in ("assign", "increase") for effect in effects)):
+    # ENHSP loses an effect that is directly under `forall`.
+    if condition != ALWAYS or (clause.variables and clause.context.encoding.numeric):
         effects = [("when", condition, conjunction(effects))]
-    return [("forall", typed(variables), conjunction(effects))] if variables else effects
+    return [("forall", typed(clause.variables), conjunction(effects))] if clause.variables else effects

@@ -45,7 +45,8 @@ def usage(model: Theory, goal: Expr | None, arithmetic: bool) -> Usage:
             terms.append(effect.amount)
         elif isinstance(effect, Assign) and effect.value != NONE:
             terms += [effect.target, effect.value]
-    safe = _counted(factor for term in terms for factor in _factors(term))
+    # What is read through a reference ends up under a `when` or an `exists`.
+    safe = _counted(factor for term in terms for factor in _factors(term) if _counted([factor]).total() == 1)
 
     schema = model.schema
     attributes = [attribute for cls in schema.classes for attribute in cls.attributes]

@@ -18,7 +18,7 @@ from rulekit.logic.normalize import unnested
 from rulekit.logic.partial import has_value, may_be_none
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Assign, Create, Delete, Effect, End, Reward, SetFact, When
-from rulekit.logic.substitution import fresh, rename_apart
+from rulekit.logic.substitution import free_variables, fresh, rename_apart
 from rulekit.logic.types import BOOL, Int, Objects
 
 
@@ -45,6 +45,8 @@ class Store:
     clears: bool = True
     """Whether it takes the old value away. Without a value, that is all it does."""
     fluent: bool = False
+    keeps: Expr | None = None
+    """The symbol or the object that another store gives."""
 
 
 @dataclass(frozen=True)
@@ -123,9 +125,16 @@ def _assignment(effect: Assign, clause: Clause) -> Steps:
         value = value if effect.op == ":=" else (f.Add if effect.op == "+=" else f.Sub)(target, value)
         for old, whole in zip(clause.components(target), clause.components(value)):
             (part,) = old.terms
-            for variables, condition, new in _plain(whole, clause):
+            for variables, condition, new in (
+                [((), TRUE, whole)] if is_derived(whole, clause) else plain_cases(whole, clause)
+            ):
                 halves = _halves(Store(part, new, fluent=clause.is_fluent(part)), clause) if new != old else []
                 yield from ((variables, condition, half) for half in halves)
+
+
+def is_derived(value: Linear, clause: Clause) -> bool:
+    """Whether a derived predicate can stand for a value that is stored, with all its cases."""
+    return clause.context.derives and all(clause.scope[name].classes for name in free_variables(value.expr))
 
 
 def _halves(store: Store, clause: Clause) -> list[Store]:
@@ -135,21 +144,22 @@ def _halves(store: Store, clause: Clause) -> list[Store]:
         return [replace(store, clears=False)]
     if step or store.fluent or (clause.context.encoding.probabilistic and not clause.is_flagged(store.target)):
         return [store]
-    return [replace(store, clears=False), replace(store, value=None)]
+    keeps = None if isinstance(store.value, Linear) else store.value
+    return [replace(store, clears=False), replace(store, value=None, keeps=keeps)]
 
 
 def _is_new(target: Expr, clause: Clause) -> bool:
     return any(isinstance(node, Var) and isinstance(clause.scope[node.name], Spare) for node in walk(target))
 
 
-def _plain(term: Linear, clause: Clause) -> Iterator[tuple[tuple[Variable, ...], Expr, Linear]]:
+def plain_cases(term: Linear, clause: Clause) -> Iterator[tuple[tuple[Variable, ...], Expr, Linear]]:
     """The cases of a sum, with none of the terms that PDDL has no operator for."""
     if not (found := cases(term.expr, clause)):
         yield (), TRUE, term
     for more, condition, expr in found:
         for variables in clause.context.splits(more):
             inner = clause.inner(variables)
-            for further, guard, plain in _plain(inner.components(expr)[0], inner):
+            for further, guard, plain in plain_cases(inner.components(expr)[0], inner):
                 yield variables + further, all_of([condition, guard]), plain
 
 
@@ -182,7 +192,7 @@ def _summands(term: Expr, clause: Clause) -> Iterator[tuple[tuple[Variable, ...]
         for variables in clause.context.splits(total.variables):
             for more, condition, amount in _summands(each.expr, clause.inner(variables)):
                 yield variables + more, all_of([total.body, condition]), amount
-    for variables, condition, plain in _plain(clause.components(whole.expr)[0], clause):
+    for variables, condition, plain in plain_cases(clause.components(whole.expr)[0], clause):
         if variables:
             raise clause.context.refusal("`min` or `max` over objects in a cost, a reward or a sum")
         if plain != Linear({}) or not totals:
