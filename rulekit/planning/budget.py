@@ -1,6 +1,10 @@
 """How much time and how many states a search may spend."""
 
 import time
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 class LimitReached(Exception):
@@ -29,6 +33,12 @@ class Budget:
     def check_time(self) -> None:
         if time.monotonic() > self._deadline:
             raise self.out_of_time()
+
+    def timed(self, items: Iterable[T]) -> Iterator[T]:
+        """The items, for as long as there is time."""
+        for item in items:
+            self.check_time()
+            yield item
 
     def out_of_time(self) -> LimitReached:
         return LimitReached(f"the time limit of {self.seconds:g} s was reached", "time_limit")

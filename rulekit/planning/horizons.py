@@ -10,6 +10,22 @@ from rulekit.planning.chains import TIE, Choice, Figures, Floats, Ints, Mask, ma
 
 _SETTLED = 1e-14
 """Once a further step changes no value by more than this share, the policy stays as it is."""
+_NEGLIGIBLE = 1e-12
+"""A share of the successful runs that changes no figure."""
+
+
+def has_time(states: int, policy: Sequence[Choice], figures: Figures, horizon: int, budget: Budget) -> bool:
+    """Whether the best policy without a horizon all but never meets this one, and so is best with it too."""
+    if figures.steps > horizon:
+        return False
+    outcomes = {choice.state: choice.outcomes for choice in policy}
+    back, mass = matrix([outcomes.get(state, {}) for state in range(states)], states).T.tocsr(), np.zeros(states)
+    mass[0] = 1
+    for _ in budget.timed(range(horizon + 1)):
+        mass = back @ mass
+        if mass.sum() <= _NEGLIGIBLE * figures.success:
+            return True
+    return False
 
 
 class Schedule:
@@ -82,7 +98,7 @@ class Schedule:
             mass = back @ taken
             first[(mass > 0) & (first < 0)] = left - 1
             peak = np.maximum(peak, mass)
-            if mass.sum() <= _SETTLED * self.figures.success:
+            if mass.sum() <= _NEGLIGIBLE * self.figures.success:
                 break
             if left in self._undo:
                 states, earlier = self._undo[left]

@@ -19,7 +19,7 @@ from rulekit.planning.costs import least_step_cost
 from rulekit.planning.distance import least_steps
 from rulekit.planning.endings import ENDED
 from rulekit.planning.gains import bellman_ford
-from rulekit.planning.options import Options
+from rulekit.planning.options import MAX_STATES, Options
 from rulekit.planning.packing import Node
 from rulekit.planning.relaxed.grounding import ground
 from rulekit.planning.relaxed.heuristic import Heuristic
@@ -35,7 +35,7 @@ from rulekit.runtime.transition import Action
 
 _EXACT_OUTCOMES = 200_000
 """How many outcomes an exact policy may be built from. A tenth of it for the greedy search."""
-_AT_ONCE_STATES, _AT_ONCE_SECONDS = 100_000, 5.0
+_AT_ONCE_STATES, _AT_ONCE_SECONDS = MAX_STATES, 10.0
 """What the built-in search may spend on a classical task before `auto` turns to Fast Downward."""
 
 
@@ -107,11 +107,11 @@ def _is_classical(space: Space) -> bool:
 
 
 def _at_once(space: Space, options: Options, budget: Budget) -> Plan | None:
-    space.budget = Budget(min(_AT_ONCE_SECONDS, budget.seconds_left / 4), min(_AT_ONCE_STATES, budget.states))
+    space.budget = Budget(min(_AT_ONCE_SECONDS, budget.seconds_left / 3), min(_AT_ONCE_STATES, budget.states))
     try:
         return _builtin(space, options, space.budget)
     except LimitReached as limit:
-        if limit.limit == "max_states" and budget.states <= _AT_ONCE_STATES:
+        if limit.limit == "max_states" and budget.states < _AT_ONCE_STATES:  # The user asked for a small search.
             raise
         return None
     finally:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from heapq import heappop, heappush
 from math import log
+from typing import NamedTuple
 
 from rulekit.logic.dependencies import Feature
 from rulekit.planning import chains
 from rulekit.planning.budget import Budget
 from rulekit.planning.endings import without_end_fact
-from rulekit.planning.horizons import Schedule
+from rulekit.planning.horizons import Schedule, has_time
 from rulekit.planning.packing import Node
 from rulekit.planning.replay import replayed
 from rulekit.planning.result import Plan
@@ -23,7 +24,15 @@ _FIRST_TRY, _GROWTH = 100, 4
 Chooser = Callable[[int, int], int | None]
 """From a state's number and the steps left to the number of a choice."""
 Moment = tuple[int, int]
-"""A state's number and the steps left, which are always 0 if there is no horizon."""
+"""A state's number and the steps left, which are always 0 where they make no difference."""
+
+
+class _Solution(NamedTuple):
+    choose: Chooser
+    figures: chains.Figures
+    made: dict[int, dict[int, int]]
+    """The states that it can lead to, likeliest first, each with its choices by the steps left."""
+    horizon: int
 
 
 class TooLarge(Exception):
@@ -104,19 +113,11 @@ class _Process:
         if not self._goals:
             return None
         hoped = self._goals.union(range(self.expanded, self.size))
-        choose: Chooser
-        if self._horizon is None:
-            chosen, figures = chains.solve(self.size, hoped, self._choices, budget)
-            choose = lambda number, left: chosen.get(number)  # noqa: E731
-            made = {n: {0: chosen[n]} if n in chosen else {} for (n, _), _ in self._likeliest(choose)}
-        else:
-            schedule = Schedule(self.size, hoped, self._choices, self._horizon, budget)
-            choose, figures = schedule.choice, schedule.figures
-            made = {number: schedule.changes(number, left) for number, left in schedule.visits().items()}
+        choose, figures, made, horizon = self._solved(hoped, budget)
         if max(made) >= self.expanded:
             return None
         decisions = {self._situation(n): [*choices.items()] for n, choices in made.items() if choices}
-        numbers, actions, horizon = {self._nodes[n]: n for n in made}, self._actions, self._horizon or 0
+        numbers, actions = {self._nodes[n]: n for n in made}, self._actions
 
         def act(node: Node, left: int | None) -> Action | None:
             choice = choose(numbers[node], horizon if left is None else left) if node in numbers else None
@@ -124,7 +125,7 @@ class _Process:
 
         return Plan(
             "solved",
-            *replayed(self._space, self._likely_run(choose)),
+            *replayed(self._space, self._likely_run(choose, horizon)),
             optimal=not self._space.open_parameters,
             stochastic=True,
             success_probability=round(figures.success, 12) or figures.success,
@@ -139,9 +140,24 @@ class _Process:
             _policy=self._space.policy(act),
         )
 
-    def _likeliest(self, choose: Chooser) -> Iterator[tuple[Moment, Moment]]:
+    def _solved(self, goals: set[int], budget: Budget) -> _Solution:
+        horizon, choices = self._horizon, self._choices
+        if horizon is None or not self._space.may_gain:
+            chosen, figures = chains.solve(self.size, goals, choices, budget)
+
+            def choose(number: int, left: int) -> int | None:
+                return chosen.get(number)
+
+            if horizon is None or has_time(self.size, [choices[n] for n in chosen.values()], figures, horizon, budget):
+                made = {n: {0: chosen[n]} if n in chosen else {} for (n, _), _ in self._likeliest(choose, 0)}
+                return _Solution(choose, figures, made, 0)
+        schedule = Schedule(self.size, goals, choices, horizon, budget)
+        made = {number: schedule.changes(number, left) for number, left in schedule.visits().items()}
+        return _Solution(schedule.choice, schedule.figures, made, horizon)
+
+    def _likeliest(self, choose: Chooser, horizon: int) -> Iterator[tuple[Moment, Moment]]:
         """Where the policy can lead, likeliest first, each with its likeliest forerunner."""
-        start, seen = (0, self._horizon or 0), set[Moment]()
+        start, seen = (0, horizon), set[Moment]()
         queue = [(0.0, start, start)]
         while queue:
             surprise, moment, before = heappop(queue)
@@ -157,9 +173,9 @@ class _Process:
                 for after, chance in outcomes.items():
                     heappush(queue, (surprise - log(min(chance / leaves, 1)), (after, max(left - 1, 0)), moment))
 
-    def _likely_run(self, choose: Chooser) -> Route:
+    def _likely_run(self, choose: Chooser, horizon: int) -> Route:
         before: dict[Moment, Moment] = {}
-        for moment, forerunner in self._likeliest(choose):
+        for moment, forerunner in self._likeliest(choose, horizon):
             before[moment] = forerunner
             if moment[0] in self._goals:
                 break

@@ -1,14 +1,16 @@
 from itertools import islice
+from random import Random
 
 import pytest
 
 import rulekit
-from rulekit.agents.exploring import explore
+from rulekit.agents.exploring import _Explorer, explore
 from rulekit.agents.routes import safest, shortest
 from rulekit.learners.base import Learner
 from rulekit.runtime.state import Object, State
 from rulekit.runtime.transition import Action
 from rulekit.worlds.catalog import make_world
+from tests.agents.test_acting import GUN, Range
 
 
 class Told(Learner):
@@ -75,3 +77,20 @@ def test_what_it_learns_in_a_small_level_solves_a_larger_one():
 def test_the_seed_decides_the_play(spec):
     first, again, other = (explored(spec, rulekit.Mdl(), 40, seed) for seed in (1, 1, 2))
     assert first == again != other
+
+
+def test_it_follows_rules_with_hidden_attributes_and_end():
+    """The gun's state looks the same while it reloads, so the rules only hold if `wait` is carried."""
+
+    class Knowing:
+        revision = 0
+
+        def model(self):
+            return GUN
+
+    explorer = _Explorer(learner := Knowing(), Random(0))
+    learner.revision, fired = 1, 0
+    for seed in range(5):
+        fired += sum(seen.action.name == "fire" for seen in islice(explorer.play(Range().start(seed)), 20))
+        assert not explorer._surprises
+    assert fired > 5

@@ -6,6 +6,8 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
+from rulekit.planning.budget import Budget
+
 Signal = int
 """Twice the number of a node, and 1 more for its negation. So `signal ^ 1` is the opposite."""
 Bits = NDArray[np.uint64]
@@ -18,13 +20,15 @@ ONES = ~np.uint64(0)
 class Circuit:
     """A node is a fact, an `and` of signals, or a call of a recursive definition."""
 
-    def __init__(self) -> None:
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
         self.inputs: list[tuple[Signal, ...]] = [()]
         self.calls: dict[int, int] = {}
         """For each call, the stratum of its definition. Its one input is the body."""
         self._gates: dict[frozenset[Signal], Signal] = {}
 
     def node(self, inputs: tuple[Signal, ...] = ()) -> Signal:
+        self.budget.check_time()
         self.inputs.append(inputs)
         return 2 * len(self.inputs) - 2
 
@@ -46,6 +50,7 @@ class Circuit:
         found, waiting = [], [*signals]
         while waiting:
             if (signal := waiting.pop()) not in seen:
+                self.budget.check_time()
                 seen.add(signal)
                 found.append(signal)
                 inputs = self.inputs[signal >> 1]
@@ -66,7 +71,7 @@ class Program:
             circuit.below(missing, needed)
         calls = sorted((circuit.calls[s >> 1], s) for s in needed if s >> 1 in circuit.calls and not s & 1)
         levels, shapes = [0] * len(circuit.inputs), dict[Signal, tuple[int, int, int]]()
-        for signal in sorted(needed):
+        for signal in circuit.budget.timed(sorted(needed)):
             if (inputs := circuit.inputs[node := signal >> 1]) and node not in circuit.calls:
                 levels[node] = 1 + max([levels[other >> 1] for other in inputs])
                 shapes[signal] = levels[node], signal & 1, _padded(len(inputs))
@@ -83,7 +88,8 @@ class Program:
         self._steps = []
         for (_, negated, width), group in groupby(gates, key=shapes.__getitem__):
             signals = [*group]
-            table = [[row[s ^ negated] for s in (circuit.inputs[signal >> 1] * 2)[:width]] for signal in signals]
+            inputs_of = (circuit.inputs[signal >> 1] for signal in circuit.budget.timed(signals))
+            table = [[row[s ^ negated] for s in (inputs * 2)[:width]] for inputs in inputs_of]
             rows = slice(row[signals[0]], row[signals[-1]] + 1)
             self._steps.append((np.bitwise_or if negated else np.bitwise_and, np.array(table, np.intp).T.copy(), rows))
         self._inputs = sum(inputs.size for _, inputs, _ in self._steps)

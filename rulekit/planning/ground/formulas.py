@@ -77,7 +77,7 @@ class Formulas:
         self._things = {thing.id: thing for thing in space.first.objects}
         self._recursive = recursive_definitions(self._model)
         self.relations = {r.name: Relation(space.first.table(r.name)) for r in self._model.schema.relations}
-        self.circuit = Circuit()
+        self.circuit = Circuit(budget)
         self.facts = cache(lambda name: {row: self.circuit.node() for row in self.relations[name].rows})
         """The signal of each fact of a relation."""
         self._members = cache(lambda classes: Relation((id,) for c in classes for id in space.first.group(c).by_id))
@@ -176,8 +176,7 @@ class Formulas:
         return self._quantified[condition]
 
     def signals(self, wiring: Wiring, rows: Sequence[Row]) -> Iterator[Signal]:
-        for row in rows:
-            self._budget.check_time()
+        for row in self._budget.timed(rows):
             if len(self.circuit.inputs) > MOST_ROWS:
                 raise NotGround
             yield wiring(row)

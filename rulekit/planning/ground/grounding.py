@@ -173,7 +173,7 @@ def _relevant(task: Task, budget: Budget) -> Task:
     """Only the operators that make a needed literal true, and only their changes to the facts of such literals."""
     circuit, needed = task.circuit, set[Signal]()
     achievers: dict[Signal, list[int]] = defaultdict(list)
-    for number, operator in enumerate(task.operators):
+    for number, operator in enumerate(budget.timed(task.operators)):
         for change in operator.changes:
             for literal in change.literals:
                 achievers[literal].append(number)
@@ -182,7 +182,6 @@ def _relevant(task: Task, budget: Budget) -> Task:
     """For each fact, the conditions under which useful operators change it."""
     waiting = [task.goal, task.final ^ 1]
     while signals := circuit.below(waiting, needed):
-        budget.check_time()
         waiting, either_way = [], [c for signal in signals for c in conditions.pop(signal & ~1, ())]
         for number in {number for signal in signals for number in achievers.pop(signal, ())} - useful:
             useful.add(number)
@@ -196,7 +195,7 @@ def _relevant(task: Task, budget: Budget) -> Task:
         waiting += [*either_way, *(signal ^ 1 for signal in either_way)]
     facts = {signal & ~1 for signal in needed if signal > FALSE and not circuit.inputs[signal >> 1]}
     operators = [task.operators[number] for number in sorted(useful)]
-    for operator in operators:
+    for operator in budget.timed(operators):
         changes = [Change(c, [s for s in literals if s & ~1 in facts], cost) for c, literals, cost in operator.changes]
         sure = [change for change in changes if change.condition == TRUE]
         merged = Change(TRUE, [s for change in sure for s in change.literals], sum([change.cost for change in sure]))

@@ -26,7 +26,7 @@ class HMax:
         self._floor = min(least, default=1)
         achievers: dict[int, dict[Signal, list[Signal]]] = defaultdict(lambda: defaultdict(list))
         needed = set[Signal]()
-        for operator, weight in zip(task.operators, least):
+        for operator, weight in zip(circuit.budget.timed(task.operators), least):
             delay = min(weight // self._tick, 2 * _LONGEST)
             for condition, literals, _ in operator.changes:
                 happens = circuit.all_of([operator.precondition, condition])

@@ -111,7 +111,7 @@ class Join:
         while True:
             bound = set(layout)
             filters += [Filter(p.names, p.relation.members.__contains__) for p in waiting if bound.issuperset(p.names)]
-            stages += [_filtering(picker(f.names, layout), f.test) for f in filters if bound.issuperset(f.names)]
+            stages += [self._filtering(picker(f.names, layout), f.test) for f in filters if bound.issuperset(f.names)]
             filters[:] = [f for f in filters if not bound.issuperset(f.names)]
             if not (waiting := [pattern for pattern in waiting if not bound.issuperset(pattern.names)]):
                 break
@@ -135,6 +135,9 @@ class Join:
 
         return stage
 
+    def _filtering(self, pick: Callable[[Row], Row], test: Callable[[Row], Any]) -> Stage:
+        def stage(rows: list[Row]) -> list[Row]:
+            starts = self._budget.timed(range(0, len(rows), _CHUNK))
+            return [row for start in starts for row in rows[start : start + _CHUNK] if test(pick(row))]
 
-def _filtering(pick: Callable[[Row], Row], test: Callable[[Row], Any]) -> Stage:
-    return lambda rows: [row for row in rows if test(pick(row))]
+        return stage
