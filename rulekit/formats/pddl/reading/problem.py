@@ -49,11 +49,14 @@ def read_problem(path: PathLike, model: Theory) -> Task:
     for word, original in problem.names.items():
         signature.objects.add(word, Const(original))
 
+    identified: dict[tuple[str, tuple[str, ...]], str] = {}
+
     def identify(word: Word, wanted: Objects, form: Form) -> str:
-        id, kind = signature.object(word)
-        if not signature.within(kind, wanted):
-            raise wrong_type(word, kind, form, wanted)
-        return id
+        if (word, wanted.classes) not in identified:
+            identified[word, wanted.classes], kind = signature.object(word)
+            if not signature.within(kind, wanted):
+                raise wrong_type(word, kind, form, wanted)
+        return identified[word, wanted.classes]
 
     listed = problem.items(":init")
     if len(listed) == 1 and isinstance(listed[0], Form) and head(listed[0]) == "and":

@@ -154,6 +154,9 @@ def form_of(tree: Tree[Token] | Token, source: Source) -> Form:
 def items_of(node: Tree[Token] | Token, source: Source) -> list[Item]:
     if isinstance(node, Tree) or node.type == "FACT":
         return [form_of(node, source)]
+    if node.type == "VALUE":
+        span, (fluent, amount, _) = source.span(node), node[2:].split(")")
+        return [Form.at([Word.at("=", span), fact_of(fluent, span), Word.at(amount.strip(), span)], span)]
     if node.type == "FACTS":
         return [fact_of(text, source.span(node)) for text in node.split(")")[:-1]]
     return [Word.at(node, source.span(node))]
