@@ -76,7 +76,7 @@ def _counts(term: f.Count | f.Sum, clause: Clause) -> list[Case]:
     classes = context.schema.with_subclasses(variable.classes)
     most = sum(context.population.get(cls, LARGEST_COUNT + 1) for cls in classes)
     if isinstance(term, f.Count) and not others and most <= LARGEST_COUNT:
-        return [Case((), Compare("=", term, f.Const(n)), f.Const(n)) for n in range(most + 1)]
+        return [Case((), Compare("=", term, f.Const(n)) if most else f.TRUE, f.Const(n)) for n in range(most + 1)]
     what = (
         "`sum` here"
         if isinstance(term, f.Sum)
