@@ -49,11 +49,14 @@ def read_problem(path: PathLike, model: Theory) -> Task:
     for word, original in problem.names.items():
         signature.objects.add(word, Const(original))
 
+    identified: dict[tuple[str, tuple[str, ...]], str] = {}
+
     def identify(word: Word, wanted: Objects, form: Form) -> str:
-        id, kind = signature.object(word)
-        if not signature.within(kind, wanted):
-            raise wrong_type(word, kind, form, wanted)
-        return id
+        if (word, wanted.classes) not in identified:
+            identified[word, wanted.classes], kind = signature.object(word)
+            if not signature.within(kind, wanted):
+                raise wrong_type(word, kind, form, wanted)
+        return identified[word, wanted.classes]
 
     listed = problem.items(":init")
     if len(listed) == 1 and isinstance(listed[0], Form) and head(listed[0]) == "and":
@@ -96,6 +99,6 @@ def _goal(problem: Document, signature: Signature, model: Theory) -> Expr | None
     goal = without_values(Formulas(signature).condition(written[0], {}))
     for node in walk(goal):
         if isinstance(node, Apply) and node.function in signature.tallies:
-            message = f"a goal can only read `{node.function}` if the domain does: test it in some precondition"
+            message = f"a goal can only read `{node.function}` if some condition of the domain does"
             raise RulekitError(message, node.span)
     return typed_condition(Tidier(model.schema, signature.class_of).condition(goal), model, signature.class_of)
