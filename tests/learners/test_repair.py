@@ -1,6 +1,7 @@
 import json
 import signal
 import sys
+import time
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -10,8 +11,9 @@ import pexpect
 import pytest
 
 import rulekit
-from rulekit import Object, State, Transition
+from rulekit import Action, Object, State, Transition
 from rulekit.learners.repair import Repair, learner
+from rulekit.runtime.memory import observable
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 DOORS, FISH, BLOCKS = ((EXAMPLES / f"{name}.rules").read_text() for name in ("doors", "fish", "slippery-blocks"))
@@ -242,3 +244,74 @@ def test_no_rule_is_learned_from_strays_that_have_nothing_in_common():
         moved = Object(player.id, "player", {**player.attributes, "position": (rng.randrange(8), rng.randrange(8))})
         steps[n] = replace(steps[n], next=steps[n].next.updated([moved]))
     assert repaired(DOORS, steps) == DOORS
+
+
+SHOP = """rulekit 2
+class machine(load: number, last: job?, hidden warm: bool = false)
+class job(size: int)
+function fee(job): int
+
+action up with step = 1, down with step = -1, take(j: job), order
+
+rule up, down for m: machine
+  then m.load += 2 * step, m.warm := true
+
+rule take(j) for m: machine
+  if m.warm and j.size > 1
+  then m.last := j, fee(j) += 3, reward 5
+
+rule order
+  then create job(size = 2)
+"""
+
+
+def shop_steps(text):
+    """Episodes as an observer records them: without the hidden attribute."""
+    model, rng, steps = rulekit.parse(text), Random(0), []
+    for _ in range(30):
+        machine = Object("m", "machine", {"load": rng.randrange(9), "last": None, "warm": False})
+        jobs = [Object(n, "job", {"size": rng.randint(1, 3)}) for n in range(3)]
+        state = State.of([machine, *jobs], values=[("fee", n, rng.randrange(9)) for n in range(3)])
+        for _ in range(5):
+            action = rng.choice([a for a in model.evaluator.actions(state) if {*a.arguments} <= {0, 1, 2}])
+            prediction = model.evaluator.predict(state, action)
+            before, state = state, prediction.sample(rng)
+            seen_before, seen_after = (observable(each, model.schema) for each in (before, state))
+            steps.append(Transition(seen_before, action, seen_after, reward=prediction.reward))
+    return steps
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("rulekit 2", "rulekit 2"),
+        ("2 * step", "3 * step"),
+        ("reward 5", "reward 4"),
+        ("fee(j) += 3", "fee(j) -= 3"),
+        ("size = 2", "size = 1"),
+        ("m.last := j, ", ""),
+        (" and j.size > 1", ""),
+        ("rule order\n  then create job(size = 2)\n", ""),
+    ],
+)
+def test_a_model_of_version_2_is_repaired(right, wrong):
+    steps = shop_steps(SHOP)
+    result = rulekit.repair(rulekit.parse(spoiled(SHOP, right, wrong)), steps)
+    assert result.changed == (right != wrong) and not result.remarks
+    assert rulekit.evaluate(result.model, steps).inexact == 0
+    for ours, true in zip(result.model.rules, rulekit.parse(SHOP).rules, strict=True):
+        assert {*ours.outcomes[0].effects} == {*true.outcomes[0].effects}
+
+
+def test_the_header_is_raised_if_a_repair_needs_version_2():
+    text = "rulekit 1\nclass job(size: int)\naction order\n"
+    state = State.of([Object(0, "job", {"size": 1})])
+    steps = [Transition(state, Action("order"), state.updated([Object(1, "job", {"size": 2})]))] * 9
+    fixed = repaired(text, steps)
+    assert fixed.startswith("rulekit 2\n") and "create job(size = 2)" in fixed
+
+
+def test_past_the_deadline_nothing_is_searched_and_that_is_said():
+    repair = Repair(text := spoiled(COUNTER, ":= 0", ":= 1")).fit(played(COUNTER))
+    repair.deadline = time.monotonic() - 1
+    assert repair.text() == text and "cut short" in repair.remarks()[0]
