@@ -79,7 +79,9 @@ class _Audit:
 
     def _other_result(self, transition: Transition) -> dict[str, str]:
         situation = self._digest(transition.state) + hash(repr(transition.action))
-        result = self._outcome(transition) + transition.terminal
+        arrivals = new_objects(transition.next, transition.state)  # They mostly come from outside, and are no fault.
+        result = self._digest(transition.next.updated(delete=arrivals) if arrivals else transition.next)
+        result += transition.terminal
         if situation not in self._results and len(self._results) < _MOST_SITUATIONS:
             self._results[situation] = result, transition.reward, transition.span
         earlier, reward, span = self._results.get(situation, (result, None, None))
@@ -87,16 +89,6 @@ class _Audit:
             return {}
         what, where = "reward" if earlier == result else "result", f"at {span}" if span else "before"
         return {f"{what}s": f"`{transition.action}` in the same state had another {what} {where}"}
-
-    def _outcome(self, transition: Transition) -> int:
-        """A digest of the next state in which the ids of new objects play no part."""
-        after = transition.next
-        if not (new := {thing.id for thing in new_objects(after, transition.state)}):
-            return self._digest(after)
-        rows = [(t.id, t.cls, *(part for pair in sorted(t.attributes.items()) for part in pair)) for t in after.objects]
-        rows += [*after.facts, *after.values]
-        # An integer may be a reference or a number, so all that equal a new id are masked.
-        return sum(hash(repr([None if part in new else part for part in row])) for row in rows)
 
     def _digest(self, state: State) -> int:
         for cls, group in state.groups.items():

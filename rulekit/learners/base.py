@@ -22,7 +22,7 @@ class Learner(ABC):
     """For a learner that cannot judge itself online: how many transitions to draw from a world."""
 
     keeps_data: ClassVar[bool] = False
-    """Whether it fits all its transitions at once. Such a learner also takes all that version 2 of the language can say."""
+    """Whether it fits all its transitions at once. Such a learner also takes all of version 2."""
 
     def __init__(self) -> None:
         self._watcher = SchemaWatcher()

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from rulekit.logic import formulas as f
@@ -199,9 +200,7 @@ def _without_aliases(rule: Rule, theory: Theory) -> Rule:
                 variable = next((v for v in rule.variables if Var(v.name) == own), None)
                 if variable and isinstance(other, Var) and types.get(other.name) == variable.type:
                     rest = replace(rule, variables=tuple(v for v in rule.variables if v is not variable))
-                    renamed = map_children(
-                        rest, lambda node, own=variable.name, other=other: substitute(node, {own: other})
-                    )
+                    renamed = map_children(rest, partial(substitute, values={variable.name: other}))
                     return _without_aliases(simplify(renamed), theory)
     return rule
 

@@ -95,17 +95,17 @@ class Chances:
         found, values, owners = found[used], values[used], owners[used]
         yes, no = found @ (one > other), found @ (other > one)
 
-        def total(column: Column) -> Column:
-            return np.bincount(owners, column, len(self._terms))
+        def total(column: np.ndarray) -> Column:
+            return np.bincount(owners, column, len(self._terms)).astype(float)
 
         def lengths(chances: Column) -> Column:
             chances = np.clip(chances, 1e-6, 1 - 1e-6)[:, None]
             mixed = np.maximum(chances * one + (1 - chances) * other, 1e-300)
-            return np.nan_to_num(total(-(found * np.log(mixed)).sum(axis=1)), nan=np.inf) + fixed
+            return np.add(np.nan_to_num(total(-(found * np.log(mixed)).sum(axis=1)), nan=np.inf), fixed)
 
-        fixed = np.array([term.price for term in self._terms]) + constants.CHANCE
+        fixed: Column = np.array([term.price for term in self._terms]) + constants.CHANCE
         fixed += examples.candidates[first].price + examples.candidates[second].price
-        weights = {first: constant.weights[first], second: constant.weights[second]}
+        weights: dict[int | None, float] = {first: constant.weights[first], second: constant.weights[second]}
         is_chance = total((values < 0) | (values > 1)) == 0
         is_chance &= np.array([term.type == NUMBER and not term.derived for term in self._terms])
         for flipped in (False, True):

@@ -230,13 +230,11 @@ class Changes:
                     for n, pattern in enumerate(cover.patterns):
                         users[feature, pattern, tuple(cover.patterns[:n]), cover.results[n : n + 1]].add(action)
         found = []
-        for (feature, pattern, earlier, result), actions in users.items():
-            alone = not result and all(key[0] != feature or key[1] == pattern for key in users)
-            if alone and (
-                pattern is None or not any(not link.variables for link in self._scopes.needed(names_of(*pattern)))
-            ):
+        for (feature, own, earlier, result), actions in users.items():
+            alone = not result and all(key[0] != feature or key[1] == own for key in users)
+            if alone and all(link.variables for link in self._scopes.needed(names_of(*own or ()))):
                 actions |= untried_kin(actions, self.changed[feature].times, self._scopes)
-            found.append(self.slot(feature, frozenset(actions), pattern, earlier))
+            found.append(self.slot(feature, frozenset(actions), own, earlier))
         return sorted(found, key=lambda slot: (len(slot.setting.subjects), -slot.changed.sum()))
 
     def slot(

@@ -50,6 +50,10 @@ LITERALS = 20_000
 """up to so many."""
 EFFORT_ROWS = 8_000
 """A literal counts once more for each so many rows."""
+WORK = 900
+"""The times that one search may rank the literals; a quarter of that for very few examples."""
+KINDS = 6
+"""A ranking counts once more for each so many kinds of example."""
 PATIENCE = 3
 """The rounds without a shorter description after which the search stops, while something is left to chance."""
 HARD = 300.0

@@ -1,4 +1,4 @@
-"""Places that are given as two numbers, such as `x` and `y`. The engine sees a vector, and the rules get the numbers back."""
+"""Places given as two numbers, such as `x` and `y`. The engine sees a vector, and the rules get the numbers back."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -40,8 +40,9 @@ class Coordinates(NamedTuple):
         if any(isinstance(type, Int) and type.size > 1 for own in types for type in own.values()):
             return None
         owners: dict[str, list[str | None]] = defaultdict(list)
-        for cls, attribute in ((cls, attribute) for cls in schema.classes for attribute in cls.attributes):
-            owners[attribute.name].append(cls.name if attribute == Attribute(attribute.name, INT) else None)
+        for cls in schema.classes:
+            for attribute in cls.attributes:
+                owners[attribute.name].append(cls.name if attribute == Attribute(attribute.name, INT) else None)
         states = [transition.state for transition in transitions[:: 1 + len(transitions) // _STATES]]
         for pair in combinations([name for name in owners if None not in owners[name]], 2):
             if owners[pair[0]] == owners[pair[1]] and _tell_apart(pair, states):
@@ -130,7 +131,7 @@ def _split(effects: Sequence[Effect]) -> tuple[Effect, ...]:
             case When(inner, condition):
                 yield from (When(part, condition) for part in parts(inner))
             case Assign(op, target, value) if isinstance(target, f.Vector):
-                assignments = (Assign(op, item, _component(value, n)) for n, item in enumerate(target.items))
+                assignments = (Assign(op, _component(target, n), _component(value, n)) for n in range(2))
                 yield from (one for one in assignments if op == ":=" or one.value != f.Const(0))
             case _:
                 yield effect

@@ -196,7 +196,7 @@ class Dataset:
     def objects(self, classes: tuple[str, ...]) -> Ints:
         """The rows of these classes and their subclasses."""
         below = self.schema.with_subclasses(classes)
-        rows: Ints = self.cached(below, lambda: np.concatenate([np.zeros(0, np.int64), *map(self._rows.get, below)]))  # type: ignore[list-item]
+        rows: Ints = self.cached(below, lambda: np.concatenate([np.zeros(0, np.int64), *map(self._rows.get, below)]))
         return rows
 
     def is_of(self, classes: tuple[str, ...]) -> Mask:
@@ -248,7 +248,7 @@ class Dataset:
         return found
 
     def _dense(self, name: str) -> tuple[NDArray[np.int32], list[Ints]] | None:
-        """If it is small enough, a grid with an axis for the state and one for each place, and each row's place on those."""
+        """A grid with an axis for the state and one for each place, and each row's rank on those; if that is small."""
         found, ranks, shape = self.tuples(name), [], [len(self.states) + 1]
         for column in found.arguments.T:
             classes = tuple(

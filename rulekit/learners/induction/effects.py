@@ -149,7 +149,7 @@ def _cover(slot: Slot, candidates: dict[bytes, Candidate], spelling: float) -> t
     names, prices = [*candidates], np.array([candidate.price for candidate in candidates.values()])
     with np.errstate(divide="ignore"):
         savings: Column = np.maximum(0, spelling + np.log([c.likelihood[slot.changed] for c in candidates.values()]))
-    saved, chosen, shares = np.zeros(savings.shape[1]), [], []
+    saved, chosen, shares = np.zeros(savings.shape[1]), list[int](), list[int]()
     while len(chosen) < constants.EFFECTS:
         gains = np.maximum(0, savings - saved)
         if (merits := gains.sum(axis=1) - prices)[best := int(merits.argmax())] <= 0:

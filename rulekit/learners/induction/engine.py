@@ -39,7 +39,6 @@ _LONG = 45.0
 """A vector whose list is longer than this is also tried one component at a time."""
 
 
-@threadpool_limits.wrap(limits=1)  # The matrices are small, and threads would only wait for one another.
 def induce(
     vocabulary: Model, transitions: Sequence[Transition], budget: Budget | None = None, urgent: int = 0
 ) -> Model:
@@ -61,6 +60,7 @@ def _rules(vocabulary: Model, transitions: Sequence[Transition], budget: Budget,
     extended = replace(vocabulary, definitions=(*vocabulary.definitions, *closures(vocabulary)))
     scopes = Scopes(Dataset(transitions, extended), urgent)
     fitting, fits, final = Fitting(scopes, budget), list[Fit](), list[Expr]()
+    threads = threadpool_limits(1)  # The matrices are small, and threads would only wait for one another.
     try:
         changes = Changes(scopes)
         noise = [*noise_fits(changes, fitting, lambda slot: _slot_fits(slot, fitting))]
@@ -74,6 +74,8 @@ def _rules(vocabulary: Model, transitions: Sequence[Transition], budget: Budget,
         fits = fits if budget.spent else with_joint_draws(fits, noise, fitting)
     except KeyboardInterrupt:
         budget.interrupted = True
+    finally:
+        threads.restore_original_limits()
     return written(vocabulary, fits, final, scopes)
 
 
@@ -81,9 +83,9 @@ def _slot_fits(slot: Slot, fitting: Fitting) -> list[Fit]:
     if not slot.changed.any():
         return []
     fit = fitting.fit(target_of(slot, fitting.scopes, fitting.budget))
-    if not fit.certain and (guarded := with_guarded_moves(fit, slot, fitting)):
-        if (better := fitting.fit(guarded)).length < fit.length:
-            return [better]
+    guarded = None if fit.certain else with_guarded_moves(fit, slot, fitting)
+    if guarded and (better := fitting.fit(guarded)).length < fit.length:
+        return [better]
     type = slot.term.type
     spread = fit.certain or any(None in e.distribution.weights or len(e.distribution.weights) > 3 for e in fit.entries)
     if isinstance(type, Int) and type.size > 1 and fit.length > _LONG and spread and not fitting.budget.spent:

@@ -221,7 +221,7 @@ class Table:
         ]
         if atoms:
             return self._facts(max(atoms, key=lambda atom: sum(map(closed, atom.arguments))), unbound)
-        keyed = {
+        keyed: dict[str, list[Expr]] = {
             name: [
                 test
                 for test in tests

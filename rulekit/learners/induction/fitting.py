@@ -31,7 +31,7 @@ class Fitting:
         self._contexts: dict[Expr, tuple[Setting, float]] = {}
 
     def fit(self, target: Target, search: bool = True, thorough: bool = True) -> Fit:
-        """Without `search`, the list has only its default. Unless `thorough`, few literals are tried, and no probability is a term."""
+        """Without `search` it has no clause. Unless `thorough`, few literals are tried and odds are constant."""
         self.budget.status = target.name
         examples = Examples(target.candidates, target.noise, target.rows)
         default = examples.distribution(examples.all)
@@ -125,6 +125,6 @@ class Fitting:
 
 
 def _entry(literals: tuple[Expr, ...], distribution: Distribution, bits: Bits, examples: Examples) -> Entry:
-    weights = examples.shares(bits, distribution) if bits else {0: 0.0}
-    ordered = {number: weights[number] for number in distribution.weights} if bits else weights
+    shares = examples.shares(bits, distribution) if bits else {}
+    ordered: dict[int | None, float] = {n: shares[n] for n in distribution.weights} if bits else {0: 0.0}
     return Entry(literals, distribution._replace(weights=ordered), examples.mask(bits))

@@ -1,4 +1,4 @@
-"""Draws that are not independent: one draw for many objects, one object out of many, and outcomes with several effects."""
+"""Draws that are not independent: one for many objects, one object out of many, and outcomes with several effects."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -136,9 +136,9 @@ def _joined(fits: Sequence[Fit], noise: Sequence[Fit], fitting: Fitting) -> list
             own = [pair for pair in linked if n in pair and {*pair} <= {*active}]
             return [*own, *["noise"] * (noisy and not fits[n].target.setting.subjects)]
 
-        for group in connected(active, ties):
-            if len(group) > 1:
-                groups[tuple(group)].add(action)
+        for tied in connected(active, ties):
+            if len(tied) > 1:
+                groups[tuple(tied)].add(action)
     remaining, joint = [*fits], []
     for group, actions in groups.items():
         members = [fits[n] for n in group]

@@ -135,7 +135,7 @@ class Examples:
         """Roughly the length of `distribution` for each row of counts, all at once."""
         totals, lengths = counts.sum(axis=1), np.zeros(len(counts))
         rows = np.flatnonzero(totals)
-        first, explained, rest = self._likeliest(counts[rows], rows, lengths)
+        _, explained, rest = self._likeliest(counts[rows], rows, lengths)
         left = rest.any(axis=1)
         rows, explained, rest = rows[left], explained[left], rest[left]
         if not len(rows):
@@ -157,7 +157,7 @@ class Examples:
         return lengths
 
     def _likeliest(self, counts: Column, rows: Ints, lengths: Column) -> tuple[Ints, Column, Column]:
-        """For each row of counts, the best single candidate, which is paid for; the counts that it explains; the rest."""
+        """For each row of counts: the best single candidate, which is paid for; what it explains; the rest."""
         number = (counts @ self._logs - self._prices[:-1]).argmax(axis=1)
         explained = counts * self._explains.T[number]
         lengths[rows] += self._prices[number] - (explained * self._logs.T[number]).sum(axis=1)

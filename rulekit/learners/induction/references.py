@@ -23,7 +23,7 @@ _FOLLOWED = 2
 
 
 def referenced_terms(slot: Slot, scopes: Scopes) -> tuple[list[Term], Callable[[], list[Term]]]:
-    """Terms about the objects that are most often at hand when the slot changes in an unusual way; and a way to go one link further."""
+    """Terms about the objects that are at hand when the slot changes, and a way to go one link further."""
     nearest = _best(slot, slot.scope, scopes)
 
     def further() -> list[Term]:

@@ -1,4 +1,4 @@
-"""Weighted sums of many terms, as scores and bills are: too long for the bottom-up search, and easy by least squares."""
+"""Weighted sums of many terms, as scores and bills are: too long for the bottom-up search, easy by least squares."""
 
 from collections.abc import Iterator, Sequence
 from functools import reduce

@@ -200,7 +200,7 @@ class Scopes:
         return [*found.values()]
 
     def closed(self, condition: Expr, names: Names) -> Expr:
-        """A condition that is false where one of these variables has no value, and has none but subjects and arguments."""
+        """The condition with its references bound. It is false where one of these variables has no value."""
         links = self.needed(names)
         guards = [link.condition for link in links if not link.variables]
         variables = tuple(variable for link in links for variable in link.variables)

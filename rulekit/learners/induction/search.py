@@ -34,7 +34,7 @@ class Scored(NamedTuple):
 
 
 class _OutOfTime(Exception):
-    pass
+    """The budget is spent, or the work that one search may do."""
 
 
 class Search:
@@ -54,6 +54,7 @@ class Search:
         self._bits: dict[int, Bits] = {}
         self._ranked: dict[tuple[Bits, ...], list[int]] = {}
         self._lengths: dict[Bits, float] = {}
+        self._work, self._most_work = 0.0, min(constants.WORK, constants.WORK / 4 + examples.all.bit_count() / 4)
         self._room, self._barred = constants.FIRST_CLAUSES, -1
         self._best = self._scored(())
 
@@ -67,7 +68,7 @@ class Search:
             self._descend(self._best)
             self._descend(self._scored(()))
 
-        self._distribution, self._lengths = distribution, {}
+        self._distribution, self._lengths, self._work = distribution, {}, self._most_work / 2
         self._best = self._scored(self._best.clauses)
         return self._guarded(descend)
 
@@ -88,7 +89,8 @@ class Search:
             before = self._best.length
             for refinement in refinements:
                 self._check_time()
-                self._pool.refine(refinement)
+                if self._pool.made - start < constants.LITERALS:
+                    self._pool.refine(refinement)
             self._take_literals()
             self._room = constants.FIRST_CLAUSES
             literals = [self._prices[literal // 2] for clause in self._best.clauses for literal in clause]
@@ -119,7 +121,7 @@ class Search:
         return constants.PATIENCE if not exact else 1 if self._best.length < constants.SHORT else 2
 
     def _check_time(self) -> None:
-        if self._budget.spent:
+        if self._budget.spent or self._work > self._most_work:
             raise _OutOfTime
 
     def _take_literals(self) -> None:
@@ -205,7 +207,7 @@ class Search:
             self._check_time()
             turn = (turn - 1) % (len(now.clauses) + 1)
             found = self._tidied(min(self._regrown(now, turn), default=now))
-            now, idle = (found, 0) if found.length < now.length - _TOLERANCE else (now, idle + 1)
+            now, idle = (found, 0) if found.length < now.length - max(_TOLERANCE, min(now.length / 500, 2)) else (now, idle + 1)
         self._best = min(self._best, now)
 
     def _tidied(self, now: Scored) -> Scored:
@@ -248,6 +250,7 @@ class Search:
         mixed = [bits for bits in later if bits & captured and not self._distribution(bits).certain]
         if (key := (captured, *mixed)) not in self._ranked:
             self._check_time()
+            self._work += 1 + len(self._examples.likelihoods) / constants.KINDS
             self._ranked[key] = self._rank(captured, mixed)
         return self._ranked[key]
 

@@ -54,7 +54,7 @@ def offsets(moves: Moves) -> dict[str, list[Term]]:
     seen: dict[tuple[str, Int], Counter[Step]] = defaultdict(Counter)
     for (_, name, type), by_action in moves.items():
         seen[name, type] += sum(by_action.values(), Counter())
-    found = defaultdict(list)
+    found: dict[str, list[Term]] = defaultdict(list)
     for (name, type), counts in seen.items():
         pitch = _pitch(counts)
         axes = [

@@ -67,7 +67,8 @@ class Fit:
 
         An idle entry is only mentioned if the data has shown that it takes rows from one of them.
         """
-        table, formula = self.target.scope.table, FALSE
+        table = self.target.scope.table
+        formula: Expr = FALSE
         for n in reversed(range(len(self.entries))):
             entry = self.entries[n]
             clause = all_of(entry.literals)

@@ -214,7 +214,7 @@ class TermSearch:
         return [(n, matches[n] * worth) for n in sorted(best.tolist()) if merits[n] > -SHIFT]
 
     def _proposals(self, matches: Iterable[_Match]) -> Iterator[Proposal]:
-        """A greedy cover of the sample, and then the best of the rest. Only a few of those that say the same are tried."""
+        """The best matches, and a greedy cover of the sample. Only a few of those that say the same are tried."""
         alike, found = Counter[bytes](), []
         for match in sorted(matches, key=lambda match: match.price):
             if alike[key := match.hits.tobytes()] < _ALIKE and (term := match.batch.build(match.number)):
@@ -272,7 +272,7 @@ def surprise(old: Column, new: Column) -> Column:
 
     def rarity(values: Column) -> Column:
         _, inverse, counts = np.unique(keys(values), return_inverse=True, return_counts=True)
-        return np.log(len(values) / counts[inverse])  # type: ignore[no-any-return]
+        return np.log(len(values) / counts[inverse])
 
     return np.minimum(rarity(new), rarity(new - old))
 

@@ -51,7 +51,7 @@ def with_references(schema: Schema, transitions: Sequence[Transition], declared:
 
 def _referred(type: Type, transitions: Sequence[Transition], values_in: Callable[[State], list[Any]]) -> Type:
     classes: dict[str, None] = {}
-    held, ids, steps = set(), set(), Counter[int]()
+    held, ids, steps = set[Any](), set[Any](), Counter[int]()
     for transition in transitions:
         before, after = values_in(transition.state), values_in(transition.next)
         for state, values in ((transition.state, before), (transition.next, after)):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rulekit.errors import RulekitError, Span, suggest, warn
 from rulekit.logic.schema import Schema
@@ -78,7 +78,7 @@ class Layout:
 
     def kind_of(self, thing: Object) -> int | None:
         """The index of an object's kind; None if training showed no such object."""
-        values = tuple((name, thing.attributes.get(name, "")) for name in self.traits.get(thing.cls, ()))
+        values: Any = tuple((name, thing.attributes.get(name, "")) for name in self.traits.get(thing.cls, ()))
         return self._kind_index.get(Kind(thing.cls, values)) if self.position in thing.attributes else None
 
     def cell_of(self, thing: Object) -> Cell:

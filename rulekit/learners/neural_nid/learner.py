@@ -5,10 +5,10 @@ The modules that need torch are imported late, so that the class can be named wi
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self, overload
 
 from rulekit.errors import RulekitError, choices, require_extra, warn
 from rulekit.learners.base import Learner
@@ -79,8 +79,16 @@ class NeuralNid(Learner):
             self._ensemble.training.run()
         return self._ensemble
 
-    def fit(self) -> Fit:
-        """The trained network."""
+    @overload
+    def fit(self) -> Fit: ...
+
+    @overload
+    def fit(self, transitions: Iterable[Any]) -> Self: ...
+
+    def fit(self, transitions: Iterable[Any] | None = None) -> Fit | Self:
+        """Learn from transitions, as every learner does. Without any, it gives the trained network."""
+        if transitions is not None:
+            return super().fit(transitions)
         if self._fit is None:
             self._fit = self._trained().best()
             self.revision += 1

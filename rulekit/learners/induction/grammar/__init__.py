@@ -34,6 +34,9 @@ LATER_TERMS = (
 )
 """Terms that are only made when a description is long, each kind with the least price of a literal about one."""
 
+MOST_TERMS = 150
+"""Of each such kind, the cheapest."""
+
 LITERALS = (
     facts.facts,
     comparisons.with_constants,
@@ -53,7 +56,11 @@ def literals(scope: Scope) -> Iterator[Literal]:
 
 
 def _later(production: Callable[[Scope, Sequence[Term]], Iterable[Term]], scope: Scope) -> Iterator[Literal]:
-    yield from _about(scope.distinct(production(scope, scope.newest)), scope)
+    yield from _about(scope.distinct(sorted(production(scope, scope.newest), key=_price)[:MOST_TERMS]), scope)
+
+
+def _price(term: Term) -> float:
+    return term.price
 
 
 def _about(terms: Sequence[Term], scope: Scope) -> Iterator[Literal]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from rulekit.learners.induction.grammar.scope import Literal, Scope, Term
-from rulekit.logic.formulas import Compare, Const, Index, all_of
+from rulekit.logic.formulas import Const, Index, all_of
+from rulekit.logic.operators import operation
 from rulekit.logic.types import Int
 
 BOUNDS = 5.0
@@ -15,7 +16,7 @@ def bounds(scope: Scope, focus: Sequence[Term]) -> Iterator[Literal]:
     for cell in focus:
         if isinstance(cell.type, Int) and cell.is_vector and cell.derived and (box := _box(scope, cell)):
             tests = (
-                Compare(op, Index(cell.expr, n), Const(int(bound[n])))
+                operation(op, Index(cell.expr, n), Const(int(bound[n])))
                 for n in range(cell.type.size)
                 for op, bound in zip((">=", "<="), box)
             )

@@ -25,9 +25,9 @@ def cells(scope: Scope, terms: Sequence[Term]) -> Iterator[Term]:
 def directions(scope: Scope, place: Term, terms: Sequence[Term]) -> Iterator[Term]:
     """What may be added to a value: an argument or a constant of the action, a seen step, another kind of vector."""
     for term in terms:
-        if term.type == place.type and not term.derived:
-            if isinstance(term.expr, Var) or (place.is_vector and term.label != place.label):
-                yield term
+        other_kind = isinstance(term.expr, Var) or (place.is_vector and term.label != place.label)
+        if other_kind and term.type == place.type and not term.derived:
+            yield term
     yield from (offset for offset in scope.offsets.get(place.label, ()) if offset.type == place.type)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rulekit.learners.induction.grammar.attributes import attribute_of, shared_attributes
 from rulekit.learners.induction.grammar.cells import BEHIND, directions
 from rulekit.learners.induction.grammar.scope import Scope, Term, names_of
-from rulekit.logic.formulas import Add, Compare, Const, Exists, Expr, First, Neg, Not, Sub, Var, Variable
+from rulekit.logic.formulas import Add, Compare, Const, Exists, First, Neg, Not, Sub, Var, Variable
 from rulekit.logic.types import Int, Objects
 
 LINE = 4.0
@@ -25,20 +25,17 @@ def _along(scope: Scope, place: Term, way: Term) -> Iterator[Term]:
     for classes in _occupants(scope, place):
         (attribute,) = (attribute for attribute in shared_attributes(scope, classes) if attribute.name == place.label)
         other = Variable("occupant", Objects(classes))
-
-        def occupied(
-            where: Expr, other: Variable = other, key: Expr = attribute_of(Term.of(other), attribute).expr
-        ) -> Expr:
-            return Exists((other,), Compare("=", key, where))
-
+        key = attribute_of(Term.of(other), attribute).expr
+        here, ahead = (
+            Exists((other,), Compare("=", key, at)) for at in (Var(cell.name), Add(Var(cell.name), way.expr))
+        )
         price = LINE + place.price + way.price + SEVERAL_CLASSES * (len(classes) > 1)
-        free, stopped = Not(occupied(Var(cell.name))), occupied(Add(Var(cell.name), way.expr))
         found = {
-            First((cell,), Add(place.expr, way.expr), way.expr, free): price,
-            First((cell,), place.expr, way.expr, stopped): price,
+            First((cell,), Add(place.expr, way.expr), way.expr, Not(here)): price,
+            First((cell,), place.expr, way.expr, ahead): price,
         }
         if not isinstance(way.expr, Const):
-            found[First((cell,), Sub(place.expr, way.expr), Neg(way.expr), free)] = price + BEHIND
+            found[First((cell,), Sub(place.expr, way.expr), Neg(way.expr), Not(here))] = price + BEHIND
         for expr, price in found.items():
             yield Term(expr, place.type, price, names_of(place, way), place.label, derived=True)
 
@@ -47,5 +44,5 @@ def _occupants(scope: Scope, place: Term) -> list[tuple[str, ...]]:
     """Each class that can fill a cell, and all of them together."""
     schema = scope.data.schema
     classes = [cls for cls in schema.class_named if schema.attributes(cls).get(place.label) == place.type]
-    many = [(cls,) for cls in classes if scope.data.population((cls,)).max(initial=0) > 1]
+    many: list[tuple[str, ...]] = [(cls,) for cls in classes if scope.data.population((cls,)).max(initial=0) > 1]
     return [*many, schema.topmost(classes)] if len(many) > 1 else many

@@ -17,6 +17,9 @@ from rulekit.logic.types import INT, NUMBER, Int, Objects, Type
 
 Names = frozenset[str]
 
+_PARTNERS = 6
+"""The terms of a scope with which a number that is made later is compared."""
+
 
 class Term(NamedTuple):
     expr: Expr
@@ -153,8 +156,9 @@ class Scope:
         """Each pair of a term in focus and another, once. A derived term comes second."""
         own = {id(term) for term in focus}
         others = [term for term in self.terms if id(term) not in own]
+        cheapest = sorted((term for term in others if not term.derived and not term.classes), key=lambda t: t.price)
         for n, term in enumerate(focus):
-            for other in (*focus[n + 1 :], *others):
+            for other in (*focus[n + 1 :], *(cheapest[:_PARTNERS] if term.derived and term.is_number else others)):
                 if not (term.derived and other.derived):
                     yield (other, term) if term.derived else (term, other)
 
