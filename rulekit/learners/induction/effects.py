@@ -23,12 +23,13 @@ from rulekit.learners.induction.targets import Target, nothing
 from rulekit.learners.induction.terms import EFFECT, Proposal, TermSearch, results
 from rulekit.logic.formulas import NONE, Apply, Atom, Attr, Compare, Expr, Index, Not, all_of
 from rulekit.logic.normalize import executable
-from rulekit.logic.rules import Assign, Delete, Effect, Reward, SetFact, When
+from rulekit.logic.rules import Assign, Choose, Delete, Effect, Reward, SetFact, When
 from rulekit.logic.simplify import negate
 
 _SPELLING = 5.0
 """What a change that no effect explains costs, besides choosing its value."""
 _RIVALS, _FEW, _CONDITIONAL = 3, 6, 3
+_LUCK = 0.85
 _SHORT = (4.5, 16.0, 20.0, 25.0)
 """For each further stage of the search for terms: the length of a cover that is too short for it to improve."""
 
@@ -66,12 +67,16 @@ def _value_candidates(slot: Slot, spelling: float, scopes: Scopes, budget: Budge
     kept: dict[bytes, Candidate] = {}
     length = np.inf
     for stage, short in zip(_stages(slot, scopes), (*_SHORT, 0)):
+        shorter = dict(found)
         for candidate in stage:
             key = candidate.likelihood[slot.rows].tobytes()
             if candidate.likelihood[slot.changed].any() and (key not in found or candidate.price < found[key].price):
                 found[key] = candidate
         before, (length, cover) = length, _cover(slot, found, spelling)
         # A few simple effects, each under its condition, may beat one that covers them all. Many will not.
+        if _SHORT[-1] < _LUCK * before < length:  # Among so many terms, some fit random changes a little.
+            found = {key: c for key, c in found.items() if key in shorter or isinstance(c.effects[0], Choose)}
+            length, cover = _cover(slot, found, spelling)
         earlier = kept if len(kept) <= _FEW or length > before / 2 else ()
         kept = {key: found[key] for key in (*cover, *earlier)}
         slot.scope.table.forget()

@@ -26,11 +26,12 @@ from rulekit.learners.induction.noise import noise_fits
 from rulekit.learners.induction.payoffs import endings, reward_fits
 from rulekit.learners.induction.scopes import Scopes
 from rulekit.learners.induction.targets import Fit
-from rulekit.learners.induction.ways import with_guarded_moves
+from rulekit.learners.induction.ways import has_several_moves, with_guarded_moves
 from rulekit.learners.induction.writing import written
 from rulekit.logic.checking import checked
 from rulekit.logic.formulas import Expr, Index
 from rulekit.logic.prettify import prettified
+from rulekit.logic.rules import Choose
 from rulekit.logic.types import INT, Int
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
@@ -82,10 +83,10 @@ def _rules(vocabulary: Model, transitions: Sequence[Transition], budget: Budget,
 def _slot_fits(slot: Slot, fitting: Fitting) -> list[Fit]:
     if not slot.changed.any():
         return []
-    fit = fitting.fit(target_of(slot, fitting.scopes, fitting.budget))
-    guarded = None if fit.certain else with_guarded_moves(fit, slot, fitting)
-    if guarded and (better := fitting.fit(guarded)).length < fit.length:
-        return [better]
+    target = target_of(slot, fitting.scopes, fitting.budget)
+    if has_several_moves(target) and (moving := _random_moves(target, slot, fitting)):
+        return [moving]
+    fit = fitting.fit(target)
     type = slot.term.type
     spread = fit.certain or any(None in e.distribution.weights or len(e.distribution.weights) > 3 for e in fit.entries)
     if isinstance(type, Int) and type.size > 1 and fit.length > _LONG and spread and not fitting.budget.spent:

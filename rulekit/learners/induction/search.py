@@ -118,6 +118,8 @@ class Search:
     def _patience(self) -> int:
         """The rounds without a shorter description after which the search stops."""
         exact = all(self._distribution(bits).certain for bits in self.regions(self._best.clauses))
+        if not self._best.clauses and (len(self._distribution(self._examples.all).weights) > 2 or exact):
+            return 1
         return constants.PATIENCE if not exact else 1 if self._best.length < constants.SHORT else 2
 
     def _check_time(self) -> None:
@@ -207,7 +209,9 @@ class Search:
             self._check_time()
             turn = (turn - 1) % (len(now.clauses) + 1)
             found = self._tidied(min(self._regrown(now, turn), default=now))
-            now, idle = (found, 0) if found.length < now.length - max(_TOLERANCE, min(now.length / 500, 2)) else (now, idle + 1)
+            now, idle = (
+                (found, 0) if found.length < now.length - max(_TOLERANCE, min(now.length / 500, 2)) else (now, idle + 1)
+            )
         self._best = min(self._best, now)
 
     def _tidied(self, now: Scored) -> Scored:

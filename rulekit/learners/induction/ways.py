@@ -23,6 +23,13 @@ _COMMON = 0.03
 _MOST_ROWS = 1_000
 
 
+def has_several_moves(target: Target) -> bool:
+    """Whether no one move accounts for nearly all changes."""
+    changed = target.rows & (target.candidates[0].likelihood == 0)
+    moves = [candidate for candidate in target.candidates if any(_way_of(candidate))]
+    return len(moves) > 1 and max(move.likelihood[changed].mean() for move in moves) < 1 - _COMMON
+
+
 def with_guarded_moves(fit: Fit, slot: Slot, fitting: Fitting) -> Target | None:
     """The target with more candidates: each random move where it is possible, and a choice among those that are."""
     target = fit.target
@@ -35,9 +42,7 @@ def with_guarded_moves(fit: Fit, slot: Slot, fitting: Fitting) -> Target | None:
             else numbers
         )
     moves = [
-        (target.candidates[number], way)
-        for number in sorted(numbers)
-        for way in _way_of(target.candidates[number], slot)
+        (target.candidates[number], way) for number in sorted(numbers) for way in _way_of(target.candidates[number])
     ]
     rows = np.flatnonzero(
         slot.changed & np.logical_or.reduce([np.zeros(len(slot.rows), bool), *(e.rows for e in random)])
@@ -57,7 +62,7 @@ def with_guarded_moves(fit: Fit, slot: Slot, fitting: Fitting) -> Target | None:
     return replace(extended, paid=price)
 
 
-def _way_of(candidate: Candidate, slot: Slot) -> Iterator[Expr]:
+def _way_of(candidate: Candidate) -> Iterator[Expr]:
     match candidate.effects:
         case [Assign("+=" | "-=" as op, _, value)] if free_variables(value) <= {STEP}:
             negated = Const(-value.value) if isinstance(value, Const) and isinstance(value.value, int) else Neg(value)

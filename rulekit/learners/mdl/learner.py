@@ -26,7 +26,7 @@ PAUSE = 24
 """`update` lets at least so many transitions pass between two fits,"""
 GROWTH = 0.4
 """and this share of the data while the rules are exact;"""
-GROWTH_UNDER_CHANCE = 1.5
+GROWTH_UNDER_CHANCE = 2.0
 """otherwise this."""
 DRIFT = 0.1
 """Probabilities are worked out anew when the data has grown by this share."""
