@@ -25,7 +25,7 @@ from rulekit.learners.induction.joint import with_joint_draws
 from rulekit.learners.induction.noise import noise_fits
 from rulekit.learners.induction.payoffs import endings, reward_fits
 from rulekit.learners.induction.scopes import Scopes
-from rulekit.learners.induction.targets import Fit
+from rulekit.learners.induction.targets import Fit, Target
 from rulekit.learners.induction.ways import has_several_moves, with_guarded_moves
 from rulekit.learners.induction.writing import written
 from rulekit.logic.checking import checked
@@ -98,3 +98,14 @@ def _slot_fits(slot: Slot, fitting: Fitting) -> list[Fit]:
                 return [fit]
         return parts
     return fitting.by_family(fit) if fit.length < constants.HARD else [fit]
+
+
+def _random_moves(target: Target, slot: Slot, fitting: Fitting) -> Fit | None:
+    """The fit with guarded moves, if they beat plain ones at a first look and are still random at a second."""
+    plain = fitting.fit(target, thorough=False)
+    guarded = None if plain.certain else with_guarded_moves(plain, slot, fitting)
+    if not guarded or fitting.fit(guarded, thorough=False).length >= plain.length:
+        return None
+    fit = fitting.fit(guarded)
+    chosen = (guarded.candidates[n] for entry in fit.entries for n in entry.distribution.weights if n)
+    return fit if not fit.certain or any(isinstance(c.effects[0], Choose) for c in chosen) else None

@@ -1,0 +1,76 @@
+"""The engine's parts against the evaluator and the reference, and the whole of it on models that it has never seen."""
+
+from random import Random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import rulekit
+from rulekit.learners.induction.coding import snapped
+from rulekit.learners.induction.dataset import Dataset
+from rulekit.learners.induction.evaluate import Table
+from rulekit.logic.checking import checked
+from rulekit.logic.dependencies import rule_arguments
+from rulekit.logic.formulas import Var
+from rulekit.logic.prettify import prettified
+from rulekit.runtime.transition import Action, Transition
+from tests.learners.puzzles.drawn import cluttered, drawn_model, mistakes, played
+from tests.reference import Conflict, Reference
+from tests.strategies import all_actions, any_models, random_state
+
+
+@given(any_models(value_recursion=False, constants=False, hidden=False))
+def test_a_table_finds_the_bindings_that_the_evaluator_does(model):
+    rng = Random(0)
+    states = [random_state(model, rng) for _ in range(4)]
+    data = Dataset([Transition(state, Action("wait"), state) for state in states], model)
+    names = [*data.codes][1:]
+    for rule in model.rules:
+        variables = (*rule_arguments(rule, model), *rule.variables)
+        joined = Table(data, data.before).join(variables, rule.context)
+        ids = [[names[int(code)] for code in data.ids[joined.rows(Var(v.name))]] for v in variables]
+        solve = model.evaluator.solver(variables, rule.context)
+        expected = [(n, *(found[v.name].id for v in variables)) for n, s in enumerate(states) for found in solve(s)]
+        assert sorted(zip(joined.origin.tolist(), *ids)) == sorted(expected)
+
+
+@given(any_models(creation=False, chance=False))
+def test_prettifying_a_model_keeps_its_meaning(model):
+    state = random_state(model, Random(0))
+    before, after = Reference(model, state), Reference(checked(prettified(model, len(model.definitions))), state)
+    for action in all_actions(model, state):
+        try:
+            expected = before.results(before.draws(action))
+        except Conflict:
+            continue
+        assert after.results(after.draws(action)) == expected
+
+
+@pytest.mark.parametrize(("counts", "chances"), [([331, 342, 327], ["1/3"] * 3), ([898, 102, 0], ["9/10", "1/10", "0"])])
+def test_probabilities_are_the_simplest_that_the_counts_allow(counts, chances):
+    assert [*map(str, snapped(counts)[0])] == chances
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 1000))
+def test_a_model_drawn_from_the_grammar_is_recovered(seed):
+    truth = drawn_model(seed)
+    learned = rulekit.learn(played(truth, 400, seed))
+    assert mistakes(learned, played(truth, 200, seed + 1, size=6)) <= 2, f"{truth}\n{learned}"
+
+
+@settings(max_examples=5)
+@given(st.integers(0, 1000))
+def test_irrelevant_facts_attributes_and_objects_change_no_rule(seed):
+    seen = played(drawn_model(seed), 400, seed)
+    assert set(rulekit.learn(cluttered(seen, seed)).rules) == set(rulekit.learn(seen).rules)
+
+
+def test_a_symbol_and_none_are_told_apart_in_columns():
+    model = rulekit.parse('rulekit 2 class a(tag: symbol?) action go rule go for x: a if x.tag != "red" then nothing')
+    state = rulekit.State.of(rulekit.Object(n, "a", {"tag": tag}) for n, tag in enumerate(["red", None, "blue"]))
+    data = Dataset([Transition(state, Action("go"), state)], model)
+    (rule,) = model.rules
+    assert np.array_equal(Table(data, data.before).join(rule.variables, rule.context).rows(Var("x")), [1, 2])
