@@ -22,7 +22,7 @@ from rulekit.runtime.changes import difference, feature_of
 _REMOVAL, _RETRIGGER, _COPY = 7.0, 4.0, 5.0
 _NEEDLESS = 2.0
 _GOOD_TWEAK = 0.25
-"""A tweak that mends this share of what is wrong, and breaks nothing, is taken without a look at dearer edits."""
+"""While a tweak mends this share of what is wrong, and breaks nothing, no outcome is added."""
 _CHEAP = 10.0
 """No learned rule costs less."""
 _MOST_COPIES = 6
@@ -76,11 +76,12 @@ def _edited(hypothesis: Hypothesis, topic: Topic, budget: Budget, by_chance: boo
     """The hypothesis after each edit, for as long as one is worth its price."""
     while not budget.spent and (unexplained := _unexplained(hypothesis, topic)):
         choice, bindings = Choice(hypothesis, topic, unexplained, budget), Bindings(hypothesis, topic, unexplained)
-        stages = [_tweaks, _additions, *[_new_outcomes] * by_chance]
-        for stage in stages if _recurs(hypothesis, topic) else stages[:1]:
-            choice.consider(stage(bindings, topic, budget))
-            if budget.spent or choice.solves(_GOOD_TWEAK if stage is _tweaks else 1):
-                break
+        choice.consider(_tweaks(bindings, topic))
+        partial = choice.solves(_GOOD_TWEAK)
+        if not choice.solves(1) and _recurs(hypothesis, topic) and not budget.spent:
+            choice.consider(_additions(bindings, topic, budget))
+            if by_chance and not (partial or choice.solves(1)):
+                choice.consider(_new_outcomes(bindings, topic, budget))
         if choice.best is None:
             return
         yield (hypothesis := choice.best)
@@ -110,7 +111,7 @@ def _refits(hypothesis: Hypothesis, topic: Topic) -> Iterator[Edit]:
             yield from (Edit(price, {place: new}) for price, new in refitted(rule, hypothesis))
 
 
-def _tweaks(bindings: Bindings, topic: Topic, budget: Budget) -> Iterator[Edit]:
+def _tweaks(bindings: Bindings, topic: Topic) -> Iterator[Edit]:
     """Change or drop something that is there."""
     hypothesis = bindings.hypothesis
     for place, old in hypothesis.about(topic).items():
