@@ -117,7 +117,7 @@ def _rules(network: Network, examples: Examples, probes: Sample, schema: Schema)
             candidates = [Candidate((), EFFECT * n, frozenset(), likelihood) for n, likelihood in enumerate(given)]
             able = (room @ typical[label] > typical[label, layout.here]) | (labels == label)
             target = Target(layout.position, setting, scope, candidates, np.full(len(able), _SPELLING), able)
-            fits.append(_with_steps(fitting.fit(target, chances=False), typical[label], vocabulary))
+            fits.append(_with_steps(fitting.fit(target, thorough=False), typical[label], vocabulary))
     return vocabulary.named(written(declared, fits, (), scopes))
 
 

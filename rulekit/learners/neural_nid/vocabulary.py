@@ -41,8 +41,8 @@ class Vocabulary:
     def conditions(self, cls: str) -> Iterator[Expr]:
         """All that the network can tell of an object of this class, the more readable first."""
         own = [kinds for kinds in self.kinds if any(self.layout.kinds[kind].cls == cls for kind in kinds)]
-        for kinds in _unions(own):
-            yield from self._is_one_of(SUBJECT, cls, kinds)
+        for union in _unions(own):
+            yield from self._is_one_of(SUBJECT, cls, union)
         yield from self._regions()
         for step in self.layout.offsets:
             yield from f.conjuncts(self.room_for(step))

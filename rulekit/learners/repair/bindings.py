@@ -18,7 +18,7 @@ from rulekit.learners.repair.sites import Site, sites
 from rulekit.logic import formulas as f
 from rulekit.logic.dependencies import constants_of, recursive_definitions, rule_arguments, rule_constants
 from rulekit.logic.formulas import Expr, Variable
-from rulekit.logic.nodes import Node, children
+from rulekit.logic.nodes import Node
 from rulekit.logic.rules import Choose, Definition, Rule, When
 from rulekit.logic.schema import ActionType
 from rulekit.logic.topics import ENDINGS, Topic, concerns
@@ -124,9 +124,10 @@ class Bindings:
         group, parts = recursive_definitions(self.model).get(definition.name, ()), []
         for statement in (each for each in self.hypothesis.statements if each and each not in group):
             for site in sites(statement, self.model):
-                called = isinstance(call := site.node, f.Call) and call.definition == definition.name
-                if called and len(table := self._table(site.path, times, tests)):
-                    columns = [table.variable(TIME), *map(table.column, children(call))]
+                if not (isinstance(call := site.node, f.Call) and call.definition == definition.name):
+                    continue
+                if len(table := self._table(site.path, times, tests)):
+                    columns = [table.variable(TIME), *map(table.column, call.arguments)]
                     rows = np.logical_and.reduce([*map(known, columns)])
                     parts.append([column[rows] for column in (table.states, *columns)])
         if not parts:
