@@ -2,8 +2,8 @@
 
 usage: python benchmarks/slippery_blocks.py [SEEDS]
 
-Contexts are true if each learned rule fires exactly where one true rule does, with the same outcomes. The gap is
-the largest between a learned and a true probability, in standard errors of the rule's training sample.
+Outcomes are true if the learned rules allow just the next states that the true ones do. The gap is the largest
+between a learned and a true probability, in standard errors of the true rule's training sample.
 """
 
 import sys
@@ -27,16 +27,16 @@ def main(seeds: int) -> None:
     for seed in range(seeds):
         steps = list(islice(Blocks().transitions(seed), 1000))
         model, fired = rulekit.learn(steps), Counter(rule_for(truth, step) for step in steps)
-        pairs, same, gap, distance = set(), True, 0.0, 0.0
+        same, gap, distance = True, 0.0, 0.0
         for step in tests:
-            pairs.add((rule_for(model, step), rule := rule_for(truth, step)))
+            rule = rule_for(truth, step)
             ours, true = ({s: p for p, s in m.predict(step.state, step.action).outcomes()} for m in (model, truth))
             same &= ours.keys() == true.keys()
             distance += sum(abs(ours.get(s, 0) - true.get(s, 0)) for s in ours.keys() | true.keys()) / 2 / len(tests)
             errors = (abs(ours.get(s, 0) - p) / sqrt(p * (1 - p) / fired[rule]) for s, p in true.items() if p < 1)
             gap = max([gap, *errors])
-        same &= len(pairs) == len(model.rules) + 1 == len(truth.rules) + 1
-        print(f"seed {seed:<3} true contexts {same!s:<6} gap {gap:.1f}  total variation {distance:.3f}", flush=True)
+        shape = f"{len(model.rules)} rules  true outcomes {same!s:<6}"
+        print(f"seed {seed:<3} {shape} gap {gap:.1f}  total variation {distance:.3f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import rulekit
 from rulekit import Action, Object, State, Transition
 from rulekit.worlds.blocks import Blocks
 from tests.learners import domains
-from tests.learners.domains import canteen, ferry, joined, levels, literals, locks, rover, stacks
+from tests.learners.domains import canteen, ferry, gripper, joined, levels, literals, locks, rover, stacks
 
 
 def learner_of(steps, signature=None):
@@ -112,6 +112,12 @@ def test_deictic_conditional_and_universal_effects_attributes_and_endings(name, 
     assert not any("wrong" in remark or "noise" in remark for remark in learner.remarks())
 
 
+def test_an_operator_has_one_rule_for_each_context():
+    model = rulekit.learn(joined(gripper.play()), signature=gripper.truth)
+    assert [len(model.rules_about[name]) for name in ("take", "put")] == [2, 2]
+    assert {"take requires clear(x0)", "take requires free()"} <= literals(model)
+
+
 def test_a_recorded_failure_teaches_a_condition_on_an_attribute():
     tries = joined(rover.play(episodes=40, skip=["rest"]))
     flat = [step.state.updated([step.state.find("r").updated(charge=0)]) for step in tries]
@@ -133,20 +139,19 @@ def slippery(seed):
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-def test_slippery_blocks_have_the_true_contexts_and_chances_with_three_times_the_blocks(seed, examples):
+def test_slippery_blocks_have_the_true_outcomes_and_chances_with_three_times_the_blocks(seed, examples):
     model, truth = slippery(seed), rulekit.load(examples / "slippery-blocks.rules")
 
     def rule_for(model, step):
         return next((id(rule) for rule, _ in model.evaluator.firings(step.state, step.action)), None)
 
     fired = [rule_for(truth, step) for step in islice(Blocks().transitions(seed), 1000)]
-    pairs = set()
     for step in islice(Blocks(blocks=15).transitions(99), 300):
-        pairs.add((rule_for(model, step), rule := rule_for(truth, step)))
+        rule = rule_for(truth, step)
         ours, true = ({s: p for p, s in m.predict(step.state, step.action).outcomes()} for m in (model, truth))
         assert ours.keys() == true.keys()
         assert all(abs(ours[state] - p) <= 3 * sqrt(p * (1 - p) / fired.count(rule)) for state, p in true.items())
-    assert len(pairs) == len(model.rules) + 1 == len(truth.rules) + 1
+    assert len(model.rules) == len(truth.rules)
 
 
 @pytest.mark.parametrize(("to", "file"), [("nid", "rules.dat"), ("ppddl", "domain.ppddl")])

@@ -46,17 +46,13 @@ def avoided(
 ) -> dict[str, list[Expr]]:
     """For each action, given the steps in which it worked, the conditions under which no plan should take it."""
     options: dict[str, list[Option]] = defaultdict(list)
-    try:
-        for state in (t.state for t in transitions[:: 1 + len(transitions) // _MOST_STATES] if worked):
-            if not budget.spent and all(_groundings(model, a, state) <= _MOST_GROUNDINGS for a in model.schema.actions):
-                actions = model.evaluator.actions(state)
-                for action in actions:
-                    options[action.name].append(Option(state, action, 1 / len(actions)))
-        declared = model.schema.action_named
-        return {name: [*_avoided(model, declared[name], worked[name], options[name], budget)] for name in worked}
-    except KeyboardInterrupt:
-        budget.interrupted = True
-        return {}
+    for state in (t.state for t in transitions[:: 1 + len(transitions) // _MOST_STATES] if worked):
+        if not budget.spent and all(_groundings(model, a, state) <= _MOST_GROUNDINGS for a in model.schema.actions):
+            actions = model.evaluator.actions(state)
+            for action in actions:
+                options[action.name].append(Option(state, action, 1 / len(actions)))
+    declared = model.schema.action_named
+    return {name: [*_avoided(model, declared[name], worked[name], options[name], budget)] for name in worked}
 
 
 def _avoided(

@@ -56,8 +56,9 @@ class Traces:
             if any(p.classes for p in action.parameters) or any(s.state.tables != s.next.tables for s in steps):
                 self._held[name] = self._always(action, [*filter(_is_eventful, steps)] or steps)
                 guarded = with_requirements(guarded, name, self._held[name])
-        if any(self._held.values()) and not self._budget.spent:
-            self.admitted = [t for t in self.transitions if guarded.evaluator.applicable(t.state, t.action)]
+        if any(self._held.values()):
+            applicable = guarded.evaluator.applicable
+            self.admitted = [t for t in self.transitions if self._budget.spent or applicable(t.state, t.action)]
 
     def _always(self, action: ActionType, steps: Sequence[Transition]) -> list[Atom]:
         dropped = self._misrecording.dropped if self._misrecording and self._misrecording.approximate else 0
@@ -65,8 +66,13 @@ class Traces:
 
     def completed(self, model: Model) -> tuple[Model, list[str]]:
         """The engine's model of the admitted transitions with all preconditions, and remarks on those."""
-        if not self._steps:
-            return model, []
+        try:
+            return self._completed(model) if self._steps else (model, [])
+        except KeyboardInterrupt:
+            self._budget.interrupted = True  # Which leaves out all that takes time.
+            return self._completed(model)
+
+    def _completed(self, model: Model) -> tuple[Model, list[str]]:
         remarks = []
         if self._misrecording:
             records = counted(self._misrecording.corrected, "record")
@@ -80,7 +86,8 @@ class Traces:
                 model = _with_action(model, never)
                 remarks.append(f"`{action.name}` was never seen, so it requires `false` and no plan takes it.")
         model = checked(model)
-        worked = {name: [*filter(_is_eventful, self._steps[name])] for name in self._held if _is_own(model, name)}
+        operators = (name for name in self._held if _is_own(model, name) and not self._budget.spent)
+        worked = {name: [*filter(_is_eventful, self._steps[name])] for name in operators}
         for name, conditions in avoided(model, worked, self.transitions, self._budget).items():
             action = model.schema.action_named[name]
             model = _with_action(model, replace(action, requires=all_of([action.requires, *map(negate, conditions)])))
