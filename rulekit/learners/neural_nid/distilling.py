@@ -30,6 +30,7 @@ from rulekit.learners.neural_nid.vocabulary import SUBJECT, Vocabulary
 from rulekit.logic.checking import checked
 from rulekit.logic.formulas import Const, Expr, Var
 from rulekit.logic.nodes import N
+from rulekit.logic.prettify import prettified
 from rulekit.logic.rules import Assign, Effect, When
 from rulekit.logic.schema import Schema
 from rulekit.logic.substitution import substitute
@@ -118,7 +119,7 @@ def _rules(network: Network, examples: Examples, probes: Sample, schema: Schema)
             able = (room @ typical[label] > typical[label, layout.here]) | (labels == label)
             target = Target(layout.position, setting, scope, candidates, np.full(len(able), _SPELLING), able)
             fits.append(_with_steps(fitting.fit(target, thorough=False), typical[label], vocabulary))
-    return vocabulary.named(written(declared, fits, (), scopes))
+    return vocabulary.named(prettified(written(declared, fits, (), scopes), keep=len(declared.definitions)))
 
 
 def _about(setting: Setting, node: N) -> N:

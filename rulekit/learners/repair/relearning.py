@@ -17,11 +17,12 @@ from rulekit.learners.repair.chances import REFIT
 from rulekit.learners.repair.conditions import uses_preconditions
 from rulekit.learners.repair.copying import familiar, uncommented
 from rulekit.learners.repair.hypotheses import Edit, Hypothesis
-from rulekit.learners.repair.losses import eventful, support
+from rulekit.learners.repair.losses import SLOT, eventful, support
 from rulekit.logic.dependencies import writes
-from rulekit.logic.formulas import TRUE, Var, all_of, conjuncts
+from rulekit.logic.formulas import TRUE, Const, Var, Variable, all_of, conjuncts
 from rulekit.logic.nodes import walk
 from rulekit.logic.normalize import without_constants
+from rulekit.logic.prettify import prettified
 from rulekit.logic.rules import Choose, Ending, Rule, Trigger
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import expand, fresh, rename_apart, substitute
@@ -108,15 +109,18 @@ def _endings(hypothesis: Hypothesis, budget: Budget) -> Iterator[tuple[int, Stat
     conditions, _ = endings(Fitting(scopes, budget))
     if budget.interrupted:
         raise KeyboardInterrupt
-    learned = written(model, [], conditions, scopes)
+    learned = prettified(written(model, [], conditions, scopes), keep=len(model.definitions))
     yield from ((place, new, learned) for place, new in zip(_places(Ending, ENDINGS, hypothesis), learned.endings))
 
 
 def _with(changes: Mapping[int, Statement], hypothesis: Hypothesis) -> Hypothesis:
     nodes = [node for statement in changes.values() for node in walk(statement)]
     chances = sum(isinstance(node, Rule) and node.stochastic for node in nodes)
-    chances += sum(len(node.variables) for node in nodes if isinstance(node, Choose))
-    edit = Edit(_RULE * len(changes) + _NODE * len(nodes) + REFIT * chances, changes)
+    chances += sum(isinstance(node, Choose) for node in nodes)
+    # A value that a `choose` lists costs as much as one that corrects a transition, or else it could list them all.
+    listed = (part for node in nodes if isinstance(node, Variable) for part in walk(node) if isinstance(part, Const))
+    values = sum(len(part.value) if isinstance(part.value, tuple) else 1 for part in listed)
+    edit = Edit(_RULE * len(changes) + _NODE * len(nodes) + REFIT * chances + SLOT * values, changes)
     return hypothesis.tried(edit) or hypothesis
 
 
