@@ -48,7 +48,9 @@ def test_prettifying_a_model_keeps_its_meaning(model):
         assert after.results(after.draws(action)) == expected
 
 
-@pytest.mark.parametrize(("counts", "chances"), [([331, 342, 327], ["1/3"] * 3), ([898, 102, 0], ["9/10", "1/10", "0"])])
+@pytest.mark.parametrize(
+    ("counts", "chances"), [([331, 342, 327], ["1/3"] * 3), ([898, 102, 0], ["9/10", "1/10", "0"])]
+)
 def test_probabilities_are_the_simplest_that_the_counts_allow(counts, chances):
     assert [*map(str, snapped(counts)[0])] == chances
 

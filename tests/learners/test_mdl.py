@@ -7,14 +7,14 @@ import sys
 from collections import Counter
 from dataclasses import replace
 from functools import cache
-from itertools import islice
+from itertools import islice, pairwise
 from random import Random
 
 import pytest
 
 import rulekit
+from rulekit.learners.induction.pool import Pool
 from rulekit.learners.mdl import Mdl
-from rulekit.learners.mdl.conditions import guards
 from rulekit.logic.printer import show
 from rulekit.runtime.state import Object, State
 from rulekit.runtime.transition import Action, Transition
@@ -29,10 +29,7 @@ def steps(world, count, seed=0):
 
 
 def taught(transitions, **options):
-    learner = Mdl(**options)
-    for transition in transitions:
-        learner.update(transition)
-    return learner
+    return Mdl(**options).fit(transitions)
 
 
 @cache
@@ -58,12 +55,12 @@ def table(rows):
 @pytest.mark.parametrize(
     ("world", "count", "larger", "rules"),
     [
-        ("walls", 50, "walls:size=16", 4),
-        ("lights", 50, "lights:lights=40", 3),
-        ("paths:n=3", 100, "paths:n=3,cells=40", 6),
-        ("players:n=2", 150, "players:n=2,size=12", 8),
-        ("doors", 400, "doors:size=12,doors=14", 5),
-        ("complex:n=4", 800, "complex:n=4,size=10", 13),
+        ("walls", 50, "walls:size=16", 1),
+        ("lights", 50, "lights:lights=40", 2),
+        ("paths:n=3", 100, "paths:n=3,cells=40", 1),
+        ("players:n=2", 150, "players:n=2,size=12", 2),
+        ("doors", 400, "doors:size=12,doors=14", 2),
+        ("complex:n=4", 800, "complex:n=4,size=10", 4),
     ],
 )
 def test_a_few_observations_give_rules_that_hold_in_larger_levels(world, count, larger, rules):
@@ -95,11 +92,8 @@ def test_worlds_of_other_kinds_are_learned_exactly(puzzle, count):
     assert learner.remarks() == []
 
 
-def test_the_doors_rules_are_those_that_a_person_wrote(examples):
-    learned, written = trained("doors", 400), rulekit.load(examples / "doors.rules")
-    assert learned.definitions == written.definitions
-    moves = {rule for rule in written.rules if not rule.trigger("CHANGE_COLOR")}
-    assert len(moves) == 4 and moves < set(learned.rules)
+def test_the_doors_rules_mean_what_a_person_wrote(examples):
+    assert rulekit.diff(trained("doors", 400), examples / "doors.rules").equal
 
 
 def test_what_all_actions_do_is_one_rule():
@@ -146,9 +140,12 @@ def test_a_definition_is_not_called_on_an_object_of_another_class():
     assert inexact(model, play(mazes.coins, 100, seed=1)) == 0
 
 
-def test_fish_get_one_rule_with_simple_fractions():
-    (rule,) = trained("fish", 500).rules
-    assert [str(p) for p, _ in rule.chances] == ["1/4"] * 4
+def test_fish_get_one_rule_with_the_true_chances(examples):
+    model, truth = trained("fish", 500), rulekit.load(examples / "fish.rules")
+    assert len(model.rules) == 1
+    for step in steps("fish:size=12,fish=3", 30, seed=1):
+        ours, true = (m.predict(step.state, step.action).probability(step.next) for m in (model, truth))
+        assert ours == pytest.approx(true)
 
 
 def test_an_even_choice_among_free_ways_holds_for_every_set_of_them():
@@ -177,28 +174,132 @@ def test_odds_may_depend_on_the_state():
         assert chances == pytest.approx({(True, 0): risk, (False, 1): 1 - risk}, abs=0.1)
 
 
-def test_stray_records_become_noise_and_no_rules():
+def test_wrong_records_change_no_likeliest_prediction():
     rng, clean = Random(0), steps("walls", 400)
     learner = taught(replace(t, action=rng.choice(clean).action) if rng.random() < 0.06 else t for t in clean)
-    model = learner.model()
-    assert [rule.context for rule in model.rules] == [rule.context for rule in trained("walls", 50).rules]
-    assert any(outcome.noise for rule in model.rules for outcome in rule.outcomes)
-    assert "stray records" in learner.remarks()[-1]
+    assert rulekit.evaluate(learner.model(), steps("walls:size=12", 300, seed=1)).wrong == 0
+    assert learner.remarks()
 
 
-def test_it_tells_a_hidden_attribute_from_a_rule_that_it_cannot_state():
+def test_it_tells_chance_from_a_rule_that_it_cannot_state():
     rng = Random(0)
     hidden = table(({"lit": False}, {"lit": rng.random() < 0.5}) for _ in range(60))
     (remark,) = taught(hidden).remarks()
-    assert "After go, box.lit is left to chance" in remark and "different results" in remark
-    squares = table(({"n": n}, {"n": n * n}) for n in range(2, 60))
-    remark, *_ = taught(squares).remarks()
-    assert "box.n is wrong" in remark and "unlikely to help" in remark
+    assert "box.lit is left to chance" in remark and "different results" in remark
+    scrambled = table(({"n": n}, {"n": pow(7, n, 100_003)}) for n in range(2, 60))
+    remark, *_ = taught(scrambled).remarks()
+    assert "No rule explains box.n" in remark and "after which `n` of box 0 was" in remark
 
 
-def test_it_says_when_the_search_met_its_limit(monkeypatch):
-    monkeypatch.setattr(guards, "EFFORT", -1)
-    assert "met its limit" in taught(steps("walls", 100)).remarks()[0]
+def test_a_time_limit_that_has_passed_leaves_rules_that_run_and_says_so():
+    learner = Mdl()
+    learner.deadline = 0
+    model = learner.fit(steps("doors", 100)).model()
+    assert rulekit.parse(str(model)) == model
+    assert "cut short" in learner.remarks()[0]
+
+
+def test_ctrl_c_in_a_search_leaves_the_rules_so_far(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Pool, "refine", interrupt)
+    learner = Mdl()
+    with pytest.raises(KeyboardInterrupt):
+        learner.fit(steps("doors", 400))
+    assert "wall" in str(learner.model().rules[0].context)
+
+
+def one_step(before, action, after, **more):
+    def objects(spec):
+        return [{"id": id, "class": cls, **values} for id, (cls, values) in spec.items()]
+
+    return {"state": objects(before), "action": action, "next": objects(after), **more}
+
+
+def test_an_id_in_an_attribute_is_a_reference_and_may_be_followed():
+    def assignment(rng, count):
+        machines = {f"m{n}": ("machine", {"rate": rng.randrange(1, 50) / 4}) for n in range(count)}
+        old, new = rng.choice([None, *machines]), rng.choice([*machines])
+        before, after = ({**machines, "j": ("job", {"machine": machine})} for machine in (old, new))
+        return one_step(before, ["assign", "j", new], after, reward=machines[old][1]["rate"] if old else 0)
+
+    rng = Random(0)
+    model = rulekit.learn([assignment(rng, 3) for _ in range(100)])
+    scores = rulekit.evaluate(model, [assignment(rng, 9) for _ in range(50)])
+    assert (scores.inexact, scores.wrong_rewards) == (0, 0) and "machine: machine?" in str(model)
+
+
+def test_a_pushed_row_of_any_length_is_two_rules():
+    def push(rng, longest):
+        length, blocked, way = rng.randint(0, longest), rng.random() < 0.4, rng.choice([*WAYS])
+        start = rng.randrange(5), rng.randrange(5)
+        cells = [plus(start, WAYS[way], n) for n in range(length + 4)]
+        kinds = ["bot", *["crate"] * length, "rock" if blocked else None, "crate", "rock"]
+        before = {n: (cls, {"at": cell}) for n, (cls, cell) in enumerate(zip(kinds, cells)) if cls}
+        moved = {n: (kinds[n], {"at": cells[n + 1]}) for n in range(length + 1) if not blocked}
+        return one_step(before, way, before | moved)
+
+    rng = Random(0)
+    model = rulekit.learn([push(rng, 4) for _ in range(300)])
+    assert (rulekit.evaluate(model, [push(rng, 12) for _ in range(60)]).inexact, len(model.rules)) == (0, 2), model
+
+
+def test_what_spreads_along_a_relation_is_a_recursive_definition():
+    def pulled(rng, count):
+        order = rng.sample([f"b{n}" for n in range(count)], count)
+        facts = [("tied", one, other) for one, other in pairwise(order) if rng.random() < 0.85]
+        state = State.of([Object(id, "boat", {"moved": 0}) for id in sorted(order)], facts)
+        towed = [rng.choice(order)]
+        for id in towed:
+            towed += [fact[2] for fact in facts if fact[1] == id]
+        after = state.updated(state.find(id).updated(moved=1) for id in towed[1:])
+        return Transition(state, Action("pull", (towed[0],)), after)
+
+    rng = Random(0)
+    model = taught([pulled(rng, 6) for _ in range(150)]).model()
+    assert inexact(model, [pulled(rng, 15) for _ in range(30)]) == 0
+
+
+def test_an_action_that_ends_the_episode_is_no_final_state():
+    hands = [{0: ("hand", {"cards": n})} for n in range(4)]
+    seen = [one_step(hands[n], "add", hands[n + 1]) for n in range(3)]
+    model = rulekit.learn(seen * 3 + [one_step(hand, "stop", hand, terminal=True) for hand in hands])
+    assert not model.endings and model.predict(seen[0]["state"], "stop").end_probability == 1
+
+
+def test_a_probability_that_an_attribute_holds_carries_over():
+    rng = Random(0)
+    risks = [rng.choice([0.1, 0.35, 0.6, 0.9]) for _ in range(500)]
+    seen = [
+        one_step({0: ("fuse", {"risk": p})}, "on", {} if rng.random() < p else {0: ("fuse", {"risk": p})})
+        for p in risks
+    ]
+    prediction = rulekit.learn(seen).predict([{"id": 0, "class": "fuse", "risk": 0.77}], "on")
+    assert prediction.probability(State.of([])) == pytest.approx(0.77)
+
+
+def test_arrivals_are_learned_with_their_chance():
+    rng, desk = Random(0), {"d": ("desk", {"size": 4})}
+    seen = [
+        one_step(desk, "wait", desk | ({f"j{n}": ("job", {"left": 4})} if rng.random() < 0.25 else {}))
+        for n in range(400)
+    ]
+    outcomes = rulekit.learn(seen).predict(seen[0]["state"], "wait").outcomes()
+    assert [(p, len(state.objects)) for p, state in outcomes] == [(0.75, 1), (0.25, 2)]
+
+
+@pytest.mark.parametrize("clutter", ["fact", "pixels"])
+def test_a_constant_fact_and_the_size_of_a_cell_change_nothing(clutter):
+    def changed(state):
+        scaled = (thing.updated(position=plus((5000, 5000), thing["position"], 32)) for thing in state.objects)
+        return state.updated(add=[("daylight",)]) if clutter == "fact" else state.updated(scaled)
+
+    seen, fresh = (
+        [replace(t, state=changed(t.state), next=changed(t.next)) for t in steps("doors", 400, seed)] for seed in (0, 1)
+    )
+    model = taught(seen).model()
+    assert (inexact(model, fresh), len(model.rules)) == (0, 2)
 
 
 def test_an_effect_that_reads_one_of_several_objects_does_not_conflict():

@@ -24,7 +24,7 @@ def test_a_chain_to_the_object_that_an_effect_reads_is_found_among_many_shorter_
 
         return WAYS, step
 
-    check(tunnels, 800, rules=8)
+    check(tunnels, 800, rules=2)
 
 
 def test_actions_with_one_effect_keep_conditions_of_their_own():
@@ -59,7 +59,7 @@ def test_a_direction_that_an_object_holds_gives_one_rule():
 
         return [*WAYS, "drift"], step
 
-    check(currents, 600, rules=5)
+    check(currents, 600, rules=2)
 
 
 def test_what_meeting_an_object_does_to_both_is_one_rule():
@@ -76,4 +76,4 @@ def test_what_meeting_an_object_does_to_both_is_one_rule():
 
         return WAYS, step
 
-    check(potions, 200, rules=8)
+    check(potions, 200, rules=2)

@@ -23,6 +23,7 @@ from rulekit.learners.induction.targets import Target, nothing
 from rulekit.learners.induction.terms import EFFECT, Proposal, TermSearch, results
 from rulekit.logic.formulas import NONE, Apply, Atom, Attr, Compare, Expr, Index, Not, all_of
 from rulekit.logic.normalize import executable
+from rulekit.logic.partial import has_value, may_lack_value
 from rulekit.logic.rules import Assign, Choose, Delete, Effect, Reward, SetFact, When
 from rulekit.logic.simplify import negate
 
@@ -48,6 +49,8 @@ def target_of(slot: Slot, scopes: Scopes, budget: Budget) -> Target:
 
 
 def _candidate(slot: Slot, effects: tuple[Effect, ...], price: float, likelihood: np.ndarray) -> Candidate:
+    if any(may_lack_value(term.expr) for term in slot.pattern):
+        effects = tuple(When(effect, all_of(has_value(term.expr) for term in slot.pattern)) for effect in effects)
     return Candidate(effects, price, slot.term.names, likelihood.astype(float))
 
 
@@ -134,7 +137,7 @@ def assignment(slot: Slot, proposal: Proposal, scopes: Scopes) -> Candidate:
     names = slot.term.names | value.names
     result, defined = results(slot, proposal), scopes.defined(slot.scope.table, names)
     works = defined & (known(result) | (value.expr == NONE))
-    if (~works & defined & slot.rows).any():
+    if (~works & defined & slot.rows).any() or any(may_lack_value(term.expr) for term in slot.pattern):
         effect = When(effect, executable(effect))
     likelihood = np.where(works, same(result, slot.new), same(slot.old, slot.new))
     if slot.earlier and slot.feature and slot.feature.kind != "relation":

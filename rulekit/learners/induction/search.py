@@ -154,7 +154,8 @@ class Search:
 
         telling = sorted((r for r in waiting if promise(r) > -np.inf), key=promise, reverse=True)[: constants.REFINED]
         if self._best.length < constants.SHORT and self._patience() == 1:
-            return [r for r in telling if r.price < self._dearest_clause()][: constants.REFINED // 2]
+            cases = [r for r in waiting if r.urgent] if len(used) > 2 else []
+            return cases + [r for r in telling if r.price < self._dearest_clause()][: constants.REFINED // 2]
         if first and telling:
             return telling[:2]
         rest = [r for r in waiting if not any(r is other for other in telling)]

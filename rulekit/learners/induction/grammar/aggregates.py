@@ -16,7 +16,7 @@ from rulekit.logic.simplify import negate
 from rulekit.logic.types import INT
 
 AGGREGATE = 0.5
-MOST_LINKS = 14
+MOST_LINKS = 16
 MOST_TESTS = 8
 
 
@@ -58,11 +58,13 @@ def counts(scope: Scope) -> Iterator[tuple[Term, Term]]:
 
 
 def _groups(scope: Scope, focus: Sequence[Term]) -> Iterator[tuple[Link, Scope]]:
-    """The cheapest links that may reach several objects."""
+    """Links that may reach several objects: those that reach all of a kind, and the cheapest others."""
 
     def several() -> Iterator[tuple[Link, Scope]]:
         plain = [term for term in focus if not term.derived]
-        for link in sorted([*links(scope, plain), *wide_links(scope, plain)], key=lambda link: link.price):
+        for link in sorted(
+            [*links(scope, plain), *wide_links(scope, plain)], key=lambda link: link.price * bool(link.names)
+        ):
             try:
                 inner = scope.inside(link)
             except TooLarge:
