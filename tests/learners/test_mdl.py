@@ -207,7 +207,7 @@ def test_ctrl_c_in_a_search_leaves_the_rules_so_far(monkeypatch):
     learner = Mdl()
     with pytest.raises(KeyboardInterrupt):
         learner.fit(steps("doors", 400))
-    assert "wall" in str(learner.model().rules[0].context)
+    assert "p.position += step" in str(learner.model()) and "cut short" in learner.remarks()[0]
 
 
 def one_step(before, action, after, **more):

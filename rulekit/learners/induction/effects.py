@@ -1,6 +1,7 @@
 """The candidate effects of a slot: the few that together cover its changes most briefly, and their closest rivals."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from math import log
 
 import numpy as np
@@ -14,22 +15,25 @@ from rulekit.learners.induction.evaluate import TooLarge, distinct, known
 from rulekit.learners.induction.grammar.aggregates import aggregates
 from rulekit.learners.induction.grammar.distances import distances
 from rulekit.learners.induction.grammar.lines import lines
-from rulekit.learners.induction.grammar.scope import Names, Term, names_of
+from rulekit.learners.induction.grammar.scope import Link, Names, Term, names_of
 from rulekit.learners.induction.outcomes import Candidate
 from rulekit.learners.induction.references import referenced_terms
 from rulekit.learners.induction.regression import weighted_sums
 from rulekit.learners.induction.scopes import Scopes
 from rulekit.learners.induction.targets import Target, nothing
 from rulekit.learners.induction.terms import EFFECT, Proposal, TermSearch, results
-from rulekit.logic.formulas import NONE, Apply, Atom, Attr, Compare, Expr, Index, Not, all_of
+from rulekit.logic.formulas import NONE, Apply, Atom, Attr, Compare, Const, Count, Expr, Index, Not, Var, all_of
 from rulekit.logic.normalize import executable
 from rulekit.logic.partial import has_value, may_lack_value
 from rulekit.logic.rules import Assign, Choose, Delete, Effect, Reward, SetFact, When
 from rulekit.logic.simplify import negate
+from rulekit.logic.substitution import substitute
 
 _SPELLING = 5.0
 """What a change that no effect explains costs, besides choosing its value."""
 _RIVALS, _FEW, _CONDITIONAL = 3, 6, 3
+_PROVEN = 8
+"""A reference that was unique in fewer states may not be so in others, where its effect would conflict with itself."""
 _LUCK = 0.85
 _SHORT = (4.5, 16.0, 20.0, 25.0)
 """For each further stage of the search for terms: the length of a cover that is too short for it to improve."""
@@ -142,7 +146,16 @@ def assignment(slot: Slot, proposal: Proposal, scopes: Scopes) -> Candidate:
     likelihood = np.where(works, same(result, slot.new), same(slot.old, slot.new))
     if slot.earlier and slot.feature and slot.feature.kind != "relation":
         effect = When(effect, all_of(negate(_alias(slot.pattern, other, names, scopes)) for other in slot.earlier))
+    for link in scopes.needed(value.names - slot.term.names) if slot.feature else ():
+        if link.variables and len(np.unique(slot.scope.table.states[defined])) < _PROVEN:
+            effect = When(effect, _only_one(link))
     return Candidate((effect,), EFFECT + value.price + 0.1 * (op == ":="), names, likelihood.astype(float))
+
+
+def _only_one(link: Link) -> Expr:
+    others = tuple(replace(variable, name=f"any {variable.name}") for variable in link.variables)
+    names = {variable.name: Var(other.name) for variable, other in zip(link.variables, others)}
+    return Compare("=", Count(others, substitute(link.condition, names)), Const(1))
 
 
 def _alias(own: Pattern, other: Pattern, bound: Names, scopes: Scopes) -> Expr:
