@@ -9,8 +9,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from networkx.utils import UnionFind
-
 from rulekit.formats.files import PathLike
 from rulekit.formats.pddl.reading.declarations import declare_objects
 from rulekit.formats.pddl.reading.signature import Signature, places_of
@@ -35,6 +33,8 @@ class _Place(NamedTuple):
 
 def signature_by_use(trajectories: Sequence[PathLike]) -> Model | None:
     """The classes, relations and actions that trajectories imply, unless all their objects are of one class."""
+    from networkx.utils import UnionFind  # Slow to import, and problems do not need it.
+
     arities: dict[tuple[bool, str], int] = {}
     fillers: dict[_Place, set[str]] = defaultdict(set)
     sorts: UnionFind[_Place] = UnionFind()
