@@ -51,8 +51,14 @@ def solve(
         plan = Plan("unsolvable", reason=str(proof))
     except LimitReached as limit:
         plan = Plan("limit", reason=str(limit), limit=limit.limit)
-    text = _shown(space.goal)
-    return replace(plan, states=plan.states or (start,), goal=text, searched=budget.searched, horizon=options.horizon)
+    return replace(
+        plan,
+        states=plan.states or (start,),
+        goal=_shown(space.goal),
+        searched=budget.searched,
+        counts_steps=not space.has_rewards,
+        horizon=options.horizon,
+    )
 
 
 class _Unsolvable(Exception):

@@ -45,6 +45,8 @@ class Plan:
     cost: int | float | None = None
     """Minus the sum of the rewards or, in a model that has none, the steps. For a policy, the mean of the runs that
     succeed."""
+    counts_steps: bool = True
+    """Whether the model has no costs or rewards."""
     horizon: int | None = None
     """The most steps that were allowed."""
     late_decisions: Mapping[State, Mapping[int, Action]] = field(default_factory=dict, compare=False)
@@ -69,17 +71,20 @@ class Plan:
             return f"{'No plan exists' if self.status == 'unsolvable' else 'No plan was found'}: {self.reason}."
         if not self.actions:
             return "The goal already holds."
+        within = "" if self.horizon is None else f" within {counted(self.horizon, 'step')}"
         if not self.stochastic:
-            better = "shorter" if self.cost == len(self.actions) else "cheaper"
-            quality = f"none is {better}" if self.optimal else f"a {better} one may exist"
-            return f"A plan of {counted(len(self.actions), 'step')} that costs {self.cost:,}; {quality}."
+            better, cost, among = (
+                ("shorter", "", "") if self.counts_steps else ("cheaper", f" that costs {self.cost:,}", within)
+            )
+            quality = f"none{among} is {better}" if self.optimal else f"a {better} one may exist"
+            return f"A plan of {counted(len(self.actions), 'step')}{cost}; {quality}."
         exact = "exact; none is safer" if self.optimal else "exact"
         source = f"estimated from {self.samples} sampled runs" if self.samples else exact
         digits = 2 if self.samples else 6
-        within = "" if self.horizon is None else f" within {counted(self.horizon, 'step')}"
+        cost = "" if self.counts_steps else f" and at a cost of {self.cost:,.2f}"
         return (
             f"A policy that succeeds with probability {self.success_probability:.{digits}g}{within}, "
-            f"in {self.expected_steps:,.2f} steps and at a cost of {self.cost:,.2f} on average ({source})."
+            f"in {self.expected_steps:,.2f} steps{cost} on average ({source})."
         )
 
     def __repr__(self) -> str:
