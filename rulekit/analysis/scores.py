@@ -48,9 +48,12 @@ def predictions(model: Model, transitions: Iterable[Transition]) -> Iterator[tup
     for transition in transitions:
         try:
             fitter.fit(transition.next)
-            model = fitter.fit(transition.state, transition.action)
+            model = fitter.fit(transition.state, transition.action).priced_for(transition.state)
         except RulekitError as error:
             raise error.at(transition.span) from None
+        before, after = fitter.without_blanks(transition.state), fitter.without_blanks(transition.next)
+        if before is not transition.state or after is not transition.next:
+            transition = replace(transition, state=before, next=after)
         if not model.schema.omissible:
             yield model, transition, model.evaluator.predict(transition.state, transition.action)
             continue

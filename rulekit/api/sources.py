@@ -10,7 +10,7 @@ from typing import Any
 from rulekit.errors import RulekitError, Span, choices, warn
 from rulekit.formats.files import TABLE_KINDS, PathLike, first_words, kind_of, stem_of
 from rulekit.runtime.model import Model
-from rulekit.runtime.plain import as_action, as_number, as_state
+from rulekit.runtime.plain import as_action, as_reward, as_state
 from rulekit.runtime.transition import Transition
 from rulekit.worlds.base import World
 from rulekit.worlds.catalog import WORLDS, make_world, names_a_world
@@ -120,5 +120,4 @@ def _as_transition(item: Any) -> Transition:
             ended, reward = any(rest), None
         case _:
             raise RulekitError('a transition is (state, action, next) or {"state": ..., "action": ..., "next": ...}')
-    reward = None if reward is None else as_number(reward, "the reward")
-    return Transition(as_state(state), as_action(action), as_state(after), ended, reward)
+    return Transition(as_state(state), as_action(action), as_state(after), ended, as_reward(reward))

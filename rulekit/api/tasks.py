@@ -71,6 +71,8 @@ def open_task(
         model = Fitter(model).fit(found.state)
     except RulekitError as error:
         raise error.at(place) from None
+    if not found.metric:  # In a PDDL problem, an action without its price does not apply.
+        model = model.priced_for(found.state)
     found = replace(found, state=completed(found.state, model.schema))
     if isinstance(goal, str):
         found = replace(found, goal=_goal(goal, model, found.state, Span("--goal")))

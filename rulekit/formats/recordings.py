@@ -10,11 +10,10 @@ import msgspec
 
 from rulekit.errors import RulekitError, Span, warn
 from rulekit.formats.files import PathLike, read_lines, write_file
-from rulekit.logic.numbers import Exact
 from rulekit.runtime.plain import (
     as_action,
-    as_number,
     as_object,
+    as_reward,
     as_value,
     checked_facts,
     checked_values,
@@ -34,7 +33,7 @@ _OTHER_NAMES = {"next_state": "next", "nextstate": "next", "done": "terminal", "
 class _Relational(msgspec.Struct):
     objects: list[msgspec.Raw]
     facts: list[Any] = []
-    values: list[Any] = []
+    values: Any = None
 
 
 class _Line(msgspec.Struct):
@@ -126,13 +125,13 @@ def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
             line = decoder.decode(text)
             if not count:
                 _check_keys(msgspec.json.decode(text, type=dict[str, msgspec.Raw]), span)
-            state = states.decode(line.state)
+            state, reward = states.decode(line.state), as_reward(line.reward)
             if line.next is not None:
                 if line.action is None:
                     raise RulekitError('a transition needs an "action"')
                 action, after = as_action(line.action), states.decode(line.next)
                 truth = _truth(line.marginals, state) if line.marginals else None
-                yield Transition(state, action, after, bool(line.terminal), _reward(line), truth=truth, span=span)
+                yield Transition(state, action, after, bool(line.terminal), reward, truth=truth, span=span)
                 continue
             if unfinished and unfinished[0] == line.episode:
                 yield replace(unfinished[1], next=state, terminal=bool(line.terminal))
@@ -140,7 +139,7 @@ def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
             unfinished = (
                 None
                 if ends
-                else (line.episode, Transition(state, as_action(line.action), state, reward=_reward(line), span=span))
+                else (line.episode, Transition(state, as_action(line.action), state, reward=reward, span=span))
             )
         except msgspec.ValidationError as error:
             message = f'a line is {{"state": [...], "action": ..., "next": [...]}}, in lower case: {error}'
@@ -149,11 +148,6 @@ def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
             raise RulekitError(f"a recording has one JSON object on each line: {error}", span) from None
         except RulekitError as error:
             raise error.at(span) from None
-
-
-def _reward(line: _Line) -> Exact | None:
-    """Anything but a number is some other tool's key of the same name, which is ignored like any other."""
-    return as_number(line.reward, "the reward") if type(line.reward) in (int, float) else None
 
 
 def _check_keys(keys: Collection[str], span: Span) -> None:

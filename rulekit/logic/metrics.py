@@ -169,6 +169,10 @@ def without_counters(theory: T, metric: Metric, goal: Expr | None) -> T:
     return theory
 
 
+def without_rewards(theory: T) -> T:
+    return _tidy(rewrite(theory, lambda node: _NOTHING if isinstance(node, Reward) else node))
+
+
 def _tidy(theory: T) -> T:
     rules = [replace(rule, outcomes=tuple(map(simplify, rule.outcomes))) for rule in theory.rules]
     return checked(replace(theory, rules=tuple(r for r in rules if any(o.effects or o.noise for o in r.outcomes))))

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import shlex
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any, Generic
 
 from rulekit.errors import RulekitError, choices, counted, warn
@@ -26,6 +26,8 @@ class Fitter(Generic[T]):
         self.model = model
         self._shapes = ShapeWatcher()
         self._met: set[tuple[Kind, str]] = set()
+        self._blanks: dict[str, set[str]] = {}
+        """The undeclared attributes of each class that the data has given as `null`."""
 
     def fit(self, state: State, action: Action | None = None) -> T:
         """The model, able to read this state and action. It is the same object unless a name was respelled."""
@@ -46,6 +48,15 @@ class Fitter(Generic[T]):
             self._fit_action(action)
         return self.model
 
+    def without_blanks(self, state: State) -> State:
+        """A fitted state without the undeclared attributes that are `null`, which says no more than leaving one out."""
+        changed = [
+            Object(thing.id, cls, {n: v for n, v in thing.attributes.items() if v is not None or n not in blanks})
+            for cls, blanks in self._blanks.items()
+            for thing in state.group(cls)
+        ]
+        return state.updated(changed) if changed else state
+
     def _meet(self, kind: Kind, name: str, declared: Iterable[str], rivals: Iterable[str] = ()) -> None:
         """Give the data's spelling to the declared name that matches it, unless the data also has that name."""
         if (kind, name) not in self._met:
@@ -58,6 +69,7 @@ class Fitter(Generic[T]):
         self._meet("class", thing.cls, self.model.schema.class_named, state.groups)
         if thing.cls not in self.model.schema.class_named:
             warn(f"the model has no class `{thing.cls}`, so its objects pass through unseen")
+            self._note_blanks(thing, ())
             return
         for name in thing.attributes:
             self._meet("attribute", name, self.model.schema.attributes(thing.cls), thing.attributes)
@@ -70,6 +82,11 @@ class Fitter(Generic[T]):
         for name, value in thing.attributes.items():
             if name not in declared and value is not None:
                 warn(f"the model has no attribute `{thing.cls}.{name}`, so it passes through unseen")
+        self._note_blanks(thing, declared)
+
+    def _note_blanks(self, thing: Object, declared: Container[str]) -> None:
+        if blanks := {name for name, value in thing.attributes.items() if value is None and name not in declared}:
+            self._blanks.setdefault(thing.cls, set()).update(blanks)
 
     def _fit_relation(self, name: str, state: State) -> None:
         self._meet("relation", name, self.model.schema.relation_named, state.tables)

@@ -11,6 +11,8 @@ from rulekit.runtime.fitting import Fitter, resolve_action
 from rulekit.runtime.memory import completed
 from rulekit.runtime.plain import ActionLike, StateLike, as_state
 from rulekit.runtime.prediction import Prediction
+from rulekit.runtime.prices import Prices
+from rulekit.runtime.state import State
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,10 +27,18 @@ class Model(Theory):
     def _fitter(self) -> Fitter["Model"]:
         return Fitter(self)
 
+    @cached_property
+    def _prices(self) -> Prices["Model"] | None:
+        return Prices(self) if self.domain and self.has_rewards else None
+
+    def priced_for(self, state: State) -> "Model":
+        """A PDDL domain goes without its costs in a state that has none of its prices, or no action would apply."""
+        return self._prices.model_for(state) if self._prices else self
+
     def predict(self, state: StateLike, action: ActionLike) -> Prediction:
         """The distribution of the next state after an action such as `"MOVE_RIGHT"` or `"put b"`."""
         state = as_state(state)
-        model = self._fitter.fit(state)
+        model = self._fitter.fit(state).priced_for(state)
         state = completed(state, model.schema) if model.schema.omissible else state
         return model.evaluator.predict(state, resolve_action(action, model.schema, state))
 

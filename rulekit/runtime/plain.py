@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from rulekit import limits
-from rulekit.errors import RulekitError
+from rulekit.errors import RulekitError, warn
 from rulekit.logic.numbers import Exact, exact, plain_number
 from rulekit.logic.types import Value
 from rulekit.runtime.state import Entry, Fact, Id, Object, State
@@ -25,8 +25,8 @@ def as_state(data: StateLike) -> State:
     if isinstance(data, State):
         return data
     parts: Mapping[str, Any] = data if isinstance(data, Mapping) else {"objects": data}
-    objects, facts, values = parts.get("objects"), parts.get("facts") or (), parts.get("values") or ()
-    if not isinstance(objects, list | tuple) or not all(isinstance(p, list | tuple | set) for p in (facts, values)):
+    objects, facts, values = parts.get("objects"), parts.get("facts") or (), parts.get("values")
+    if not isinstance(objects, list | tuple) or not isinstance(facts, list | tuple | set):
         raise RulekitError('a state is a list of objects, or {"objects": [...], "facts": [...], "values": [...]}')
     things = [as_object(thing) for thing in objects]
     ids = distinct_ids(things)
@@ -90,6 +90,14 @@ def as_number(data: Any, what: str) -> Exact:
     return exact(data)
 
 
+def as_reward(data: Any) -> Exact | None:
+    """Anything but a number within the limits is some other tool's key of the same name, and is ignored."""
+    try:
+        return None if data is None else as_number(data, "the reward")
+    except RulekitError:
+        return None
+
+
 def on_grid(number: int | Decimal, size: float) -> int:
     """The nearest whole number of steps of `size`. Halves go up, so that cell centres stay apart."""
     return math.floor(number / Decimal(str(size)) + Decimal("0.5"))
@@ -118,7 +126,13 @@ def checked_facts(facts: Iterable[Any], ids: set[Id], what: str = "fact") -> lis
     return checked
 
 
-def checked_values(entries: Iterable[Any], ids: set[Id]) -> list[Entry]:
+def checked_values(entries: Any, ids: set[Id]) -> list[Entry]:
+    """If no entry starts with a name, `values` is some other tool's key."""
+    if isinstance(entries, list | tuple | set | None) and not entries:
+        return []
+    if not isinstance(entries, list | tuple | set) or not any(map(_starts_with_a_name, entries)):
+        warn('a state\'s "values" are ignored, since they are no list such as [["road", "a", "b", 22]]')
+        return []
     checked: dict[Fact, Value] = {}
     for entry in entries:
         if not (isinstance(entry, list | tuple) and len(entry) > 1):
@@ -128,6 +142,10 @@ def checked_values(entries: Iterable[Any], ids: set[Id]) -> list[Entry]:
         if checked.setdefault(key, value) != value:
             raise RulekitError(f"{reprlib.repr(entry[:-1])} has two values")
     return [(*key, value) for key, value in checked.items()]
+
+
+def _starts_with_a_name(entry: Any) -> bool:
+    return isinstance(entry, list | tuple) and bool(entry) and isinstance(entry[0], str)
 
 
 def as_action(data: ActionLike) -> Action:

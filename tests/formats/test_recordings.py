@@ -78,7 +78,7 @@ def test_objects_that_appear_are_kept_and_qora_says_that_it_ignores_them(read):
         (LINE.replace('"state"', '"State"'), "in lower case"),
         (LINE.replace('"action": "go", ', ""), 'needs an "action"'),
         (LINE.replace('"class"', '"kind"'), 'needs an "id" and a "class"'),
-        (LINE.replace("[1, 0]", "[1.5, 0]"), "`at` of object 0 is 1.5.*--grid"),
+        (LINE.replace("[1, 0]", "[1.5, 0]"), "`at` of object 0 holds 1.5.*--grid"),
         (LINE.replace("[1, 0]", "1" * 30), "integers go up to"),
         (LINE.replace("[1, 0]", "[" * 5000 + "]" * 5000), ""),
         (json.dumps({"state": state(0) * 2, "action": "go", "next": []}), "two objects"),

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 from lark import Lark, Token
 
@@ -13,6 +14,7 @@ from rulekit.formats.rules.comments import with_comments
 from rulekit.logic.checking import checked, checked_condition
 from rulekit.logic.formulas import Expr, Variable
 from rulekit.logic.printer import KEYWORDS
+from rulekit.logic.renaming import names_in
 from rulekit.logic.rules import Theory
 from rulekit.logic.versions import LATEST, constructs, version_of
 from rulekit.runtime.model import Model
@@ -74,10 +76,17 @@ def parse_condition(
     span = span or Span("goal")
     source = Source("\n" * (span.line - 1) + " " * (span.column - 1) + text, span.file)
     objects = {thing.id: thing.cls for thing in state.objects if isinstance(thing.id, str)} if state else {}
-    # A condition has no version. `none` and `else` are names as long as the model could be version 1.
-    tree = parse(_parser(), source, "condition", _advice, _OPENERS, ("none", "else") * (version_of(theory) == 1))
-    condition = transform(tree, Builder(source, LATEST))
-    return checked_condition(condition, theory, variables, objects)
+
+    def read(*unreserved: str) -> Expr:
+        tree = parse(_parser(), source, "condition", _advice, _OPENERS, unreserved)
+        return checked_condition(transform(tree, Builder(source, LATEST)), theory, variables, objects)
+
+    # A condition has no version. Where `none` names something, as version 1 allows, it is that name.
+    if "none" in text and version_of(theory) == 1:
+        names = {*objects, *theory.definition_named, *chain(*names_in(theory.schema).values())}
+        if "none" in names | {variable.name for variable in variables} or re.search(r"\bnone\s*:", text):
+            return read("else", "none")
+    return read("else")
 
 
 def _parser() -> Lark:
