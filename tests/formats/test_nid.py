@@ -293,3 +293,10 @@ def test_damaged_files_load_or_are_refused_at_a_line(seed):
         assert re.match(r"(rules|symbols)\.dat:\d+", str(error))
     else:
         assert parse_model(str(model)) == model
+
+
+def test_a_refusal_of_a_model_with_chance_names_a_format_that_has_chance(tmp_path):
+    model = rulekit.parse("rulekit 2 relation won() action try rule try then 0.5: won() | 0.5: cost 1")
+    with pytest.raises(RulekitError, match="`--to ppddl` can"):
+        rulekit.export(model, "nid", tmp_path)
+    assert rulekit.export(model, "ppddl", tmp_path).files

@@ -16,7 +16,7 @@ from rulekit.logic.rules import Assign, Create, Definition, Effect, End, Outcome
 from rulekit.logic.schema import ActionType, Attribute, Class, Function, Relation
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand, free_variables, rename_apart, substitute
-from rulekit.logic.types import BOOL, Objects
+from rulekit.logic.types import BOOL, NUMBER, Objects
 from rulekit.logic.versions import constructs
 
 _SUBJECT = "it"
@@ -128,9 +128,18 @@ def in_version_1(theory: Theory) -> Theory:
         match construct.node:
             case Class() | Outcome(term=None):  # Classes are flattened, and this `else` is a constant.
                 continue
-        other = "pddl-numeric" if isinstance(construct.node, Attribute | Function | Reward | End | Create) else "rules"
+        other = _carrier(construct.node, theory)
         raise RulekitError(f"NID cannot carry {construct.name}; `--to {other}` can", construct.span)
     return theory
+
+
+def _carrier(construct: Node, theory: Theory) -> str:
+    """A format to try. `pddl-numeric` has no chance, and `ppddl` no decimals."""
+    if not isinstance(construct, Attribute | Function | Reward | End | Create):
+        return "rules"
+    if not theory.stochastic:
+        return "pddl-numeric"
+    return "rules" if isinstance(construct, Attribute | Function) and construct.type == NUMBER else "ppddl"
 
 
 def without_subclasses(theory: Theory) -> Theory:
