@@ -79,7 +79,7 @@ class Traces:
             remarks.append(f"{records} of facts seemed wrong, and the rules are learned from corrections.")
         for action in model.schema.actions:
             if action.name in self._held:
-                model = as_operator(model, action)
+                model = as_operator(model, action) if _is_own(model, action.name) else model
                 model = with_requirements(model, action.name, self._preconditions(model, action))
             elif action.name not in self._steps:
                 never = commented(replace(action, requires=FALSE), "never seen")
