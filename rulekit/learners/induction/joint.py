@@ -168,12 +168,15 @@ def _together(members: Sequence[Fit], actions: frozenset[str], fitting: Fitting)
     plainest = np.array([_plainest(member)[own] for member, own in zip(members, aligned)]).T
     seen = Counter(map(tuple, np.vstack([plainest[rows], np.where(idle, 0, plainest)[rows]]).tolist()))
     combinations_seen = [(0,) * len(members), *(way for way, _ in seen.most_common() if any(way) and -1 not in way)]
-    candidates = []
+    candidates, noisy = [], any(member.target.name == "noise" for member in members)
     for way in combinations_seen[: _MOST_OUTCOMES + 1]:
         parts = [member.target.candidates[number] for member, number in zip(members, way)]
         likelihood = np.prod(
             [np.where(ok, part.likelihood[own], 1) for part, own, ok in zip(parts, aligned, counted)], axis=0
         )
+        if noisy:  # Steps that lack an outcome's references would only thin the noise out.
+            for part, member, own in zip(parts, members, aligned):
+                likelihood = likelihood * fitting.scopes.defined(member.target.scope.table, part.names)[own]
         effects = tuple(fitting.scopes.closed_effect(effect, part.names) for part in parts for effect in part.effects)
         candidates.append(Candidate(effects, sum(part.price for part in parts), frozenset(), likelihood))
     noise = (
