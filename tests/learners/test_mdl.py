@@ -40,9 +40,10 @@ def trained(world, count):
 def inexact(model, transitions):
     """How many transitions the printed rules do not predict with certainty, endings included."""
     evaluator = rulekit.parse(str(model)).evaluator
+    predictions = ((t, evaluator.predict(t.state, t.action)) for t in transitions)
     return sum(
-        evaluator.predict(t.state, t.action).probability(t.next) < 1 or evaluator.ended(t.next) != t.terminal
-        for t in transitions
+        p.probability(t.next) < 1 or max(evaluator.ended(t.next), p.end_probability) != t.terminal
+        for t, p in predictions
     )
 
 

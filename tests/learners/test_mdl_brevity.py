@@ -62,7 +62,7 @@ def test_a_direction_that_an_object_holds_gives_one_rule():
     check(currents, 600, rules=2)
 
 
-def test_what_meeting_an_object_does_to_both_is_one_rule():
+def test_meeting_an_object_takes_one_rule_for_each_of_the_two():
     def potions(level, rng):
         player = level.put("player", drunk=0)
         for _ in range(8):
@@ -76,4 +76,4 @@ def test_what_meeting_an_object_does_to_both_is_one_rule():
 
         return WAYS, step
 
-    check(potions, 200, rules=2)
+    check(potions, 200, rules=3)

@@ -10,6 +10,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rulekit.learners.induction import constants
@@ -17,7 +18,7 @@ from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.changes import Changes, Slot
 from rulekit.learners.induction.coordinates import Coordinates
 from rulekit.learners.induction.creation import creation_targets
-from rulekit.learners.induction.dataset import Dataset
+from rulekit.learners.induction.dataset import Dataset, Mask
 from rulekit.learners.induction.effects import target_of
 from rulekit.learners.induction.fitting import Fitting
 from rulekit.learners.induction.grammar.definitions import closures
@@ -84,8 +85,14 @@ def _slot_fits(slot: Slot, fitting: Fitting) -> list[Fit]:
     if not slot.changed.any():
         return []
     target = target_of(slot, fitting.scopes, fitting.budget)
-    if has_several_moves(target) and (moving := _random_moves(target, slot, fitting)):
+    moving = _random_moves(target, slot, fitting) if has_several_moves(target) else None
+    if moving and slot.changed[_left_to_chance(moving)].sum() > slot.changed.sum() / 2:
         return [moving]
+    fits = _plain_fits(target, slot, fitting)
+    return [moving] if moving and moving.length < sum(fit.length for fit in fits) else fits
+
+
+def _plain_fits(target: Target, slot: Slot, fitting: Fitting) -> list[Fit]:
     fit = fitting.fit(target)
     type = slot.term.type
     spread = fit.certain or any(None in e.distribution.weights or len(e.distribution.weights) > 3 for e in fit.entries)
@@ -107,5 +114,13 @@ def _random_moves(target: Target, slot: Slot, fitting: Fitting) -> Fit | None:
     if not guarded or fitting.fit(guarded, thorough=False).length >= plain.length:
         return None
     fit = fitting.fit(guarded)
-    chosen = (guarded.candidates[n] for entry in fit.entries for n in entry.distribution.weights if n)
-    return fit if not fit.certain or any(isinstance(c.effects[0], Choose) for c in chosen) else None
+    return fit if _left_to_chance(fit).any() else None
+
+
+def _left_to_chance(fit: Fit) -> Mask:
+    rows = np.zeros(len(fit.target.rows), bool)
+    for entry in fit.entries:
+        effects = (effect for n in entry.distribution.weights if n for effect in fit.target.candidates[n].effects)
+        if not entry.distribution.certain or any(isinstance(effect, Choose) for effect in effects):
+            rows |= entry.rows
+    return rows

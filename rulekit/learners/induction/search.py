@@ -5,7 +5,7 @@ each of those has a distribution over outcomes. Local search edits the list; bet
 told most are refined.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -87,20 +87,12 @@ class Search:
         self._descend(self._best)
         while (refine or first) and idle < self._patience() and (refinements := self._promising(first)):
             before = self._best.length
-            for refinement in refinements:
-                self._check_time()
-                if self._pool.made - start < constants.LITERALS:
-                    self._pool.refine(refinement)
-            self._take_literals()
-            self._room = constants.FIRST_CLAUSES
-            literals = [self._prices[literal // 2] for clause in self._best.clauses for literal in clause]
-            if len(literals) > 2 and (self._best.length < constants.HARD or max(literals) > constants.SHORT / 3):
-                self._descend(self._scored(()))
-            self._room = min(len(self._best.clauses) + constants.FIRST_CLAUSES // 2, constants.CLAUSES)
-            self._descend(self._best)
+            self._round(refinements, start)
             idle = idle + (not first) if self._best.length > before - max(_TOLERANCE, before / 1000) else 0
             first = False
             if self._pool.made - start > min(constants.LITERALS, constants.LITERALS_PER_NAT * self._best.length):
+                if refine and constants.SHORT < self._best.length < constants.HARD / 3:
+                    self._round([r for r in self._pool.waiting if r.parent in self._used()], start)
                 break
         if len(self._best.clauses) >= self._room:
             self._room = constants.CLAUSES
@@ -114,6 +106,22 @@ class Search:
             self._barred, self._ranked = literal // 2, {}
             self._descend(self._scored(()))
         self._barred, self._ranked = -1, {}
+
+    def _round(self, refinements: Iterable[Refinement], start: int) -> None:
+        for refinement in refinements:
+            self._check_time()
+            if self._pool.made - start < constants.LITERALS:
+                self._pool.refine(refinement)
+        self._take_literals()
+        self._room = constants.FIRST_CLAUSES
+        literals = [self._prices[literal // 2] for clause in self._best.clauses for literal in clause]
+        if len(literals) > 2 and (self._best.length < constants.HARD or max(literals) > constants.SHORT / 3):
+            self._descend(self._scored(()))
+        self._room = min(len(self._best.clauses) + constants.FIRST_CLAUSES // 2, constants.CLAUSES)
+        self._descend(self._best)
+
+    def _used(self) -> set[int]:
+        return {literal // 2 for clause in self._best.clauses for literal in clause}
 
     def _patience(self) -> int:
         """The rounds without a shorter description after which the search stops."""
@@ -141,7 +149,7 @@ class Search:
         self._best = self._scored(self._best.clauses)
 
     def _promising(self, first: bool) -> list[Refinement]:
-        used = {literal // 2 for clause in self._best.clauses for literal in clause}
+        used = self._used()
         most = self._best.length - constants.CLAUSE - 1
         waiting = sorted((r for r in self._pool.waiting if r.price < most), key=lambda refinement: refinement.price)
 

@@ -16,6 +16,8 @@ from rulekit.logic.simplify import negate
 from rulekit.logic.types import INT
 
 AGGREGATE = 0.5
+EXTREME = 3.0
+"""Dearer, since `min ... = 0` would otherwise stand in for a plain `exists`."""
 MOST_LINKS = 16
 MOST_TESTS = 8
 
@@ -36,7 +38,7 @@ def aggregates(scope: Scope, focus: Sequence[Term]) -> Iterator[Term]:
                 yield Term(total, term.type, AGGREGATE + body.price + term.price, names, term.label, True)
                 for op in ("min", "max") if body is link else ():
                     extreme = Extreme(op, body.variables, term.expr, body.condition)
-                    yield Term(extreme, term.type, 2 * AGGREGATE + body.price + term.price, names, term.label, True)
+                    yield Term(extreme, term.type, EXTREME + body.price + term.price, names, term.label, True)
 
 
 def _totals(rows: Mask, inner: Scope, values: Column | None = None) -> Column:
