@@ -44,6 +44,7 @@ class Repair(Learner):
         self._transitions: Counter[Transition] = Counter()
         self._seen = self._fitted = 0
         self._surprised = self._cut_short = False
+        self._best: Hypothesis | None = None
         self._last: tuple[State, State] | None = None
         """The last state of an episode that goes on: as it was observed, and with its hidden attributes."""
 
@@ -96,7 +97,8 @@ class Repair(Learner):
         return self._text
 
     def remarks(self) -> list[str]:
-        hypothesis = self._hypothesis(self.text(), by_topic(self._transitions))
+        text, current = self.text(), self._best if self._fitted == self._seen else None
+        hypothesis = current or self._hypothesis(text, by_topic(self._transitions))
         if not (wrong := {case for topic in hypothesis.cases for case in hypothesis.wrong(topic)}):
             return []
         first = min(((span.file, span.line) for case in wrong if (span := case.transition.span)), default=None)
@@ -123,6 +125,7 @@ class Repair(Learner):
         finally:
             before, self._text = self._model, self._written(hypotheses[-1], declarations)
             self._model = self._read(self._text)
+            self._best = None if declarations and self._text == self.given else hypotheses[-1]
             self.revision += _conditions(before) != _conditions(self._model)
 
     def _written(self, hypothesis: Hypothesis, declarations: Changes) -> str:
