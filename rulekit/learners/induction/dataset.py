@@ -190,6 +190,12 @@ class Dataset:
     def attribute(self, name: str, type: Type) -> Column:
         return self._attributes[name, _kind(type)]
 
+    @cached_property
+    def extent(self) -> int:
+        """How far apart the components of any two vectors are at most."""
+        vectors = np.concatenate([[0], *(c[~np.isnan(c)] for c in self._attributes.values() if c.ndim > 1)])
+        return int(np.ptp(vectors))
+
     def own_objects(self, cls: str) -> Ints:
         return self._rows[cls]
 

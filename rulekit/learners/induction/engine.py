@@ -100,7 +100,9 @@ def _plain_fits(target: Target, slot: Slot, fitting: Fitting) -> list[Fit]:
         parts = []
         for n in range(type.size):
             term = slot.term._replace(expr=Index(slot.term.expr, n), type=INT, label=f"{slot.term.label}[{n}]")
-            parts += _slot_fits(slot._replace(term=term, old=slot.old[:, n], new=slot.new[:, n]), fitting)
+            own = slot._replace(term=term, old=slot.old[:, n], new=slot.new[:, n])
+            if own.changed.any():
+                parts += _plain_fits(target_of(own, fitting.scopes, fitting.budget), own, fitting)
             if sum(part.length for part in parts) > fit.length:
                 return [fit]
         return parts

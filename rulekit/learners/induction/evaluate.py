@@ -184,7 +184,9 @@ class Table:
     def _first(self, term: f.First) -> Column:
         cells, step = self.column(term.start), self.column(term.step)
         found, rows = np.full(cells.shape, np.nan), np.flatnonzero(known(cells + step))
-        for distance in range(constants.LINE_CELLS):
+        # Past the outermost object, there is none to find.
+        reach = self.data.extent + 2 if isinstance(term.body, f.Exists) else constants.LINE_CELLS
+        for distance in range(min(reach, constants.LINE_CELLS)):
             here = cells[rows] + distance * step[rows]
             holds = self.select(rows, {term.variables[0].name: here}).mask(term.body)
             found[rows[holds]] = here[holds]

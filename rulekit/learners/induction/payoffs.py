@@ -21,6 +21,8 @@ from rulekit.logic.types import NUMBER
 
 _FINAL = 4.0
 """How much likelier it is beforehand that an ending is a matter of the state, which a planner can aim for."""
+_OBVIOUS = 10.0
+"""Beside so short a rule with `end`, no long search for a condition on states can pay."""
 _FEW, _HOPELESS = 5, 0.1
 """Where so many terms leave this share of the rewards, conditions would only list the values seen."""
 
@@ -70,14 +72,17 @@ def endings(fitting: Fitting) -> tuple[list[Expr], list[Fit]]:
     states = np.concatenate([data.before + 1, np.setdiff1d(data.before, data.before[~terminal] + 1)])
     is_final = np.arange(len(states)) < len(terminal)
     is_final[is_final] = terminal
+    actions = frozenset(transition.action.name for transition in data.transitions if transition.terminal)
+    scope = scopes[setting := Setting((), actions)]
+    steps = _target(setting, scope, terminal[scope.table.variable(TIME).astype(int)])
+    by_step = fitting.fit(steps, thorough=False)
+    obvious = by_step.certain and by_step.length < _OBVIOUS
     scope = scopes.over(Table(data, states), [])
-    by_state = fitting.fit(_target(Setting((), frozenset()), scope, is_final))
+    by_state = fitting.fit(_target(Setting((), frozenset()), scope, is_final), thorough=not obvious)
     condition = by_state.context([n for n, entry in enumerate(by_state.entries) if not entry.idle])
     if by_state.certain and by_state.length < 4 * _FINAL:
         return [condition], []
-    actions = frozenset(transition.action.name for transition in data.transitions if transition.terminal)
-    scope = scopes[setting := Setting((), actions)]
-    by_step = fitting.fit(_target(setting, scope, terminal[scope.table.variable(TIME).astype(int)]))
+    by_step = by_step if obvious else fitting.fit(steps)
     if by_state.certain and not (by_step.certain and by_step.length + _FINAL < by_state.length):
         return [condition], []
     return [], [by_step]

@@ -23,6 +23,8 @@ STEADY = 0.7
 """The share of an action's changes to a number that must be one step, for that to be the action's."""
 LEANING = 0.3
 """How much more of an action's changes must go its way than those of other actions do."""
+SURE = 3.0
+"""The standard deviations by which they must do so: what wanders at random leans some way under every action."""
 
 
 def moves_in(data: Dataset) -> Moves:
@@ -103,7 +105,8 @@ def _leanings(by_action: dict[str, Counter[Step]], taken: Counter[str]) -> Itera
         agreement = {step: sum(rate * _cosine(step, other) for other, rate in excess.items()) for step in excess}
         if agreement:
             best, total = max(agreement, key=lambda step: agreement[step] + excess[step]), sum(own.values())
-            if excess[best] > 0 and agreement[best] > LEANING * total / sqrt(len(own)):
+            variance = sum((own[step] - excess[step]) * _cosine(best, step) ** 2 for step in own) / taken[action]
+            if excess[best] > 0 and agreement[best] > max(LEANING * total / sqrt(len(own)), SURE * sqrt(variance)):
                 yield action, (best, agreement[best])
 
 
