@@ -85,7 +85,7 @@ def _slot_fits(slot: Slot, fitting: Fitting) -> list[Fit]:
     if not slot.changed.any():
         return []
     target = target_of(slot, fitting.scopes, fitting.budget)
-    moving = _random_moves(target, slot, fitting) if has_several_moves(target) else None
+    moving = _random_moves(target, slot, fitting) if has_several_moves(target, slot) else None
     if moving and slot.changed[_left_to_chance(moving)].sum() > slot.changed.sum() / 2:
         return [moving]
     fits = _plain_fits(target, slot, fitting)

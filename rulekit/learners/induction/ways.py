@@ -7,15 +7,17 @@ import numpy as np
 
 from rulekit.learners.induction.changes import Slot, same
 from rulekit.learners.induction.dataset import Column, Mask
-from rulekit.learners.induction.evaluate import equal, known
+from rulekit.learners.induction.evaluate import distinct, equal, known
 from rulekit.learners.induction.fitting import Fitting
 from rulekit.learners.induction.grammar.scope import Term
 from rulekit.learners.induction.outcomes import Candidate
 from rulekit.learners.induction.scopes import STEP
+from rulekit.learners.induction.steps import OFFSET, constant
 from rulekit.learners.induction.targets import Fit, Target, nothing
 from rulekit.logic.formulas import TRUE, Const, Expr, Neg, Options, Var, Variable
 from rulekit.logic.rules import Assign, Choose, When
 from rulekit.logic.substitution import free_variables, substitute
+from rulekit.logic.types import Int
 
 WAY = "the way"
 CHOICE = 2.0
@@ -23,11 +25,10 @@ _COMMON = 0.03
 _MOST_ROWS = 1_000
 
 
-def has_several_moves(target: Target) -> bool:
-    """Whether no one move accounts for nearly all changes."""
-    changed = target.rows & (target.candidates[0].likelihood == 0)
-    moves = [candidate for candidate in target.candidates if any(_way_of(candidate))]
-    return len(moves) > 1 and max(move.likelihood[changed].mean() for move in moves) < 1 - _COMMON
+def has_several_moves(target: Target, slot: Slot) -> bool:
+    """Whether there are several common moves, and no one effect accounts for nearly all changes."""
+    best = max(candidate.likelihood[slot.changed].mean() for candidate in target.candidates)
+    return bool(best < 1 - _COMMON) and len([*_common_moves(slot)]) > 1
 
 
 def with_guarded_moves(fit: Fit, slot: Slot, fitting: Fitting) -> Target | None:
@@ -35,15 +36,9 @@ def with_guarded_moves(fit: Fit, slot: Slot, fitting: Fitting) -> Target | None:
     target = fit.target
     random = [entry for entry in fit.entries if len(entry.distribution.weights) > 1]
     numbers = {number for entry in random for number in entry.distribution.weights if number}
-    if not any(STEP in target.candidates[number].names for number in numbers):
-        numbers = (
-            {n for n, c in enumerate(target.candidates) if n and c.likelihood[slot.changed].mean() > _COMMON}
-            if random
-            else numbers
-        )
-    moves = [
-        (target.candidates[number], way) for number in sorted(numbers) for way in _way_of(target.candidates[number])
-    ]
+    stepping = any(STEP in target.candidates[number].names for number in numbers)
+    candidates = [target.candidates[number] for number in sorted(numbers)] if stepping else _common_moves(slot)
+    moves = [(candidate, way) for candidate in candidates for way in _way_of(candidate)]
     rows = np.flatnonzero(
         slot.changed & np.logical_or.reduce([np.zeros(len(slot.rows), bool), *(e.rows for e in random)])
     )
@@ -60,6 +55,15 @@ def with_guarded_moves(fit: Fit, slot: Slot, fitting: Fitting) -> Target | None:
     choices = _choices(slot, moves, guard, possible)
     extended = replace(target, candidates=[*target.candidates, *(added if guard != TRUE else ()), *choices])
     return replace(extended, paid=price)
+
+
+def _common_moves(slot: Slot) -> Iterator[Candidate]:
+    """Taken from the data, since in a small level the places themselves may crowd moves out of the candidates."""
+    moved = (slot.new - slot.old).reshape(len(slot.rows), -1)
+    for step, count in distinct(moved[slot.changed]) if isinstance(slot.term.type, Int) else ():
+        if count > _COMMON * slot.changed.sum() and known(step).all():
+            move = Assign("+=", slot.term.expr, constant(tuple(map(int, step))))
+            yield Candidate((move,), OFFSET + 1, slot.term.names, (moved == step).all(axis=1).astype(float))
 
 
 def _way_of(candidate: Candidate) -> Iterator[Expr]:
