@@ -223,16 +223,13 @@ class Table:
         ]
         if atoms:
             return self._facts(max(atoms, key=lambda atom: sum(map(closed, atom.arguments))), unbound)
-        keyed: dict[str, list[Expr]] = {
-            name: [
-                test
-                for test in tests
-                if (isinstance(test, f.In) or (isinstance(test, f.Compare) and test.op == "=" and test.right != f.NONE))
-                and _is_column_of(name, _sides(test)[0])
-                and all(map(closed, _sides(test)[1:]))
-            ][:1]
-            for name in unbound
-        }
+        equalities: list[Expr] = [
+            test
+            for test in tests
+            if (isinstance(test, f.In) or (isinstance(test, f.Compare) and test.op == "=" and test.right != f.NONE))
+            and all(map(closed, _sides(test)[1:]))
+        ]
+        keyed = {name: [test for test in equalities if _is_column_of(name, _sides(test)[0])][:1] for name in unbound}
         name = max(unbound, key=lambda name: len(keyed[name]))
         return *self._objects(unbound[name], *keyed[name]), keyed[name]
 

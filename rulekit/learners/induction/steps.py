@@ -106,7 +106,11 @@ def _leanings(by_action: dict[str, Counter[Step]], taken: Counter[str]) -> Itera
         if agreement:
             best, total = max(agreement, key=lambda step: agreement[step] + excess[step]), sum(own.values())
             variance = sum((own[step] - excess[step]) * _cosine(best, step) ** 2 for step in own) / taken[action]
-            if excess[best] > 0 and agreement[best] > max(LEANING * total / sqrt(len(own)), SURE * sqrt(variance)):
+            least = max(LEANING * total / sqrt(len(own)), SURE * sqrt(variance))
+            # Jumps to one place run in all sorts of slants, none of which is a step.
+            share = by_action[action][best] / by_action[action].total()
+            plausible = np.count_nonzero(best) == 1 or share > STEADY * (max(map(abs, best)) > pitch)
+            if plausible and excess[best] > 0 and agreement[best] > least:
                 yield action, (best, agreement[best])
 
 

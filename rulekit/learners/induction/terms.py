@@ -35,6 +35,8 @@ _LEAVES, _DEEP_LEAVES = 20, 10
 _DEEP_SAMPLE, _PAIRS = 24, 600
 _ROUNDING = 1e-9
 _ALIKE = 3
+_SENTINEL = 0.4
+"""A place that takes this share of all changes has a meaning, such as "off the board", and is not just a place."""
 _KEPT = 24
 """The best proposals of each batch, which are then tried on all rows."""
 
@@ -76,9 +78,10 @@ class TermSearch:
 
     def constants(self) -> Iterator[Proposal]:
         place = PLACE * (self._slot.term.is_vector and len(self._values) > 1)
-        price = CONSTANT + log(max(1, len(self._values))) + place + self.numeric / 2
-        for value, _ in self._values[: constants.EFFECTS] if not self._slot.term.classes else ():
-            yield Proposal(":=", self._constant(value, 0.3 if self._type == BOOL else price))
+        price = CONSTANT + log(max(1, len(self._values))) + self.numeric / 2
+        for value, count in self._values[: constants.EFFECTS] if not self._slot.term.classes else ():
+            own = price + place * (count < _SENTINEL * len(self._rows))
+            yield Proposal(":=", self._constant(value, 0.3 if self._type == BOOL else own))
         for delta, _ in self._deltas[: constants.EFFECTS]:
             op: Assignment = "-=" if np.ndim(delta) == 0 and delta < 0 else "+="
             yield Proposal(op, self._constant(abs(delta) if op == "-=" else delta, CONSTANT + log(len(self._deltas))))

@@ -14,7 +14,7 @@ from rulekit.learners.induction.outcomes import Candidate
 from rulekit.learners.induction.scopes import STEP
 from rulekit.learners.induction.steps import OFFSET, constant
 from rulekit.learners.induction.targets import Fit, Target, nothing
-from rulekit.logic.formulas import TRUE, Const, Expr, Neg, Options, Var, Variable
+from rulekit.logic.formulas import TRUE, Apply, Attr, Const, Expr, Index, Neg, Options, Var, Variable
 from rulekit.logic.rules import Assign, Choose, When
 from rulekit.logic.substitution import free_variables, substitute
 from rulekit.logic.types import Int
@@ -59,10 +59,12 @@ def with_guarded_moves(fit: Fit, slot: Slot, fitting: Fitting) -> Target | None:
 
 def _common_moves(slot: Slot) -> Iterator[Candidate]:
     """Taken from the data, since in a small level the places themselves may crowd moves out of the candidates."""
+    if not (isinstance(slot.term.type, Int) and isinstance(place := slot.term.expr, Attr | Apply | Index)):
+        return
     moved = (slot.new - slot.old).reshape(len(slot.rows), -1)
-    for step, count in distinct(moved[slot.changed]) if isinstance(slot.term.type, Int) else ():
-        if count > _COMMON * slot.changed.sum() and known(step).all():
-            move = Assign("+=", slot.term.expr, constant(tuple(map(int, step))))
+    for step, count in distinct(moved[slot.changed]):
+        if count > _COMMON * slot.changed.sum():
+            move = Assign("+=", place, constant(tuple(map(int, step))))
             yield Candidate((move,), OFFSET + 1, slot.term.names, (moved == step).all(axis=1).astype(float))
 
 

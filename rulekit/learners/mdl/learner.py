@@ -25,9 +25,11 @@ KEPT = 100_000
 PAUSE = 24
 """`update` lets at least so many transitions pass between two fits,"""
 GROWTH = 0.4
-"""and this share of the data while the rules are exact;"""
-GROWTH_UNDER_CHANCE = 2.0
-"""otherwise this."""
+"""and this share of the data after a surprise;"""
+GROWTH_UNDER_CHANCE = 4.0
+"""or this, without one or where chance rules,"""
+CHANCE_RULES = 0.25
+"""which is when inexact rules have missed this share of the transitions since the last fit."""
 DRIFT = 0.1
 """Probabilities are worked out anew when the data has grown by this share."""
 
@@ -46,7 +48,7 @@ class Mdl(Learner):
         self._transitions: list[Transition] = []
         self._fit = Fit(Evidence(Model(Schema())))
         self._schema = self._watcher.schema()
-        self._seen = self._fitted = 0
+        self._seen = self._fitted = self._missed = 0
         self._surprised = signature is not None
         self._budget = Budget()
         self._shown: Model | None = None
@@ -78,7 +80,9 @@ class Mdl(Learner):
         if not self._surprised:
             self._fit.evidence.see(transition)
             self._shown = None
-        pause = max(PAUSE, self._fitted * (GROWTH if self._exact else GROWTH_UNDER_CHANCE))
+        self._missed += not foreseen
+        random = not self._exact and self._missed > CHANCE_RULES * (self._seen - self._fitted)
+        pause = max(PAUSE, self._fitted * (GROWTH if self._surprised and not random else GROWTH_UNDER_CHANCE))
         if (self._surprised or not self._exact) and self._seen >= self._fitted + pause:
             self._refit()
         return foreseen
@@ -138,7 +142,8 @@ class Mdl(Learner):
         if not (self._budget.spent and self._fit.evidence.model.rules):
             self.revision += _conditions(fit.evidence.model) != _conditions(self._fit.evidence.model)
             self._fit, self._shown = fit, None
-        self._schema, self._fitted, self._surprised, self._budget.status = seen, self._seen, False, ""
+        self._schema, self._fitted, self._missed = seen, self._seen, 0
+        self._surprised, self._budget.status = False, ""
         if self._budget.interrupted:
             raise KeyboardInterrupt
 
