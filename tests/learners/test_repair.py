@@ -315,3 +315,8 @@ def test_past_the_deadline_nothing_is_searched_and_that_is_said():
     repair = Repair(text := spoiled(COUNTER, ":= 0", ":= 1")).fit(played(COUNTER))
     repair.deadline = time.monotonic() - 1
     assert repair.text() == text and "cut short" in repair.remarks()[0]
+
+
+def test_a_model_that_keeps_its_tests_in_rules_gets_no_precondition(examples):
+    text = rulekit.repair(examples / "lift.rules", examples / "lift.csv").text
+    assert "requires" not in text and "if not at_the_top(lift) and not lift.open" in text

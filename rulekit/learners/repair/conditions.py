@@ -81,6 +81,8 @@ def _places(statement: Statement, bindings: Bindings) -> Iterator[_Place]:
         users = sum(statement.name in calls(each) for each in statements_of(bindings.model))
         price = -0.1 if users > 1 else 0.1
     elif isinstance(statement, ActionType):
+        if all(a.requires == TRUE for a in bindings.model.schema.actions) and not uses_preconditions(bindings.model):
+            return iter(())  # The author keeps every test in a rule.
         price = -0.1 if uses_preconditions(bindings.model) else 2.0
 
     def places(site: Site) -> Iterator[_Place]:
