@@ -16,7 +16,13 @@ NID_RULES = 1_000
 """The rules of one NID action, each of which must be compared with all others."""
 
 DRAWN_OBJECTS = 250_000
-"""The objects of a drawn level."""
+"""The objects of a drawn level, or of a frame."""
+
+FRAME_CELLS = 65_536
+"""The cells of a frame."""
+
+FRAME_KINDS = 255
+"""The kinds of a legend or an array."""
 
 LINE_BYTES = 32 * 2**20
 """One line of a streamed file: a recording or a log."""

@@ -57,7 +57,7 @@ class _Audit:
         self._steps += 1
         self._span = transition.span
         self._see_spelling("actions", transition.action.name)
-        changes = [*transition.changed_objects()]
+        changes = [] if transition.state.is_frame else [*transition.changed_objects()]
         self._deletions += any(after is None for _, after in changes)
         for kind, example in (_identity_trouble(transition, changes) | self._other_result(transition)).items():
             self._counts[kind] += 1
@@ -79,7 +79,8 @@ class _Audit:
 
     def _other_result(self, transition: Transition) -> dict[str, str]:
         situation = self._digest(transition.state) + hash(repr(transition.action))
-        arrivals = new_objects(transition.next, transition.state)  # They mostly come from outside, and are no fault.
+        # New objects mostly come from outside, and are no fault. In a frame, all that moved is new.
+        arrivals = [] if transition.state.is_frame else new_objects(transition.next, transition.state)
         result = self._digest(transition.next.updated(delete=arrivals) if arrivals else transition.next)
         result += transition.terminal
         if situation not in self._results and len(self._results) < _MOST_SITUATIONS:

@@ -96,9 +96,10 @@ def _read(path: Path, model: Model | None, grid: float | None) -> Iterator[Trans
 
         transitions = read_trajectory(path, model)
     elif kind in (".json", ".jsonl", ".ndjson") or (kind not in TABLE_KINDS and start.startswith(("{", "["))):
+        from rulekit.formats.frames import holds_frames, read_frames
         from rulekit.formats.recordings import read_recording
 
-        transitions = read_recording(path, grid)
+        transitions = read_frames(path) if holds_frames(path) else read_recording(path, grid)
     else:
         from rulekit.formats.logs import read_log
 

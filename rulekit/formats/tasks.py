@@ -22,6 +22,8 @@ def read_task_data(path: PathLike) -> tuple[Any, str | None, Span]:
         raise RulekitError("this JSON is nested too deep, or has a number too large", Span(str(path), 1)) from None
     if isinstance(data, list):
         data = {"state": data}
+    if isinstance(data, dict) and "grid" in data and "state" not in data:
+        data = {"state": {key: data[key] for key in ("legend", "grid") if key in data}, "goal": data.get("goal")}
     if not isinstance(data, dict) or "state" not in data:
         raise RulekitError('a task is {"state": [...], "goal": "..."}, in lower case', Span(str(path), 1))
     goal = data.get("goal")

@@ -11,6 +11,8 @@ from rulekit import limits
 from rulekit.errors import RulekitError, warn
 from rulekit.logic.numbers import Exact, exact, plain_number
 from rulekit.logic.types import Value
+from rulekit.runtime.frames import check_sizes
+from rulekit.runtime.legends import Legend, as_frame
 from rulekit.runtime.state import Entry, Fact, Id, Object, State
 from rulekit.runtime.transition import Action, Transition
 
@@ -24,6 +26,10 @@ ActionLike = Action | str | int | Sequence[Any]
 def as_state(data: StateLike) -> State:
     if isinstance(data, State):
         return data
+    if isinstance(data, Mapping) and "grid" in data and "objects" not in data:
+        return as_frame(data["grid"], None if data.get("legend") is None else Legend(data["legend"]))
+    if getattr(data, "ndim", 0) > 1:
+        return as_frame(data, None)
     parts: Mapping[str, Any] = data if isinstance(data, Mapping) else {"objects": data}
     objects, facts, values = parts.get("objects"), parts.get("facts") or (), parts.get("values")
     if not isinstance(objects, list | tuple) or not isinstance(facts, list | tuple | set):
@@ -167,7 +173,9 @@ def as_transition(item: Any) -> Transition:
             ended, reward = any(rest), None
         case _:
             raise RulekitError('a transition is (state, action, next) or {"state": ..., "action": ..., "next": ...}')
-    return Transition(as_state(state), as_action(action), as_state(after), ended, as_reward(reward))
+    state, after = as_state(state), as_state(after)
+    check_sizes(state, after)
+    return Transition(state, as_action(action), after, ended, as_reward(reward))
 
 
 def plain_state(state: State, like: Any = None) -> Any:

@@ -23,6 +23,11 @@ Column = tuple[str, int | None]
 Shape = frozenset[tuple[str, int | type]]
 """The names of an object's attributes, each with its vector's size or its value's Python type."""
 
+GRID_ID = "the grid"
+"""The id that marks the object which has a frame's `size`."""
+GRID_CLASSES = ("grid", "grid_size")
+"""That object's class is the first of these that is not the name of a kind."""
+
 
 class Object:
     """A thing with an id, a class and attributes. Never change one: `updated` gives a new one."""
@@ -211,6 +216,19 @@ class State:
     @property
     def values(self) -> list[Entry]:
         return [(name, *row, value) for name, table in self.functions.items() for row, value in table.by_row.items()]
+
+    @property
+    def grid(self) -> Object | None:
+        """The object that has a frame's `size`: its width and height. None if this is no frame."""
+        for cls in GRID_CLASSES:
+            if cls in self.groups and (grid := self.groups[cls].by_id.get(GRID_ID)):
+                return grid
+        return None
+
+    @property
+    def is_frame(self) -> bool:
+        """Whether the objects only tell which kinds each cell holds, so that their ids mean nothing."""
+        return self.grid is not None
 
     def value(self, function: str, *arguments: Id) -> Any:
         """What a function gives for the objects with these ids; None if it is unset."""

@@ -1,0 +1,106 @@
+"""Frames as plain data: rows of signs with a legend, or arrays."""
+
+import reprlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rulekit import limits
+from rulekit.errors import RulekitError, counted
+from rulekit.runtime.frames import Cell, frame_of
+from rulekit.runtime.state import State
+
+
+class Legend:
+    """The kinds that each sign stands for. A sign of an array is a number, or the number of a channel."""
+
+    def __init__(self, data: Any) -> None:
+        if not isinstance(data, Mapping | list | tuple):
+            raise RulekitError(f'a legend is such as {{".": [], "#": ["wall"]}}, not {reprlib.repr(data)}')
+        entries = data.items() if isinstance(data, Mapping) else enumerate(data)
+        self.kinds_of = {str(sign): _kinds(sign, kinds) for sign, kinds in entries}
+        self.kinds = [*dict.fromkeys(kind for kinds in self.kinds_of.values() for kind in kinds)]
+        _check_kinds(len(self.kinds))
+        self._signs_of = {kind: {s for s, kinds in self.kinds_of.items() if kind in kinds} for kind in self.kinds}
+
+    def frame(self, grid: Any) -> State:
+        """The frame that rows of signs show, or an array."""
+        if not (isinstance(grid, list | tuple) and grid and all(isinstance(row, str) for row in grid)):
+            return _array_frame(grid, self)
+        size, text = _size(grid), "".join(grid)
+        signs = set(text)
+        if unknown := signs - self.kinds_of.keys():
+            y, x = divmod(first := min(map(text.index, unknown)), size[0])
+            raise RulekitError(f"the legend lacks the sign {text[first]!r}, in row {y + 1} and column {x + 1}")
+        masks = dict.fromkeys(self.kinds, b"")
+        for kind, own in self._signs_of.items():
+            if not own.isdisjoint(signs):
+                masks[kind] = text.translate({ord(sign): sign in own for sign in signs}).encode()
+        return frame_of(size, masks)
+
+
+def as_frame(grid: Any, legend: Legend | None) -> State:
+    if legend:
+        return legend.frame(grid)
+    if isinstance(grid, list | tuple) and any(isinstance(row, str) for row in grid):
+        raise RulekitError('rows of signs need a legend such as "legend": {".": [], "#": ["wall"]}')
+    return _array_frame(grid, None)
+
+
+def _array_frame(grid: Any, legend: Legend | None) -> State:
+    """Height x width of integers, or with a last axis of boolean channels. Without a legend, 3 is `kind3`.
+
+    The integer 0 is an empty cell unless the legend says otherwise.
+    """
+    import numpy
+
+    if isinstance(grid, list | tuple) and all(isinstance(row, list | tuple) for row in grid):
+        _size(grid)
+    try:
+        array = numpy.asarray(grid)
+    except ValueError:
+        array = numpy.asarray(None)
+    if array.ndim not in (2, 3) or array.dtype.kind not in ("biufU" if legend and array.ndim == 2 else "biuf"):
+        raise RulekitError("a grid is a list of rows of signs, or an array: height x width, or x channels as well")
+    size = _size(array)
+    if array.ndim == 3:
+        _check_kinds(array.shape[2])
+        if ((array != 0) & (array != 1)).any():
+            raise RulekitError("the channels of a frame hold only 0 and 1; give other numbers as height x width")
+        layers = {str(n): array[:, :, n] != 0 for n in range(array.shape[2])}
+    else:
+        values = numpy.unique(array).tolist()
+        if any(isinstance(value, float) and not value.is_integer() for value in values):
+            raise RulekitError("the cells of a frame hold whole numbers")
+        _check_kinds(len(values) - (0 in values))
+        shown = [value for value in values if value != 0 or (legend and "0" in legend.kinds_of)]
+        layers = {value if isinstance(value, str) else str(int(value)): array == value for value in shown}
+    legend = legend or Legend({sign: f"kind{sign}".replace("-", "_") for sign in layers})
+    masks = dict.fromkeys(legend.kinds, numpy.zeros(array.shape[:2], bool))
+    for sign, layer in layers.items():
+        if sign not in legend.kinds_of:
+            raise RulekitError(f"the legend lacks the {'channel' if array.ndim == 3 else 'sign'} {sign}")
+        for kind in legend.kinds_of[sign]:
+            masks[kind] = masks[kind] | layer
+    return frame_of(size, {kind: mask.tobytes() for kind, mask in masks.items()})
+
+
+def _kinds(sign: object, data: Any) -> tuple[str, ...]:
+    kinds = [data] if isinstance(data, str) else [] if data is None else data
+    if not isinstance(kinds, list | tuple) or not all(isinstance(k, str) and k and k.isprintable() for k in kinds):
+        raise RulekitError(f'the sign {sign!r} stands for a list of names such as ["wall"], not {reprlib.repr(data)}')
+    return tuple(dict.fromkeys(kinds))
+
+
+def _check_kinds(count: int) -> None:
+    if count > limits.FRAME_KINDS:
+        raise RulekitError(f"these are {count:,} kinds, and a frame may have {limits.FRAME_KINDS}")
+
+
+def _size(rows: Sequence[Sequence[Any]] | Any) -> Cell:
+    width = len(rows[0]) if len(rows) else 0
+    for y, row in enumerate(rows, 1):
+        if len(row) != width:
+            raise RulekitError(f"row {y} of this grid has {counted(len(row), 'cell')}, but row 1 has {width:,}")
+    if not 0 < width * len(rows) <= limits.FRAME_CELLS:
+        raise RulekitError(f"this grid has {width * len(rows):,} cells, and a frame has 1 to {limits.FRAME_CELLS:,}")
+    return width, len(rows)
