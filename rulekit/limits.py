@@ -48,6 +48,9 @@ NUMBER_BITS = 4_096
 LINE_CELLS = 1_000
 """The cells that `first` looks at. If the condition holds at none of them, it has no value."""
 
+STAGES = 100
+"""The highest stage of a rule."""
+
 VECTOR_SIZE = 1_000
 """The components of a vector."""
 

@@ -1,6 +1,6 @@
 """Random well-typed models over one small schema."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from rulekit.logic import formulas as f
@@ -66,6 +66,7 @@ class Features:
     value_recursion: bool = False
     several_parents: bool = False
     mortal_names: bool = False
+    stages: bool = False
 
 
 def random_value(type, rng):
@@ -133,6 +134,9 @@ class Maker:
             tuple(self.functions),
         )
         rules = tuple(self.rule() for _ in range(self.rng.randint(1, 3)))
+        if can.stages:
+            rules = tuple(replace(rule, stage=4 if rule.stochastic else self.pick(1, 2, 4)) for rule in rules)
+            rules += (self.certain_rule(),)
         endings = (r.Ending(self.condition({}, 2)),) if can.endings and self.rng.random() < 0.3 else ()
         return checked(Model(schema, tuple(self.definitions), rules, endings))
 
@@ -320,6 +324,11 @@ class Maker:
             depth and self.can.forall_effects and for_each,
         )()
         return r.When(effect, self.condition(scope, 1)) if self.rng.random() < 0.25 else effect
+
+    def certain_rule(self):
+        can, self.can = self.can, replace(self.can, chance=False)
+        rule, self.can = self.rule(), can
+        return replace(rule, stage=self.pick(1, 2))
 
     def rule(self):
         go, wait, push = r.Trigger("go"), r.Trigger("wait"), r.Trigger("push", ("t",))

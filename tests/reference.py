@@ -49,6 +49,12 @@ def present(value):
     return value
 
 
+def spent(write):
+    """A write of an earlier stage, of which only a reward or an `end` is still to count."""
+    kind, place, value = write
+    return {"reward": kind, "end": kind, "create": "created"}.get(kind), place, value
+
+
 class Reference:
     def __init__(self, model, state):
         self.model, self.state = model, state
@@ -205,6 +211,11 @@ class Reference:
         return [("set", (*place, n), v) for n, v, written in parts if op == ":=" or written != f.Const(0)]
 
     def after(self, writes):
+        """The state after the writes of all stages. A `stage` item holds what the earlier ones left."""
+        reached = next((value for kind, _, value in reversed(writes) if kind == "stage"), self)
+        return self.normal(reached.written(writes))
+
+    def written(self, writes):
         objects = [*self.state.objects, *(new for kind, _, new in writes if kind == "create")]
         held = {thing.id: dict(thing.attributes) for thing in objects} | {
             None: {e[:-1]: e[-1] for e in self.state.values}
@@ -222,7 +233,7 @@ class Reference:
         facts = [fact for fact in (set(self.state.facts) - removed) | added if gone.isdisjoint(fact[1:])]
         entries = [(*key, value) for key, value in held[None].items() if gone.isdisjoint(key[1:])]
         objects = [Object(o.id, o.cls, held[o.id]) for o in objects if o.id not in gone]
-        return self.normal(self.renamed(State.of(objects, facts, entries), dict.fromkeys(gone)))
+        return self.renamed(State.of(objects, facts, entries), dict.fromkeys(gone))
 
     def renamed(self, state, ids):
         schema = self.model.schema
@@ -271,16 +282,28 @@ class Reference:
         constants = {constant.name: constant.value.value for constant in declared.constants}
         if not self.holds(declared.requires, constants | {p.name: a for p, a in zip(declared.parameters, arguments)}):
             return None
+        *earlier, last = sorted({rule.stage for rule in self.model.rules if rule.trigger(action.name)}) or [1]
+        reached, past = self, []
         try:
-            return [
-                [*self.outcomes(rule, env)]
-                for rule in self.model.rules
-                if (trigger := rule.trigger(action.name))
-                for env in self.bindings(rule.variables, constants | dict(zip(trigger.arguments, arguments)))
-                if self.holds(rule.context, env)
-            ]
+            for stage in earlier:
+                firings = [writes for [(_, writes)] in reached.stage(stage, action, constants)]
+                reached = Reference(self.model, reached.written([write for writes in firings for write in writes]))
+                reached.serials = self.serials
+                past += [[(1, [*map(spent, writes), ("stage", None, reached)])] for writes in firings]
+            return past + reached.stage(last, action, constants)
         except Undefined:
             return None
+
+    def stage(self, number, action, constants):
+        arguments = [self.state.find(id) for id in action.arguments]
+        return [
+            [*self.outcomes(rule, env)]
+            for rule in self.model.rules
+            if rule.stage == number and (trigger := rule.trigger(action.name))
+            if all(arguments) or not trigger.arguments
+            for env in self.bindings(rule.variables, constants | dict(zip(trigger.arguments, arguments)))
+            if self.holds(rule.context, env)
+        ]
 
     def outcomes(self, rule, env):
         chances = [Fraction(self.value(o.term, env) if o.term else o.probability) for o in rule.outcomes]

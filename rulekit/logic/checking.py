@@ -36,6 +36,7 @@ def checked(theory: T) -> T:
     """The theory with every name and every `object` resolved, or an error at its first mistake."""
     _check_declarations(theory)
     theory = _typed(_with_constant_values(with_explicit_classes(theory, theory)), deleted=())
+    _check_chance_comes_last(theory)
     deleted = deleted_classes(theory)
     for _, cls, name in (f for f in references_to(deleted, theory) if f.kind == "attribute"):
         if not (attribute := theory.schema.declared(cls)[name]).optional:
@@ -45,6 +46,15 @@ def checked(theory: T) -> T:
         theory = _typed(theory, deleted)
     refuse_oversized([*theory.schema.actions, *theory.rules, *theory.endings], theory)
     return theory
+
+
+def _check_chance_comes_last(theory: Theory) -> None:
+    """A stage that read what chance has drawn would tie the factors of a prediction together."""
+    for action, rules in theory.rules_about.items() if theory.staged else ():
+        last = max(theory.stages_of(action), default=1)
+        for rule in (rule for rule in rules if rule.stage < last and rule.stochastic):
+            message = f"only the last stage of an action may draw by chance: this rule is at stage {rule.stage}"
+            raise RulekitError(f"{message}, and `{action}` goes on to stage {last}", rule.span)
 
 
 def _with_constant_values(theory: T) -> T:
@@ -183,6 +193,8 @@ def _check_recursion(definition: Definition, result: Type, group: tuple[Definiti
 
 def checked_rule(rule: Rule, theory: Theory, typer: Typer) -> Rule:
     _check_triggers(rule, theory.schema)
+    if not 1 <= rule.stage <= limits.STAGES:
+        raise RulekitError(f"stages go from 1 to {limits.STAGES}, and this is {rule.stage}", rule.span)
     arguments = rule_arguments(rule, theory)
     refuse_repeats("variable", [*arguments, *rule.variables])
     scope = typer.with_objects(rule.variables, typer.with_variables([*rule_constants(rule, theory), *arguments], {}))

@@ -64,8 +64,9 @@ def _statement(node: Node) -> list[str]:
             return _headed(node, f"define {show_name(name)}({listed(parameters)}) =", "", body)
         case Ending(condition):
             return _headed(node, "ends when", "", condition)
-        case Rule(triggers, variables, context, outcomes):
-            head = f"rule {listed(triggers) or '*'}" + (f" for {listed(variables)}" if variables else "")
+        case Rule(triggers, variables, context, outcomes, stage):
+            head = f"rule {listed(triggers) or '*'}" + f" at stage {stage}" * (stage != 1)
+            head += f" for {listed(variables)}" if variables else ""
             bare = context == TRUE and not _has_comments([context])
             return _line(node, head) + ([] if bare else _condition("if ", context)) + _outcomes(outcomes)
     raise TypeError(f"{type(node).__name__} is not a statement")

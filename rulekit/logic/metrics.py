@@ -125,7 +125,9 @@ def _with_costs(rule: Rule, metric: Metric) -> list[Rule]:
                 else:
                     own, context = tuple(v for v in bound if v not in spare), all_of([rule.context, guard])
                     further.append(
-                        Rule(rule.triggers, own, Exists(spare, context), (Outcome((cost,)),), span=rule.span)
+                        Rule(
+                            rule.triggers, own, Exists(spare, context), (Outcome((cost,)),), rule.stage, span=rule.span
+                        )
                     )
         outcomes.append(replace(outcome, effects=(*outcome.effects, *costs)))
     return [replace(rule, outcomes=tuple(outcomes)), *further]

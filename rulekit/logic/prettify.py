@@ -209,13 +209,14 @@ def _merged(rules: Sequence[Rule]) -> list[Rule]:
     """Certain rules with one head and one context are one rule; so are rules that differ only in their actions."""
     by_head: dict[object, Rule] = {}
     for n, rule in enumerate(rules):
-        head = n if rule.stochastic else (rule.triggers, frozenset(rule.variables), frozenset(conjuncts(rule.context)))
+        firings = rule.triggers, rule.stage, frozenset(rule.variables), frozenset(conjuncts(rule.context))
+        head = n if rule.stochastic else firings
         if first := by_head.get(head):
             rule = replace(first, outcomes=(Outcome(first.outcomes[0].effects + rule.outcomes[0].effects),))
         by_head[head] = rule
     by_body: dict[object, Rule] = {}
     for n, rule in enumerate(by_head.values()):
-        body: object = (rule.triggers[:1] and rule.triggers[0].arguments, rule.variables, rule.context, rule.outcomes)
+        body: object = (rule.triggers[:1] and rule.triggers[0].arguments, replace(rule, triggers=()))
         if first := by_body.get(body):
             if (
                 first.triggers

@@ -150,6 +150,8 @@ class Rule(Node):
     variables: tuple[Variable, ...]
     context: Expr
     outcomes: tuple[Outcome, ...]
+    stage: int = 1
+    """A step applies its action's stages in rising order. Each reads the state that the one before left."""
 
     def trigger(self, action: str) -> Trigger | None:
         """How the rule names this action's arguments, or None if it is not about the action."""
@@ -223,6 +225,14 @@ class Theory(Node):
             for name in [trigger.action for trigger in rule.triggers] or about:
                 about.get(name, []).append(rule)
         return about
+
+    def stages_of(self, action: str) -> list[int]:
+        """The stages in which an action has rules, in rising order."""
+        return sorted({rule.stage for rule in self.rules_about.get(action, ())})
+
+    @cached_property
+    def staged(self) -> bool:
+        return any(rule.stage > 1 for rule in self.rules)
 
     @property
     def stochastic(self) -> bool:

@@ -68,6 +68,8 @@ def _name(node: Node) -> str | None:
             return f"`{type(node).__name__.lower()}`"
         case r.Reward(cost=cost):
             return "`cost`" if cost else "`reward`"
+        case r.Rule() if node.stage != 1:
+            return "`at stage`"
         case r.Outcome() if node.term:
             return "a probability that is a term"
         case r.Outcome(spelling="else"):

@@ -98,6 +98,12 @@ class Changes:
         changes._ids = self._ids or self.ids
         return changes
 
+    def carried(self, start: State) -> "Changes":
+        """No writes yet, for the next stage of a step from `start`. The reward and the ending so far stay."""
+        changes = Changes()
+        changes.reward, changes.ends, changes._ids = self.reward, self.ends, self._ids or FreshIds(start)
+        return changes
+
 
 class Discarded(Changes):
     """Changes that keep no write, and so never conflict."""

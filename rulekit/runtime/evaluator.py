@@ -1,6 +1,7 @@
 """The one evaluator: which actions apply, which rules fire, and what follows."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, reduce
 from itertools import product
 from math import prod
@@ -24,11 +25,13 @@ from rulekit.runtime.effects import writer
 from rulekit.runtime.factors import Draw
 from rulekit.runtime.joins import Env, Undefined
 from rulekit.runtime.prediction import Prediction
-from rulekit.runtime.state import NO_OBJECTS, State
+from rulekit.runtime.state import NO_OBJECTS, Object, State
 from rulekit.runtime.transition import Action
 
 Binding = Mapping[str, Any]
 """An `Object` or a value for each variable."""
+Arguments = list[Any] | None
+"""The objects and values of an action; None once a stage has deleted one, after which no rule that names them fires."""
 
 
 class Query(Protocol):
@@ -85,13 +88,51 @@ class _CompiledRule:
             yield p / count, reduce(Changes.absorb, picks, Changes().absorb(changes))
 
 
+class _Stage:
+    """The rules of one action that read one state."""
+
+    def __init__(self, number: int, action: ActionType, rules: list[_CompiledRule]) -> None:
+        self.number = number
+        own = [rule for rule in rules if rule.rule.stage == number]
+        self.partial = any(_may_be_undefined(rule.rule) for rule in own)
+        self.rules = [(rule, trigger.arguments) for rule in own if (trigger := rule.rule.trigger(action.name))]
+
+    def firings(self, state: State, values: Arguments) -> list[tuple[_CompiledRule, Env]]:
+        return [
+            (rule, env)
+            for rule, names in self.rules
+            if values is not None or not names
+            for env in rule.bindings(state, dict(zip(names, values or ())))
+        ]
+
+    def run(self, state: State, values: Arguments, certain: Changes) -> list[Draw] | None:
+        """Fire the rules: the certain ones write, and the others draw. None if one reads what is undefined."""
+        draws = []
+        try:
+            for rule, names in self.rules:
+                if names and values is None:
+                    continue
+                for env in rule.bindings(state, dict(zip(names, values or ())) if names else {}):
+                    if rule.sure:
+                        rule.sure(state, env, certain)
+                    else:
+                        draws.append(rule.draw(state, env, certain))
+        except Undefined:
+            return None
+        except ConflictError:  # It is none if a later effect shows that the action does not apply.
+            if not self.partial or self.run(state, values, Discarded()) is not None:
+                raise
+            return None
+        return draws
+
+
 class _CompiledAction:
     def __init__(self, action: ActionType, rules: list[_CompiledRule], compiler: Compiler) -> None:
         self.names = [parameter.name for parameter in action.parameters]
         self.classes = [compiler.schema.with_subclasses(parameter.classes) for parameter in action.parameters]
         self.requires = None if action.requires == TRUE else compiler.condition(_requires(action), self.names)
-        self.partial = any(_may_be_undefined(rule.rule) for rule in rules)
-        self.rules = [(rule, trigger.arguments) for rule in rules if (trigger := rule.rule.trigger(action.name))]
+        self.stages = [_Stage(number, action, rules) for number in sorted({r.rule.stage for r in rules}) or [1]]
+        self.partial = any(stage.partial for stage in self.stages)
 
     def arguments(self, state: State, given: Sequence[Any]) -> list[Any] | None:
         """The objects and values that the action is applied to, or None if it does not apply."""
@@ -109,19 +150,19 @@ class _CompiledAction:
                 values.append(value)
         return values if not self.requires or self.requires(state, dict(zip(self.names, values))) else None
 
-    def run(self, state: State, values: list[Any], certain: Changes) -> list[Draw] | None:
-        """Fire the rules: the certain ones write, and the others draw. None if one reads what is undefined."""
-        draws = []
-        try:
-            for rule, names in self.rules:
-                for env in rule.bindings(state, dict(zip(names, values)) if names else {}):
-                    if rule.sure:
-                        rule.sure(state, env, certain)
-                    else:
-                        draws.append(rule.draw(state, env, certain))
-        except Undefined:
-            return None
-        return draws
+
+class _Reached(NamedTuple):
+    """A stage that a step has come to, what it reads, and what the stages before it earned."""
+
+    stage: _Stage
+    state: State
+    values: Arguments
+    changes: Changes
+
+
+def _as_in(state: State, values: Arguments) -> Arguments:
+    found = [state.group(v.cls).by_id.get(v.id) if isinstance(v, Object) else v for v in values or ()]
+    return None if values is None or None in found else found
 
 
 def _may_be_undefined(rule: Rule) -> bool:
@@ -159,39 +200,40 @@ class Evaluator:
         compiled = self._action(action.name)
         if compiled is None or (values := compiled.arguments(state, action.arguments)) is None:
             return None
-        try:
-            draws = compiled.run(state, values, certain := Changes())
-        except ConflictError:  # It is none if a later effect shows that the action does not apply.
-            if not compiled.partial or compiled.run(state, values, Discarded()) is not None:
-                raise
-            return None
-        return None if draws is None else Prediction.of_draws(state, certain, draws, self._schema)
+        if len(compiled.stages) == 1:
+            draws = compiled.stages[0].run(state, values, certain := Changes())
+            return None if draws is None else Prediction.of_draws(state, certain, draws, self._schema)
+        *_, (stage, reached, current, certain) = self._cascade(compiled, state, values)
+        draws = stage.run(reached, current, certain) if stage is compiled.stages[-1] else None
+        return None if draws is None else Prediction.of_draws(reached, certain, draws, self._schema, state)
 
     def successor(self, state: State, action: Action) -> State:
         """The likeliest next state: for a deterministic model, the next state."""
         return self.predict(state, action).most_likely()
 
+    def stage_states(self, state: State, action: Action) -> dict[int, State]:
+        """The state that each of the action's stages reads, as far as the step gets; none if `requires` fails."""
+        return {reached.stage.number: reached.state for reached in self._reached(state, action)}
+
     def firings(self, state: State, action: Action) -> list[Firing]:
-        """The rules whose contexts hold, if `requires` does; even if an effect then reads what is undefined."""
-        compiled = self._action(action.name)
-        if compiled is None or (values := compiled.arguments(state, action.arguments)) is None:
-            return []
+        """The rules whose contexts hold, if `requires` does; even if an effect then reads what is undefined.
+
+        They come stage by stage, and each binds the objects of the state that its stage reads.
+        """
         return [
             Firing(rule.rule, rule.constants | {name: env[name] for name in rule.names})
-            for rule, names in compiled.rules
-            for env in rule.bindings(state, dict(zip(names, values)))
+            for stage, reached, values, _ in self._reached(state, action)
+            for rule, env in stage.firings(reached, values)
         ]
 
     def draws(self, state: State, action: Action) -> list[tuple[Rule, Draw]]:
-        """Each firing with what its outcomes write; none if the action does not apply."""
-        compiled, step = self._action(action.name), Changes()
-        if compiled is None or (values := compiled.arguments(state, action.arguments)) is None:
-            return []
+        """Each firing with what its outcomes write, stage by stage; none if the action does not apply."""
+        step = Changes().carried(state)
         try:
             return [
-                (rule.rule, rule.draw(state, env, step))
-                for rule, names in compiled.rules
-                for env in rule.bindings(state, dict(zip(names, values)))
+                (rule.rule, rule.draw(reached, env, step))
+                for stage, reached, values, _ in self._reached(state, action)
+                for rule, env in stage.firings(reached, values)
             ]
         except Undefined:
             return []
@@ -235,6 +277,23 @@ class Evaluator:
             return [given | {name: env[name] for name in names} for env in solve(state, given)]
 
         return solutions
+
+    def _cascade(self, compiled: _CompiledAction, start: State, values: Arguments) -> Iterator[_Reached]:
+        """Each stage as the step comes to it, up to one that reads what is undefined. The last is left to be run."""
+        state, changes = start, Changes().carried(start)
+        for stage in compiled.stages:
+            yield _Reached(stage, state, values, changes)
+            if stage is compiled.stages[-1] or stage.run(state, values, changes) is None:
+                return
+            state = Prediction.of_draws(state, changes, (), self._schema).base
+            values, changes = _as_in(state, values), changes.carried(start)
+
+    def _reached(self, state: State, action: Action) -> Iterator[_Reached]:
+        """As `_cascade`, but a conflict only ends it."""
+        compiled = self._action(action.name)
+        if compiled is not None and (values := compiled.arguments(state, action.arguments)) is not None:
+            with suppress(ConflictError):
+                yield from self._cascade(compiled, state, values)
 
     def _action(self, name: str) -> _CompiledAction | None:
         if name not in self._actions and name in self._theory.schema.action_named:

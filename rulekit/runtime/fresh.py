@@ -14,14 +14,16 @@ Link = tuple[Hashable, tuple[Id, ...]]
 class FreshIds:
     """The ids for the new objects of one step: the next integers where all ids are such, else `new_job1`, ..."""
 
-    def __init__(self) -> None:
+    def __init__(self, start: State | None = None) -> None:
+        """`start` is the first state of a step with stages: the id of what one deletes is not free for the next."""
+        self._start = start
         self._serials: dict[str, Iterator[int]] = {}
         self._integers: bool | None = None
         self._taken: set[Id] = set()
 
     def take(self, cls: str, state: State) -> Id:
         if self._integers is None:
-            self._taken = {id for group in state.groups.values() for id in group.by_id}
+            self._taken = {id for group in (self._start or state).groups.values() for id in group.by_id}
             integers = [id for id in self._taken if isinstance(id, int)]
             self._integers = len(integers) == len(self._taken)
             self._serials[""] = count(max(integers, default=-1) + 1)

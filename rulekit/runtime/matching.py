@@ -23,6 +23,8 @@ class Matcher:
     schema: Schema
     doomed: Collection[Id] = ()
     """The objects that the step may delete."""
+    settled: bool = True
+    """False if chance may still change an object that an earlier stage made, so that counting kinds shows nothing."""
 
     def same(self, one: State, other: State) -> bool:
         return one == other or self._normal(one) == self._normal(other)
@@ -50,7 +52,7 @@ class Matcher:
         """The alternatives that the observation does not rule out."""
         slots = {slot for choice in factor for slot in choice[1] if self._compared(slot, observed)}
         seen = {slot: self._masked(slot, read(observed, slot)) for slot in slots}
-        made = [self._made(choice[1], base) for choice in factor]
+        made = [self._made(choice[1], base) if self.settled else Counter() for choice in factor]
         wanted = Counter[Hashable]()
         if kinds := {kind for counts in made for kind in counts}:
             extra = self._kinds(observed) - self._kinds(base)

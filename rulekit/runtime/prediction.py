@@ -13,6 +13,7 @@ from rulekit.logic.numbers import Exact, plain_number
 from rulekit.logic.schema import Schema
 from rulekit.runtime.changes import Changes, Slot, Writes, apply, difference, read
 from rulekit.runtime.factors import Alternative, Choice, Draw, Factor, Factoring, deleted, news, pooled, settled
+from rulekit.runtime.fresh import new_objects
 from rulekit.runtime.matching import Matcher
 from rulekit.runtime.memory import remembering
 from rulekit.runtime.state import State
@@ -169,10 +170,13 @@ class Prediction:
         return news(held, self.base, deleted(held))
 
     @staticmethod
-    def of_draws(state: State, certain: Changes, draws: Sequence[Draw], schema: Schema | None = None) -> Prediction:
+    def of_draws(
+        state: State, certain: Changes, draws: Sequence[Draw], schema: Schema | None = None, start: State | None = None
+    ) -> Prediction:
         """What follows from changes that are certain and from independent draws.
 
         `schema` is needed where there are references, new objects, or attributes that data may leave out.
+        `start` is where the step began, if earlier stages led to `state`.
         """
         if not (draws or schema or certain.reward or certain.ends):
             return Prediction(apply(state, certain.values) if certain.values else state)
@@ -188,7 +192,7 @@ class Prediction:
         payoff = Payoff(certain.reward, certain.ends) if certain.reward or certain.ends else NO_PAYOFF
         if not random:
             base = settled(state, certain.values, schema) if schema else apply(state, certain.values)
-            return Prediction(base, (), 1 - quiet, payoff, Matcher(state, schema) if schema else None)
+            return Prediction(base, (), 1 - quiet, payoff, Matcher(start or state, schema) if schema else None)
         factoring = Factoring(state, certain, random, schema)
         factors: list[Factor] = []
         sure: dict[Slot, Any] = {}
@@ -204,7 +208,8 @@ class Prediction:
                 sure.update(factor[0][1])
                 full[n] = [alternative._replace(writes={}) for alternative in alternatives]
         payoff = payoff._replace(factors=full) if paying else payoff
-        matcher = Matcher(state, schema, factoring.doomed) if schema else None
+        settled_new = not (start and schema and new_objects(state, start))
+        matcher = Matcher(start or state, schema, factoring.doomed, settled_new) if schema else None
         return Prediction(apply(factoring.base, sure) if sure else factoring.base, factors, 1 - quiet, payoff, matcher)
 
     @staticmethod

@@ -26,7 +26,7 @@ def after(rules, action="go", state=BOTS):
 
 
 @settings(max_examples=settings().max_examples * 8)
-@given(any_models())
+@given(any_models() | any_models(stages=True))
 def test_the_evaluator_agrees_with_brute_force(model):
     rng = Random(0)
     for state in (random_state(model, rng) for _ in range(3)):
@@ -34,7 +34,12 @@ def test_the_evaluator_agrees_with_brute_force(model):
         assert model.evaluator.ended(state) == any(reference.holds(e.condition, {}) for e in model.endings)
         allowed = []
         for action in all_actions(model, state):
-            draws = reference.draws(action)
+            try:
+                draws = reference.draws(action)
+            except Conflict:
+                with pytest.raises(ConflictError):
+                    model.evaluator.predict(state, action)
+                break
             if prod(map(len, draws)) > 80 or sum(max(map(created, draw)) for draw in draws) > 4:
                 break
             try:
@@ -53,7 +58,7 @@ def test_the_evaluator_agrees_with_brute_force(model):
 
 
 def created(outcome):
-    return sum(kind == "create" for kind, _, _ in outcome[1] or ())
+    return sum(kind in ("create", "created") for kind, _, _ in outcome[1] or ())
 
 
 def assert_same_distribution(prediction, results, reference, rng):

@@ -135,7 +135,7 @@ def in_version_1(theory: Theory) -> Theory:
 
 def _carrier(construct: Node, theory: Theory) -> str:
     """A format to try. `pddl-numeric` has no chance, and `ppddl` no decimals."""
-    if not isinstance(construct, Attribute | Function | Reward | End | Create):
+    if theory.staged or not isinstance(construct, Attribute | Function | Reward | End | Create):
         return "rules"
     if not theory.stochastic:
         return "pddl-numeric"

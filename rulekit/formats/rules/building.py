@@ -135,8 +135,10 @@ def _build(kind: str, children: list[Any], span: Span) -> Any:
         case "any_object", _:
             return ANY_OBJECT
         # Rules
-        case "rule", [triggers, variables, context, outcomes]:
-            return Rule(triggers, variables or (), context or TRUE, outcomes, span=span)
+        case "rule", [triggers, stage, variables, context, outcomes]:
+            return Rule(triggers, variables or (), context or TRUE, outcomes, 1 if stage is None else stage, span=span)
+        case "stage", [stage]:
+            return integer(stage, span)
         case "trigger", [action, *arguments]:
             return Trigger(action, tuple(arguments), span=span)
         case "certain", [effects]:

@@ -23,7 +23,7 @@ from rulekit.runtime.state import State
 _OPENERS = frozenset({"DOMAIN", "CLASS", "RELATION", "OBJECT", "ACTION", "DEFINE", "RULE", "ENDS"})
 _NEW_KEYWORDS = frozenset(
     {"function", "hidden", "with", "create", "choose", "to", "reward", "cost", "else", "none"}
-    | {"div", "mod", "min", "max", "first", "from", "by", "where"}
+    | {"div", "mod", "min", "max", "first", "from", "by", "where", "at", "stage"}
 )
 """Plain names in version 1."""
 
@@ -111,6 +111,10 @@ def _version(source: Source) -> int:
 
 
 def _advice(token: Token, expected: set[str]) -> str:
+    if expected == {"STAGE"} or (token == "stage" and "FOR" in expected):
+        return "a stage is written `at stage 2`"
+    if token == "at" and "THEN" in expected and "FOR" not in expected:
+        return "`at stage` comes right after the rule's actions"
     keywords = [word for word in sorted(KEYWORDS) if word.upper() in expected]
     if token.type == "NAME" and (close := difflib.get_close_matches(token.lower(), keywords, n=1, cutoff=0.65)):
         return f"did you mean `{close[0]}`?"

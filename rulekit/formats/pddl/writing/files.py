@@ -128,6 +128,8 @@ def _prepared(model: Theory, task: Task | None, encoding: Encoding) -> tuple[Con
 
 
 def _refuse_beyond(model: Theory, task: Task | None, encoding: Encoding) -> None:
+    for rule in (rule for rule in model.rules if rule.stage > 1):
+        raise RulekitError(f"{encoding.name} cannot carry `at stage`: only rules can", rule.span)
     for rule in model.rules:
         if rule.stochastic and not encoding.probabilistic:
             chooses = not rule.fixed_chances or any(isinstance(node, Choose) for node in walk(rule))
