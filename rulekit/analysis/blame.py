@@ -1,7 +1,8 @@
 """Which rule is to blame when a part of a state turns out otherwise than predicted."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice, product
 from math import isclose
 from types import MappingProxyType
@@ -50,13 +51,16 @@ class Blamer:
         state, observed = transition.state, read(transition.next, slot)
         new = not all(map(state.find, objects_in(slot)))
         created = slot.cls if new and isinstance(slot, Presence | Component) else None
-        for rule, binding in firings:
-            suspect = self._rules[id(rule)]
-            if created:
+        seen_by = self.as_read(transition)
+        for rule, binding in sorted(firings, key=lambda firing: -firing.rule.stage):  # The last write stands.
+            suspect, state = self._rules[id(rule)], seen_by(rule).state
+            if created and not (state.find(objects_in(slot)[0]) and suspect.values(slot, seen_by(rule), binding)):
                 expected = predicted.find(objects_in(slot)[0]) is not None or rule.stochastic
                 wrote = expected and suspect.creates(created, state, binding)
             else:
-                wrote = feature_of(slot) in suspect.features if new else bool(suspect.values(slot, transition, binding))
+                wrote = (
+                    feature_of(slot) in suspect.features if new else bool(suspect.values(slot, seen_by(rule), binding))
+                )
             if wrote:
                 unchanged = observed == read(state, slot) and not (created and isinstance(slot, Component))
                 return Blame("fired" if unchanged else "value", rule, binding)
@@ -67,16 +71,22 @@ class Blamer:
         ]
         if not suspects:
             return Blame("missing")
-        closest = suspects[0] if len(suspects) == 1 else min(suspects, key=lambda s: s.distance(slot, transition))
-        return Blame("silent", closest.rule, closest.settled(transition, slot))
+        closest = suspects[0] if len(suspects) == 1 else min(suspects, key=lambda s: s.distance(slot, seen_by(s.rule)))
+        return Blame("silent", closest.rule, closest.settled(seen_by(closest.rule), slot))
+
+    def as_read(self, transition: Transition) -> Callable[[Rule], Transition]:
+        """For each rule, the transition from the state that its stage reads."""
+        states = self.model.evaluator.stage_states(transition.state, transition.action) if self.model.staged else {}
+        return lambda rule: replace(transition, state=states[rule.stage]) if rule.stage in states else transition
 
     def blame_reward(self, transition: Transition, expected: float, firings: list[Firing]) -> Blame:
         """The one rule that gave a reward, or the one without which it would be right, or one that might have."""
         assert transition.reward is not None
         shares: dict[int, float] = {}
+        seen_by = self.as_read(transition)
         for rule, binding in firings:
             if rewards := [
-                each.reward for each in self._rules[id(rule)].tried(transition.state, binding) if each.reward
+                each.reward for each in self._rules[id(rule)].tried(seen_by(rule).state, binding) if each.reward
             ]:
                 shares[id(rule)] = shares.get(id(rule), 0) + float(rewards[0])
         for rule, binding in firings:
@@ -90,15 +100,16 @@ class Blamer:
         """No rule is to blame where `ends when` is."""
         if transition.terminal:
             return self._silent(End, transition)
+        seen_by = self.as_read(transition)
         for rule, binding in () if self.model.evaluator.ended(transition.next) else firings:
-            if any(each.ends for each in self._rules[id(rule)].tried(transition.state, binding)):
+            if any(each.ends for each in self._rules[id(rule)].tried(seen_by(rule).state, binding)):
                 return Blame("fired", rule, binding)
         return Blame("fired")
 
     def _silent(self, effect: type[Reward | End], transition: Transition) -> Blame:
         for suspect in self._about(transition):
             if any(isinstance(node, effect) for node in walk(suspect.rule)):
-                return Blame("silent", suspect.rule, suspect.settled(transition))
+                return Blame("silent", suspect.rule, suspect.settled(self.as_read(transition)(suspect.rule)))
         return Blame("missing")
 
     def _about(self, transition: Transition) -> list["_Suspect"]:

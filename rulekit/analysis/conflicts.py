@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
+from random import Random
 from typing import NamedTuple
 
 from rulekit.analysis.forecasts import Failure, failure
@@ -18,7 +19,7 @@ from rulekit.analysis.solving.step import Step, improper, unknown_things
 from rulekit.analysis.solving.terms import THING, Term
 from rulekit.analysis.solving.universe import TooLargeError, Universe
 from rulekit.analysis.solving.writes import Place, Write, writes_of
-from rulekit.analysis.witnesses import shrunk
+from rulekit.analysis.witnesses import shrunk, variations
 from rulekit.logic.formulas import Apply, Attr, Call, Compare, Const, Expr, Var, all_of
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Rule
@@ -31,6 +32,8 @@ from rulekit.runtime.transition import Action
 
 _EFFORT, _EFFORT_PER_RULE = 500_000, 50_000
 _MOST_FOR_ONE_PLACE = 5
+_GUESSES = 200
+"""How many states near one in which a later stage fails are tried as the start of the step."""
 _SIZES = (None, 2, 3, 8)
 """States of any size and, where that settles nothing, those with at most so many objects of each class."""
 
@@ -68,24 +71,32 @@ class _Hunt:
         self.solver = Solver(self.universe, _EFFORT + _EFFORT_PER_RULE * len(model.rules))
         going_on = smt.negated(self.encoding.ended())
         self.considered = smt.every([self.encoding.test(plausible(model), Scope()), going_on])
+        self._is_plausible = model.evaluator.compile(plausible(model))
 
     def conflicts(self) -> Iterator[Conflict | None]:
         """None stands for a question that the solver did not settle."""
         for action in self.model.schema.action_named:
             step = Step(self.encoding, action)
-            rules = {n: step.prepared(rule) for n, rule in enumerate(self.model.rules) if rule.trigger(action)}
-            considered = smt.every([self.considered, step.applies([*rules.values()])])
-            for place, writers in self._writers(step, rules).items():
-                if place.conflicts:
-                    yield from self._conflicts_at(place, step, writers, considered)
-            for number, rule in rules.items():
-                if _computes_chances(rule):
-                    question = smt.every([considered, step.fires_where(rule, all_of([_usual(rule), improper(rule)]))])
-                    answer = self.solver.find(question, step.arguments)
-                    if answer.state:
-                        yield self._shown((number,), answer.state, Action(action, answer.values))
-                    elif not answer.impossible:
-                        yield None
+            for stage in self.model.stages_of(action):
+                yield from self._in_stage(step, stage, smt.every([self.considered, step.comes_unchanged_to(stage)]))
+                if (later := step.for_stage(stage)) is not step:  # What it reads is a guess at where the step began.
+                    yield from self._in_stage(later, stage, smt.YES)
+
+    def _in_stage(self, step: Step, stage: int, considered: Smt) -> Iterator[Conflict | None]:
+        own = ((n, rule) for n, rule in enumerate(self.model.rules) if rule.stage == stage)
+        rules = {n: step.prepared(rule) for n, rule in own if rule.trigger(step.action)}
+        considered = smt.every([considered, step.applies([*rules.values()])])
+        for place, writers in self._writers(step, rules).items():
+            if place.conflicts:
+                yield from self._conflicts_at(place, step, writers, considered)
+        for number, rule in rules.items():
+            if _computes_chances(rule):
+                question = smt.every([considered, step.fires_where(rule, all_of([_usual(rule), improper(rule)]))])
+                answer = self.solver.find(question, step.arguments)
+                if answer.state:
+                    yield self._shown((number,), answer.state, Action(step.action, answer.values))
+                elif not answer.impossible:
+                    yield None
 
     def _conflicts_at(
         self, place: Place, step: Step, writers: list[_Writer], considered: Smt
@@ -130,15 +141,20 @@ class _Hunt:
 
     def _shown(self, rules: tuple[int, ...], state: State, action: Action) -> Conflict | None:
         """The conflict as the evaluator sees it, in as small a state as shows it."""
-        model = replace(self.model, rules=tuple(self.model.rules[n] for n in rules))
+        own = tuple(self.model.rules[n] for n in rules)
+        earlier = replace(self.model, rules=self.model.before(own[0].stage))
+        model = replace(self.model, rules=earlier.rules + own)
 
         def shows(part: State) -> bool:
             fails = failure(model, part, action) and failure(self.model, part, action)
+            if fails and earlier.rules and (failure(earlier, part, action) or not self._is_plausible(part)):
+                return False
             return bool(fails) and not model.evaluator.ended(part)
 
-        if not shows(state):
+        near = islice(variations(state, self.universe.schema, Random(0)), _GUESSES if earlier.rules else 0)
+        if (start := next(filter(shows, chain([state], near)), None)) is None:
             return None
-        small = shrunk(state, self.universe.schema, action, shows)
+        small = shrunk(start, self.universe.schema, action, shows)
         error = failure(model, small, action)
         return Conflict(error, small, action, rules) if error else None
 

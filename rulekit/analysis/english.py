@@ -209,7 +209,8 @@ class _Speaker:
     def _rule(self, rule: Rule) -> Iterator[str]:
         actions = [" ".join([trigger.action, *trigger.arguments]) for trigger in rule.triggers]
         each = f", for {self._introduce(rule.variables, 'each')}" if rule.variables else ""
-        yield f"On {listed(actions, 'or') if actions else 'any action'}{each}:"
+        stage = f", at stage {rule.stage}, which reads what the earlier stages left" * (rule.stage > 1)
+        yield f"On {listed(actions, 'or') if actions else 'any action'}{stage}{each}:"
         if rule.context != f.TRUE:
             yield from self._clauses("if", rule.context, ",")
         if len(rule.possible) == 1:

@@ -1,8 +1,8 @@
 """One step of a model, rule by rule: which fired and with which objects, and why the others did not."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, islice, pairwise
 from typing import Any
 
 from rulekit.analysis.forecasts import Forecast, forecast, forecast_lines, plain_forecast
@@ -10,8 +10,10 @@ from rulekit.analysis.reasons import Reason, Reasoner, binding_in_words
 from rulekit.analysis.statements import Readable, cited, heading, line_of
 from rulekit.analysis.undefined import undefined_reads
 from rulekit.logic.dependencies import rule_constants
+from rulekit.logic.formulas import NONE, Compare, Var
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Rule, When
+from rulekit.runtime.drawing import describe_changes
 from rulekit.runtime.evaluator import Binding
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import plain_action, plain_value
@@ -48,6 +50,7 @@ class RuleAccount:
         return {
             "line": line_of(self.rule),
             "rule": heading(self.rule),
+            "stage": self.rule.stage,
             "fired": bool(self.bindings),
             "bindings": [
                 {name: value.id if isinstance(value, Object) else plain_value(value) for name, value in binding.items()}
@@ -69,6 +72,8 @@ class Explanation(Readable):
     refused: tuple[Reason, ...]
     rules: tuple[RuleAccount, ...]
     forecast: Forecast
+    stages: Mapping[int, State] = field(default_factory=dict, hash=False)
+    """The state that each stage reads."""
 
     @property
     def involved(self) -> list[Object]:
@@ -87,8 +92,14 @@ class Explanation(Readable):
             yield from (f"    {line}" for reason in self.refused for line in reason.lines())
         elif not self.rules:
             yield f"no rule is about {self.action.name}"
-        for account in self.rules:
-            yield from account.lines()
+        left = {stage: describe_changes(*pair) for stage, pair in zip(self.stages, pairwise(self.stages.values()))}
+        for stage, accounts in groupby(self.rules, lambda account: account.rule.stage):
+            yield from (line for account in accounts for line in account.lines())
+            if stage in left:
+                yield f"↓ after stage {stage}" + ", which changes nothing" * (not left[stage])
+                yield from (f"    {line}" for line in left[stage][:_MOST_SHOWN])
+                if len(left[stage]) > _MOST_SHOWN:
+                    yield f"    and {len(left[stage]) - _MOST_SHOWN:,} more"
         yield from (f"→ {line}" for line in forecast_lines(self.state, self.forecast))
 
     def __str__(self) -> str:
@@ -115,18 +126,25 @@ def explained(model: Model, state: State, action: Action) -> Explanation:
     constants = {name: constant.value for name, constant in declared.constant_named.items()}
     given = constants | {parameter.name: value for parameter, value in zip(declared.parameters, arguments)}
     if reasoner.value(declared.requires, given):
-        refused = [*islice(undefined_reads(model.evaluator.firings(state, action), reasoner), 1)]
+        refused = [*islice(undefined_reads(model, state, action), 1)]
     else:
         refused = reasoner.reasons(declared.requires, given)
-    accounts = []
-    for rule in model.rules:
-        if not refused and (trigger := rule.trigger(action.name)):
-            own = {constant.name: constants[constant.name] for constant in rule_constants(rule, model)}
-            accounts.append(_account(rule, own | dict(zip(trigger.arguments, arguments)), reasoner))
-    return Explanation(state, action, tuple(ended), tuple(refused), tuple(accounts), forecast(model, state, action))
+    accounts, states = [], {} if refused else model.evaluator.stage_states(state, action)
+    for stage, read in states.items():
+        reasoner = Reasoner(model, read)
+        arguments = [read.find(value) if p.classes else value for p, value in zip(declared.parameters, values)]
+        for rule in model.rules:
+            if rule.stage == stage and (trigger := rule.trigger(action.name)):
+                own = {constant.name: constants[constant.name] for constant in rule_constants(rule, model)}
+                accounts.append(_account(rule, own | dict(zip(trigger.arguments, arguments)), reasoner))
+    expected = forecast(model, state, action)
+    return Explanation(state, action, tuple(ended), tuple(refused), tuple(accounts), expected, states)
 
 
 def _account(rule: Rule, arguments: Binding, reasoner: Reasoner) -> RuleAccount:
+    for name in (name for name, value in arguments.items() if value is None):
+        there = Compare("!=", Var(name), NONE, span=rule.span)
+        return RuleAccount(rule, (), (Reason(there, False, f"an earlier stage deleted `{name}`", whole=True),))
     bindings = reasoner.model.evaluator.solver(rule.variables, rule.context)(reasoner.state, arguments)
     if not bindings:
         return RuleAccount(rule, (), failed=tuple(reasoner.misses(rule.variables, rule.context, arguments)))

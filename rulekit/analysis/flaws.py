@@ -77,7 +77,8 @@ def _unsatisfiable(model: Model) -> Iterator[Flaw]:
             yield Flaw("cannot-hold", f"`{action.name}` never applies: its `requires` cannot hold", action.span)
         else:
             for rule in model.rules_about[action.name]:
-                steps[id(rule)].append(step)
+                # `requires` says nothing of the state that an earlier stage leaves.
+                steps[id(rule)].append(step if rule.stage == model.stages_of(action.name)[0] else step.unguarded())
     for rule in model.rules:
         own = steps[id(rule)]
         if own and _never(rule, conjuncts(rule.context), own, solver):

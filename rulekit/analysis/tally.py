@@ -129,7 +129,7 @@ class _Tally:
         model, (_, rule, binding) = self._blamer.model, blame
         if rule is None or None in binding.values():
             return example
-        reasoner = Reasoner(model, transition.state)
+        reasoner = Reasoner(model, self._blamer.as_read(transition)(rule).state)
         if refused := explained(model, transition.state, transition.action).refused:
             return replace(example, reasons=refused)
         if free := [variable for variable in rule.variables if variable.name not in binding]:

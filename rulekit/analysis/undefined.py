@@ -12,12 +12,16 @@ from rulekit.logic.partial import defined
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Choose, Effect
 from rulekit.logic.substitution import free_variables, rename_apart
-from rulekit.runtime.evaluator import Binding, Firing
-from rulekit.runtime.state import Object
+from rulekit.runtime.evaluator import Binding
+from rulekit.runtime.model import Model
+from rulekit.runtime.state import Object, State
+from rulekit.runtime.transition import Action
 
 
-def undefined_reads(firings: Sequence[Firing], reasoner: Reasoner) -> Iterator[Reason]:
-    for rule, binding in firings:
+def undefined_reads(model: Model, state: State, action: Action) -> Iterator[Reason]:
+    reasoners = {stage: Reasoner(model, read) for stage, read in model.evaluator.stage_states(state, action).items()}
+    for rule, binding in model.evaluator.firings(state, action):
+        reasoner = reasoners[rule.stage]
         for outcome in rule.possible:
             if not reasoner.value(needed := defined(outcome.chance), binding):
                 yield _reason(outcome.chance, needed, binding, reasoner)

@@ -228,7 +228,7 @@ class _Replayer:
             given[parameter.name] = Named(cast(str, thing.id)) if thing and parameter.classes else Const(argument)
         if not reasoner.value(requires := substitute(declared.requires, given), {}):
             return _first_failing(requires, reasoner)
-        for reason in undefined_reads(self._model.evaluator.firings(state, action), reasoner):
+        for reason in undefined_reads(self._model, state, action):
             return show(reason.condition), _lines([reason])
         return "noise", ["its only outcome is `noise`, after which anything may be"]
 

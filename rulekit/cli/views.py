@@ -14,7 +14,14 @@ from rulekit.logic.topics import Statement
 from rulekit.runtime.drawing import Drawing, describe
 from rulekit.runtime.state import State
 
-_MARKS = {"✓ fired": "bold green", "✗ did not fire": "bold red", "✗": "bold red", "!": "bold yellow", "→": "bold"}
+_MARKS = {
+    "✓ fired": "bold green",
+    "✗ did not fire": "bold red",
+    "✗": "bold red",
+    "!": "bold yellow",
+    "→": "bold",
+    "↓": "bold",
+}
 
 
 def prose(lines: Iterable[str], indent: int = 0) -> Text:

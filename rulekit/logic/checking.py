@@ -36,7 +36,7 @@ def checked(theory: T) -> T:
     """The theory with every name and every `object` resolved, or an error at its first mistake."""
     _check_declarations(theory)
     theory = _typed(_with_constant_values(with_explicit_classes(theory, theory)), deleted=())
-    _check_chance_comes_last(theory)
+    check_chance_comes_last(theory)
     deleted = deleted_classes(theory)
     for _, cls, name in (f for f in references_to(deleted, theory) if f.kind == "attribute"):
         if not (attribute := theory.schema.declared(cls)[name]).optional:
@@ -48,7 +48,7 @@ def checked(theory: T) -> T:
     return theory
 
 
-def _check_chance_comes_last(theory: Theory) -> None:
+def check_chance_comes_last(theory: Theory) -> None:
     """A stage that read what chance has drawn would tie the factors of a prediction together."""
     for action, rules in theory.rules_about.items() if theory.staged else ():
         last = max(theory.stages_of(action), default=1)

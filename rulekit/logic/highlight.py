@@ -63,6 +63,7 @@ class RulesLexer(RegexLexer):
         "triggers": [
             (r"[ \t]+", Whitespace),
             (r"(?=(?:for|if|then)\b)", Text, "#pop"),
+            (r"at\s+stage\b", Keyword, "#pop"),
             (rf"{_NAME}|\*", Name.Decorator),
             (r"(\()([^()\n#]*)(\))", bygroups(Punctuation, Name, Punctuation)),
             (r",", Punctuation),

@@ -230,6 +230,10 @@ class Theory(Node):
         """The stages in which an action has rules, in rising order."""
         return sorted({rule.stage for rule in self.rules_about.get(action, ())})
 
+    def before(self, stage: int) -> tuple[Rule, ...]:
+        """The rules of earlier stages, which decide what this one reads."""
+        return tuple(rule for rule in self.rules if rule.stage < stage)
+
     @cached_property
     def staged(self) -> bool:
         return any(rule.stage > 1 for rule in self.rules)

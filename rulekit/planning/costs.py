@@ -82,6 +82,8 @@ def least_step_cost(theory: Theory) -> Exact:
 
     def sure(action: str) -> Any:
         rules = (rule for rule in theory.rules_about[action] if not rule.variables and rule.context == TRUE)
+        # An earlier stage may delete an argument.
+        rules = (rule for rule in rules if rule.stage == 1 or not any(t.arguments for t in rule.triggers))
         effects = (effect for rule in rules if not rule.stochastic for effect in rule.possible[0].effects)
         amounts = (simplify(f.Neg(effect.gain)) for effect in effects if isinstance(effect, Reward))
         return sum(amount.value for amount in amounts if isinstance(amount, Const))

@@ -88,17 +88,20 @@ def _side(term: Expr, scope: Scope, space: Space) -> _Side | None:
 
 
 def _stride(attribute: str, theory: Theory) -> float:
-    """The most that one action changes an attribute by, summed over its components. Increments do not add up."""
+    """The most that one action changes an attribute by, summed over its components and its stages.
+
+    Within a stage, increments do not add up.
+    """
     stride = 0
     for action in theory.schema.actions:
-        most: dict[int, int] = {}
-        for effect in (node for rule in theory.rules_about[action.name] for node in walk(rule)):
+        most: dict[tuple[int, int], int] = {}
+        for stage, effect in ((rule.stage, node) for rule in theory.rules_about[action.name] for node in walk(rule)):
             match effect:
                 case Assign(op, Attr(_, name) | Index(Attr(_, name)) as target, value) if name == attribute:
                     if op == ":=" or not isinstance(step := simplify(value), Const):
                         return inf
                     for index, amount in enumerate(_point(step.value), getattr(target, "index", 0)):
-                        most[index] = max(most.get(index, 0), abs(amount))
+                        most[stage, index] = max(most.get((stage, index), 0), abs(amount))
         stride = max(stride, sum(most.values()))
     return stride
 

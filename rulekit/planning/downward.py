@@ -39,6 +39,8 @@ def fast_downward(space: Space, optimal: bool, budget: Budget) -> Route | None:
         raise RulekitError("chance matters to this goal, and Fast Downward is for certainty; use --engine builtin")
     if space.may_lose:
         raise RulekitError("Fast Downward cannot tell a win from a loss; give a --goal, or use --engine builtin")
+    for rule in (rule for rule in space.relevant.rules if rule.stage > 1):
+        raise RulekitError("stages matter to this goal, and Fast Downward has none; use --engine builtin", rule.span)
     export = write_pddl(space.relevant, Task(space.first, space.goal), "pddl")
     with TemporaryDirectory(prefix="rulekit-") as name:
         folder = Path(name)

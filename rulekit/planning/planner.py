@@ -107,8 +107,8 @@ def _searched(space: Space, options: Options, budget: Budget) -> Plan:
 
 
 def _is_classical(space: Space) -> bool:
-    """Whether the task is deterministic, only facts change, and the model alone says which steps may be taken."""
-    special = space.model.stochastic or space.open_parameters or space.avoid or space.may_lose
+    """Whether there is no chance and no stage, only facts change, and the model alone says what may be done."""
+    special = space.model.stochastic or space.model.staged or space.open_parameters or space.avoid or space.may_lose
     return space.only_facts_change and not special
 
 

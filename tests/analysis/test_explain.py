@@ -6,7 +6,8 @@ from hypothesis import given
 
 import rulekit
 from rulekit.formats.rules import parse_model
-from tests.reference import Reference
+from rulekit.runtime.changes import ConflictError
+from tests.reference import Conflict, Reference
 from tests.strategies import all_actions, any_models, random_state
 
 LEVEL = [
@@ -57,6 +58,11 @@ def test_each_rule_fires_as_the_evaluator_says_or_has_a_reason(model):
     for action in all_actions(model, state):
         explanation = rulekit.explain(model, state, action)
         reference = Reference(model, state)
+        try:
+            reference.attempt(action)
+        except Conflict:  # In an early stage, so that the later ones are never reached.
+            assert isinstance(explanation.forecast, ConflictError) and str(explanation)
+            continue
         assert bool(explanation.refused) != reference.applies(action) and "a term has" not in str(explanation)
         assert sum(len(each.bindings) for each in explanation.rules) == len(reference.draws(action))
         assert all(bool(each.bindings) != bool(each.failed) for each in explanation.rules)

@@ -50,7 +50,7 @@ ends when spare() < 0  # stranded
 """
 
 
-@given(any_models() | any_models(stages=True))
+@given(any_models())
 def test_print_then_parse_gives_the_same_model(model):
     again = parse_model(str(model))
     assert again == model

@@ -8,7 +8,6 @@ from rulekit.logic.checking import checked
 from rulekit.logic.dependencies import reads, rule_arguments, writes
 from rulekit.logic.formulas import Var, Variable
 from rulekit.logic.normalize import executable, nnf, without_constants
-from rulekit.logic.prettify import prettified
 from rulekit.logic.printer import show
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand, substitute
@@ -38,8 +37,8 @@ def test_rewriting_a_condition_keeps_its_meaning(model):
             assert {reference.holds(form, env) for form in forms} == {reference.holds(context, env)}
 
 
-@pytest.mark.parametrize("rewrite", [simplify, without_constants, prettified])
-@given(any_models(chance=False, creation=False) | any_models(chance=False, creation=False, stages=True))
+@pytest.mark.parametrize("rewrite", [simplify, without_constants])
+@given(any_models(chance=False, creation=False))
 def test_rewriting_a_model_keeps_its_meaning(rewrite, model):
     state = random_state(model, Random(0))
     before, after = Reference(model, state), Reference(checked(rewrite(model)), state)

@@ -26,6 +26,7 @@ SEEDS = st.integers(0, 2**32)
 HORIZONS = st.sampled_from([None, None, 2, 3])
 CERTAIN = {"chance": False, "noise": False}
 FACTS = {"attributes": False, "deletion": False, "creation": False, "functions": False}
+STAGES = {"stages": True}
 fewer = settings(max_examples=settings().max_examples // 3)
 
 
@@ -44,7 +45,7 @@ class TooLarge(Exception):
 
 def outcomes(model, state, draws):
     reference = Reference(model, state)
-    if len(draws) > 4 or str(draws).count("'create'") > 4:
+    if len(draws) > 4 or str(draws).count("'create") > 4:
         raise TooLarge
     for (after, reward, ends), probability in reference.results(draws).items():
         if after is not None:
@@ -212,7 +213,9 @@ def check_figures(plan, success, cost, steps):
         assert not success or "gains reward" in plan.reason
 
 
-@pytest.mark.parametrize("features", [{}, FACTS, {"creation": True}, {"rewards": True}], ids=str)
+@pytest.mark.parametrize(
+    "features", [{}, FACTS, {"creation": True}, {"rewards": True}, STAGES, STAGES | FACTS], ids=str
+)
 @fewer
 @given(st.data(), SEEDS, HORIZONS)
 def test_plans_are_cheapest_and_none_is_missed(features, data, seed, horizon):
@@ -228,7 +231,7 @@ def test_plans_are_cheapest_and_none_is_missed(features, data, seed, horizon):
         assert plan.cost == pytest.approx(-sum(rewards) if model.has_rewards else len(rewards))
 
 
-@pytest.mark.parametrize("features", [{}, {"rewards": True, "choice": True, "chance_terms": True}], ids=str)
+@pytest.mark.parametrize("features", [{}, {"rewards": True, "choice": True, "chance_terms": True}, STAGES], ids=str)
 @fewer
 @given(st.data(), SEEDS, HORIZONS)
 def test_no_policy_is_likelier_to_succeed_or_then_cheaper(features, data, seed, horizon):

@@ -60,8 +60,8 @@ class Culprits:
         ]
 
     def _twins(self, steps: Sequence[Step], pair: tuple[Rule, Rule]) -> bool:
-        sides = (Side(step, [rule]) for step, rule in zip(steps, pair))
-        return all(map(self._solver.impossible, divergences(*sides)))
+        sides = (Side(step.for_stage(rule.stage), [rule]) for step, rule in zip(steps, pair))
+        return pair[0].stage == pair[1].stage and all(map(self._solver.impossible, divergences(*sides)))
 
 
 def _with_definitions(statements: list[Statement], model: Model, other: Model) -> list[Statement]:

@@ -13,6 +13,7 @@ from random import Random
 from typing import NamedTuple
 
 from rulekit.analysis.comparing.sizes import mentioned_sizes, with_small_counts
+from rulekit.analysis.comparing.stages import stage_divergences
 from rulekit.analysis.conflicts import conflicts
 from rulekit.analysis.forecasts import Failure, agree, trial
 from rulekit.analysis.plausibility import plausible
@@ -130,7 +131,7 @@ class Search:
                 yield Case(state, None)
             pairs = ((name, rule) for name in self.open if name for rule in model.rules_about.get(name, ()))
             for name, rule in islice(pairs, _VARIED_RULES):
-                step = Step(encoding, name)
+                step = Step(encoding, name).for_stage(rule.stage)
                 answer = solver.find(step.fires(rule), step.arguments)
                 if answer.state:
                     yield Case(answer.state, Action(name, answer.values))
@@ -161,6 +162,9 @@ class Search:
             yield smt.differ(*ended)
             return
         counts = [arguments_present(encodings[0].universe, topic), *map(smt.negated, ended)]
+        if any(len(model.stages_of(topic)) > 1 for model in self.models):
+            yield from stage_divergences([Step(encoding, topic) for encoding in encodings], smt.every(counts))
+            return
         sides = [Side(Step(e, topic), e.model.rules_about.get(topic, ())) for e in encodings]
         if careful:
             sound = [consistent(sides[0], "first"), consistent(sides[1], "second")]

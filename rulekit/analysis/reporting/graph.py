@@ -116,4 +116,5 @@ def _curve(start: Box, end: Box) -> str:
 
 
 def _actions(rule: Rule) -> str:
-    return ", ".join(trigger.action for trigger in rule.triggers) or "any action"
+    actions = ", ".join(trigger.action for trigger in rule.triggers) or "any action"
+    return actions + f" at stage {rule.stage}" * (rule.stage > 1)

@@ -12,7 +12,7 @@ from rulekit.analysis.english import paraphrased
 from rulekit.analysis.flaws import flaws
 from rulekit.analysis.mistakes import Evidence, Mistakes
 from rulekit.analysis.reporting.graph import dependency_graph, diagram
-from rulekit.analysis.reporting.situations import Situation, Stage, observed, observed_miss
+from rulekit.analysis.reporting.situations import Illustrator, Situation, observed, observed_miss
 from rulekit.analysis.statements import code_spans, line_of
 from rulekit.errors import counted
 from rulekit.logic.layout import show_block
@@ -74,13 +74,14 @@ def _cards(model: Model, mistakes: Mistakes | None) -> Iterator[Card]:
         return Card(f"{kind}-{number}", f"{kind} {number}", line_of(statement), text, english[id(statement)])
 
     yield from (card("definition", n, definition) for n, definition in enumerate(model.definitions, 1))
-    stage = Stage(model)
+    illustrators = Illustrator(model), Illustrator(model, later_stages=True)
     for n, rule in enumerate(model.rules, 1):
+        illustrator = illustrators[rule.stage > 1]
         evidence = mistakes.evidence[n - 1] if mistakes else None
-        fires = (evidence and observed(evidence)) or stage.firing(rule)
+        fires = (evidence and observed(evidence)) or illustrator.firing(rule)
         misses = None
         if n <= _MOST_NEAR_MISSES:
-            misses = (evidence and observed_miss(rule, evidence, model)) or stage.near_miss(rule)
+            misses = (evidence and observed_miss(rule, evidence, model)) or illustrator.near_miss(rule)
         situations = filter(None, [fires, misses])
         yield replace(card("rule", n, rule), evidence=evidence, situations=tuple(situations))
     yield from (card("ending", n, ending) for n, ending in enumerate(model.endings, 1))

@@ -17,7 +17,7 @@ from rulekit.analysis.solving.step import Step
 from rulekit.analysis.solving.universe import TooLargeError, Universe
 from rulekit.analysis.witnesses import shrunk
 from rulekit.errors import RulekitError
-from rulekit.logic.formulas import Not, all_of, conjuncts
+from rulekit.logic.formulas import TRUE, Not, all_of, conjuncts
 from rulekit.logic.rules import Outcome, Rule
 from rulekit.runtime.drawing import describe_changes
 from rulekit.runtime.fitting import Fitter
@@ -53,11 +53,18 @@ def observed(evidence: Evidence) -> Situation | None:
 def observed_miss(rule: Rule, evidence: Evidence, model: Model) -> Situation | None:
     if (transition := evidence.counterexample) is None:
         return None
-    alone = Fitter(replace(model, rules=(rule,))).fit(transition.state, transition.action)
+    alone = Fitter(replace(model, rules=(*model.before(rule.stage), rule))).fit(transition.state, transition.action)
     explanation = explained(alone, transition.state, transition.action)
+    explanation = replace(explanation, rules=explanation.rules[-1:])
     lines = [line for account in explanation.rules for reason in account.failed for line in reason.lines()]
-    drawings = closeups([transition.state], [thing.id for thing in explanation.involved])
-    return Situation(f"Does not fire on {transition.action}, as seen in the data", drawings, lines)
+    drawings = closeups(
+        [explanation.stages.get(rule.stage, transition.state)], [thing.id for thing in explanation.involved]
+    )
+    return Situation(f"Does not fire on {_step(rule, transition.action)}, as seen in the data", drawings, lines)
+
+
+def _step(rule: Rule, action: Action) -> str:
+    return str(action) + f" at stage {rule.stage}" * (rule.stage > 1)
 
 
 def _fires(alone: Model, action: Action, state: State) -> bool:
@@ -67,10 +74,13 @@ def _fires(alone: Model, action: Action, state: State) -> bool:
         return False
 
 
-class Stage:
-    """Builds situations from the rules' own conditions."""
+class Illustrator:
+    """Builds situations from the rules' own conditions. That of a later stage starts from what the stage reads."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, later_stages: bool = False) -> None:
+        if later_stages:  # `requires` and endings say nothing of the states between stages.
+            actions = tuple(replace(action, requires=TRUE) for action in model.schema.actions)
+            model = replace(model, schema=replace(model.schema, actions=actions), endings=())
         self.model = model
         self._tools: dict[int | None, tuple[Encoding, Solver]] = {}
 
@@ -80,7 +90,9 @@ class Stage:
                 shown = next((each for each in possibilities(state, expected, 3) if each.events), None)
                 states = [state, shown.state] if shown and shown.state and shown.changes else [state]
                 lines = shown.events if shown else ["nothing changes"]
-                return Situation(f"Fires on {action}" + "; one outcome" * rule.stochastic, closeups(states), lines)
+                return Situation(
+                    f"Fires on {_step(rule, action)}" + "; one outcome" * rule.stochastic, closeups(states), lines
+                )
         return None
 
     def near_miss(self, rule: Rule) -> Situation | None:
@@ -92,7 +104,7 @@ class Stage:
             for _, binding in alone.evaluator.firings(state, action):
                 reasons = Reasoner(self.model, state).reasons(parts[-1], binding)
                 lines = [line for reason in reasons for line in reason.lines()]
-                return Situation(f"Does not fire on {action}", closeups([state]), lines)
+                return Situation(f"Does not fire on {_step(rule, action)}", closeups([state]), lines)
         return None
 
     def _states(self, rule: Rule) -> Iterator[tuple[Model, State, Action]]:

@@ -68,6 +68,19 @@ class Step:
         """That a binding meets both a prepared rule's context and the condition."""
         return self.encoding.test(Exists(rule.variables, all_of([rule.context, condition])), self.scope(rule))
 
+    def comes_unchanged_to(self, stage: int) -> Smt:
+        """That no rule of an earlier stage fires, so that this one reads the first state."""
+        earlier = (rule for rule in self.encoding.model.before(stage) if rule.trigger(self.action))
+        return smt.negated(smt.either(map(self.fires, earlier)))
+
+    def for_stage(self, stage: int) -> "Step":
+        """The step for the rules of a stage. After the first, the unknown state is the one that they read."""
+        if stage <= min(self.encoding.model.stages_of(self.action), default=stage):
+            return self
+        step = copy(self)
+        step.allowed = arguments_present(self.universe, self.action)
+        return step
+
     def applies(self, rules: Sequence[Rule]) -> Smt:
         """That the action is allowed, and that no firing of these prepared rules reads what is undefined."""
         failing = (self.fires_where(rule, any_of(ways)) for rule in rules if (ways := [*_undefined(rule)]))

@@ -1,8 +1,9 @@
 """How a model fares on the transitions that it was learned from: rule by rule, and where it falls short."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 from rulekit.errors import counted
 from rulekit.learners.base import with_evidence
@@ -51,14 +52,16 @@ class Evidence:
         except ConflictError:
             draws = []
         explained, faults, made = dict[Slot, object](), dict[str, str](), Counter[str]()
+        last_writes = _last_writes(draws) if self.model.staged else {}
         for rule, draw in draws:
             self._fired[id(rule)] += 1
-            fitting = [changes for _, changes in draw if changes and not any(self._refuted(changes, transition))]
+            refuted = partial(self._refuted, transition=transition, last_writes=last_writes, stage=rule.stage)
+            fitting = [changes for _, changes in draw if changes and not any(refuted(changes))]
             self._right[id(rule)] += bool(fitting)
             for changes in fitting:
                 explained |= changes.values
                 made.update(value.cls for value in changes.values.values() if isinstance(value, Object))
-            for slot in () if fitting else self._refuted(draw[0][1] or Changes(), transition):
+            for slot in () if fitting else refuted(draw[0][1] or Changes()):
                 faults.setdefault(_subject(slot), _result(slot, transition))
         for slot in difference(transition.state, transition.next).keys() - explained.keys():
             if not self._by_deletion(slot, transition):
@@ -73,9 +76,14 @@ class Evidence:
         self.count += 1
         return not faults
 
-    def _refuted(self, changes: Changes, transition: Transition) -> Iterator[Slot]:
+    def _refuted(
+        self, changes: Changes, transition: Transition, last_writes: Mapping[Slot, int], stage: int
+    ) -> Iterator[Slot]:
+        """What a later stage writes again shows nothing against an earlier one."""
         before, after = transition.state, transition.next
         for slot, value in changes.values.items():
+            if last_writes and last_writes[slot] > stage:
+                continue
             if isinstance(value, Object):
                 if not any(thing.cls == value.cls for thing in new_objects(after, before)):
                     yield slot
@@ -157,6 +165,11 @@ class Evidence:
                 f"No condition that the learner can state tells the outcomes apart. If they are not random, {_REMEDY}."
             )
         return f"{subject} is left to chance. {why}"
+
+
+def _last_writes(draws: list[tuple[Rule, Draw]]) -> dict[Slot, int]:
+    """The last stage that may write each slot."""
+    return {slot: rule.stage for rule, draw in draws for _, changes in draw if changes for slot in changes.values}
 
 
 def _subject(slot: Slot) -> str:

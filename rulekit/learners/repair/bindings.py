@@ -21,7 +21,7 @@ from rulekit.logic.formulas import Expr, Variable
 from rulekit.logic.nodes import Node
 from rulekit.logic.rules import Choose, Definition, Rule, When
 from rulekit.logic.schema import ActionType
-from rulekit.logic.topics import ENDINGS, Topic, concerns
+from rulekit.logic.topics import ENDINGS, Statement, Topic, concerns
 from rulekit.logic.types import Type
 
 _CASES = 2_000
@@ -34,7 +34,8 @@ _VALUES, _AMPLE = 8, 6
 class Bindings:
     """For the cases of a topic, and of those that share a statement with it. A row's `TIME` is its place in `cases`."""
 
-    def __init__(self, hypothesis: Hypothesis, topic: Topic, unexplained: Sequence[int]) -> None:
+    def __init__(self, hypothesis: Hypothesis, topic: Topic, unexplained: Sequence[int], stage: int = 1) -> None:
+        self._arguments, self._stages = (hypothesis, topic, unexplained), dict[int, Bindings]()
         self.hypothesis, self.model = hypothesis, hypothesis.model
         topics = [topic, *hypothesis.touched(Edit(0, dict.fromkeys(hypothesis.about(topic))))]
         rest = ((each, n) for each in topics for n in range(min(_CASES, len(hypothesis.cases[each]))))
@@ -43,9 +44,18 @@ class Bindings:
         """So many of the cases, the first."""
         self.ample = sum(case.times for case in hypothesis.wrong(topic)) >= _AMPLE
         """Whether so many transitions are wrong that a test which was meant would show in some."""
-        self.data = Dataset([hypothesis.cases[each][n].transition for each, n in self.cases], self.model)
+        transitions = (hypothesis.cases[each][n].transition for each, n in self.cases)
+        self.data = Dataset([hypothesis.as_read(stage, transition) for transition in transitions], self.model)
         self.scopes = Scopes(self.data)
         self._terms: dict[object, list[Term]] = {}
+
+    def read_by(self, statement: Statement) -> "Bindings":
+        """The same cases, from the states that a rule's stage reads."""
+        if not isinstance(statement, Rule) or (stage := statement.stage) == 1:
+            return self
+        if stage not in self._stages:
+            self._stages[stage] = Bindings(*self._arguments, stage)
+        return self._stages[stage]
 
     def table(self, path: Sequence[Node], tests: Iterable[Expr] = ()) -> Table:
         """The bindings under which the last node of the path makes a difference, and the tests hold."""

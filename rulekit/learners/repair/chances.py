@@ -23,6 +23,7 @@ from rulekit.runtime.effects import writer
 from rulekit.runtime.evaluator import Binding
 from rulekit.runtime.joins import Undefined
 from rulekit.runtime.model import Model
+from rulekit.runtime.state import State
 from rulekit.runtime.transition import Transition
 
 REFIT = 9.0
@@ -31,7 +32,8 @@ _NEW_OUTCOME = 5.0
 _LEAST_SHARE, _LEAST_COUNT = 0.04, 4
 """A new outcome that is rarer than this is taken for wrong records."""
 
-_Firing = tuple[Case, Binding]
+_Firing = tuple[Case, State, Binding]
+"""A case, the state that the rule's stage reads in it, and a binding there."""
 
 
 def refitted(rule: Rule, hypothesis: Hypothesis) -> Iterator[Priced]:
@@ -69,12 +71,13 @@ def _commonest_changes(rule: Rule, bindings: Bindings) -> list[tuple[Effect, ...
 
 
 def _firings(rule: Rule, hypothesis: Hypothesis) -> list[_Firing]:
-    evaluator = replace(hypothesis.model, rules=(rule,)).evaluator
+    evaluator = replace(hypothesis.model, rules=(*hypothesis.model.before(rule.stage), rule)).evaluator
     cases = (case for topic, cases in hypothesis.cases.items() if topic and rule.trigger(topic) for case in cases)
     return [
-        (case, firing.binding)
+        (case, hypothesis.as_read(rule.stage, case.transition).state, firing.binding)
         for case in cases
         for firing in evaluator.firings(case.transition.state, case.transition.action)
+        if firing.rule is rule
     ]
 
 
@@ -85,12 +88,12 @@ def _fitted(rule: Rule, outcomes: Sequence[Outcome], firings: list[_Firing], mod
     writers = {n: writer(outcome.effects, names, compiler) for n, outcome in enumerate(outcomes) if not outcome.noise}
     noise = tuple(n for n in range(len(outcomes)) if n not in writers)
     rows: list[list[bool]] = []
-    for (transition, times), binding in firings:
+    for (transition, times), state, binding in firings:
         with suppress(ConflictError, Undefined):
             written = {n: Changes() for n in writers}
             for n, write in writers.items():
-                write(transition.state, dict(binding), written[n])
-            old = {slot: read(transition.state, slot) for changes in written.values() for slot in changes.values}
+                write(state, dict(binding), written[n])
+            old = {slot: read(state, slot) for changes in written.values() for slot in changes.values}
             fits = [
                 n for n, c in written.items() if all(read(transition.next, s) == v for s, v in (old | c.values).items())
             ]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from rulekit.errors import RulekitError
 from rulekit.learners.repair.losses import Score, scored
-from rulekit.logic.checking import checked, checked_rule, typer_of
+from rulekit.logic.checking import check_chance_comes_last, checked, checked_rule, typer_of
 from rulekit.logic.dependencies import calls, constants_of
 from rulekit.logic.partial import may_lack_value
 from rulekit.logic.rules import Definition, Ending, Rule
@@ -89,9 +89,11 @@ class Hypothesis:
         """As `edited`, with the new statements checked; None if one has a mistake."""
         try:
             changes = {place: new and self._checked(new) for place, new in edit.changes.items()}
+            edited = self.edited(edit._replace(changes=changes))
+            check_chance_comes_last(edited.model)
         except RulekitError:
             return None
-        return self.edited(edit._replace(changes=changes))
+        return edited
 
     @cached_property
     def typer(self) -> Typer:
@@ -136,12 +138,17 @@ class Hypothesis:
         """What repair minimises: the length of the edits, and of the data given the edited model."""
         return self.price + sum(map(self.loss, self.cases))
 
+    def as_read(self, stage: int, transition: Transition) -> Transition:
+        """The transition from the state that this stage reads."""
+        states = self.model.evaluator.stage_states(transition.state, transition.action) if stage > 1 else {}
+        return replace(transition, state=states[stage]) if stage in states else transition
+
     def evidence(self, rule: Rule) -> tuple[int, int]:
         """How often the rule fired, and how often in a transition that the model allows."""
-        evaluator, fired, right = replace(self.model, rules=(rule,)).evaluator, 0, 0
+        evaluator, fired, right = replace(self.model, rules=(*self.model.before(rule.stage), rule)).evaluator, 0, 0
         for topic in (topic for topic in self.cases if concerns(rule, topic)):
             for (transition, times), score in zip(self.cases[topic], self.scores(topic)):
-                firings = times * len(evaluator.firings(transition.state, transition.action))
+                firings = times * sum(own is rule for own, _ in evaluator.firings(transition.state, transition.action))
                 fired, right = fired + firings, right + firings * (not score.wrong)
         return fired, right
 

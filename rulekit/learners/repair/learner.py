@@ -146,5 +146,5 @@ class Repair(Learner):
 
 def _conditions(model: Model) -> object:
     """All that a model says but for its probabilities."""
-    rules = [(r.triggers, r.variables, r.context, [outcome.effects for outcome in r.outcomes]) for r in model.rules]
+    rules = [(replace(rule, outcomes=()), [outcome.effects for outcome in rule.outcomes]) for rule in model.rules]
     return model.schema, model.definitions, rules, model.endings

@@ -79,18 +79,25 @@ def _without(statement: Statement, topic: Topic, model: Model) -> Statement | No
 
 
 def _completed(hypothesis: Hypothesis, topic: Topic, budget: Budget) -> Iterator[Hypothesis]:
-    if budget.spent:
-        return
-    found = _endings(hypothesis, budget) if topic is None else _rules(hypothesis, topic, budget)
-    changes = {place: _written_out(new, learned, hypothesis.model) for place, new, learned in found}
-    if hypothesis.tried(Edit(0, changes)) and (changes := _supported(changes, hypothesis, topic)):
-        yield _with(changes, hypothesis)
+    for stage in _open_stages(hypothesis, topic):
+        if budget.spent:
+            return
+        found = _endings(hypothesis, budget) if topic is None else _rules(hypothesis, topic, stage, budget)
+        changes = {place: _written_out(new, learned, hypothesis.model) for place, new, learned in found}
+        if hypothesis.tried(Edit(0, changes)) and (changes := _supported(changes, hypothesis, topic)):
+            yield _with(changes, hypothesis)
 
 
-def _rules(hypothesis: Hypothesis, action: str, budget: Budget) -> Iterator[tuple[int, Statement, Model]]:
+def _open_stages(hypothesis: Hypothesis, topic: Topic) -> list[int]:
+    """Where new rules may go: in the first stage or, if the author uses stages, also after the action's last."""
+    stages = hypothesis.model.stages_of(topic) if topic and hypothesis.given.staged else []
+    return [1, *(last + 1 for last in stages[-1:])]
+
+
+def _rules(hypothesis: Hypothesis, action: str, stage: int, budget: Budget) -> Iterator[tuple[int, Statement, Model]]:
     """Each with its place, and the learned model that it comes from."""
-    model = hypothesis.model
-    missed = [_missed(model, transition) for transition, times in hypothesis.cases[action] for _ in range(times)]
+    model, rest = hypothesis.model, _missed if stage == 1 else _remaining
+    missed = [rest(model, transition) for transition, times in hypothesis.cases[action] for _ in range(times)]
     if sum(map(eventful, missed)) < 2:
         return
     missed[_SAMPLE:] = [*filter(eventful, missed[_SAMPLE:])][:_RARE]
@@ -98,6 +105,7 @@ def _rules(hypothesis: Hypothesis, action: str, budget: Budget) -> Iterator[tupl
     learner.deadline = budget.deadline
     with warnings.catch_warnings(action="ignore", category=RulekitWarning):  # They would be about a part of the data.
         learned = without_constants(learner.fit(missed).model())
+    learned = replace(learned, rules=tuple(replace(rule, stage=rule.stage + stage - 1) for rule in learned.rules))
     yield from ((place, new, learned) for place, new in _rules_for(action, learned, hypothesis).items())
 
 
@@ -186,6 +194,11 @@ def _missed(model: Model, transition: Transition) -> Transition:
     start = state.updated([thing for thing in new_objects(transition.next, state) if thing.cls not in made])
     possible = {slot: value for slot, value in missed.items() if all(map(start.find, objects_in(slot)))}
     return Transition(state, transition.action, apply(start, possible))
+
+
+def _remaining(model: Model, transition: Transition) -> Transition:
+    """From where the model's last stage leaves off."""
+    return Transition(_expected(model, transition), transition.action, transition.next)
 
 
 def _expected(model: Model, transition: Transition) -> State:

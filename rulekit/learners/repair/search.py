@@ -115,7 +115,7 @@ def _tweaks(bindings: Bindings, topic: Topic) -> Iterator[Edit]:
     """Change or drop something that is there."""
     hypothesis = bindings.hypothesis
     for place, old in hypothesis.about(topic).items():
-        yield from _edits(place, tweaks(old, bindings), support=1)
+        yield from _edits(place, tweaks(old, bindings.read_by(old)), support=1)
         if isinstance(old, Rule | Ending):
             yield Edit(DROP_REFUTED if bindings.ample else _REMOVAL, {place: None}, 2)
     for place, rule in enumerate(hypothesis.statements):
@@ -128,13 +128,13 @@ def _tweaks(bindings: Bindings, topic: Topic) -> Iterator[Edit]:
 def _additions(bindings: Bindings, topic: Topic, budget: Budget) -> Iterator[Edit]:
     """Add a test, an effect, or a rule like another."""
     for place, old in bindings.hypothesis.about(topic).items():
-        yield from _edits(place, added_tests(place, old, bindings, budget))
+        yield from _edits(place, added_tests(place, old, bindings.read_by(old), budget))
         if isinstance(old, Rule):
-            yield from _edits(place, added_effects(old, bindings))
+            yield from _edits(place, added_effects(old, bindings.read_by(old)))
     unexplained = bindings.data.transitions[: bindings.unexplained]
     changed = {feature_of(slot) for each in unexplained for slot in difference(each.state, each.next)}
     for copy in [*dict.fromkeys(copies(bindings.model, topic, changed))][:_MOST_COPIES] if topic else ():
-        variants = [(0.0, copy), *tweaks(copy, bindings)]
+        variants = [(0.0, copy), *tweaks(copy, bindings.read_by(copy))]
         yield from _edits(bindings.hypothesis.end, ((_COPY + price / 2, new) for price, new in variants))
 
 
@@ -142,7 +142,7 @@ def _new_outcomes(bindings: Bindings, topic: Topic, budget: Budget) -> Iterator[
     """Put down to chance what no test foretells."""
     for place, old in bindings.hypothesis.about(topic).items():
         if isinstance(old, Rule) and not budget.spent:
-            yield from _edits(place, with_outcome_added(old, bindings))
+            yield from _edits(place, with_outcome_added(old, bindings.read_by(old)))
 
 
 def _edits(place: int, statements: Iterable[Priced], support: int = 2) -> Iterator[Edit]:

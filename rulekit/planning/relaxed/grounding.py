@@ -38,7 +38,7 @@ def ground(space: Space, budget: Budget) -> Graph:
     changing = (space.changing - of_objects) | {Feature("objects", cls) for cls in classes}
     lifted = [*operators(model, classes)]
     usable = [operator for operator in lifted if all(variable.classes for variable in operator.variables)]
-    graph = Graph(exact=space.only_facts_change and len(usable) == len(lifted))
+    graph = Graph(exact=space.only_facts_change and len(usable) == len(lifted) and not model.staged)
     conditions = Conditions(model, space.evaluator, changing, Universe(space.first, classes), graph, budget)
     compiler = Compiler(model)
     growing = [_Instances(operator, conditions, compiler) for operator in usable]

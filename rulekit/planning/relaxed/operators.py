@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from rulekit.errors import RulekitError
-from rulekit.logic.formulas import Attr, Compare, Const, Exists, Expr, Named, Var, Variable, all_of
+from rulekit.logic.formulas import TRUE, Attr, Compare, Const, Exists, Expr, Named, Var, Variable, all_of
 from rulekit.logic.nodes import Node, rewrite
 from rulekit.logic.normalize import nnf, options_of, unnested
 from rulekit.logic.rules import Assign, Choose, Delete, Effect, ForEach, Rule, SetFact, Theory, When
@@ -45,6 +45,8 @@ def _operators(action: ActionType, rule: Rule, theory: Theory, changing: Contain
     names = (trigger and trigger.arguments) or tuple(f"`{parameter.name}" for parameter in action.parameters)
     parameters = tuple(Variable(name, parameter.type) for name, parameter in zip(names, action.parameters))
     requires = substitute(action.requires, {p.name: Var(name) for name, p in zip(names, action.parameters)})
+    if rule.stage > theory.stages_of(action.name)[0]:
+        requires = TRUE  # It held of another state than this rule reads.
     rule = rename_apart(rule, set(names))
     even = Fraction(1, len(rule.possible))
     chances = rule.chances if rule.fixed_chances else [(even, outcome) for outcome in rule.possible]

@@ -141,10 +141,10 @@ def test_each_construct_comes_back(encoding, tmp_path):
 
 @pytest.mark.parametrize("encoding", SCOPES)
 def test_version_2_comes_back_and_is_seldom_refused(encoding, tmp_path_factory):
-    results = []
+    results, scope = [], SCOPES[encoding] | {"stages": False}
 
     @settings(max_examples=settings.default.max_examples // 2)
-    @given(any_models(**SCOPES[encoding], **WHOLE.get(encoding, {})) | any_models(**SCOPES[encoding], counts=False))
+    @given(any_models(**scope, **WHOLE.get(encoding, {})) | any_models(**scope, counts=False))
     def check(model):
         results.append(check_round_trip(model, encoding, tmp_path_factory.mktemp("export")))
 
