@@ -287,7 +287,7 @@ class Reference:
         try:
             for stage in earlier:
                 firings = [writes for [(_, writes)] in reached.stage(stage, action, constants)]
-                reached = Reference(self.model, reached.written([write for writes in firings for write in writes]))
+                reached = type(self)(self.model, reached.written([write for writes in firings for write in writes]))
                 reached.serials = self.serials
                 past += [[(1, [*map(spent, writes), ("stage", None, reached)])] for writes in firings]
             return past + reached.stage(last, action, constants)

@@ -140,6 +140,8 @@ def _by_fast_downward(space: Space, options: Options, budget: Budget) -> Plan | 
 def _builtin(space: Space, options: Options, budget: Budget) -> Plan:
     if space.model.stochastic:
         return _policy(space, options, budget)
+    if space.first.is_frame and not (space.has_rewards or space.avoid) and (plan := _on_frames(space, options, budget)):
+        return plan
     if options.search == "greedy":
         route, proved = greedy(space, _heuristic(space, budget), options.most_steps, budget), False
     else:
@@ -147,6 +149,20 @@ def _builtin(space: Space, options: Options, budget: Budget) -> Plan:
     if route is None:
         raise _exhausted(space, options, budget)
     return _plan_of(route, space, proved and not space.open_parameters)
+
+
+def _on_frames(space: Space, options: Options, budget: Budget) -> Plan | None:
+    """None if the model does not suit the search of many frames at once."""
+    from rulekit.planning.frames import NotArrays, shortest_plan  # NumPy is slow to import.
+
+    try:
+        actions = shortest_plan(space, options.most_steps, budget)
+    except NotArrays:
+        budget.searched = 0
+        return None
+    if actions is None:
+        raise _exhausted(space, options, budget)
+    return _plan_of(followed(space, actions, "The search of frames"), space, optimal=True)
 
 
 def _cheapest(space: Space, options: Options, budget: Budget) -> tuple[Route | None, bool]:

@@ -15,10 +15,11 @@ from rulekit.planning.costs import Signs
 from rulekit.runtime.model import Model
 
 
-def relevant_part(model: Model, goal: Expr, signs: Signs) -> Model:
+def relevant_part(model: Model, goal: Expr, signs: Signs, on_frames: bool = False) -> Model:
     """The model without the effects and actions that cannot bear on the goal, a cost, an ending or noise.
 
     An action stays if it changes something needed or may gain. With it stays all that it earns or risks.
+    On frames, where objects go bears on which there are.
     """
     writers: dict[Feature, list[Rule]] = {}
     for rule in model.rules:
@@ -32,6 +33,8 @@ def relevant_part(model: Model, goal: Expr, signs: Signs) -> Model:
     needed: set[Feature] = set()
     useful: set[str] = set()
     while waiting or gaining:
+        if on_frames:
+            waiting |= {Feature("attribute", f.name, "position") for f in waiting if f.kind == "objects"} - needed
         needed |= waiting
         found: list[Node] = []
         rules = [*gaining, *(rule for feature in waiting for rule in writers.get(feature, ()))]

@@ -57,4 +57,4 @@ def _agreeing(space: Space, factor: Factor, base: State, wanted: State) -> list[
     comparable = [*filter(is_comparable, slots)]
     states = ((writes, apply(base, writes)) for _, writes in factor)
     agreeing = [writes for writes, after in states if all(read(after, s) == read(wanted, s) for s in comparable)]
-    return agreeing[:1] if len(comparable) == len(slots) else agreeing
+    return agreeing[:1] if len(comparable) == len(slots) and not base.is_frame else agreeing

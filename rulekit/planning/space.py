@@ -18,7 +18,7 @@ from rulekit.planning.costs import Signs
 from rulekit.planning.endings import any_ending, ordinary_reward, with_end_as_fact
 from rulekit.planning.naming import Naming
 from rulekit.planning.packing import Node, Packer
-from rulekit.planning.relevance import changeable, created_classes, relevant_part
+from rulekit.planning.relevance import changeable, created_classes, parts_of, relevant_part
 from rulekit.planning.result import Policy
 from rulekit.runtime.changes import difference, feature_of
 from rulekit.runtime.evaluator import Evaluator
@@ -52,7 +52,7 @@ class Space:
         self.goal = goal = any_ending(model) if goal is None else goal
         self.whole = model = _with_objects_of(goal, start, model)
         signs = Signs(model, start)
-        self.model = self.relevant = relevant_part(model, goal, signs)
+        self.model = self.relevant = relevant_part(model, goal, signs, start.is_frame)
         self.open_parameters = [
             (action, parameter)
             for action in self.model.schema.actions
@@ -65,12 +65,17 @@ class Space:
         self.may_gain = signs.may_gain(self.model)
         """Whether a step may cost less than 0."""
         self.created = created_classes(self.model)
-        self.changing = {f for f in changeable(self.model) if f.kind in ("attribute", "objects") or f in self._read}
+        changes = changeable(self.model)
+        if start.is_frame:  # What moves there leaves one id and takes another.
+            self.created |= {feature.name for feature in changes if feature.attribute == "position"}
+            changes = changes.union(*(parts_of(cls, self.model) for cls in self.created))
+        self.changing = {f for f in changes if f.kind in ("attribute", "objects") or f in self.read}
         self.evaluator = Evaluator(self.model, self._watch if _is_wide(self.model) else None)
         self.is_goal = goal_test(model, goal)
         self.first = start
         self._packer = Packer(start, self.changing, self.created)
-        self.naming = Naming(self.model, start, self.created, self.changing) if self.created else None
+        renames = self.created and not start.is_frame
+        self.naming = Naming(self.model, start, self.created, self.changing) if renames else None
         self.state = self._packer.unpack
         self.start = self._packed(start)[0]
         self.avoid = {self._step(state, action) for state, action in avoid}
@@ -88,10 +93,10 @@ class Space:
         appeared = any(
             group is not (known := self.first.group(cls)) and not group.by_id.keys() <= known.by_id.keys()
             for cls, group in state.groups.items()
-            if Feature("objects", cls) in self._read and cls not in self.created
+            if Feature("objects", cls) in self.read and cls not in self.created
         )
         differing = {feature_of(slot) for slot in difference(self.first, state)}
-        return (None, {}) if appeared or (differing & self._read) - self.changing else self._packed(state)
+        return (None, {}) if appeared or (differing & self.read) - self.changing else self._packed(state)
 
     def _packed(self, state: State) -> tuple[Node, dict[Id, Id]]:
         state, ids = self.naming.standard(state) if self.naming else (state, {})
@@ -116,7 +121,8 @@ class Space:
         return act
 
     @cached_property
-    def _read(self) -> set[Feature]:
+    def read(self) -> set[Feature]:
+        """All that can matter."""
         parts = (self.goal, *self.model.rules, *self.model.schema.actions, *self.model.endings)
         created = {Feature("objects", cls) for cls in self.created}
         return created | {feature for part in parts for feature in reads(part, self.model)}

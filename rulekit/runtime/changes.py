@@ -147,6 +147,11 @@ def read(state: State, slot: Slot) -> Any:
     return value[part] if part is not None and isinstance(value, tuple) else value
 
 
+def as_read(written: Any) -> Any:
+    """What `read` gives for a slot to which this was written."""
+    return isinstance(written, Object) or written
+
+
 def apply(state: State, writes: Writes) -> State:
     edited: dict[Id, Object] = {}
     add: list[Fact] = []

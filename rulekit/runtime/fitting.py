@@ -13,9 +13,10 @@ from rulekit.logic.printer import show_type, show_value
 from rulekit.logic.renaming import Kind, loose_match, renamed
 from rulekit.logic.schema import ActionType, Schema
 from rulekit.logic.types import BOOL, INT, SYMBOL, Objects, Type, Value, fits, type_of_value
+from rulekit.runtime.frames import declared_grid
 from rulekit.runtime.inference import ShapeWatcher
 from rulekit.runtime.plain import ActionLike, as_action, as_value
-from rulekit.runtime.state import Object, State
+from rulekit.runtime.state import GRID_CLASSES, GRID_ID, Object, State
 from rulekit.runtime.transition import Action
 
 
@@ -26,11 +27,14 @@ class Fitter(Generic[T]):
         self.model = model
         self._shapes = ShapeWatcher()
         self._met: set[tuple[Kind, str]] = set()
+        self._grid_class: str | None = None
         self._blanks: dict[str, set[str]] = {}
         """The undeclared attributes of each class that the data has given as `null`."""
 
     def fit(self, state: State, action: Action | None = None) -> T:
         """The model, able to read this state and action. It is the same object unless a name was respelled."""
+        if (grid := state.grid) and grid.cls != self._grid_class:
+            self._fit_grid(grid.cls)
         for thing in self._shapes.novel(state):
             self._fit_object(thing, state)
         for relation in state.tables:
@@ -65,10 +69,21 @@ class Fitter(Generic[T]):
             if match and (kind, match) not in self._met and match not in rivals:
                 self.model = renamed(self.model, kind, {match: name})
 
+    def _fit_grid(self, cls: str) -> None:
+        schema, (usual, other) = self.model.schema, GRID_CLASSES
+        links = [r.name for r in schema.relations if r.places] + [f.name for f in schema.functions if f.places]
+        if links := [*links, *schema.reference_functions, *(n for names in schema.references.values() for n in names)]:
+            raise RulekitError(f"the model's `{links[0]}` refers to objects, and a frame does not tell which is which")
+        if declared_grid(schema) not in (None, cls):  # Only one of the model and the frame has a kind named `grid`.
+            names = {other: usual, usual: "grid_kind"} if cls == usual else {usual: other, "grid_kind": usual}
+            self.model = renamed(self.model, "class", names)
+        self._grid_class, self._shapes = cls, ShapeWatcher()
+
     def _fit_object(self, thing: Object, state: State) -> None:
         self._meet("class", thing.cls, self.model.schema.class_named, state.groups)
         if thing.cls not in self.model.schema.class_named:
-            warn(f"the model has no class `{thing.cls}`, so its objects pass through unseen")
+            if thing.id != GRID_ID:
+                warn(f"the model has no class `{thing.cls}`, so its objects pass through unseen")
             self._note_blanks(thing, ())
             return
         for name in thing.attributes:

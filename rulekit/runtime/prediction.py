@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 from rulekit.logic.numbers import Exact, plain_number
 from rulekit.logic.schema import Schema
-from rulekit.runtime.changes import Changes, Slot, Writes, apply, difference, read
+from rulekit.runtime.changes import Changes, Slot, Writes, apply, as_read, difference, read
 from rulekit.runtime.factors import Alternative, Choice, Draw, Factor, Factoring, deleted, news, pooled, settled
+from rulekit.runtime.frames import FrameMatcher, as_frame_again, by_cell
 from rulekit.runtime.fresh import new_objects
 from rulekit.runtime.matching import Matcher
 from rulekit.runtime.memory import remembering
@@ -178,7 +179,8 @@ class Prediction:
         `schema` is needed where there are references, new objects, or attributes that data may leave out.
         `start` is where the step began, if earlier stages led to `state`.
         """
-        if not (draws or schema or certain.reward or certain.ends):
+        is_frame = state.is_frame
+        if not (draws or schema or certain.reward or certain.ends or is_frame):
             return Prediction(apply(state, certain.values) if certain.values else state)
         quiet, random = 1.0, []
         for draw in draws:
@@ -190,13 +192,19 @@ class Prediction:
             elif definite:
                 random.append([(p / total, changes) for p, changes in definite])
         payoff = Payoff(certain.reward, certain.ends) if certain.reward or certain.ends else NO_PAYOFF
+        if not random and is_frame:
+            base = as_frame_again(apply(state, certain.values), state) if certain.values else state
+            seen = FrameMatcher(start or state, schema) if schema and schema.omissible else None
+            return Prediction(base, (), 1 - quiet, payoff, seen)
         if not random:
             base = settled(state, certain.values, schema) if schema else apply(state, certain.values)
             return Prediction(base, (), 1 - quiet, payoff, Matcher(start or state, schema) if schema else None)
-        factoring = Factoring(state, certain, random, schema)
+        factoring = Factoring(state, certain, random, None if is_frame else schema)
         factors: list[Factor] = []
         sure: dict[Slot, Any] = {}
-        full = factoring.factors()
+        base, full = factoring.base, factoring.factors()
+        if is_frame:
+            base, full = by_cell(base, full, state)
         paying = any(a.reward or a.ends for factor in full for a in factor)
         for n, alternatives in enumerate(full):
             factor = [a[:2] for a in alternatives]
@@ -210,7 +218,8 @@ class Prediction:
         payoff = payoff._replace(factors=full) if paying else payoff
         settled_new = not (start and schema and new_objects(state, start))
         matcher = Matcher(start or state, schema, factoring.doomed, settled_new) if schema else None
-        return Prediction(apply(factoring.base, sure) if sure else factoring.base, factors, 1 - quiet, payoff, matcher)
+        matcher = FrameMatcher(start or state, schema or Schema()) if is_frame else matcher
+        return Prediction(apply(base, sure) if sure else base, factors, 1 - quiet, payoff, matcher)
 
     @staticmethod
     def of_chances(state: State, chances: Chances) -> Prediction:
@@ -234,7 +243,8 @@ def closest(prediction: Prediction, observed: State) -> tuple[float, State]:
             return chance * prod(chances), state
     for factor in prediction.factors:
         unchanged = {slot: read(prediction.base, slot) for _, writes in factor for slot in writes}
-        errors = [sum(v != read(observed, slot) for slot, v in {**unchanged, **writes}.items()) for _, writes in factor]
+        options = ({**unchanged, **writes} for _, writes in factor)
+        errors = [sum(as_read(value) != read(observed, slot) for slot, value in held.items()) for held in options]
         probability, writes = factor[errors.index(min(errors))]
         chance *= probability
         chosen |= writes

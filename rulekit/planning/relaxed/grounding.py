@@ -38,6 +38,7 @@ def ground(space: Space, budget: Budget) -> Graph:
     changing = (space.changing - of_objects) | {Feature("objects", cls) for cls in classes}
     lifted = [*operators(model, classes)]
     usable = [operator for operator in lifted if all(variable.classes for variable in operator.variables)]
+    usable = [] if space.first.is_frame else usable  # The graph follows objects by their ids.
     graph = Graph(exact=space.only_facts_change and len(usable) == len(lifted) and not model.staged)
     conditions = Conditions(model, space.evaluator, changing, Universe(space.first, classes), graph, budget)
     compiler = Compiler(model)
