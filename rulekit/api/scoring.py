@@ -37,10 +37,12 @@ def transitions(
     return open_source(source, None, seed, grid).first(steps, WORLD_STEPS)
 
 
-def record(world: World | str, path: PathLike, *, steps: int = WORLD_STEPS, seed: int = 0) -> None:
+def record(
+    world: World | str, path: PathLike, *, steps: int = WORLD_STEPS, seed: int = 0, grid: float | None = None
+) -> None:
     """Write random play in a world as JSON Lines, compressed if the name ends in .gz or .xz."""
     from rulekit.formats.recordings import write_recording
 
     if kind_of(path) in (".csv", ".tsv", ".rules", ".pddl"):
         raise RulekitError(f"a recording is JSON Lines, so name it .jsonl, not {kind_of(path)}")
-    write_recording(path, transitions(open_world(world), steps=steps, seed=seed))
+    write_recording(path, transitions(open_world(world, grid), steps=steps, seed=seed))

@@ -19,19 +19,19 @@ SourceLike = World | PathLike | Iterable[Any]
 """A world or its name, a recording, several recordings, or transitions: `(state, action, next)` or mappings."""
 
 
-def open_world(world: World | str) -> World:
+def open_world(world: World | str, grid: float | None = None) -> World:
     """The world of a name such as `doors:size=12` or `gym:Taxi-v4`."""
-    return world if isinstance(world, World) else make_world(world)
+    return world if isinstance(world, World) else make_world(world, grid)
 
 
-def world_named(name: object) -> World | None:
+def world_named(name: object, grid: float | None = None) -> World | None:
     """The world that is meant, if one is. A file of the same name comes first."""
     if isinstance(name, World):
         return name
     if not isinstance(name, str) or Path(name[:255]).is_file():
         return None
     if names_a_world(name) or ":" in name[2:]:
-        return make_world(name)
+        return make_world(name, grid)
     if name.isidentifier() and not Path(name[:255]).exists():
         raise RulekitError(f"there is no file or world `{name}`{choices([*WORLDS, 'gym:ENV_ID'])}")
     return None
@@ -58,7 +58,7 @@ def open_source(source: SourceLike, model: Model | None = None, seed: int = 0, g
         given = chain([] if first is None else [first], items)
         return Source("model", map(as_transition, given))
     names: list[Any] = [first, *items]
-    worlds = [world for name in names if (world := world_named(name))]
+    worlds = [world for name in names if (world := world_named(name, grid))]
     if worlds and len(names) > 1:
         raise RulekitError("give one world, or else recordings only")
     if worlds:

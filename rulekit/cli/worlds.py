@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from rulekit.cli.options import Seed, WorldArgument
+from rulekit.cli.options import Grid, Seed, WorldArgument
 
 
 def worlds(
@@ -13,6 +13,7 @@ def worlds(
         str | None, Argument(metavar="WORLD", help="A world, perhaps with parameters: doors:size=12.")
     ] = None,
     seed: Seed = 0,
+    grid: Grid = None,
 ) -> None:
     """List the worlds, or show one's parameters and a level."""
     from dataclasses import fields, is_dataclass
@@ -25,10 +26,10 @@ def worlds(
         table = console.table("world", "learner", "")
         for listed in WORLDS.values():
             table.add_row(listed.name, listed.method, _summary(listed))
-        table.add_row("gym:ENV_ID", "mdl", "A Gymnasium environment: MiniGrid, Taxi, FrozenLake or CliffWalking.")
+        table.add_row("gym:ENV_ID", "mdl", "Any Gymnasium environment with discrete actions.")
         console.out.print(table)
         return
-    world = make_world(name)
+    world = make_world(name, grid)
     episode = world.start(seed)
     console.out.print(f"{world.name}: {_summary(world)}\n", soft_wrap=False)
     if is_dataclass(world):
@@ -51,11 +52,12 @@ def record(
     output: Annotated[Path, Option("-o", "--output", help="A .jsonl file; .gz or .xz after it compresses.")],
     steps: Annotated[int, Option(metavar="N", min=1, max=10**9, help="How many transitions.")] = 3000,
     seed: Seed = 0,
+    grid: Grid = None,
 ) -> None:
     """Write random play in a world as a recording."""
     from rulekit.api import scoring
     from rulekit.cli.console import err
     from rulekit.errors import counted
 
-    scoring.record(world, output, steps=steps, seed=seed)
+    scoring.record(world, output, steps=steps, seed=seed, grid=grid)
     err.print(f"Wrote {counted(steps, 'transition')} to {output}.")

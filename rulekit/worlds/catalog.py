@@ -1,5 +1,7 @@
 """The worlds by name, and the text that names one: `doors:size=12,colors=1` or `gym:Taxi-v4`."""
 
+import ast
+import re
 from contextlib import suppress
 from dataclasses import fields
 from typing import Any
@@ -34,7 +36,7 @@ WORLDS: dict[str, type[World]] = {
     )
 }
 
-Setting = bool | int | float | str
+_WORDS = {"true": True, "false": False, "none": None}
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
 
 
@@ -44,11 +46,14 @@ def names_a_world(spec: str) -> bool:
     return name.strip().lower() in WORLDS or (name.strip().lower(), colon) == ("gym", ":")
 
 
-def make_world(spec: str) -> World:
-    """The world that `NAME`, `NAME:KEY=VALUE,...`, `gym:ID` or `gym:ID:KEY=VALUE,...` stands for."""
+def make_world(spec: str, grid: float | None = None) -> World:
+    """The world that `NAME`, `NAME:KEY=VALUE,...`, `gym:ID` or `gym:ID:KEY=VALUE,...` stands for.
+
+    `grid` is the step to which an environment's decimals are rounded.
+    """
     name, _, rest = (part.strip() for part in spec.partition(":"))
     if name.lower() == "gym":
-        return _gym_world(rest)
+        return _gym_world(rest, grid)
     world: Any = WORLDS.get(name.lower())
     if world is None:
         raise RulekitError(f"there is no world `{name}`{choices([*WORLDS, 'gym:ENV_ID'])}")
@@ -65,20 +70,24 @@ def make_world(spec: str) -> World:
     return made
 
 
-def _gym_world(text: str) -> World:
+def _gym_world(text: str, grid: float | None) -> World:
     require_extra("gym", "gymnasium", purpose="a `gym:` world")
     from rulekit.worlds.gym import GymWorld
 
-    head, _, tail = text.rpartition(":")  # An id may hold a colon of its own, after a module's name.
-    id, settings = (head, _settings(tail)) if "=" in tail else (text, {})
+    head = text.partition("=")[0].rpartition(":")[0]  # An id may hold a colon of its own, after a module's name.
+    id, rest = (head, text[len(head) + 1 :]) if "=" in text else (text, "")
     if not id:
         raise RulekitError("`gym:` needs the id of an environment, as in `gym:FrozenLake-v1`")
-    return GymWorld(id, settings={key: _value(value) for key, value in settings.items()})
+    settings = {key: _value(value) for key, value in _settings(rest).items()}
+    names = {key: settings.pop(key) for key in ("legend", "actions") if isinstance(settings.get(key), list | dict)}
+    if not all(isinstance(name, str) for name in names.get("actions", ())):
+        raise RulekitError("`actions` is a list of names, as in `actions=[left,right]`")
+    return GymWorld(id, settings=settings, grid=grid, **names)
 
 
 def _settings(text: str) -> dict[str, str]:
     settings: dict[str, str] = {}
-    for setting in filter(str.strip, text.split(",")):
+    for setting in filter(str.strip, _split(text)):
         key, _, value = (part.strip() for part in setting.partition("="))
         if not (key and value):
             raise RulekitError(f"`{setting.strip()}` is no parameter: write NAME=VALUE, as in `walls:size=12`")
@@ -88,10 +97,33 @@ def _settings(text: str) -> dict[str, str]:
     return settings
 
 
-def _value(text: str) -> Setting:
-    if text.lower() in ("true", "false"):
-        return text.lower() == "true"
+def _split(text: str) -> list[str]:
+    """At the commas that are outside brackets and quotes."""
+    parts, depth = [""], 0
+    for token in re.findall(r"""'[^']*'|"[^"]*"|.""", text, re.DOTALL):
+        depth += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
+        if token == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return parts
+
+
+def _value(text: str) -> Any:
+    """A Python literal, in which a bare word is text."""
+    if text.lower() in _WORDS and text != "none":  # Environments have modes of that name.
+        return _WORDS[text.lower()]
     for number in (int, float):
         with suppress(ValueError):
             return number(text)
-    return text
+    if not text.startswith(("(", "[", "{", "'", '"')):
+        return text
+    try:
+        return ast.literal_eval(_Words().visit(ast.parse(text, mode="eval")))
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        raise RulekitError(f"`{text}` is no value: write a tuple or list such as (2,3) or [red,blue]") from None
+
+
+class _Words(ast.NodeTransformer):
+    def visit_Name(self, node: ast.Name) -> ast.Constant:
+        return ast.Constant(_WORDS.get(node.id.lower(), node.id))

@@ -110,7 +110,7 @@ def test_whole_number_observations_need_no_function():
     assert [*episode.state.objects[0].attributes] == ["value_0", "value_1", "value_2"]
     with pytest.raises(RulekitError, match="no action `hit`; choose from action_0, action_1"):
         play(episode, "hit")
-    with pytest.raises(RulekitError, match=r"CartPole-v1: .* a function `objects`"):
+    with pytest.raises(RulekitError, match=r"CartPole-v1: .*--grid.* a function `objects`"):
         make_world("gym:CartPole-v1").start(0)
 
 

@@ -13,8 +13,8 @@ AGENT_ON_GOAL = "exists a: agent (exists g: goal (g.pos = a.pos))"
 class Adapter(ABC):
     """Sees one unwrapped environment as objects."""
 
-    actions: Sequence[str]
-    """The names of the first actions of its space. Any others are not used."""
+    actions: Sequence[str] = ()
+    """The names of the first actions of its space, if they are known. Any others are then not used."""
     stochastic = False
 
     def __init__(self, env: Any) -> None:
@@ -34,6 +34,6 @@ class Adapter(ABC):
         """The true distribution of the state after this action, if the environment states it."""
         return None
 
-    def won(self, reward: float) -> bool:
-        """Whether an episode that ended with this reward was a success."""
+    def won(self, state: State, reward: float) -> bool:
+        """Whether an episode that ended in this state with this reward was a success."""
         return reward > 0

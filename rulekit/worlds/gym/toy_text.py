@@ -90,6 +90,11 @@ class Field(Tabular):
     def goal(self, state: State) -> str:
         return AGENT_ON_GOAL
 
+    def won(self, state: State, reward: float) -> bool:
+        """Whatever the goal square pays."""
+        (agent,) = state.group("agent")
+        return any(goal["pos"] == agent["pos"] for goal in state.group("goal"))
+
 
 class FrozenLake(Field):
     actions = ("left", "down", "right", "up")
@@ -106,10 +111,6 @@ class CliffWalking(Field):
         row, column = divmod(int(env.start_state_index), width)
         ends = [("start", (column, row)), ("goal", (width - 1, height - 1))]
         super().__init__(env, env.shape, ends + _cells("cliff", env._cliff))
-
-    def won(self, reward: float) -> bool:
-        """Every step costs, and only the goal ends an episode."""
-        return True
 
 
 def _cells(cls: str, mask: Any) -> list[Placed]:

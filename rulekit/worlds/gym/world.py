@@ -10,13 +10,16 @@ from typing import TYPE_CHECKING, Any
 from rulekit import limits
 from rulekit.errors import RulekitError, choices, require_extra
 from rulekit.logic.numbers import exact
+from rulekit.runtime.frames import check_sizes
+from rulekit.runtime.legends import Legend
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action, Transition
 from rulekit.worlds.base import Episode, World
 from rulekit.worlds.gym.adapter import Adapter
 from rulekit.worlds.gym.minigrid import MiniGrid
-from rulekit.worlds.gym.own import Objects, Own, variables
+from rulekit.worlds.gym.own import Objects, Own, observed
 from rulekit.worlds.gym.toy_text import CliffWalking, FrozenLake, Taxi
+from rulekit.worlds.gym.wrappers import action_names, changes_actions, step_limit
 
 if TYPE_CHECKING:  # This module must load without the extra.
     import gymnasium
@@ -36,10 +39,11 @@ class GymWorld(World):
     """A Gymnasium environment with discrete actions, seen as objects.
 
     `env` is the environment, or its id with `settings` to make it from. MiniGrid, Taxi, FrozenLake and
-    CliffWalking need nothing more. For another, `objects` turns an observation into objects, `actions` names
-    the actions in order, `goal` is a condition in the rule language or a function from a level to one, and
-    `stochastic` says that it is random. An episode succeeds if it terminates with a positive reward, unless
-    its `info` has `is_success`. The environment plays one episode at a time.
+    CliffWalking have objects of their own. For another, `objects` may turn an observation into objects. Without
+    it, a grid is a frame whose channels or numbers `legend` names, and other numbers are attributes, with decimals
+    counted in steps of `grid`. `actions` names the actions in order, `goal` is a condition in the rule language or
+    a function from a level to one, and `stochastic` says that it is random. An episode succeeds if it terminates
+    with a positive reward, unless its `info` has `is_success`. The environment plays one episode at a time.
     """
 
     steps = 200
@@ -54,6 +58,8 @@ class GymWorld(World):
         actions: Sequence[str] | None = None,
         stochastic: bool | None = None,
         settings: Mapping[str, Any] | None = None,
+        legend: Mapping[Any, Any] | Sequence[Any] | None = None,
+        grid: float | None = None,
     ) -> None:
         require_extra("gym", "gymnasium", purpose="a Gymnasium world")
         from gymnasium.spaces import Discrete
@@ -63,15 +69,17 @@ class GymWorld(World):
         space = self.env.action_space
         if not isinstance(space, Discrete):
             raise RulekitError(f"{self.name} has the actions {space}, and rules need `Discrete` ones")
-        self._adapter = _adapter(self.env.unwrapped, objects, int(space.n))
-        names = actions or self._adapter.actions
+        kinds = None if legend is None else Legend(legend)
+        self._adapter = _adapter(self.env.unwrapped, objects, lambda seen: observed(seen, kinds, grid))
+        self._tells_chances = not changes_actions(self.env)
+        names = actions or action_names(self.env, self._adapter.actions)
         if actions and not len(set(actions)) == len(actions) == space.n:
             raise RulekitError(f"{self.name} has {space.n} actions, so `actions` needs {space.n} different names")
         self._numbers = {Action(name): number for number, name in enumerate(names, int(space.start))}
         self._goal = goal or self._adapter.goal
         self._playing: Episode | None = None
         self.stochastic = self._adapter.stochastic if stochastic is None else stochastic
-        self.step_limit = _step_limit(self.env)
+        self.step_limit = step_limit(self.env)
 
     def start(self, seed: int) -> Episode:
         from gymnasium.error import Error
@@ -101,11 +109,15 @@ class _GymEpisode(Episode):
             raise RulekitError(f"this episode of {world.name} is over; start another")
         if action not in world._numbers:
             raise RulekitError(f"{world.name} has no action `{action}`{choices(map(str, world._numbers))}")
-        truth = adapter.chances(world._numbers[action])
+        truth = adapter.chances(world._numbers[action]) if world._tells_chances else None
         observation, reward, terminated, truncated, info = world.env.step(world._numbers[action])
-        self.state = _sharing(before, adapter.state(observation))
+        try:
+            self.state = _sharing(before, adapter.state(observation))
+            check_sizes(before, self.state)
+        except RulekitError as error:
+            raise RulekitError(f"{world.name}: {error}") from None
         self.over = bool(terminated or truncated)
-        self.succeeded = bool(info.get("is_success", terminated and adapter.won(float(reward))))
+        self.succeeded = bool(info.get("is_success", terminated and adapter.won(self.state, float(reward))))
         earned = exact(float(reward)) if abs(float(reward)) <= limits.INTEGER else None
         return Transition(before, action, self.state, bool(terminated), earned, truth=truth)
 
@@ -120,6 +132,8 @@ def _make(id: str, settings: Mapping[str, Any]) -> Env:
         require_extra("gym", "minigrid", purpose=id)
         import minigrid  # noqa: F401  (It registers its environments.)
     try:
+        if "/" in id:
+            _register(id.partition("/")[0])
         return gymnasium.make(id, **settings)
     except Exception as error:  # An environment may refuse its settings with an exception of any kind.
         given = "".join(f", {key}={value}" for key, value in settings.items())
@@ -127,30 +141,27 @@ def _make(id: str, settings: Mapping[str, Any]) -> Env:
         raise RulekitError(f"Gymnasium cannot make {id}{given}: {type(error).__name__}: {reason}") from None
 
 
-def _step_limit(env: Env) -> int | None:
-    """The least of the limits of the `TimeLimit` wrappers, and of MiniGrid's own."""
-    from gymnasium import Wrapper
-    from gymnasium.wrappers import TimeLimit
+def _register(namespace: str) -> None:
+    """Let the installed package that offers this namespace, if any, register its environments."""
+    from importlib.metadata import entry_points
 
-    limits = []
-    while isinstance(env, Wrapper):
-        limits += [env._max_episode_steps] if isinstance(env, TimeLimit) else []
-        env = env.env
-    if any(cls.__module__ == "minigrid.minigrid_env" for cls in type(env).__mro__):
-        limits.append(env.max_steps)  # type: ignore[attr-defined]
-    return min(limits, default=None)
+    import gymnasium
+
+    if all(spec.namespace != namespace for spec in gymnasium.registry.values()):
+        for plugin in entry_points(group="gymnasium.envs", name=namespace):
+            plugin.load()()
 
 
-def _adapter(env: Env, objects: Objects | None, action_count: int) -> Adapter:
+def _adapter(env: Env, objects: Objects | None, otherwise: Objects) -> Adapter:
     if callable(objects := objects or getattr(env, "objects", None)):
-        return Own(env, objects, action_count)
+        return Own(env, objects)
     for cls in type(env).__mro__:
         if cls.__module__ in _ADAPTERS:
             return _ADAPTERS[cls.__module__](env)
-    return Own(env, variables, action_count)
+    return Own(env, otherwise)
 
 
 def _sharing(before: State, after: State) -> State:
     """`after`, with the groups of `before` where they are equal, so that their indexes are built once."""
     groups = {cls: before.group(cls) if before.group(cls) == group else group for cls, group in after.groups.items()}
-    return State(groups, after.tables)
+    return State(groups, after.tables, after.functions)
