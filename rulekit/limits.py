@@ -48,6 +48,9 @@ NUMBER_BITS = 4_096
 LINE_CELLS = 1_000
 """The cells that `first` looks at. If the condition holds at none of them, it has no value."""
 
+RANGE_VALUES = 100_000
+"""The integers of a range in a quantifier."""
+
 STAGES = 100
 """The highest stage of a rule."""
 

@@ -67,6 +67,7 @@ class Features:
     several_parents: bool = False
     mortal_names: bool = False
     stages: bool = False
+    values: bool = False
 
 
 def random_value(type, rng):
@@ -153,6 +154,20 @@ class Maker:
         classes = self.pick(("bot", "box"), *[(cls,) for cls in self.classes] * 2)
         return f.Variable.of(self.pick(*(name for name in "xyz" if name not in taken)), *classes)
 
+    def quantified(self, variables, scope):
+        """The variables of a quantifier, at times with one over values among them or for them; and their scope."""
+        if self.can.values and self.can.attributes and self.rng.random() < 0.5:
+            name, place = self.pick("v", "w"), self.rng.randint(0, len(variables))
+            before, after = self.rng.choice([(variables[:place], variables[place:]), ((), ())])
+            seen = {n: t for n, t in scope.items() if n not in (name, *(v.name for v in after))}
+            seen |= {v.name: v.type for v in before}
+            type = self.pick(PAIR, PAIR, INT, INT, SYMBOL, BOOL, self.can.numbers and NUMBER)
+            among = f.Options(tuple(self.term(type, seen, self.pick(1, 2) - 1) for _ in range(self.pick(1, 2, 3))))
+            if type == INT and self.rng.random() < 0.7:
+                among = f.Range(self.term(INT, self.rng.choice([seen, {}]), 0), self.term(INT, seen, 0))
+            variables = (*before, f.Variable(name, type, among), *after)
+        return variables, {**scope, **{v.name: v.type for v in variables}}
+
     def objects(self, scope, *classes):
         wanted = {*classes, *(["crate"] if "box" in classes else [])}
         found = [f.Var(name) for name, t in scope.items() if isinstance(t, Objects) and wanted >= set(t.classes)]
@@ -187,13 +202,12 @@ class Maker:
             return self.term(type, scope, depth - 1)
 
         def aggregate():
-            variable = self.variable({})
-            inner = {**scope, variable.name: variable.type}
+            variables, inner = self.quantified((self.variable({}),), scope)
             body = self.condition(inner, 1)
             return self.pick(
-                f.Count((variable,), body),
-                f.Sum((variable,), self.term(INT, inner, 0), body),
-                self.can.extremes and f.Extreme(self.pick("min", "max"), (variable,), self.term(INT, inner, 0), body),
+                f.Count(variables, body),
+                f.Sum(variables, self.term(INT, inner, 0), body),
+                self.can.extremes and f.Extreme(self.pick("min", "max"), variables, self.term(INT, inner, 0), body),
             )
 
         def operation():
@@ -258,8 +272,8 @@ class Maker:
             return f.Not(self.condition(scope, depth - 1))
         if kind in (f.And, f.Or):
             return kind((self.condition(scope, depth - 1), self.condition(scope, depth - 1)))
-        variables = self.variables({}, self.pick(1, 1, 2))
-        return kind(variables, self.condition({**scope, **{v.name: v.type for v in variables}}, depth - 1))
+        variables, inner = self.quantified(self.variables({}, self.pick(1, 1, 2)), scope)
+        return kind(variables, self.condition(inner, depth - 1))
 
     def variables(self, taken, count):
         made = {}
@@ -279,8 +293,8 @@ class Maker:
             return r.Assign(op, field, self.term(type, scope, 1))
 
         def for_each():
-            variable = self.variable({})
-            return r.ForEach((variable,), (self.effect({**scope, variable.name: variable.type}, 0),))
+            variables, inner = self.quantified((self.variable({}),), scope)
+            return r.ForEach(variables, (self.effect(inner, 0),))
 
         def create():
             cls = self.pick("bot", "box")

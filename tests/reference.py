@@ -8,6 +8,7 @@ from itertools import count, permutations, product
 
 from rulekit.logic import formulas as f
 from rulekit.logic import rules as r
+from rulekit.logic.nodes import children
 from rulekit.logic.numbers import exact
 from rulekit.logic.types import ANY_OBJECT, BOOL, Objects, Symbol
 from rulekit.runtime.state import Object, State
@@ -61,16 +62,21 @@ class Reference:
         self.serials = count()
 
     def bindings(self, variables, env):
-        return [
-            env | {v.name: o for v, o in zip(variables, c)} for c in product(*(self.range(v, env) for v in variables))
-        ]
+        found = [env]
+        for v in variables:
+            found = [known | {v.name: value} for known in found for value in self.range(v, known)]
+        return found
+
+    def given(self, terms, env):
+        return [self.value(term, env) for term in terms if self.holds(f.Compare("!=", term, f.NONE), env)]
 
     def range(self, variable, env):
         match variable.among:
             case f.Options(items):
-                return [*dict.fromkeys(present(self.value(item, env)) for item in items)]
+                return [*dict.fromkeys(self.given(items, env))]
             case f.Range(low, high):
-                return range(self.value(low, env), self.value(high, env) + 1)
+                ends = self.given([low, high], env)
+                return range(ends[0], ends[1] + 1) if len(ends) == 2 else []
         return [o for o in self.state.objects if set(self.model.schema.lineage(o.cls)) & set(variable.classes)]
 
     def holds(self, condition, env, open_calls=frozenset()):
@@ -170,6 +176,8 @@ class Reference:
             case r.ForEach(variables, effects):
                 return [write for inner in self.bindings(variables, env) for write in all_of(effects, inner)]
             case r.Choose(variables, condition, effects):
+                for term in (term for v in variables if v.among for term in children(v.among)):
+                    present(self.value(term, env))
                 options = [all_of(effects, e) for e in self.bindings(variables, env) if self.holds(condition, e)]
                 return [("choose", None, options)] if options else []
             case r.Delete(target):

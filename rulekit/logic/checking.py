@@ -171,9 +171,8 @@ def _check_recursion(definition: Definition, result: Type, group: tuple[Definiti
     if result != BOOL:
         raise RulekitError(f"`{definition.name}` is recursive, so it must be a condition", definition.span)
     members = {member.name: member for member in group}
-    values = [Var(parameter.name) for parameter in definition.parameters if not parameter.classes]
 
-    def visit(node: Node, positive: bool | None) -> None:
+    def visit(node: Node, positive: bool | None, values: set[Var]) -> None:
         if isinstance(node, Call) and node.definition in members:
             if not positive:
                 raise RulekitError(f"`{definition.name}` depends on its own negation", node.span)
@@ -186,9 +185,9 @@ def _check_recursion(definition: Definition, result: Type, group: tuple[Definiti
         elif not isinstance(node, And | Or | Exists | Forall):
             positive = None  # Inside a comparison or a count, more truth may mean less.
         for child in children(node):
-            visit(child, positive)
+            visit(child, positive, values - {Var(variable.name) for variable in getattr(node, "variables", ())})
 
-    visit(definition.body, True)
+    visit(definition.body, True, {Var(parameter.name) for parameter in definition.parameters if not parameter.classes})
 
 
 def checked_rule(rule: Rule, theory: Theory, typer: Typer) -> Rule:

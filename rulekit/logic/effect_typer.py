@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 
 from rulekit.errors import RulekitError, suggest
 from rulekit.logic import formulas as f
@@ -12,7 +11,7 @@ from rulekit.logic.nodes import Node, walk
 from rulekit.logic.printer import show, show_type
 from rulekit.logic.rules import Effect
 from rulekit.logic.typer import Typer, Types, refuse_repeats, without
-from rulekit.logic.types import INT, NUMBER, Objects, Type, ValueType, common_type
+from rulekit.logic.types import NUMBER, Objects, Type
 
 
 def checked_effects(effects: Sequence[Effect], scope: Types, typer: Typer) -> tuple[Effect, ...]:
@@ -40,9 +39,10 @@ def checked_effect(effect: Effect, scope: Types, typer: Typer) -> Effect:
         case r.Create():
             return _creation(effect, scope, typer)
         case r.ForEach(variables, effects):
-            return replace(effect, effects=_inside(effects, typer.with_objects(variables, scope), typer))
+            variables, inner = typer.quantified(variables, scope)
+            return replace(effect, variables=variables, effects=_inside(effects, inner, typer))
         case r.Choose(variables, condition, effects):
-            variables = tuple(_chosen(variable, without(scope, variables), typer) for variable in variables)
+            variables = tuple(typer.ranging(variable, without(scope, variables)) for variable in variables)
             inner = typer.with_variables(variables, scope)
             condition, effects = typer.condition(condition, inner), _inside(effects, inner, typer)
             return replace(effect, variables=variables, condition=condition, effects=effects)
@@ -126,20 +126,3 @@ def _written_objects(node: Node) -> Sequence[Expr]:
         case r.Create(_, values):
             return [given.value for given in values]
     return ()
-
-
-def _chosen(variable: Variable, scope: Types, typer: Typer) -> Variable:
-    match variable.among:
-        case f.Range(low, high) as among:
-            among = replace(among, low=typer.expect(low, INT, scope), high=typer.expect(high, INT, scope))
-            return replace(variable, type=INT, among=among)
-        case f.Options(items) as among:
-            typed = [typer.infer(item, scope) for item in items]
-            type = reduce(lambda one, other: common_type(one, other) or one, [type for _, type in typed])
-            for item, found in typed:
-                if item == NONE or not isinstance(found, ValueType):
-                    raise RulekitError("the options are values; objects are chosen as `name: class`", item.span)
-                typer.require(item, found, type)
-            return replace(variable, type=type, among=replace(among, items=tuple(item for item, _ in typed)))
-    typer.with_objects([variable], scope)
-    return variable

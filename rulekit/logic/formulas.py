@@ -17,7 +17,10 @@ class Variable(Node):
     name: str
     type: Type
     among: Options | Range | None = None
-    """In a `choose`, the values that it may take, from which the type check finds its type."""
+    """The values that it may take, from which the type check finds its type. A rule's own variables have none.
+
+    Outside `choose`, they may mention the variables before this one, and a term without a value offers nothing.
+    """
 
     @staticmethod
     def of(name: str, *classes: str) -> Variable:

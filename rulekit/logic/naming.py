@@ -96,7 +96,7 @@ def _abstracted(node: Expr, scope: Scope) -> tuple[Expr, tuple[Variable, ...], t
         if isinstance(part, Var | f.Const):
             return names.get(part, part)
         if isinstance(part, Variable):
-            return replace(part, name=names[Var(part.name)].name)  # type: ignore[union-attr]
+            part = replace(part, name=names[Var(part.name)].name)  # type: ignore[union-attr]
         if isinstance(part, Binder):
             names = {**names, **{Var(v.name): Var(f"bound {depth}.{n}") for n, v in enumerate(part.variables)}}
         return map_children(part, lambda child: visit(child, names, depth + isinstance(part, Binder)))

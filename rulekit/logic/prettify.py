@@ -55,7 +55,7 @@ def tidy(condition: Expr, theory: Theory) -> Expr:
                 return any_of(map(negate, parts))
             case Not(Exists(variables, Not(Exists() as inner))):
                 return f.Forall(variables, inner)
-            case Exists(variables, Exists(more, body)) if not {v.name for v in variables} & {v.name for v in more}:
+            case Exists(variables, Exists(more, body)) if _names(variables).isdisjoint(v.name for v in more):
                 return Exists(variables + more, body)
             case f.Variable(_, Objects(classes)) if len(classes) > 2:
                 return replace(node, type=Objects(classes, implied=True))
@@ -68,6 +68,11 @@ def tidy(condition: Expr, theory: Theory) -> Expr:
     while (tidier := simplify(rewrite(condition, step))) != condition:
         condition = tidier
     return tidier  # type: ignore[no-any-return]
+
+
+def _names(variables: Sequence[f.Variable]) -> set[str]:
+    """Their own, and those that their options mention."""
+    return {name for variable in variables for name in (variable.name, *free_variables(variable))}
 
 
 def _in_context(parts: Sequence[Expr], holds: bool) -> list[Expr]:
@@ -114,7 +119,7 @@ def _unions(parts: Iterable[Expr], theory: Theory, negated: bool) -> list[Expr]:
     places: dict[Expr, int] = {}
     for part in parts:
         query = negate(part) if negated else part
-        if isinstance(query, Exists) and len(query.variables) == 1:
+        if isinstance(query, Exists) and len(query.variables) == 1 and query.variables[0].classes:
             (own,) = query.variables
             if (n := places.setdefault(substitute(query.body, {own.name: Var("")}), len(result))) < len(result):
                 first = negate(result[n]) if negated else result[n]
@@ -154,7 +159,7 @@ def _without_pinned(rule: Rule, theory: Theory) -> Rule:
     scopes = {id(node): scope for node, scope in scoped(rule, theory) if isinstance(node, Exists)}
 
     def visit(node: Any) -> Any:
-        tests = conjuncts(node.body) if id(node) in scopes else ()
+        tests = conjuncts(node.body) if id(node) in scopes and all(v.classes for v in node.variables) else ()
         for test in (test for test in tests if isinstance(test, f.Compare) and test.op == "="):
             for own, other in (test.operands, test.operands[::-1]):
                 variable = next((v for v in node.variables if Var(v.name) == own), None)
@@ -179,7 +184,9 @@ def _hoisted(rule: Rule) -> Rule:
         case [When(inner, condition)] if not any(outcome.noise for outcome in rule.outcomes):
             return _hoisted(replace(_with_effect(rule, (inner,)), context=all_of([rule.context, condition])))
         case [ForEach(variables, effects)] if not rule.stochastic:
-            return _hoisted(replace(_with_effect(rule, effects), variables=rule.variables + variables))
+            head = replace(rule, variables=rule.variables + tuple(v for v in variables if not v.among))
+            values = tuple(v for v in variables if v.among)
+            return _with_effect(head, (ForEach(values, effects),)) if values else _hoisted(_with_effect(head, effects))
     return rule
 
 

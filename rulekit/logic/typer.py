@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 from rulekit import limits
@@ -14,7 +15,7 @@ from rulekit.logic.operators import CALLED, operator_of
 from rulekit.logic.partial import may_lack_value
 from rulekit.logic.printer import show, show_type
 from rulekit.logic.rules import Theory
-from rulekit.logic.types import BOOL, INT, MISSING, NUMBER, Int, Objects, Type, common_type, fits, type_of_value
+from rulekit.logic.types import BOOL, INT, MISSING, NUMBER, Int, Objects, Type, ValueType, common_type, fits, type_of_value
 
 Types = Mapping[str, Type]
 
@@ -78,13 +79,14 @@ class Typer:
             case f.Not() | f.And() | f.Or():
                 return map_children(expr, lambda part: self.condition(part, scope)), BOOL
             case f.Exists(variables, body) | f.Forall(variables, body) | f.Count(variables, body):
-                body = self.condition(body, self.with_objects(variables, scope))
-                return replace(expr, body=body), INT if isinstance(expr, f.Count) else BOOL
+                variables, inner = self.quantified(variables, scope)
+                body = self.condition(body, inner)
+                return replace(expr, variables=variables, body=body), INT if isinstance(expr, f.Count) else BOOL
             case f.Sum(variables, term, body) | f.Extreme(_, variables, term, body):
-                inner = self.with_objects(variables, scope)
+                variables, inner = self.quantified(variables, scope)
                 term, type = self.infer(term, inner)
                 self.require(term, type, NUMBER)
-                return replace(expr, term=term, body=self.condition(body, inner)), type
+                return replace(expr, variables=variables, term=term, body=self.condition(body, inner)), type
             case f.First((cell,), start, step, body):
                 outer = without(scope, [cell])
                 start, type = self.number(start, outer)
@@ -105,6 +107,32 @@ class Typer:
                 message = f"`{variable.name}` must range over a class, not over {show_type(variable.type)}"
                 raise RulekitError(message, variable.span)
         return self.with_variables(variables, scope)
+
+    def quantified(self, variables: Sequence[Variable], scope: Types) -> tuple[tuple[Variable, ...], Types]:
+        """A quantifier's variables with their types, and the scope with them in it. Each sees those before it."""
+        refuse_repeats("variable", variables)
+        inner, typed = dict(without(scope, variables)), []
+        for variable in variables:
+            typed.append(self.ranging(variable, inner))
+            inner[variable.name] = typed[-1].type
+        return tuple(typed), inner
+
+    def ranging(self, variable: Variable, scope: Types) -> Variable:
+        """A variable over objects, or one over values with the type that they have."""
+        match variable.among:
+            case f.Range(low, high) as among:
+                among = replace(among, low=self.expect(low, INT, scope), high=self.expect(high, INT, scope))
+                return replace(variable, type=INT, among=among)
+            case f.Options(items) as among:
+                typed = [self.infer(item, scope) for item in items]
+                type = reduce(lambda one, other: common_type(one, other) or one, [type for _, type in typed])
+                for item, found in typed:
+                    if item == f.NONE or not isinstance(found, ValueType):
+                        raise RulekitError("the options are values; objects are chosen as `name: class`", item.span)
+                    self.require(item, found, type)
+                return replace(variable, type=type, among=replace(among, items=tuple(item for item, _ in typed)))
+        self.with_objects([variable], scope)
+        return variable
 
     def check_type(self, type: Type, place: Node) -> None:
         if isinstance(type, Int) and not 1 <= type.size <= limits.VECTOR_SIZE:

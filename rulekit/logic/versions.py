@@ -52,6 +52,8 @@ def _name(node: Node) -> str | None:
             return "an optional attribute"
         case s.Attribute() | f.Variable() if node.type == NUMBER:
             return "`number`"
+        case f.Variable(among=f.Options() | f.Range()):
+            return "a variable over values"
         case s.Class(parents=[_, _, *_]):
             return "a class with several parents"
         case s.Function():

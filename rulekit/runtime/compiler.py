@@ -37,13 +37,14 @@ from rulekit.logic.formulas import (
     any_of,
     conjuncts,
 )
+from rulekit.logic.nodes import N
 from rulekit.logic.normalize import nnf
 from rulekit.logic.operators import OPERATORS, Operator, operator_of
 from rulekit.logic.partial import is_total, may_be_none, may_be_undefined
 from rulekit.logic.printer import show, show_type
 from rulekit.logic.rules import Theory
 from rulekit.logic.simplify import simplify
-from rulekit.logic.substitution import expand, rename_apart
+from rulekit.logic.substitution import expand, free_variables, rename_apart
 from rulekit.logic.types import Objects
 from rulekit.runtime.joins import Code, Env, Undefined, join, or_false
 from rulekit.runtime.recursion import FixedPoint
@@ -79,9 +80,11 @@ class Compiler:
 
     def solver(self, variables: Sequence[Variable], condition: Expr, in_scope: Iterable[str]) -> Solver:
         """Code that lists the bindings of the variables under which a checked condition holds."""
-        return self._solver(variables, self._prepared(condition, [*in_scope, *(v.name for v in variables)]))
+        taken = {*in_scope, *(v.name for v in variables), *free_variables(Exists(tuple(variables), condition))}
+        variables = [self._prepared(v, taken) if v.among else v for v in variables]
+        return self._solver(variables, self._prepared(condition, taken))
 
-    def _prepared(self, expr: Expr, in_scope: Iterable[str]) -> Expr:
+    def _prepared(self, expr: N, in_scope: Iterable[str]) -> N:
         """With definitions written out, a join sees the tests inside them; and no variable hides another."""
         return rename_apart(simplify(expand(expr, self._theory, self._recursive)), set(in_scope))  # type: ignore[no-any-return]
 

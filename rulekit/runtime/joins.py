@@ -1,12 +1,16 @@
 """Finding the bindings of variables that meet a condition, by look-ups in indexes wherever a test allows one."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, Protocol
 
-from rulekit.logic.formulas import NONE, Atom, Attr, Compare, Const, Expr, In, Index, Not, Var, Variable
+from rulekit import limits
+from rulekit.errors import RulekitError
+from rulekit.logic.formulas import NONE, Atom, Attr, Compare, Const, Expr, In, Index, Not, Range, Var, Variable
 from rulekit.logic.linear import solve_for, summands
+from rulekit.logic.nodes import children
 from rulekit.logic.partial import is_total, may_lack_value
 from rulekit.logic.schema import Schema
 from rulekit.logic.substitution import free_variables
@@ -17,7 +21,7 @@ Env = dict[str, Any]
 """The objects and values of the variables in scope."""
 Code = Callable[[State, Env], Any]
 Classes = dict[str, tuple[str, ...]]
-"""Each variable still to be bound, with every class that its object may have."""
+"""Each variable still to be bound, with every class that its object may have; with none if it holds a value."""
 
 
 class Undefined(Exception):
@@ -53,7 +57,7 @@ class _Source:
     binds: tuple[str, ...]
     settles: tuple[Expr, ...]
     """The tests that hold for every binding it makes."""
-    anchors: int
+    anchors: float
     """How many known objects or computed values narrow it down."""
     size: Callable[[State], int]
     loop: Callable[[Code], Code]
@@ -62,6 +66,7 @@ class _Source:
 def join(variables: Sequence[Variable], tests: Sequence[Expr], then: Code, compiler: Compiles) -> Code:
     """Code that runs `then` for each binding that passes all tests, until it returns true, and tells if it did."""
     free = {test: free_variables(test) for test in tests}
+    valued = [(variable, free_variables(variable)) for variable in variables if variable.among]
 
     def plan(unbound: Classes, tests: list[Expr]) -> Code:
         ready = [compiler.test(test) for test in tests if free[test].isdisjoint(unbound)]
@@ -75,6 +80,7 @@ def join(variables: Sequence[Variable], tests: Sequence[Expr], then: Code, compi
         if not unbound:
             return compiler.all_true([*ready, then])
         sources = [*_sources(unbound, waiting, compiler)]
+        sources += [_values(v, compiler) for v, needs in valued if v.name in unbound and needs.isdisjoint(unbound)]
         best = max(sources, key=lambda source: source.anchors)
         if best.anchors or len(sources) == 1:
             return compiler.all_true([*ready, starting_with(best)])
@@ -101,10 +107,9 @@ def _sources(unbound: Classes, tests: list[Expr], compiler: Compiles) -> Iterato
                 yield _rows(test, unbound, compiler)
         elif isinstance(test, Compare) and test.op == "=":
             for one, other in ((test.left, test.right), (test.right, test.left)):
-                if isinstance(one, Var) and one.name in unbound and free_variables(other).isdisjoint(unbound):
+                if isinstance(one, Var) and unbound.get(one.name) and free_variables(other).isdisjoint(unbound):
                     yield _same_object(one.name, unbound[one.name], compiler.code(other), test)
-    for name in unbound:
-        yield _objects(name, unbound, tests, compiler)
+    yield from (_objects(name, unbound, tests, compiler) for name, classes in unbound.items() if classes)
     for test in tests:
         match test:
             case In(Attr(Var(name), attribute) as held, options) if name in unbound:
@@ -113,6 +118,52 @@ def _sources(unbound: Classes, tests: list[Expr], compiler: Compiles) -> Iterato
                 used = {variable for option in options for variable in free_variables(option)}
                 if used and used.isdisjoint(unbound):
                     yield _among(name, attribute, unbound[name], [*map(compiler.code, options)], test)
+
+
+def _values(variable: Variable, compiler: Compiles) -> _Source:
+    """The values of a variable. They come after any look-up, and before a scan, which they may turn into one."""
+    name = variable.name
+
+    def loop(rest: Code) -> Code:
+        values = _offered(variable, compiler)
+
+        def run(state: State, env: Env) -> bool:
+            for env[name] in values(state, env):  # noqa: SIM110
+                if rest(state, env):
+                    return True
+            return False
+
+        return run
+
+    return _Source((name,), (), 0.5, lambda state: 1, loop)
+
+
+def _offered(variable: Variable, compiler: Compiles) -> Code:
+    """Code for the distinct values of a variable's options, or for its range."""
+    assert variable.among
+    terms = [term for term in children(variable.among) if isinstance(term, Expr)]
+    codes = [compiler.code(term) for term in terms]
+
+    def known(state: State, env: Env) -> list[Any]:
+        found = []
+        for code in codes:
+            with suppress(Undefined):
+                found.append(code(state, env))
+        return found
+
+    def between(state: State, env: Env) -> range:
+        if len(ends := known(state, env)) < 2:
+            return range(0)
+        if ends[1] - ends[0] >= limits.RANGE_VALUES:
+            raise RulekitError(f"this ranges over more than {limits.RANGE_VALUES:,} values", variable.span)
+        return range(ends[0], ends[1] + 1)
+
+    if isinstance(variable.among, Range):
+        return between
+    constants = dict.fromkeys(term.value for term in terms if isinstance(term, Const) and term != NONE)
+    if len(constants) == len(terms):
+        return lambda state, env: constants
+    return lambda state, env: dict.fromkeys([value for value in known(state, env) if value is not None])
 
 
 def _same_object(name: str, classes: tuple[str, ...], other: Code, test: Expr) -> _Source:

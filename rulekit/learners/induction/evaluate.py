@@ -15,7 +15,7 @@ from rulekit.logic.dependencies import recursive_definitions
 from rulekit.logic.formulas import Expr, Variable, conjuncts
 from rulekit.logic.numbers import exact
 from rulekit.logic.operators import Algebra, Operator, operator_of
-from rulekit.logic.partial import may_be_none
+from rulekit.logic.partial import has_value, may_be_none
 from rulekit.logic.substitution import free_variables
 from rulekit.logic.types import BOOL, SYMBOL, Objects, Type, type_of_value
 
@@ -185,7 +185,8 @@ class Table:
         cells, step = self.column(term.start), self.column(term.step)
         found, rows = np.full(cells.shape, np.nan), np.flatnonzero(known(cells + step))
         # Past the outermost object, there is none to find.
-        reach = self.data.extent + 2 if isinstance(term.body, f.Exists) else constants.LINE_CELLS
+        seeks_objects = isinstance(term.body, f.Exists) and not any(v.among for v in term.body.variables)
+        reach = self.data.extent + 2 if seeks_objects else constants.LINE_CELLS
         for distance in range(min(reach, constants.LINE_CELLS)):
             here = cells[rows] + distance * step[rows]
             holds = self.select(rows, {term.variables[0].name: here}).mask(term.body)
@@ -230,8 +231,28 @@ class Table:
             and all(map(closed, _sides(test)[1:]))
         ]
         keyed = {name: [test for test in equalities if _is_column_of(name, _sides(test)[0])][:1] for name in unbound}
-        name = max(unbound, key=lambda name: len(keyed[name]))
-        return *self._objects(unbound[name], *keyed[name]), keyed[name]
+        # Values come after a look-up, and before a scan, which they may turn into one.
+        ready = [variable for variable in unbound.values() if free_variables(variable).isdisjoint(unbound)]
+        variable = max(ready, key=lambda variable: (len(keyed[variable.name]), bool(variable.among)))
+        if variable.among:
+            rows, values = self._values(variable.among)
+            return rows, {variable.name: values}, []
+        return *self._objects(variable, *keyed[variable.name]), keyed[variable.name]
+
+    def _values(self, among: f.Options | f.Range) -> tuple[Ints, Column]:
+        if isinstance(among, f.Range):
+            low, high = self.column(among.low), self.column(among.high)
+            counts = np.fmax(high - low + 1, 0).astype(np.int64)
+            _refuse_large(counts)
+            rows = np.repeat(np.arange(len(self)), counts)
+            return rows, low[rows] + np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
+        columns = [self.column(item) for item in among.items]
+        offered = [
+            reduce(np.logical_and, (~equal(column, c) for c in columns[:n]), self.mask(has_value(item)))
+            for n, (item, column) in enumerate(zip(among.items, columns))
+        ]
+        rows, picks = np.nonzero(np.column_stack(offered))
+        return rows, np.stack(columns)[picks, rows]
 
     def _objects(self, variable: Variable, test: Expr | None = None) -> tuple[Ints, dict[str, Column]]:
         data, objects = self.data, self.data.objects(variable.classes)
@@ -263,9 +284,13 @@ class Table:
 
 
 def _matches(index: Index, starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    _refuse_large(counts)
+    return index.matches(starts, counts)
+
+
+def _refuse_large(counts: Ints) -> None:
     if counts.sum() > max(constants.JOIN_ROWS, 2 * len(counts)):
         raise TooLarge
-    return index.matches(starts, counts)
 
 
 def _distinct_pairs(pairs: Ints, size: int) -> tuple[Ints, Ints]:
