@@ -15,7 +15,19 @@ from rulekit.logic.operators import CALLED, operator_of
 from rulekit.logic.partial import may_lack_value
 from rulekit.logic.printer import show, show_type
 from rulekit.logic.rules import Theory
-from rulekit.logic.types import BOOL, INT, MISSING, NUMBER, Int, Objects, Type, ValueType, common_type, fits, type_of_value
+from rulekit.logic.types import (
+    BOOL,
+    INT,
+    MISSING,
+    NUMBER,
+    Int,
+    Objects,
+    Type,
+    ValueType,
+    common_type,
+    fits,
+    type_of_value,
+)
 
 Types = Mapping[str, Type]
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
 from typing import Any
 
-from rulekit import limits
 from rulekit.errors import RulekitError
 from rulekit.logic.dependencies import recursive_definitions
 from rulekit.logic.formulas import (
@@ -47,6 +46,7 @@ from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand, free_variables, rename_apart
 from rulekit.logic.types import Objects
 from rulekit.runtime.joins import Code, Env, Undefined, join, or_false
+from rulekit.runtime.lines import first_code
 from rulekit.runtime.recursion import FixedPoint
 from rulekit.runtime.state import NO_FACTS, NO_OBJECTS, NO_VALUES, Object, State
 
@@ -146,8 +146,8 @@ class Compiler:
                 return lambda state, env: sum([inner(state, binding) for binding in solve(state, env)])
             case Extreme(op, variables, term, body):
                 return partial(_extreme, OPERATORS[op, 2], self._solver(variables, body), self.code(term))
-            case First((cell,), start, step, body):
-                return partial(_first, cell.name, self.code(start), self.code(step), self.test(body))
+            case First():
+                return first_code(expr, self)
             case Compare(op, term, Const(None)) | Compare(op, Const(None), term):
                 inner = self.code(term)
                 given = or_false(lambda state, env: inner(state, env) is not None)
@@ -289,13 +289,4 @@ def _operation(operator: Operator, operands: Sequence[Code], state: State, env: 
 def _extreme(operator: Operator, solve: Solver, term: Code, state: State, env: Env) -> Any:
     if values := [term(state, binding) for binding in solve(state, env)]:
         return reduce(operator.function, values)
-    raise Undefined
-
-
-def _first(name: str, start: Code, step: Code, holds: Code, state: State, env: Env) -> Any:
-    env[name], stride, add = start(state, env), step(state, env), OPERATORS["+", 2]
-    for _ in range(limits.LINE_CELLS):
-        if holds(state, env):
-            return env[name]
-        env[name] = add(env[name], stride)
     raise Undefined

@@ -128,7 +128,7 @@ def _values(variable: Variable, compiler: Compiles) -> _Source:
         values = _offered(variable, compiler)
 
         def run(state: State, env: Env) -> bool:
-            for env[name] in values(state, env):  # noqa: SIM110
+            for env[name] in values(state, env):  # noqa: B020, SIM110
                 if rest(state, env):
                     return True
             return False

@@ -78,13 +78,14 @@ class Object:
 class Group:
     """The objects of one class, with indexes that are built when first asked for."""
 
-    __slots__ = ("_hash", "_indexes", "_shapes", "by_id")
+    __slots__ = ("_bounds", "_hash", "_indexes", "_shapes", "by_id")
 
     def __init__(self, by_id: Mapping[Id, Object]) -> None:
         self.by_id = by_id
         self._hash: int | None = None
         self._shapes: set[Shape] | None = None
         self._indexes: dict[tuple[Column, ...], dict[Any, list[Object]]] = {}
+        self._bounds: dict[str, list[tuple[Any, Any]]] = {}
 
     @property
     def shapes(self) -> set[Shape]:
@@ -103,6 +104,13 @@ class Group:
                 index.setdefault(tuple(key) if len(key) > 1 else key[0], []).append(thing)
             self._indexes[columns] = index
         return index
+
+    def bounds(self, attribute: str) -> list[tuple[Any, Any]]:
+        """The least and the greatest value of each component of a numeric attribute; nothing if no object has one."""
+        if attribute not in self._bounds:
+            values = [v if type(v) is tuple else (v,) for v in self.index(((attribute, None),)) if v is not None]
+            self._bounds[attribute] = [(min(component), max(component)) for component in zip(*values)]
+        return self._bounds[attribute]
 
     def __iter__(self) -> Iterator[Object]:
         return iter(self.by_id.values())
