@@ -13,7 +13,7 @@ from rulekit.worlds.blocks import Blocks
 from rulekit.worlds.complex import Complex
 from rulekit.worlds.doors import Doors
 from rulekit.worlds.fish import Fish
-from rulekit.worlds.incline import Incline, InclineAgent
+from rulekit.worlds.incline import Incline, InclineAgent, InclineValley
 from rulekit.worlds.lights import Lights
 from rulekit.worlds.paths import Paths
 from rulekit.worlds.walls import Moves, Players, Walls
@@ -31,6 +31,7 @@ WORLDS: dict[str, type[World]] = {
         Complex,
         Incline,
         InclineAgent,
+        InclineValley,
         Belts,
         Blocks,
     )

@@ -1,9 +1,10 @@
-"""The worlds of the Neural NID paper: things on a plane that slopes down from a ridge to both sides."""
+"""The worlds of the Neural NID paper: things on two slopes, which meet in a ridge or in a valley."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import permutations
 from random import Random
+from typing import ClassVar
 
 from rulekit.errors import RulekitError, choices
 from rulekit.runtime.state import Object, State
@@ -62,13 +63,16 @@ class Incline(Bounded):
     def held_out(self) -> list[str]:
         return _words(self.unseen) if self.unseen else [self.rollers[-1], self.colors[-1]]
 
+    def on_right(self, position: int) -> bool:
+        return position >= (self.ridge or self.length // 2)
+
     def downhill(self, position: int) -> int:
-        return -1 if position < (self.ridge or self.length // 2) else 1
+        return 1 if self.on_right(position) else -1
 
     def is_novel(self, state: State) -> bool:
         """Whether a held-out colour is on the right slope, which training never shows."""
         things, held_out = state.group("thing"), self.held_out
-        return any(thing["color"] in held_out and self.downhill(thing["position"]) > 0 for thing in things)
+        return any(thing["color"] in held_out and self.on_right(thing["position"]) for thing in things)
 
     def level(self, rng: Random) -> State:
         colors = sorted(self.colors, key=lambda color: color not in self.held_out)
@@ -76,7 +80,7 @@ class Incline(Bounded):
             free, cells = list(range(self.length)), []
             for color in colors:
                 confined = self.split == "train" and color in self.held_out
-                cells.append(rng.choice([cell for cell in free if not confined or self.downhill(cell) < 0]))
+                cells.append(rng.choice([cell for cell in free if not (confined and self.on_right(cell))]))
                 free.remove(cells[-1])
             state = _things(colors, cells)
             if self.split != "test" or self.is_novel(state):
@@ -93,7 +97,7 @@ class Incline(Bounded):
         return [Action("step")]
 
     def step(self, state: State, action: Action, rng: Random) -> State:
-        return state.updated(self._rolled(thing, state) for thing in state.group("thing"))
+        return state.updated(self._rolled(thing, state.group("thing")) for thing in state.group("thing"))
 
     def goal(self, state: State, rng: Random) -> str:
         """The last rolling colour where it comes to rest."""
@@ -102,9 +106,9 @@ class Incline(Bounded):
         ball = next(thing for thing in state.group("thing") if thing["color"] == self.rollers[-1])
         return color_goal(ball["color"], ball["position"])
 
-    def _rolled(self, thing: Object, state: State) -> Object:
+    def _rolled(self, thing: Object, obstacles: Iterable[Object]) -> Object:
         rollers, step = self.rollers, self.downhill(thing["position"])
-        ahead = [other for other in state.group("thing") if other["position"] == thing["position"] + step]
+        ahead = [other for other in obstacles if other["position"] == thing["position"] + step]
         blocked = any(self.blockers == "all" or other["color"] not in rollers for other in ahead)
         return self._moved(thing, step) if thing["color"] in rollers and not blocked else thing
 
@@ -119,6 +123,7 @@ class InclineAgent(Incline):
 
     name = "incline-agent"
     batch_size = 4000
+    carried_things_block: ClassVar[bool] = True
 
     def level(self, rng: Random) -> State:
         agent = Object(len(self.colors), "agent", {"position": rng.randrange(self.length)})
@@ -131,8 +136,9 @@ class InclineAgent(Incline):
         [agent] = state.group("agent")
         push = _PUSHES[action.name]
         grabbed = agent["position"] if action.name.startswith("grab") else None
+        obstacles = [t for t in state.group("thing") if self.carried_things_block or t["position"] != grabbed]
         things = [
-            self._moved(thing, push) if thing["position"] == grabbed else self._rolled(thing, state)
+            self._moved(thing, push) if thing["position"] == grabbed else self._rolled(thing, obstacles)
             for thing in state.group("thing")
         ]
         return state.updated([*things, self._moved(agent, push)])
@@ -140,17 +146,30 @@ class InclineAgent(Incline):
     def goal(self, state: State, rng: Random) -> str:
         """The last rolling colour on a cell of the right slope where it is not yet."""
         ball = next(thing for thing in state.group("thing") if thing["color"] == self.rollers[-1])
-        right = [cell for cell in range(self.length) if self.downhill(cell) > 0 and cell != ball["position"]]
+        right = [cell for cell in range(self.length) if self.on_right(cell) and cell != ball["position"]]
         return color_goal(ball["color"], rng.choice(right or [0]))
 
     def transitions(self, seed: int = 0) -> Iterator[Transition]:
-        """Endless random play. Training drops each episode that carries a held-out colour over the ridge."""
+        """Endless random play. Training drops each episode that carries a held-out colour to the right slope."""
         rng = Random(seed)
         while True:
             episode = self.start(rng.getrandbits(31))
             played = [episode.step(rng.choice(episode.actions())) for _ in range(self.steps)]
             if self.split != "train" or not any(self.is_novel(step.next) for step in played):
                 yield from played
+
+
+@dataclass(frozen=True, kw_only=True)
+class InclineValley(InclineAgent):
+    """The agent in a valley, whose two lowest cells are level. A ball rolls in the step that frees it."""
+
+    name = "incline-valley"
+    batch_size = 8000
+    carried_things_block = False
+
+    def downhill(self, position: int) -> int:
+        level = self.on_right(position - 1) != self.on_right(position + 1)
+        return 0 if level else -super().downhill(position)
 
 
 def color_goal(color: str, position: int | tuple[int, ...]) -> str:

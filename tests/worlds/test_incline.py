@@ -45,6 +45,18 @@ def test_a_grab_carries_uphill_and_frees_a_ball_a_step_later():
     assert after("incline-agent", "grab_left", agent=0, red=0) == {"agent": 0, "red": 0}
 
 
+def test_balls_roll_down_to_the_floor_of_the_valley():
+    assert after("incline-valley", "left", agent=9, green=0, yellow=11) == {"agent": 8, "green": 1, "yellow": 10}
+    assert after("incline-valley", "left", agent=9, green=4, yellow=7) == {"agent": 8, "green": 5, "yellow": 6}
+    assert after("incline-valley", "left", agent=9, green=5) == {"agent": 8, "green": 5}
+    assert after("incline-valley", "left", agent=9, green=6) == {"agent": 8, "green": 6}
+
+
+def test_in_the_valley_a_freed_ball_rolls_in_the_same_step():
+    assert after("incline-valley", "grab_left", agent=8, purple=8, green=9) == {"agent": 7, "purple": 7, "green": 8}
+    assert after("incline-valley", "left", agent=8, purple=8, green=9) == {"agent": 7, "purple": 8, "green": 9}
+
+
 def test_colour_and_belt_together_decide():
     assert after("belts", blue=(2, 2), red=(3, 3), gray=(1, 1)) == {
         "blue": (2, 1),
@@ -62,7 +74,7 @@ def test_the_test_split_has_every_start_that_training_lacks():
     assert sum(1 for _ in Incline(split="test").layouts()) == 12 * 11 * 10 * 9 - 6 * 5 * 10 * 9 == 9180
 
 
-@pytest.mark.parametrize("name", ["incline", "incline-agent"])
+@pytest.mark.parametrize("name", ["incline", "incline-agent", "incline-valley"])
 def test_training_keeps_yellow_and_purple_on_the_left(name):
     states = (seen.next for seen in islice(make_world(name).transitions(), 2000))
     pairs = {(thing["color"], thing["position"] > 5) for state in states for thing in state.group("thing")}
