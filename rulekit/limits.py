@@ -37,7 +37,10 @@ UNSORTED_LOG_ROWS = 2_000_000
 """A CSV log whose rows are out of order, and so are sorted in memory. One in order is streamed."""
 
 INTEGER = 2**31 - 1
-"""The size of an integer in a rule, an attribute or an action."""
+"""The size of an integer in a state or an action, and of any number in a PDDL or NID file."""
+
+CONSTANT = 2**63 - 1
+"""The size of a number in a rule file. A learned rule may hold a difference, a sum or a product of integers."""
 
 DECIMALS = 400
 """The digits after a decimal point."""

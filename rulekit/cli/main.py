@@ -1,72 +1,47 @@
-"""The `rulekit` command: its subcommands, and how errors, warnings and Ctrl-C end up."""
+"""The process of the `rulekit` command: how errors, warnings and Ctrl-C end up.
+
+Nothing slow is imported up here, where Ctrl-C would still give a traceback.
+"""
 
 import atexit
 import gc
+import signal
 import sys
 import warnings
-from collections.abc import Callable
-from typing import Annotated, Any
 
-import typer
-
-from rulekit.cli import bench, check, diff, explain, files, learn, plan, play, report, run, scoring, validate, worlds
-from rulekit.cli.output import checked_output
-from rulekit.errors import RulekitError, RulekitWarning
-
-app = typer.Typer(
-    help="Learn a world's rules as text that you can read, edit, export and plan with. Try: rulekit learn walls",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
-)
-
-COMMANDS: dict[str, Callable[..., None]] = {
-    "learn": learn.learn,
-    "eval": scoring.evaluate,
-    "predict": scoring.predict,
-    "plan": plan.plan,
-    "validate": validate.validate,
-    "run": run.run,
-    "export": files.export,
-    "import": files.import_,
-    "check": check.check,
-    "fmt": files.fmt,
-    "explain": explain.explain,
-    "diff": diff.diff,
-    "play": play.play,
-    "report": report.report,
-    "worlds": worlds.worlds,
-    "record": worlds.record,
-    "bench": bench.bench,
-}
-for name, command in COMMANDS.items():
-    app.command(name)(command)
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"rulekit {version('rulekit')}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
-) -> None:
-    pass
-
-
-def _print_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(message, file=sys.stderr)
+_INTERRUPTED = 130
 
 
 def main() -> None:
     gc.set_threshold(50_000)  # Looking for cycles, often and again at exit, took a sixth of a short command.
     atexit.register(gc.freeze)
-    warnings.showwarning = _print_warning
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    listening = signal.getsignal(signal.SIGINT) is signal.default_int_handler  # A background job ignores Ctrl-C.
+    try:
+        if listening:
+            signal.signal(signal.SIGINT, interrupt)
+        _run()
+    except (KeyboardInterrupt, Exception):
+        if not interrupted:
+            raise
+        sys.exit(_INTERRUPTED)  # In the middle of an import or of a call into C, Ctrl-C comes out as any error.
+    finally:
+        if listening:
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def _run() -> None:
+    from rulekit.cli.app import app
+    from rulekit.cli.output import checked_output
+    from rulekit.errors import RulekitError, RulekitWarning
+
+    warnings.showwarning = lambda message, *_, **__: print(message, file=sys.stderr)
     warnings.simplefilter("ignore")
     warnings.simplefilter("default", RulekitWarning)
     try:

@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Callable, Container
-from functools import cache, cached_property
-from importlib.resources import files
+from functools import cached_property
 from typing import Any, TypeVar
 
 from lark import Lark, Token, Transformer, Tree, UnexpectedCharacters, UnexpectedToken
@@ -38,13 +37,6 @@ class Source:
         text = self.lines[line - 1]
         end = getattr(place, "end_column", None) if getattr(place, "end_line", None) == line else None
         return Span(self.file, line, column, (end or len(text) + 1) - column, text)
-
-
-@cache
-def grammar(name: str, *starts: str, lexer: str = "basic") -> Lark:
-    """The LALR parser of grammars/NAME.lark."""
-    text = files("rulekit.grammars").joinpath(f"{name}.lark").read_text(encoding="utf-8")
-    return Lark(text, parser="lalr", lexer=lexer, start=[*starts] or "start", propagate_positions=True)
 
 
 def parse(
@@ -93,16 +85,16 @@ def transform(tree: Tree[Token], builder: Transformer[Token, R]) -> R:
         raise error.orig_exc from None
 
 
-def integer(text: str, span: Span) -> int:
-    if len(text.lstrip("+-0")) > len(str(limits.INTEGER)) or len(text) > 40 or abs(int(text)) > limits.INTEGER:
-        raise RulekitError(f"integers go up to {limits.INTEGER:,}", span)
+def integer(text: str, span: Span, limit: int = limits.INTEGER) -> int:
+    if len(text) > 40 or abs(int(text)) > limit:
+        raise RulekitError(f"integers go up to {limit:,}", span)
     return int(text)
 
 
-def number(text: str, span: Span) -> Exact:
+def number(text: str, span: Span, limit: int = limits.INTEGER) -> Exact:
     """An integer or a decimal."""
     whole, _, decimals = text.partition(".")
-    integer(whole if whole.strip("+-") else "0", span)
+    integer(whole if whole.strip("+-") else "0", span, limit)
     if len(decimals) > limits.DECIMALS:
         raise RulekitError(f"a number has up to {limits.DECIMALS} decimals", span)
     return exact(text)

@@ -19,9 +19,9 @@ from rulekit.logic.renaming import loose_match
 from rulekit.logic.rules import Theory
 from rulekit.logic.schema import ActionType
 from rulekit.logic.types import SYMBOL, Int, Objects, Value, fits, type_of_value
-from rulekit.runtime.plain import as_value
 from rulekit.runtime.state import Id, State
 from rulekit.runtime.transition import Action
+from rulekit.runtime.values import as_value
 
 # What rulekit, ENHSP, FF and unified-planning print above a plan, and what they print below it.
 _HEADING = re.compile(

@@ -12,9 +12,7 @@ from rulekit.errors import RulekitError, Span, warn
 from rulekit.formats.files import PathLike, read_lines, write_file
 from rulekit.runtime.plain import (
     as_action,
-    as_object,
     as_reward,
-    as_value,
     checked_facts,
     checked_values,
     distinct_ids,
@@ -23,8 +21,9 @@ from rulekit.runtime.plain import (
     plain_state,
     plain_value,
 )
-from rulekit.runtime.state import Group, Id, Object, State, Table
+from rulekit.runtime.state import Group, Id, Object, State, Table, as_object
 from rulekit.runtime.transition import Chances, Transition
+from rulekit.runtime.values import as_value
 
 _REMEMBERED_OBJECTS = 60_000
 _OTHER_NAMES = {"next_state": "next", "nextstate": "next", "done": "terminal", "terminated": "terminal"}

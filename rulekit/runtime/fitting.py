@@ -15,9 +15,10 @@ from rulekit.logic.schema import ActionType, Schema
 from rulekit.logic.types import BOOL, INT, SYMBOL, Objects, Type, Value, fits, type_of_value
 from rulekit.runtime.frames import declared_grid
 from rulekit.runtime.inference import ShapeWatcher
-from rulekit.runtime.plain import ActionLike, as_action, as_value
+from rulekit.runtime.plain import ActionLike, as_action
 from rulekit.runtime.state import GRID_CLASSES, GRID_ID, Object, State
 from rulekit.runtime.transition import Action
+from rulekit.runtime.values import as_value
 
 
 class Fitter(Generic[T]):

@@ -6,10 +6,14 @@ indexes. A step therefore costs what it changes, and `old is new` tells that a g
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+import reprlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from typing import Any
 
+from rulekit.errors import RulekitError
 from rulekit.logic.types import Value
+from rulekit.runtime.values import as_id, as_name, as_value
 
 Id = int | str
 Fact = tuple[Id, ...]
@@ -73,6 +77,19 @@ class Object:
 
     def __repr__(self) -> str:
         return f"Object({self.id!r}, {self.cls!r}, {dict(self.attributes)!r})"
+
+
+def as_object(data: Any) -> Object:
+    if isinstance(data, Object):
+        return data
+    if not isinstance(data, Mapping) or "id" not in data or "class" not in data:
+        raise RulekitError(f'an object needs an "id" and a "class", and {reprlib.repr(data)} lacks one')
+    id = as_id(data["id"])
+    attributes = {}
+    for name, value in data.items():
+        if name not in ("id", "class"):
+            attributes[as_name(name, "an attribute")] = as_value(value, f"`{name}` of object {id}")
+    return Object(id, as_name(data["class"], "a class"), attributes)
 
 
 class Group:
@@ -210,8 +227,17 @@ class State:
         self._hash: int | None = None
 
     @staticmethod
-    def of(objects: Iterable[Object], facts: Iterable[Fact] = (), values: Iterable[Entry] = ()) -> State:
-        return State({}, {}).updated(objects, add=facts, values=values)
+    def of(
+        objects: Iterable[Object | Mapping[str, Any]],
+        facts: Iterable[Sequence[Id]] = (),
+        values: Iterable[Sequence[Any]] = (),
+    ) -> State:
+        """The parts may also be plain data, as in a recording."""
+        entries = [
+            (name, *row, as_value(value, f"`{name}`") if isinstance(value, list | float | Fraction) else value)
+            for name, *row, value in values
+        ]
+        return State({}, {}).updated(map(as_object, objects), add=[*map(tuple, facts)], values=entries)
 
     @property
     def objects(self) -> list[Object]:

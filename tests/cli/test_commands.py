@@ -51,6 +51,30 @@ def test_ctrl_c_keeps_the_rules_so_far(tmp_path):
     assert len(rulekit.load(tmp_path / "walls.rules").rules) == 4
 
 
+INTERRUPTED_IMPORT = """
+import signal, sys
+
+class Interrupting:
+    def find_spec(self, name, *_):
+        if name == sys.argv[2]:
+            try:
+                signal.raise_signal(signal.SIGINT)
+            except KeyboardInterrupt as error:
+                raise {raised}
+
+sys.meta_path.insert(0, Interrupting())
+from rulekit.cli.main import main
+main()
+"""
+
+
+@pytest.mark.parametrize(("module", "raised"), [("typer", "error"), ("rulekit.logic", "ImportError(error)")])
+def test_ctrl_c_during_start_up_is_quiet(module, raised):
+    command = [sys.executable, "-c", INTERRUPTED_IMPORT.format(raised=raised), "check", module]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "")
+
+
 def test_a_prediction_has_the_shape_of_its_task(cli, tmp_path, examples):
     state = [{"id": "d", "class": "door", "position": [1, 0], "color": [0]}]
     state.insert(0, {"id": 7, "class": "player", "position": [0, 0], "color": [0]})
@@ -106,7 +130,7 @@ def test_bad_input_gets_one_message_and_writes_nothing(cli, tmp_path, arguments,
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, rulekit.cli.main; print(*sys.modules)"
+    code = "import sys, rulekit.cli.main, rulekit.cli.app; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"numpy", "lark", "torch", "networkx", "rulekit.logic"}.isdisjoint(modules)
 

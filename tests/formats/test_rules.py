@@ -140,7 +140,7 @@ def test_an_error_shows_the_line_a_caret_and_a_suggestion():
         ("define p() = true rule go then p()", "effects can only change relations"),
         ('define s() = "open', "never closed"),
         ("define s() = “red”", 'plain "quotes"'),
-        ("define n() = 99999999999", "integers go up to"),
+        ("define n() = 9223372036854775808", "integers go up to"),
         ("define n() = " + "(" * 5000, "nested over 100 deep"),
         ("define n() = 1" + " + 1" * 500, "nested over 100 deep"),
         ("define n() = 1" + " + 1" * 10**6, "this statement has over 100,000 parts"),

@@ -66,3 +66,12 @@ def test_data_that_contradicts_itself_is_refused(lesson):
     learner.observe([{"id": 0, "class": "a", "x": 0}], "go", [{"id": 0, "class": "a", "x": 1}])
     with pytest.raises(rulekit.RulekitError, match="is symbol, but it was int"):
         learner.observe([{"id": 0, "class": "a", "x": "far"}], "go", [{"id": 0, "class": "a", "x": "far"}])
+
+
+@pytest.mark.parametrize("method", ["qora", "mdl"])
+@pytest.mark.parametrize("value", [int, lambda n: [n, 0]], ids=["integer", "vector"])
+def test_a_change_may_be_larger_than_any_value(method, value):
+    low, high = ([{"id": 0, "class": "a", "x": value(sign * (2**31 - 1))}] for sign in (-1, 1))
+    steps = [(low, "up", high), (high, "down", low)] * 10
+    model = rulekit.parse(str(rulekit.learn(steps, method)))
+    assert rulekit.evaluate(model, steps).inexact == 0

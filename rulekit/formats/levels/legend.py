@@ -6,7 +6,8 @@ from typing import Any
 from lark import Token, Tree
 
 from rulekit.errors import RulekitError, Span, suggest
-from rulekit.formats.parsing import Source, grammar, integer, number, parse
+from rulekit.formats.grammars import grammar
+from rulekit.formats.parsing import Source, integer, number, parse
 from rulekit.logic.printer import show_type
 from rulekit.logic.renaming import loose_match
 from rulekit.logic.schema import Attribute, Schema

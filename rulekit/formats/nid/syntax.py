@@ -11,7 +11,8 @@ from lark.tree import Meta
 
 from rulekit import limits
 from rulekit.errors import RulekitError, Span
-from rulekit.formats.parsing import Source, grammar, integer, parse, symbol, transform
+from rulekit.formats.grammars import grammar
+from rulekit.formats.parsing import Source, integer, parse, symbol, transform
 from rulekit.logic.types import Value
 
 CLASS_PREFIX = "class_"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from lark import Token, Transformer, Tree
 from lark.tree import Meta
 
+from rulekit import limits
 from rulekit.errors import RulekitError, Span
 from rulekit.formats.parsing import Source, integer, number, symbol
 from rulekit.logic import formulas, rules
@@ -178,7 +179,7 @@ def _build(kind: str, children: list[Any], span: Span) -> Any:
             return Variable(name, INT, formulas.Range(low, high), span=span)
         # Expressions
         case "number", [token]:
-            return Const(number(token, span), span=span)
+            return Const(number(token, span, limits.CONSTANT), span=span)
         case "none", _:
             return Const(None, span=span)
         case "string", [token]:

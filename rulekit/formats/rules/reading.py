@@ -8,7 +8,8 @@ from itertools import chain
 from lark import Lark, Token
 
 from rulekit.errors import RulekitError, Span
-from rulekit.formats.parsing import Source, grammar, parse, transform
+from rulekit.formats.grammars import grammar
+from rulekit.formats.parsing import Source, parse, transform
 from rulekit.formats.rules.building import Builder, mark_plain_probabilities
 from rulekit.formats.rules.comments import with_comments
 from rulekit.logic.checking import checked, checked_condition

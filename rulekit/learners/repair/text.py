@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from lark import Lark
 
 from rulekit.errors import RulekitError
-from rulekit.formats.parsing import grammar
+from rulekit.formats.grammars import grammar
 from rulekit.formats.rules import parse_model
 from rulekit.learners.base import with_evidence
 from rulekit.learners.repair.copying import uncommented

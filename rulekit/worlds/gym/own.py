@@ -10,8 +10,9 @@ from rulekit.errors import RulekitError
 from rulekit.logic.substitution import fresh
 from rulekit.logic.types import Value
 from rulekit.runtime.legends import Legend, as_frame
-from rulekit.runtime.plain import StateLike, as_name, as_number, as_state, as_value, on_grid
+from rulekit.runtime.plain import StateLike, as_state, on_grid
 from rulekit.runtime.state import Object, State
+from rulekit.runtime.values import as_name, as_number, as_value
 from rulekit.worlds.gym.adapter import Adapter
 
 Objects = Callable[[Any], StateLike]

@@ -10,7 +10,8 @@ from lark import Token, Tree
 from rulekit import limits
 from rulekit.errors import RulekitError, Span, choices, warn
 from rulekit.formats.files import PathLike, read_text
-from rulekit.formats.parsing import Source, grammar, parse
+from rulekit.formats.grammars import grammar
+from rulekit.formats.parsing import Source, parse
 from rulekit.formats.pddl.names import read_names
 
 _WORD = re.compile(r"\(|;.*|[^\s();?]+")
