@@ -1,30 +1,32 @@
 """Questioning a model: explaining, checking, comparing, playing and reporting it.
 
-What needs the solver or a template engine is imported where it is used.
+Each imports what only it needs, so that a short command starts soon.
 """
+
+from __future__ import annotations
 
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, overload
 
-from rulekit.analysis.english import Paraphrase, paraphrased
-from rulekit.analysis.explanation import Explanation, explained
-from rulekit.analysis.playthrough import Playthrough
 from rulekit.api.models import ModelLike, load
-from rulekit.api.sources import SourceLike, open_source
-from rulekit.api.tasks import TaskLike, open_task
 from rulekit.errors import RulekitError, choices, warn
 from rulekit.formats.files import PathLike, kind_of, stem_of, write_file
 from rulekit.runtime.fitting import resolve_action
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import ActionLike
 from rulekit.runtime.transition import Task
-from rulekit.worlds.base import World
 
 if TYPE_CHECKING:
     from rulekit.analysis.comparing.comparison import Comparison
+    from rulekit.analysis.english import Paraphrase
+    from rulekit.analysis.explanation import Explanation
     from rulekit.analysis.flaws import Flaw
     from rulekit.analysis.mistakes import Mistakes
+    from rulekit.analysis.playthrough import Playthrough
+    from rulekit.api.sources import SourceLike
+    from rulekit.api.tasks import TaskLike
+    from rulekit.worlds.base import World
 
 _REPORT_PLANNING_SECONDS = 30
 
@@ -41,6 +43,10 @@ def explain(
     model: ModelLike, task: TaskLike | None = None, action: ActionLike | None = None, *, seed: int = 0
 ) -> Paraphrase | Explanation:
     """The model in plain English or, given a state and an action, which rules fire and why the others do not."""
+    from rulekit.analysis.english import paraphrased
+    from rulekit.analysis.explanation import explained
+    from rulekit.api.tasks import open_task
+
     model = load(model)
     if task is None and action is None:
         return paraphrased(model)
@@ -53,14 +59,14 @@ def explain(
     return explained(opened.model, state, resolve_action(action, opened.model.schema, state))
 
 
-def check(model: ModelLike) -> "list[Flaw]":
+def check(model: ModelLike) -> list[Flaw]:
     """Rules that can conflict, conditions that cannot hold, and what is unused. A real mistake raises an error."""
     from rulekit.analysis.flaws import flaws
 
     return flaws(load(model))
 
 
-def diff(first: ModelLike, second: ModelLike) -> "Comparison":
+def diff(first: ModelLike, second: ModelLike) -> Comparison:
     """Whether two models mean the same, whatever their wording and format, and if not, states that show it."""
     from rulekit.analysis.comparing.comparison import compare
 
@@ -74,10 +80,11 @@ def mistakes(
     steps: int | None = None,
     seed: int = 1,
     grid: float | None = None,
-) -> "Mistakes":
+) -> Mistakes:
     """The wrong predictions on the transitions that `evaluate` scores, grouped by rule and attribute."""
     from rulekit.analysis.tally import find_mistakes
     from rulekit.api.scoring import WORLD_STEPS
+    from rulekit.api.sources import open_source
 
     model = load(model)
     return find_mistakes(model, open_source(source, model, seed, grid).first(steps, WORLD_STEPS))
@@ -85,6 +92,8 @@ def mistakes(
 
 def play(model: ModelLike, task: TaskLike, *, goal: str | None = None, seed: int = 0) -> Playthrough:
     """A game to `step` through and `undo`, beside the true world if `task` is one. `reload` follows edits."""
+    from rulekit.analysis.playthrough import Playthrough
+    from rulekit.api.tasks import open_task
 
     def opener() -> tuple[Model, Task, World | None]:
         loaded = load(model)

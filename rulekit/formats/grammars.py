@@ -5,6 +5,7 @@ import os
 import zlib
 from contextlib import suppress
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,6 @@ from lark import Lark
 from lark.grammar import Rule
 from lark.lexer import TerminalDef
 
-from rulekit import grammars
 from rulekit.errors import RulekitError
 from rulekit.formats.files import write_file
 
@@ -21,10 +21,10 @@ from rulekit.formats.files import write_file
 @cache
 def grammar(name: str, *starts: str, lexer: str = "basic") -> Lark:
     """The LALR parser of grammars/NAME.lark."""
-    text = Path(grammars.__file__).with_name(f"{name}.lark").read_text(encoding="utf-8")
+    text = files("rulekit.grammars").joinpath(f"{name}.lark").read_text(encoding="utf-8")
     options = {"parser": "lalr", "lexer": lexer, "start": [*starts] or "start", "propagate_positions": True}
     recipe = repr((lark.__version__, options, text))
-    folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111, which may raise
+    folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 (`Path.home` may raise)
     path = Path(folder, "rulekit", f"{name}-{zlib.crc32(recipe.encode()):08x}.json")
     with suppress(Exception):  # Tables that are missing or damaged in any way are worked out anew.
         checksum, _, tables = path.read_text(encoding="utf-8").partition("\n")
