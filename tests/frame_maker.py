@@ -21,9 +21,11 @@ action up with step = (0, -1)
 action wait with step = (0, 0)
 define row(b: bug, step: int[2]) =
   exists w: wall (w.position + step = b.position) or exists c: bug (c.position + step = b.position and row(c, step))
+define inside(c: int[2]) = exists g: grid (c[0] >= 0 and c[1] >= 0 and c[0] < g.size[0] and c[1] < g.size[1])
 define joined(b: bug) =
   b.position[0] = 0 or exists c: bug (joined(c) and c.position - b.position in {(0, 1), (0, -1), (1, 0), (-1, 0)})
 """
+WAYS = "{(0, -1), (0, 1), (-1, 0), (1, 0)}"
 TYPES = ("ant", "bee", "bug", "wall", "ant | wall")
 
 
@@ -50,25 +52,34 @@ class FrameReference(Reference):
 
 
 class RuleMaker:
-    def __init__(self, rng: Random):
-        self.rng, self.serial = rng, 0
+    def __init__(self, rng: Random, arcade=False):
+        """An `arcade` model has rewards, and hidden attributes on its grid."""
+        self.rng, self.serial, self.arcade = rng, 0, arcade
 
     def model(self, chance=False):
         stages = [1, 1, 1] if chance else sorted(self.rng.choices([1, 1, 2], k=3))
         rules = [self.rule(stage, chance) for stage in stages[: self.rng.randint(1, 3)]]
-        goal = self.condition([], 2).replace("step", "(0, 1)")
-        return rulekit.parse("\n".join([HEAD, *rules, f"ends when {goal}"]))
+        goal = RuleMaker(self.rng).condition([], 2).replace("step", "(0, 1)")
+        hidden = ", hidden tick: int = 1, hidden aim: int[2] = (1, 0), hidden on: bool = false" * self.arcade
+        return rulekit.parse(
+            "\n".join([HEAD.replace("size: int[2]", f"size: int[2]{hidden}"), *rules, f"ends when {goal}"])
+        )
 
     def rule(self, stage, chance):
         own = self.variable()
         then = self.effect([own])
         if chance:
             then = f"0.25: {then} | 0.25: {self.effect([own])} | 0.5: nothing"
+            if self.arcade and self.rng.random() < 0.5:
+                new = self.variable()
+                among = self.rng.choice([f"{new}: wall", f"{new} in {{0 to 2}}"])
+                then = f"choose {among} ({own}.position[0] := {new}{'.position[1]' * (':' in among)})"
         elif self.rng.random() < 0.3:
             then += f", {self.effect([own])}"
         actions = self.rng.choice(["*", "right, up", "right"])
         kind = self.rng.choice(TYPES[:3])
-        return f"rule {actions} at stage {stage} for {own}: {kind} if {self.condition([own], 2)} then {then}"
+        variables = f"{own}: {kind}" + ", board: grid" * self.arcade
+        return f"rule {actions} at stage {stage} for {variables} if {self.condition([own], 2)} then {then}"
 
     def variable(self):
         self.serial += 1
@@ -85,6 +96,8 @@ class RuleMaker:
         return self.pick(
             *[lambda: self.rng.choice(simple)] * 4,
             lambda: f"({self.number(scope, depth - 1)}, {at}[1])" if depth > 0 else at,
+            lambda: f"{at} + board.aim" if self.arcade else at,
+            lambda: f"(first {new} from {self.cell(scope, 0)} by step where (not inside({new} + step * 2)))",
             lambda: f"(first {new} from {at} + step by step where (exists o: {kind} (o.position = {new})))",
             lambda: f"(first {new} from {at} by (1, 0) where ({new}[0] >= {self.rng.choice([2, 9])}))",
         )
@@ -98,6 +111,8 @@ class RuleMaker:
         return self.rng.choice(
             [
                 part,
+                "board.tick" if self.arcade else part,
+                f"(count {new} in {{{part}, 1, 3 div {part}}} ({new} < 3))",
                 f"abs({part} - 2)",
                 f"({part} mod 2)",
                 f"(3 div {part})",
@@ -119,7 +134,10 @@ class RuleMaker:
             lambda: f"exists {new}: {kind} ({new}.position in {{{self.cell(scope)}, {self.cell(scope)}}})",
             lambda: f"exists g: grid ({self.number(scope, 0)} < g.size[0] - 1)",
             lambda: f"{self.number(scope, depth)} {comparison} {self.number(scope, 0)}",
-            lambda: self.rng.choice(["lit()", "not lit()"]),
+            lambda: self.rng.choice(["lit()", "not lit()", *["board.on"] * self.arcade]),
+            lambda: f"inside({self.cell(scope)})",
+            lambda: f"exists {new} in {WAYS} (exists o: {kind} (o.position = {self.cell(scope)} + {new}))",
+            lambda: f"forall {new} in {{0 to {self.number(scope, 0)}}} (exists o: {kind} (o.position[1] = {new}))",
         ]
         if own:
             tests += [
@@ -140,8 +158,16 @@ class RuleMaker:
 
     def effect(self, scope):
         own, new = scope[-1], self.variable()
+        arcade = [
+            lambda: f"reward {self.number(scope, 0)} / 4",
+            lambda: f"forall {new}: wall (cost 0.5 when {new}.position[0] = 0 or {new}.position[1] = 0)",
+            lambda: self.rng.choice(["board.tick += 1", "board.aim += step", "board.aim[1] := board.tick"]),
+            lambda: f"board.on := ({self.condition([], 0)})",
+        ]
         return self.pick(
+            *arcade * (2 * self.arcade),
             *[lambda: f"{own}.position += step"] * 3,
+            lambda: f"forall {new} in {WAYS} (create bee(position = {own}.position + {new}))",
             lambda: f"{own}.position -= (0, 1)",
             lambda: f"{own}.position[0] := {self.number(scope, 0)}",
             lambda: f"{own}.position := {self.cell(scope)}",

@@ -3,6 +3,7 @@
 from math import inf
 from random import Random
 
+import numpy as np
 import pytest
 from hypothesis import given, reject
 from hypothesis import strategies as st
@@ -11,9 +12,11 @@ import rulekit
 from rulekit import Action
 from rulekit.planning.budget import Budget
 from rulekit.planning.endings import with_end_as_fact
-from rulekit.planning.frames import batches, shortest_plan
+from rulekit.planning.frames import NotArrays, Stepper, batches, shortest_plan
 from rulekit.planning.space import Space
 from rulekit.runtime.changes import ConflictError
+from rulekit.runtime.memory import completed
+from rulekit.runtime.plain import as_state
 from tests.frame_maker import ACTIONS, RuleMaker, random_frame
 
 pytestmark = pytest.mark.filterwarnings("ignore::rulekit.RulekitWarning")
@@ -63,6 +66,46 @@ def test_plans_are_as_short_as_the_evaluator_finds(seed):
         if least != 0:  # The arrays did it, and not the search that stands in for them.
             actions = shortest_plan(Space(model, state, None, Budget(inf, 1000)), inf, Budget(inf, 1000))
             assert (actions and len(actions)) == least
+
+
+@given(st.integers(0, 2**32), st.booleans())
+def test_steps_are_those_of_the_evaluator(seed, chance):
+    rng = Random(seed)
+    model, state = RuleMaker(rng, arcade=True).model(chance), random_frame(rng)
+    stepper = Stepper(model, state)
+    for _ in range(3):
+        state = completed(state, model.schema)
+        try:
+            predictions = [model.evaluator.attempt(state, action) for action in stepper.actions]
+        except ConflictError:
+            reject()
+        if chance and None in predictions:  # The outcome that is undefined may not be drawn.
+            return
+        steps = stepper.children(stepper.batch(state), np.random.default_rng(seed))
+        applies = np.array([prediction is not None for prediction in predictions])
+        assert all(steps.applies == applies)
+        for n in np.flatnonzero(applies):
+            results = [*predictions[n].results(by_reward=True)]
+            possible = {(*stepper.batch(r.state).keys(), float(r.reward), r.ends): r.state for r in results}
+            state = possible[steps.after.keys()[n], steps.reward[n], steps.ends[n]]
+            assert stepper.final(steps.after)[n] == model.evaluator.ended(state)
+
+
+def test_chance_is_drawn_in_proportion():
+    model = rulekit.parse(SOKOBAN + "rule up then 0.25: reward 8 | else: choose n in {1 to 3} (reward n)")
+    stepper = Stepper(model, start := as_state(LEVEL))
+    batch = stepper.batch(start).take(actions := np.zeros(4000, int))
+    rewards = stepper.step(batch, actions, np.random.default_rng(0)).reward.astype(int)
+    assert np.bincount(rewards)[[1, 2, 3, 8]] == pytest.approx([1000] * 4, rel=0.1)
+    assert set(stepper.step(batch, actions).reward) == {1}
+
+
+def test_memory_in_cells_is_left_to_the_evaluator():
+    text = SOKOBAN.replace("player(position: int[2]", "player(position: int[2], hidden n: int = 0")
+    model = rulekit.parse(text + "rule * for p: player then p.n += 1\nends when exists p: player (p.n = 3)")
+    with pytest.raises(NotArrays):
+        Stepper(model, as_state(LEVEL))
+    assert len(rulekit.plan(model, LEVEL).actions) == 3
 
 
 def test_the_fewest_moves_and_the_horizon():

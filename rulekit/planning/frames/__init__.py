@@ -1,6 +1,7 @@
-"""Shortest plans on frames: a breadth-first search that applies the rules to thousands of frames at once."""
+"""Rules applied to thousands of frames at once, and a breadth-first search that finds shortest plans that way."""
 
-from rulekit.planning.frames.batches import NotArrays
+from rulekit.planning.frames.batches import Batch, NotArrays
 from rulekit.planning.frames.search import shortest_plan
+from rulekit.planning.frames.stepper import Stepper, Steps
 
-__all__ = ["NotArrays", "shortest_plan"]
+__all__ = ["Batch", "NotArrays", "Stepper", "Steps", "shortest_plan"]

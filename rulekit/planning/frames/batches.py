@@ -2,94 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rulekit.logic.dependencies import Feature
-from rulekit.logic.schema import Schema
-from rulekit.runtime.state import State
+from rulekit.planning.frames.layout import Cells, Ints, Layout, Mask, NotArrays, Packed
 
-Ints = NDArray[np.intp]
-Mask = NDArray[np.bool_]
-Cells = NDArray[Any]
-"""A row for each frame and a column for each cell, which has a bit for each kind."""
 Parts = tuple[Any, ...]
 """The components of a value, each a column or one number for all rows. An object's are x, y and its kind's bit."""
 
-MOST_KINDS = 64
 _MOST_ROWS = 2**22
 _SAMPLE = 16
+_ORIGIN = ""
+"""The column that tells which row a join started from; no variable has this name."""
 
 
-class NotArrays(Exception):
-    """The model needs more than kinds in cells and whole numbers, so the evaluator must search."""
-
-
-class TooManyRows(Exception):
-    """A smaller batch would do."""
-
-
-class Layout:
-    """Where things are in `Cells`. After the grid come a cell that stays empty, and one for its size and the flags."""
-
-    def __init__(self, schema: Schema, start: State, needed: Iterable[Feature], changing: Iterable[Feature]) -> None:
-        assert start.grid
-        self.width, self.height = start.grid["size"]
-        self.outside, self.beyond = self.width * self.height, self.width * self.height + 1
-        self._schema = schema
-        moving = sorted({_holder(feature) for feature in changing})
-        holders = dict.fromkeys([*moving, *sorted(map(_holder, needed))])
-        if len(holders) > MOST_KINDS:
-            raise NotArrays
-        self.bits = {holder: bit for bit, holder in enumerate(holders)}
-        self.dtype = np.min_scalar_type(1 << max(len(holders) - 1, 0))
-        self.start: Cells = np.zeros((1, self.beyond + 1), self.dtype)
-        for (kind, name, _), bit in self.bits.items():
-            if kind == "relation":
-                cells = [self.beyond] * len(start.table(name))
-            else:
-                cells = [self.beyond if t is start.grid else self.cell(*t["position"]) for t in start.group(name)]
-            self.start[0, cells] |= 1 << bit
-        self._moving = len(moving)
-        self._fixed = self.start & (((1 << len(holders)) - 1) >> len(moving) << len(moving))
-
-    def kinds(self, classes: Iterable[str]) -> int:
-        """The bits of some classes."""
-        return sum(1 << self.bits[Feature("objects", cls)] for cls in self._schema.with_subclasses(classes))
-
-    def cell(self, x: Any, y: Any) -> Any:
-        inside = (x >= 0) & (x < self.width) & (y >= 0) & (y < self.height)
-        return np.where(inside, y * self.width + x, self.outside)
-
-    def packed(self, cells: Cells) -> NDArray[np.uint8]:
-        """A few bytes for each frame, which hold only the kinds that can change."""
-        return np.concatenate([np.packbits(cells & (1 << bit), axis=1) for bit in range(self._moving or 1)], axis=1)
-
-    def unpacked(self, packed: NDArray[np.uint8]) -> Cells:
-        cells = self._fixed.repeat(len(packed), axis=0)
-        for bit, part in enumerate(np.split(packed, self._moving or 1, axis=1)):
-            cells |= np.unpackbits(part, axis=1, count=cells.shape[1]) * self.dtype.type(1 << bit)
-        return cells
-
-
-def _holder(feature: Feature) -> Feature:
-    return feature if feature.kind == "relation" else Feature("objects", feature.name)
+class TooManyRows(NotArrays):
+    """A smaller batch might do."""
 
 
 class Batch:
-    def __init__(self, layout: Layout, cells: Cells) -> None:
-        self.layout, self.cells = layout, cells
+    def __init__(self, layout: Layout, cells: Cells, memory: Ints) -> None:
+        self.layout, self.cells, self.memory = layout, cells, memory
         self.answers: dict[str, Any] = {}
         """What is known here of each recursive definition."""
         self._objects: dict[int, tuple[Ints, Ints, Parts]] = {}
 
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def take(self, numbers: Ints) -> Batch:
+        return Batch(self.layout, self.cells[numbers], self.memory[numbers])
+
+    def packed(self) -> Packed:
+        return self.layout.packed(self.cells, self.memory)
+
+    def keys(self) -> list[bytes]:
+        """Of frames that come from one start, those are equal whose keys are."""
+        return keys(self.packed())
+
     def rows(self) -> Rows:
         """A row for each frame."""
-        return Rows(self, np.arange(len(self.cells)), {})
+        return Rows(self, np.arange(len(self)), {})
 
     def population(self, kinds: int) -> int:
         """Enough to tell rare kinds from common ones."""
@@ -106,6 +62,10 @@ class Batch:
             counts = np.bincount(frame, minlength=len(self.cells))
             self._objects[kinds] = counts.cumsum() - counts, counts, (x, y, bits[order])
         return self._objects[kinds]
+
+
+def keys(packed: Packed) -> list[bytes]:
+    return packed.copy().view(f"V{packed.shape[1]}").ravel().tolist()  # type: ignore[no-any-return]
 
 
 def set_bits(held: Cells, kinds: int) -> tuple[Ints, Ints]:
@@ -139,8 +99,16 @@ class Rows:
     def bound(self, name: str, parts: Parts) -> Rows:
         return Rows(self.batch, self.frame, {**self.columns, name: tuple(map(self.column, parts))})
 
+    def value(self, name: str) -> Parts:
+        return self.columns.get(name, self.batch.layout.grid)
+
     def column(self, part: Any) -> Any:
-        return part if np.ndim(part) else np.full(len(self), part)
+        return part if type(part) is np.ndarray and part.ndim else np.full(len(self), part)
+
+    def traced(self, bindings: Join) -> tuple[Rows, Ints]:
+        """What a join makes of the rows, and the number of the row that each came from."""
+        found = bindings(self.bound(_ORIGIN, (np.arange(len(self)),)))
+        return found, found.columns[_ORIGIN][0]
 
     def held(self, cell: Any) -> Cells:
         """The kinds in a cell of each row's frame."""
@@ -149,11 +117,15 @@ class Rows:
     def with_each(self, name: str, kinds: int) -> Rows:
         """Each row once for every object of these kinds in its frame."""
         firsts, counts, objects = self.batch.objects(kinds)
-        counts = counts[self.frame]
+        rows, chosen = self.counting(firsts[self.frame], counts[self.frame])
+        return rows.bound(name, tuple(part[chosen] for part in objects))
+
+    def counting(self, firsts: Ints, counts: Ints) -> tuple[Rows, Ints]:
+        """Each row once for each of `counts` numbers from its first, and those numbers."""
         if (total := int(counts.sum())) > _MOST_ROWS:
             raise TooManyRows
-        chosen = np.arange(total) + (firsts[self.frame] - counts.cumsum() + counts).repeat(counts)
-        return self.take(np.arange(len(self)).repeat(counts)).bound(name, tuple(part[chosen] for part in objects))
+        numbers = np.arange(total) + (firsts - counts.cumsum() + counts).repeat(counts)
+        return self.take(np.arange(len(self)).repeat(counts)), numbers
 
     def with_those_in(self, name: str, kinds: int, cells: Sequence[Ints]) -> Rows:
         """Each row once for every object of these kinds in one of its cells, which are distinct."""

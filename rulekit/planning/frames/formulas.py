@@ -1,42 +1,56 @@
 """Terms and conditions on columns. They mean what `runtime.compiler` says, which also replays every plan."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from fractions import Fraction
 from functools import partial, reduce
-from math import inf
 from operator import and_, or_
 from typing import Any
 
 import numpy as np
 
-from rulekit import limits
 from rulekit.logic import formulas as f
 from rulekit.logic.dependencies import Feature, recursive_definitions
 from rulekit.logic.formulas import Expr
-from rulekit.logic.nodes import N, walk
+from rulekit.logic.nodes import N, Node, rewrite, walk
 from rulekit.logic.normalize import nnf
 from rulekit.logic.operators import Algebra, Operator, operator_of
 from rulekit.logic.rules import Theory
 from rulekit.logic.simplify import simplify
-from rulekit.logic.substitution import expand, free_variables, rename_apart
+from rulekit.logic.substitution import expand, free_variables, fresh, rename_apart
+from rulekit.logic.types import BOOL
 from rulekit.planning.budget import Budget
-from rulekit.planning.frames.batches import Join, Layout, Mask, NotArrays, Parts, Rows, Term, Test
-from rulekit.planning.frames.joins import join, joins_for_some
+from rulekit.planning.frames.batches import Join, Parts, Rows, Term, Test
+from rulekit.planning.frames.joins import cells_tested, join, joins_for_some
+from rulekit.planning.frames.layout import Layout, Mask, NotArrays, small
+from rulekit.planning.frames.lines import line_term
 from rulekit.planning.frames.recursion import FixedPoint
 
-_ORIGIN = ""
-"""The column that tells which row a join started from; no variable has this name."""
-_ARRAYS = Algebra(np.divide, lambda a, b: a // np.where(b == 0, 1, b), np.where)
+_ARRAYS = Algebra(lambda a, b: a / np.where(b == 0, 1, b), lambda a, b: a // np.where(b == 0, 1, b), np.where)
 
 
 class Formulas:
     def __init__(self, theory: Theory, layout: Layout, budget: Budget) -> None:
-        self.layout, self._theory, self._budget = layout, theory, budget
-        self._recursive = recursive_definitions(theory)
+        self.layout, self._budget = layout, budget
+        self._theory = replace(theory, definitions=tuple(rewrite(d, self._lines_named) for d in theory.definitions))
+        self._recursive = recursive_definitions(self._theory)
         self._fixed_points: dict[str, FixedPoint] = {}
 
     def prepared(self, node: N, in_scope: Sequence[str] = ()) -> N:
         """With its definitions written out, and no variable that hides another."""
-        return rename_apart(expand(node, self._theory, self._recursive), set(in_scope))  # type: ignore[no-any-return]
+        expanded = expand(rewrite(node, self._lines_named), self._theory, self._recursive)
+        return rename_apart(expanded, set(in_scope))  # type: ignore[no-any-return]
+
+    @classmethod
+    def _lines_named(cls, node: Node) -> Node:
+        """A `first` that is given to a definition is found once, not for each use of the parameter."""
+        if isinstance(node, f.Call) and node.type == BOOL:
+            for n, argument in enumerate(node.arguments):
+                for line in (part for part in walk(argument) if isinstance(part, f.First)):
+                    end = f.Variable(fresh("end", free_variables(node)), line.variables[0].type, f.Options((argument,)))
+                    arguments = (*node.arguments[:n], f.Var(end.name), *node.arguments[n + 1 :])
+                    return f.Exists((end,), cls._lines_named(replace(node, arguments=arguments)))  # type: ignore[arg-type]
+        return node
 
     def condition(self, expr: Expr, in_scope: Sequence[str] = ()) -> Test:
         return self.test(nnf(simplify(self.prepared(expr, in_scope))))
@@ -44,14 +58,17 @@ class Formulas:
     def term(self, expr: Expr) -> Term:
         match expr:
             case f.Const(int() | tuple() as value):
-                parts = value if isinstance(value, tuple) else (value,)
+                parts = tuple(map(small, value if isinstance(value, tuple) else (value,)))
                 return lambda rows: (parts, True)
             case f.Var(name):
-                return lambda rows: (rows.columns[name], True)
+                return lambda rows: (rows.value(name), True)
             case f.Attr(f.Var(name), "position"):
-                return lambda rows: (rows.columns[name][:2], True)
+                return lambda rows: (rows.value(name)[:2], True)
             case f.Attr(f.Var(), "size"):
                 return self.term(f.Const((self.layout.width, self.layout.height)))
+            case f.Attr(f.Var(), name) if name in self.layout.counters:
+                columns = self.layout.counters[name]
+                return lambda rows: (tuple([rows.batch.memory[rows.frame, n] for n in columns]), True)
             case f.Vector(items):
                 return partial(_applied, lambda *values: sum(values, ()), [*map(self.term, items)])
             case f.Index(vector, index):
@@ -63,13 +80,22 @@ class Formulas:
             case f.Sum(variables, term, body) | f.Extreme(_, variables, term, body):
                 bindings = join(variables, f.conjuncts(nnf(body)), self)
                 return partial(_aggregate, getattr(expr, "op", "sum"), bindings, self.term(term))
-            case f.First((cell,), start, step, body):
-                terms = self.term(start), self.term(step)
-                return partial(self._first, cell.name, *terms, self.test(nnf(body)), self._reach(expr))
+            case f.First(_, start, step, body):
+                return line_term(expr, self.term(start), self.term(step), self.test(nnf(body)), self._budget)
             case f.Compare() | f.In() | f.Not() | f.And() | f.Or() | f.Exists() | f.Forall() | f.Atom() | f.Call():
                 test = self.test(nnf(expr))
                 return lambda rows: ((test(rows),), True)
         raise NotArrays
+
+    def amount(self, expr: Expr) -> Term:
+        """A reward or a probability. Only those may be rounded."""
+        match expr:
+            case f.Const(Fraction() as value):
+                parts = (float(value),)
+                return lambda rows: (parts, True)
+            case f.Add() | f.Sub() | f.Neg() | f.Operation(op="*" | "/"):
+                return partial(_operation, operator_of(expr), [*map(self.amount, expr.operands)])
+        return self.term(expr)
 
     def test(self, condition: Expr) -> Test:
         """For a prepared condition in negation normal form."""
@@ -86,6 +112,11 @@ class Formulas:
                 return lambda rows: ~inner(rows)
             case f.And(parts) | f.Or(parts):
                 return partial(_connected, isinstance(condition, f.Or), [*map(self.test, parts)])
+            case f.Exists((variable,), body) if self.layout.is_grid(variable.classes):
+                return self.test(body)
+            case f.Exists((variable,), body) if variable.classes and (cells := cells_tested(variable, body)):
+                kinds = self.layout.kinds(variable.classes)
+                return partial(_connected, True, [partial(_holds, kinds, self.term(cell)) for cell in cells])
             case f.Exists(variables, body):
                 joins = joins_for_some(variables, body, self)
                 return partial(_connected, True, [partial(_exists, bindings) for bindings in joins])
@@ -96,7 +127,7 @@ class Formulas:
                 return lambda rows: rows.held(self.layout.beyond) & bit != 0
             case f.Call(name, arguments):
                 return partial(self._call, name, self._fixed_point(name), [*map(self.term, arguments)])
-            case f.Const() | f.Var():
+            case f.Const() | f.Var() | f.Attr():
                 value = self.term(condition)
                 return lambda rows: rows.column(value(rows)[0][0] != 0)
         raise NotArrays
@@ -115,50 +146,6 @@ class Formulas:
             for each in group:
                 fixed_point.define(each, self.condition(each.body, [p.name for p in each.parameters]))
         return self._fixed_points[name]
-
-    def _first(self, name: str, start: Term, step: Term, holds: Test, reach: int, rows: Rows) -> tuple[Parts, Mask]:
-        (cell, has_start), (stride, has_step) = start(rows), step(rows)
-        cell, stride = tuple(np.array(rows.column(part)) for part in cell), tuple(map(rows.column, stride))
-        found, waiting = np.zeros(len(rows), bool), np.flatnonzero(rows.column(has_start & has_step))
-        for _ in self._budget.timed(range(reach)):
-            if not len(waiting):
-                break
-            found[waiting] = met = holds(rows.bound(name, cell).take(waiting))
-            waiting = waiting[~met]
-            for part, by in zip(cell, stride):
-                part[waiting] += by[waiting]
-        return cell, found
-
-    def _reach(self, first: f.First) -> int:
-        """How many cells a `first` must try. A comparison of sums stays as it is once the steps outweigh its terms."""
-
-        def size(term: Expr) -> float:
-            match term:
-                case f.Const(int() | tuple() as value):
-                    return int(np.abs(value).max())
-                case f.Attr():
-                    return max(self.layout.width, self.layout.height)  # type: ignore[no-any-return]
-                case f.Var(name) if name == first.variables[0].name:
-                    return size(first.start)
-                case f.Add() | f.Sub() | f.Neg():
-                    return sum(map(size, term.operands))
-                case f.Index(vector):
-                    return size(vector)
-            return inf
-
-        def farthest(test: object) -> float:
-            match test:
-                case f.Compare(_, f.Var(one), f.Var(other)) if first.variables[0].name not in (one, other):
-                    return 0
-                case f.Compare(_, left, right):
-                    return size(left) + size(right)
-                case f.In(term, options):
-                    return size(term) + max(map(size, options))
-                case f.Call() if first.variables[0].name in free_variables(test):
-                    return inf
-            return 0
-
-        return int(min(max(map(farthest, walk(first.body))) + 2, limits.LINE_CELLS))
 
 
 def _applied(function: Callable[..., Parts], operands: list[Term], rows: Rows) -> tuple[Parts, Any]:
@@ -191,15 +178,20 @@ def _connected(decisive: bool, tests: list[Test], rows: Rows) -> Mask:
 
 def _exists(bindings: Join, rows: Rows) -> Mask:
     holds = np.zeros(len(rows), bool)
-    if len(found := bindings(rows.bound(_ORIGIN, (np.arange(len(rows)),)))):
-        holds[found.columns[_ORIGIN][0]] = True
+    holds[rows.traced(bindings)[1]] = True
     return holds
+
+
+def _holds(kinds: int, cell: Term, rows: Rows) -> Mask:
+    position, defined = cell(rows)
+    return (rows.held(rows.batch.layout.cell(*position)) & kinds != 0) & defined  # type: ignore[no-any-return]
 
 
 def _aggregate(op: str, bindings: Join, term: Term, rows: Rows) -> tuple[Parts, Any]:
     totals, defined = np.zeros(len(rows), np.intp), np.full(len(rows), op == "sum")
-    if len(found := bindings(rows.bound(_ORIGIN, (np.arange(len(rows)),)))):
-        (origins,), (values, each_defined) = found.columns[_ORIGIN], term(found)
+    found, origins = rows.traced(bindings)
+    if len(found):
+        values, each_defined = term(found)
         if len(values) > 1:
             raise NotArrays
         if op != "sum":

@@ -1,15 +1,18 @@
 """Binding variables in many frames at once: by a look at a cell where a test names one, and else kind by kind."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache, partial, reduce
+from operator import or_
 from typing import Protocol
 
 import numpy as np
 
+from rulekit.logic import formulas as f
 from rulekit.logic.formulas import Attr, Compare, Exists, Expr, In, Or, Var, Variable, conjuncts, disjuncts
 from rulekit.logic.linear import solve_for, summands
 from rulekit.logic.substitution import free_variables
-from rulekit.planning.frames.batches import Ints, Join, Layout, NotArrays, Rows, Term, Test
+from rulekit.planning.frames.batches import Join, Rows, Term, Test
+from rulekit.planning.frames.layout import Ints, Layout
 
 
 class Compiles(Protocol):
@@ -22,31 +25,34 @@ class Compiles(Protocol):
 
 def join(variables: Sequence[Variable], tests: Sequence[Expr], compiler: Compiles) -> Join:
     """Extends each row in every way that passes the tests, which are in negation normal form."""
-    if not all(variable.classes for variable in variables):
-        raise NotArrays
+    layout, valued = compiler.layout, [variable for variable in variables if variable.among]
     free = {test: free_variables(test) for test in tests}
     compiled = cache(compiler.test)
 
     def plan(unbound: dict[str, int], tests: list[Expr]) -> Join:
         ready = [compiled(test) for test in tests if free[test].isdisjoint(unbound)]
         waiting = [test for test in tests if not free[test].isdisjoint(unbound)]
+        things = [name for name in unbound if all(variable.name != name for variable in valued)]
 
         @cache
         def after(name: str, settled: Expr | None = None) -> Join:
             return plan({n: kinds for n, kinds in unbound.items() if n != name}, [t for t in waiting if t != settled])
 
         def scan(rows: Rows) -> Rows:
-            name = min(unbound, key=lambda name: len(unbound) > 1 and rows.batch.population(unbound[name]))
+            name = min(things, key=lambda name: len(things) > 1 and rows.batch.population(unbound[name]))
             return after(name)(rows.with_each(name, unbound[name]))
 
-        looks = [(name, test, cells) for name in unbound for test in waiting if (cells := _cells(name, test, unbound))]
+        looks = [(name, test, cells) for name in things for test in waiting if (cells := _cells(name, test, unbound))]
         if not looks:
+            for variable in valued:
+                if variable.name in unbound and free_variables(variable).isdisjoint(unbound):
+                    return partial(_in_turn, ready, [_values(variable, compiler), after(variable.name)])
             return partial(_in_turn, ready, [scan] if unbound else [])
         name, test, cells = min(looks, key=lambda look: len(look[2]))
         look = partial(_look, name, unbound[name], [*map(compiler.term, cells)])
         return partial(_in_turn, ready, [look, after(name, test)])
 
-    return plan({variable.name: compiler.layout.kinds(variable.classes) for variable in variables}, [*free])
+    return plan({v.name: layout.kinds(v.classes) for v in variables if not layout.is_grid(v.classes)}, [*free])
 
 
 def joins_for_some(variables: Sequence[Variable], condition: Expr, compiler: Compiles) -> list[Join]:
@@ -67,6 +73,38 @@ def joins_for_some(variables: Sequence[Variable], condition: Expr, compiler: Com
 def _leads_to(test: Exists, variables: Sequence[Variable]) -> bool:
     """Whether the join may do better to start from the objects of the test, and look its own up."""
     return any(_cells(v.name, part, {v.name: 0}) for v in variables for part in conjuncts(test.body))
+
+
+def cells_tested(variable: Variable, condition: Expr) -> list[Expr]:
+    """The cells of an `exists` that only asks whether one of them holds an object; none for any other."""
+    return _cells(variable.name, condition, {variable.name: 0})
+
+
+def _values(variable: Variable, compiler: Compiles) -> Join:
+    if isinstance(variable.among, f.Range):
+        return partial(_between, variable.name, compiler.term(variable.among.low), compiler.term(variable.among.high))
+    assert variable.among
+    return partial(_among, variable.name, [*map(compiler.term, variable.among.items)])
+
+
+def _between(name: str, low: Term, high: Term, rows: Rows) -> Rows:
+    ((first,), has_first), ((last,), has_last) = low(rows), high(rows)
+    counts = np.maximum(last - first + 1, 0) * (has_first & has_last)
+    found, numbers = rows.counting(rows.column(first), rows.column(counts))
+    return found.bound(name, (numbers,))
+
+
+def _among(name: str, options: list[Term], rows: Rows) -> Rows:
+    values, offered = [], []
+    for value, defined in (option(rows) for option in options):
+        new = defined
+        for earlier, was_offered in zip(values, offered):
+            new = new & reduce(or_, map(np.not_equal, value, earlier), np.logical_not(was_offered))
+        values.append(value)
+        offered.append(new)
+    kept = np.flatnonzero(np.concatenate([*map(rows.column, offered)]))
+    parts = tuple(np.concatenate([*map(rows.column, column)])[kept] for column in zip(*values))
+    return rows.take(kept % len(rows)).bound(name, parts)
 
 
 def _in_turn(tests: list[Test], steps: list[Join], rows: Rows) -> Rows:

@@ -9,7 +9,8 @@ import numpy as np
 from rulekit.logic.rules import Definition
 from rulekit.logic.types import Int
 from rulekit.planning.budget import Budget
-from rulekit.planning.frames.batches import MOST_KINDS, Batch, Ints, Layout, Mask, NotArrays, Rows, Test
+from rulekit.planning.frames.batches import Batch, Rows, Test
+from rulekit.planning.frames.layout import MOST_KINDS, Ints, Layout, Mask, NotArrays
 
 
 @dataclass

@@ -3,20 +3,16 @@
 from itertools import count
 
 import numpy as np
-from numpy.typing import NDArray
 
-from rulekit.logic.dependencies import Feature
 from rulekit.logic.formulas import any_of
 from rulekit.planning.budget import Budget
-from rulekit.planning.frames.batches import Batch, Cells, Ints, Layout, NotArrays, TooManyRows
-from rulekit.planning.frames.formulas import Formulas
-from rulekit.planning.frames.steps import Step
+from rulekit.planning.frames.batches import Batch, TooManyRows, keys
+from rulekit.planning.frames.layout import Ints, Packed
+from rulekit.planning.frames.stepper import Stepper
 from rulekit.planning.space import Space
 from rulekit.runtime.transition import Action
 
-Packed = NDArray[np.uint8]
-
-_MOST_FRAMES, _MOST_CELLS = 2_048, 2**21
+_MOST_FRAMES, _MOST_CELLS = 2_048, 2**20
 """Of a batch."""
 
 
@@ -54,50 +50,34 @@ def _plan(origins: list[Ints], number: int, actions: list[Action]) -> list[Actio
 
 class _Search:
     def __init__(self, space: Space, budget: Budget) -> None:
-        model = space.model
-        if any(action.parameters for action in model.schema.actions) or not all(
-            map(_fits, space.read | space.changing)
-        ):
-            raise NotArrays
-        self._layout = layout = Layout(model.schema, space.first, space.read, space.changing)
-        formulas = Formulas(model, layout, budget)
-        self.actions = [Action(action.name) for action in model.schema.actions]
-        self._steps = [Step(action, model, formulas) for action in model.schema.actions]
-        ending = any_of(each.condition for each in model.endings)
-        self._is_goal = formulas.condition(space.goal)
-        self._ended = None if ending == space.goal else formulas.condition(ending)
-        self.start = layout.packed(layout.start)
-        self._met = set(_keys(self.start))
-        self._size = min(_MOST_FRAMES, _MOST_CELLS // layout.start.size)
+        self._stepper = stepper = Stepper(space.model, space.first, [space.goal], budget)
+        self.actions = stepper.actions
+        self._is_goal = stepper.formulas.condition(space.goal)
+        self._may_end = any_of(ending.condition for ending in space.model.endings) != space.goal
+        self.start = stepper.batch(space.first).packed()
+        self._met = set(keys(self.start))
+        self._size = max(1, min(_MOST_FRAMES, _MOST_CELLS // stepper.layout.beyond))
         budget.count_states()
 
     def expanded(self, layer: Packed) -> tuple[int, Packed, Ints, Ints]:
         """How many of the frames were expanded; their new children, each one's origin, and which are goals."""
+        layout = self._stepper.layout
         while True:
             try:
-                return self._size, *self._children(Batch(self._layout, self._layout.unpacked(layer[: self._size])))
+                return self._size, *self._children(Batch(layout, *layout.unpacked(layer[: self._size])))
             except TooManyRows:
                 self._size //= 2
                 if not self._size:
-                    raise NotArrays from None
+                    raise
 
     def _children(self, batch: Batch) -> tuple[Packed, Ints, Ints]:
-        going_on = ~self._ended(batch.rows()) if self._ended else np.ones(len(batch.cells), bool)
-        results = [step.taken(batch) for step in self._steps]
-        cells: Cells = np.concatenate([batch.cells[:0], *(cells[going_on[parents]] for parents, cells in results)])
-        origins = [parents[going_on[parents]] * len(results) + n for n, (parents, _) in enumerate(results)]
-        packed = self._layout.packed(cells)
-        met, keys = self._met, _keys(packed)
-        new = {key: n for n, key in enumerate(keys) if key not in met}
+        going_on = np.flatnonzero(~self._stepper.final(batch)) if self._may_end else np.arange(len(batch))
+        steps = self._stepper.children(batch.take(going_on))
+        changed = np.flatnonzero(steps.applies & steps.written)
+        packed, met = steps.after.take(changed).packed(), self._met
+        new = {key: n for n, key in enumerate(keys(packed)) if key not in met}
         numbers = np.fromiter(new.values(), np.intp, len(new))
-        goals = np.flatnonzero(self._is_goal(Batch(self._layout, cells[numbers]).rows())) if new else numbers
+        goals = np.flatnonzero(self._is_goal(steps.after.take(changed[numbers]).rows())) if new else numbers
         met.update(new)
-        return packed[numbers], np.concatenate([numbers[:0], *origins])[numbers], goals
-
-
-def _keys(packed: Packed) -> list[bytes]:
-    return packed.view(f"V{packed.shape[1]}").ravel().tolist()  # type: ignore[no-any-return]
-
-
-def _fits(feature: Feature) -> bool:
-    return feature.kind != "function" and feature.attribute in ("", "position", "size")
+        parents, actions = np.divmod(changed[numbers], len(self.actions))
+        return packed[numbers], going_on[parents] * len(self.actions) + actions, goals
