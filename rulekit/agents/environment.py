@@ -10,13 +10,13 @@ import numpy as np
 
 from rulekit import limits
 from rulekit.agents.observations import Encoding, Observation, members, refuse_past_limit
+from rulekit.drawing.glyphs import draw
 from rulekit.errors import RulekitError
 from rulekit.logic.formulas import FALSE, TRUE
 from rulekit.logic.substitution import fresh
 from rulekit.planning.options import SPARE
 from rulekit.planning.relevance import created_classes
 from rulekit.planning.space import goal_test
-from rulekit.runtime.drawing import draw
 from rulekit.runtime.fresh import new_objects, with_ids
 from rulekit.runtime.memory import completed
 from rulekit.runtime.model import Model

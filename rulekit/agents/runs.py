@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from rulekit.drawing.words import describe_changes
 from rulekit.errors import counted
-from rulekit.runtime.drawing import describe_changes
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Transition

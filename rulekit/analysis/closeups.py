@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from rulekit.runtime.drawing import EMPTY, Drawing, Glyph, cell_of, draw, position_attribute
+from rulekit.drawing.glyphs import EMPTY, Drawing, Glyph, draw
+from rulekit.runtime.places import cell_of, position_attribute
 from rulekit.runtime.state import Id, Object, State
 
 _SMALL_STATE = 8

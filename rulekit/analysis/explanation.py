@@ -9,11 +9,11 @@ from rulekit.analysis.forecasts import Forecast, forecast, forecast_lines, plain
 from rulekit.analysis.reasons import Reason, Reasoner, binding_in_words
 from rulekit.analysis.statements import Readable, cited, heading, line_of
 from rulekit.analysis.undefined import undefined_reads
+from rulekit.drawing.words import describe_changes
 from rulekit.logic.dependencies import rule_constants
 from rulekit.logic.formulas import NONE, Compare, Var
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Rule, When
-from rulekit.runtime.drawing import describe_changes
 from rulekit.runtime.evaluator import Binding
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import plain_action, plain_value

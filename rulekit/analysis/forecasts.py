@@ -5,12 +5,12 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+from rulekit.drawing.words import describe_changes
 from rulekit.errors import RulekitError
 from rulekit.logic.nodes import walk
 from rulekit.logic.numbers import Exact, plain_number
 from rulekit.logic.rules import Create, End, Reward
 from rulekit.runtime.changes import ConflictError
-from rulekit.runtime.drawing import describe_changes
 from rulekit.runtime.evaluator import ChanceError
 from rulekit.runtime.fresh import new_objects
 from rulekit.runtime.model import Model

@@ -9,9 +9,10 @@ from rulekit.analysis.blame import FAULTS, Fault
 from rulekit.analysis.closeups import closeups
 from rulekit.analysis.reasons import Reason
 from rulekit.analysis.statements import Readable, cited, heading, line_of, plain_statement
+from rulekit.drawing.glyphs import Drawing
+from rulekit.drawing.words import describe_changes
 from rulekit.errors import counted
 from rulekit.logic.rules import Rule
-from rulekit.runtime.drawing import Drawing, describe_changes
 from rulekit.runtime.evaluator import Firing
 from rulekit.runtime.plain import plain_action, plain_state
 from rulekit.runtime.state import Id, State

@@ -11,7 +11,7 @@ from rulekit.logic.formulas import Attr, Compare, Count, Exists, Expr, Extreme, 
 from rulekit.logic.rules import Choose, Create, Theory
 from rulekit.logic.schema import ActionType
 from rulekit.logic.topics import statements_of
-from rulekit.runtime.drawing import position_attribute
+from rulekit.runtime.places import position_attribute
 
 
 def plausible(model: Theory) -> Expr:

@@ -9,11 +9,11 @@ from random import Random
 from rulekit.analysis.explanation import Explanation, explained
 from rulekit.analysis.forecasts import Failure, forecast, payoffs, reward_in_words
 from rulekit.analysis.scores import ending_agrees, reward_agrees
+from rulekit.drawing.words import describe_changes
 from rulekit.errors import RulekitError, choices
 from rulekit.logic.dependencies import writes
 from rulekit.logic.numbers import Exact, plain_number
 from rulekit.logic.renaming import loose_match
-from rulekit.runtime.drawing import describe_changes
 from rulekit.runtime.fitting import Fitter, resolve_action
 from rulekit.runtime.memory import completed
 from rulekit.runtime.model import Model

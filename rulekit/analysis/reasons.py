@@ -8,6 +8,7 @@ from typing import Any
 
 from rulekit.analysis.grammar import listed
 from rulekit.analysis.statements import cited, line_of
+from rulekit.drawing.words import describe
 from rulekit.logic import formulas as f
 from rulekit.logic.dependencies import recursive_definitions
 from rulekit.logic.nodes import children
@@ -15,7 +16,6 @@ from rulekit.logic.partial import defined, may_lack_value
 from rulekit.logic.printer import show, show_type, show_value
 from rulekit.logic.simplify import negate
 from rulekit.logic.substitution import free_variables
-from rulekit.runtime.drawing import describe
 from rulekit.runtime.evaluator import Binding
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import Object, State

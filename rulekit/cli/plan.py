@@ -98,7 +98,7 @@ def _show(found: "Plan") -> None:
     from rich.text import Text
 
     from rulekit.cli.console import drawing_text, out, rules_text
-    from rulekit.runtime.drawing import draw
+    from rulekit.drawing.glyphs import draw
 
     out.print(drawing_text(draw(found.states[0], found.states[1:])), end="\n\n")
     out.print(Text.assemble(("Goal: ", "bold"), rules_text(found.goal)))
@@ -115,7 +115,7 @@ def _show(found: "Plan") -> None:
 
 def _show_decisions(found: "Plan") -> None:
     from rulekit.cli.console import out, table
-    from rulekit.runtime.drawing import describe_changes
+    from rulekit.drawing.words import describe_changes
 
     decisions = [*found.decisions.items()]
     rows = table("Where it differs from the start", "Do")

@@ -16,9 +16,10 @@ from rulekit.analysis.forecasts import reward_in_words
 from rulekit.analysis.playthrough import Playthrough
 from rulekit.cli.console import rules_text
 from rulekit.cli.views import indented, prose, show, side_by_side
+from rulekit.drawing.glyphs import Drawing
 from rulekit.errors import counted
 from rulekit.logic.printer import show as show_formula
-from rulekit.runtime.drawing import Drawing, position_attribute
+from rulekit.runtime.places import position_attribute
 from rulekit.runtime.transition import Action
 
 _ACTION_KEYS = "123456789abcdefghi"

@@ -80,7 +80,7 @@ def _tell(attempt: "Attempt") -> None:
 def _show_surprises(result: "Run") -> None:
     """The first surprise of each action, and a drawing of the very first."""
     from rulekit.cli.console import drawing_text, out
-    from rulekit.runtime.drawing import draw
+    from rulekit.drawing.glyphs import draw
 
     firsts: dict[str, tuple[int, Surprise]] = {}
     for attempt in result.attempts:

@@ -71,7 +71,7 @@ def predict(
     from rulekit.api.models import load
     from rulekit.api.tasks import open_task
     from rulekit.cli import console
-    from rulekit.runtime.drawing import draw
+    from rulekit.drawing.glyphs import draw
     from rulekit.runtime.fitting import resolve_action
 
     opened = open_task(task, load(model), seed=seed, need_goal=False)

@@ -10,8 +10,9 @@ from rich.text import Text
 from rulekit.analysis.closeups import closeups, shared_legend
 from rulekit.analysis.statements import code_spans, line_of, wording
 from rulekit.cli.console import drawing_text, out, rules_text
+from rulekit.drawing.glyphs import Drawing
+from rulekit.drawing.words import describe
 from rulekit.logic.topics import Statement
-from rulekit.runtime.drawing import Drawing, describe
 from rulekit.runtime.state import State
 
 _MARKS = {

@@ -19,7 +19,7 @@ def worlds(
     from dataclasses import fields, is_dataclass
 
     from rulekit.cli import console
-    from rulekit.runtime.drawing import draw
+    from rulekit.drawing.glyphs import draw
     from rulekit.worlds.catalog import WORLDS, make_world
 
     if name is None:

@@ -91,7 +91,7 @@ class Plan:
         return f"<Plan: {self}>"
 
     def _repr_html_(self) -> str:
-        from rulekit.runtime.display import state_html
+        from rulekit.drawing.html import state_html
 
         steps = "".join(f"<li><code>{escape(str(action))}</code></li>" for action in self.actions)
         level = state_html(self.states[0], self.states[1:]) if self.states else ""

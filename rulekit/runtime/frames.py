@@ -16,9 +16,8 @@ from rulekit.logic.schema import Schema
 from rulekit.runtime.changes import Component, Presence, Slot, Writes, apply, as_read
 from rulekit.runtime.factors import Alternative, connected, pooled
 from rulekit.runtime.matching import Matcher
+from rulekit.runtime.places import Cell
 from rulekit.runtime.state import GRID_CLASSES, GRID_ID, Group, Id, Object, State
-
-Cell = tuple[int, int]
 
 
 def frame_of(size: Cell, masks: Mapping[str, bytes]) -> State:

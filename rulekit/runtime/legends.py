@@ -6,7 +6,8 @@ from typing import Any
 
 from rulekit import limits
 from rulekit.errors import RulekitError, counted
-from rulekit.runtime.frames import Cell, frame_of
+from rulekit.runtime.frames import frame_of
+from rulekit.runtime.places import Cell
 from rulekit.runtime.state import State
 
 

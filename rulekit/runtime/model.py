@@ -9,6 +9,7 @@ from rulekit.logic.rules import Theory
 from rulekit.runtime.evaluator import Evaluator
 from rulekit.runtime.fitting import Fitter, resolve_action
 from rulekit.runtime.memory import completed
+from rulekit.runtime.notebooks import html_of
 from rulekit.runtime.plain import ActionLike, StateLike, as_state
 from rulekit.runtime.prediction import Prediction
 from rulekit.runtime.prices import Prices
@@ -49,9 +50,7 @@ class Model(Theory):
         return f"<Model: {len(self.rules)} rules for {len(self.schema.actions)} actions>"
 
     def _repr_html_(self) -> str:
-        from rulekit.runtime.display import model_html
-
-        return model_html(self)
+        return html_of(self)
 
     def __getstate__(self) -> dict[str, Any]:
         """Compiled closures stay behind when a model is copied or sent to a worker."""

@@ -13,6 +13,7 @@ from typing import Any
 
 from rulekit.errors import RulekitError
 from rulekit.logic.types import Value
+from rulekit.runtime.notebooks import html_of
 from rulekit.runtime.values import as_id, as_name, as_value
 
 Id = int | str
@@ -361,6 +362,4 @@ class State:
         return f"<State: {', '.join(counts) or 'empty'}>"
 
     def _repr_html_(self) -> str:
-        from rulekit.runtime.display import state_html
-
-        return state_html(self)
+        return html_of(self)

@@ -1,4 +1,4 @@
-"""The report: what goes into the template. Jinja escapes all text but what `display` has made into HTML."""
+"""The report: what goes into the template. Jinja escapes all text but what `drawing.html` has made into HTML."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -14,12 +14,12 @@ from rulekit.analysis.mistakes import Evidence, Mistakes
 from rulekit.analysis.reporting.graph import dependency_graph, diagram
 from rulekit.analysis.reporting.situations import Illustrator, Situation, observed, observed_miss
 from rulekit.analysis.statements import code_spans, line_of
+from rulekit.drawing import html
+from rulekit.drawing.words import describe_changes
 from rulekit.errors import counted
 from rulekit.logic.layout import show_block
 from rulekit.logic.topics import Statement
 from rulekit.planning.result import Plan
-from rulekit.runtime import display
-from rulekit.runtime.drawing import describe_changes
 from rulekit.runtime.fresh import new_objects
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
@@ -49,7 +49,7 @@ def page(title: str, model: Model, mistakes: Mistakes | None, plan: Plan | None)
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for show in (display.rules_html, display.picture_html, display.legend_html):
+    for show in (html.rules_html, html.picture_html, html.legend_html):
         environment.filters[show.__name__] = lambda *values, show=show: Markup(show(*values))
     helpers: dict[str, Any] = {f.__name__: f for f in (closeups, code_spans, counted, shared_legend)}
     return environment.get_template("report.html").render(

@@ -16,10 +16,10 @@ from rulekit.analysis.solving.solver import Solver
 from rulekit.analysis.solving.step import Step
 from rulekit.analysis.solving.universe import TooLargeError, Universe
 from rulekit.analysis.witnesses import shrunk
+from rulekit.drawing.words import describe_changes
 from rulekit.errors import RulekitError
 from rulekit.logic.formulas import TRUE, Not, all_of, conjuncts
 from rulekit.logic.rules import Outcome, Rule
-from rulekit.runtime.drawing import describe_changes
 from rulekit.runtime.fitting import Fitter
 from rulekit.runtime.model import Model
 from rulekit.runtime.prediction import Prediction

@@ -8,7 +8,7 @@ from rulekit.analysis.solving.smt import Smt
 from rulekit.analysis.solving.terms import NO_SYMBOL
 from rulekit.analysis.solving.universe import Universe
 from rulekit.logic.types import NUMBER, SYMBOL, Int, Type
-from rulekit.runtime.drawing import position_attribute
+from rulekit.runtime.places import position_attribute
 
 _RANGES = ((-limits.INTEGER, limits.INTEGER), (-12, 12), (0, 4))
 

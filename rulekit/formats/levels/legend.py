@@ -12,7 +12,7 @@ from rulekit.logic.printer import show_type
 from rulekit.logic.renaming import loose_match
 from rulekit.logic.schema import Attribute, Schema
 from rulekit.logic.types import BOOL, INT, NUMBER, SYMBOL, Int, Objects, Type, Value, fits, type_of_value
-from rulekit.runtime.drawing import position_attribute
+from rulekit.runtime.places import position_attribute
 from rulekit.runtime.state import Id, Object
 
 _FLOOR = ("floor", "empty", "nothing")

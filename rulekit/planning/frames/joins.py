@@ -11,8 +11,8 @@ from rulekit.logic import formulas as f
 from rulekit.logic.formulas import Attr, Compare, Exists, Expr, In, Or, Var, Variable, conjuncts, disjuncts
 from rulekit.logic.linear import solve_for, summands
 from rulekit.logic.substitution import free_variables
-from rulekit.planning.frames.batches import Join, Rows, Term, Test
-from rulekit.planning.frames.layout import Ints, Layout
+from rulekit.planning.frames.batches import Join, Parts, Rows, Term, Test
+from rulekit.planning.frames.layout import Ints, Layout, Mask
 
 
 class Compiles(Protocol):
@@ -95,7 +95,7 @@ def _between(name: str, low: Term, high: Term, rows: Rows) -> Rows:
 
 
 def _among(name: str, options: list[Term], rows: Rows) -> Rows:
-    values, offered = [], []
+    values, offered = list[Parts](), list[Mask | bool]()
     for value, defined in (option(rows) for option in options):
         new = defined
         for earlier, was_offered in zip(values, offered):

@@ -9,10 +9,11 @@ from pygments.formatters.html import HtmlFormatter
 from pygments.style import Style
 from pygments.token import Comment, Keyword, Name, Number, Operator, String
 
+from rulekit.drawing.glyphs import EMPTY, SOLID, Drawing, Glyph, draw
+from rulekit.drawing.words import applied, value_notes
 from rulekit.logic.highlight import RulesLexer
 from rulekit.logic.printer import show_value
 from rulekit.logic.rules import Theory
-from rulekit.runtime.drawing import EMPTY, SOLID, Drawing, Glyph, applied, draw, value_notes
 from rulekit.runtime.state import Fact, Id, State
 
 _MONOSPACE = "font-family: ui-monospace, Menlo, Consolas, monospace"
@@ -40,6 +41,10 @@ def rules_html(text: str) -> str:
     """Text in the rule language as coloured spans."""
     formatter = HtmlFormatter(style=_Colours, noclasses=True, nowrap=True)
     return str(pygments.highlight(text, RulesLexer(), formatter)).rstrip("\n")
+
+
+def as_html(value: State | Theory) -> str:
+    return state_html(value) if isinstance(value, State) else model_html(value)
 
 
 def model_html(model: Theory) -> str:

@@ -1,5 +1,6 @@
+from rulekit.drawing.glyphs import draw
+from rulekit.drawing.words import describe_changes
 from rulekit.logic.numbers import exact
-from rulekit.runtime.drawing import describe_changes, draw
 from rulekit.runtime.state import Object, State
 
 PLAYER = Object(0, "player", {"position": (0, 0), "dir": (1, 0)})

@@ -5,17 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 
-from rulekit.logic.printer import show_value
-from rulekit.logic.schema import Schema
-from rulekit.logic.types import INT, Int, Type, type_of_value
-from rulekit.runtime.changes import FactSlot, ValueSlot, difference
-from rulekit.runtime.fresh import new_objects
-from rulekit.runtime.state import Id, Object, State
-from rulekit.runtime.transition import Action, Transition
+from rulekit.drawing.words import applied, describe, value_notes
+from rulekit.runtime.places import Cell, cell_of, position_attribute
+from rulekit.runtime.state import Object, State
 
-Cell = tuple[int, int]
-
-_PLACE_NAMES = ("position", "pos", "at", "location", "cell", "xy", "x")
 _WIDEST = 130
 _MOST_NOTES = 40
 _ARROWS = {(1, 0): "→", (-1, 0): "←", (0, 1): "↓", (0, -1): "↑"}
@@ -56,27 +49,6 @@ class Drawing:
     def __str__(self) -> str:
         grid = ["".join(glyph.text for glyph in row).rstrip() for row in self.rows]
         return "\n".join([*grid, *(f"{glyph.text} {glyph.label}" for glyph in self.legend), *self.notes])
-
-
-def position_attribute(source: State | Schema) -> str | None:
-    """The attribute that says where things are: one that is named so, or else the commonest pair of integers."""
-    fields: Iterable[tuple[str, Type]]
-    if isinstance(source, Schema):
-        fields = (field for cls in source.class_named for field in source.attributes(cls).items())
-    else:
-        samples = (next(iter(group)) for group in source.groups.values())
-        fields = ((name, type_of_value(value)) for thing in samples for name, value in thing.attributes.items())
-    counts = Counter(name for name, type in fields if type == Int(2) or (type == INT and name.lower() in _PLACE_NAMES))
-    return max(counts, key=lambda name: (name.lower() in _PLACE_NAMES, counts[name]), default=None)
-
-
-def cell_of(thing: Object, position: str | None) -> Cell | None:
-    match thing.attributes.get(position or ""):
-        case (int(x), int(y)):
-            return x, y
-        case int(x):
-            return x, 0
-    return None
 
 
 def draw(state: State, trail: Sequence[State] = (), beside: Sequence[State] = ()) -> Drawing:
@@ -163,53 +135,8 @@ def _path(state: State, trail: Sequence[State], position: str | None) -> dict[Ce
     return marks
 
 
-def describe(thing: Object, leave_out: str | None = None, with_id: bool = False) -> str:
-    """`door color=1`, or with its id, `door 7 position=(2, 3) color=1`."""
-    values = (f"{name}={show_value(value)}" for name, value in thing.attributes.items() if name != leave_out)
-    return " ".join([thing.cls, *([str(thing.id)] if with_id else []), *values])
-
-
-def applied(name: Id, row: Iterable[Id]) -> str:
-    """`on(a, b)`."""
-    return f"{name}({', '.join(map(str, row))})"
-
-
-def value_notes(state: State) -> list[str]:
-    """A line for each function: `road(a, b)=22 road(b, a)=20`."""
-    return [
-        " ".join(f"{applied(name, row)}={show_value(value)}" for row, value in values.by_row.items())
-        for name, values in state.functions.items()
-    ]
-
-
 def _notes(things: list[Object], state: State) -> list[str]:
     notes = [describe(thing, with_id=True) for thing in things if thing.attributes]
     notes += [" ".join(applied(relation, row) for row in table) for relation, table in state.tables.items()]
     notes += value_notes(state)
     return notes if len(notes) <= _MOST_NOTES else [*notes[:_MOST_NOTES], f"and {len(notes) - _MOST_NOTES:,} more"]
-
-
-def describe_changes(before: State, after: State) -> list[str]:
-    """What differs, a line each: `player 0: position (1, 1) → (2, 1)`, `not on(a, b)`, `new job 7 left=3`."""
-    lines = []
-    for old, new in Transition(before, Action(""), after).changed_objects():
-        changes = (
-            ["deleted"]
-            if new is None
-            else [
-                f"{name} {show_value(value)} → {show_value(new[name])}"
-                for name, value in old.attributes.items()
-                if value != new.attributes.get(name, value)
-            ]
-        )
-        lines.append(f"{old.cls} {old.id}: {', '.join(changes)}")
-    lines += [f"new {describe(thing, with_id=True)}" for thing in new_objects(after, before)]
-    changed = difference(before, after)
-    for slot, holds in changed.items():
-        if isinstance(slot, FactSlot):
-            lines.append(f"{'' if holds else 'not '}{applied(*slot)}")
-    for name, row in dict.fromkeys(slot[:2] for slot in changed if isinstance(slot, ValueSlot)):
-        if all(map(after.find, row)):
-            values = (show_value(state.value(name, *row)) for state in (before, after))
-            lines.append(f"{applied(name, row)}: {' → '.join(values)}")
-    return lines
