@@ -25,7 +25,7 @@ FRAME_KINDS = 255
 """The kinds of a legend or an array."""
 
 LINE_BYTES = 32 * 2**20
-"""One line of a streamed file: a recording or a log."""
+"""One line of a streamed file."""
 
 STREAM_BYTES = 64 * 2**30
 """A streamed file, once decompressed."""
@@ -33,8 +33,11 @@ STREAM_BYTES = 64 * 2**30
 EMPTY_LINES = 2_000_000
 """Empty lines in a row, which compress to almost nothing."""
 
-UNSORTED_LOG_ROWS = 2_000_000
-"""A CSV log whose rows are out of order, and so are sorted in memory. One in order is streamed."""
+TABLE_BYTES = 2**30
+"""A log or another table, once decompressed. It is held in memory."""
+
+TABLE_COLUMNS = 16_384
+"""As in a spreadsheet."""
 
 INTEGER = 2**31 - 1
 """The size of an integer in a state or an action, and of any number in a PDDL or NID file."""

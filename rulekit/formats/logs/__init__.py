@@ -1,5 +1,5 @@
-"""CSV and TSV logs, with a row for each object at each step."""
+"""Logs: tables with a row for each object at each step, or for each event.
 
-from rulekit.formats.logs.steps import read_log
-
-__all__ = ["read_log"]
+`tables` reads any kind of table into columns of text, `header` and `roles` say what each column is, `steps` groups
+the rows, `attributes` and `actions` read the cells, and `states` or `events` makes the transitions. `log` joins these.
+"""
