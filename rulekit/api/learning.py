@@ -10,6 +10,7 @@ from typing import Any
 from rulekit.api.models import ModelLike, load
 from rulekit.api.sources import Source, SourceLike, open_source
 from rulekit.errors import RulekitError, choices
+from rulekit.formats.logs.reading import LogOptions
 from rulekit.learners.base import Learner
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
@@ -78,7 +79,8 @@ class Training:
     ) -> "Training":
         if signature is not None:
             options["signature"] = load(signature)
-        opened = open_source(source, options.get("signature"), seed, grid)
+        layout: Any = {name: options.pop(name) for name in LogOptions.__optional_keys__ & options.keys()}
+        opened = open_source(source, options.get("signature"), seed, grid, **layout)
         world = opened.world
         method = method or (world.method if world and signature is None else "mdl")
         return Training.of(method, make_learner(method, seed, **options), opened, steps, seed, explore)
@@ -129,6 +131,11 @@ class Training:
         if not self.observations:
             raise RulekitError("there is no transition to learn from")
 
+    def model(self) -> Model:
+        """The rules so far, with a note on how their logs are read."""
+        model = self.learner.model()
+        return self.source.readings[0].noted_in(model) if self.source.readings else model
+
     def limit_time(self, seconds: float | None) -> None:
         if seconds is not None:
             if not seconds > 0:
@@ -168,14 +175,14 @@ def learn(
     time_limit: float | None = None,
     **options: Any,
 ) -> Model:
-    """Learn rules from a world, from recordings, or from any iterable of transitions.
+    """Learn rules from a world, from recordings and logs, from a DataFrame, or from any iterable of transitions.
 
     `method` is `qora`, `mdl` or `neural-nid`, by default the one that suits the source. `steps` is the most
     transitions to use. After `time_limit` seconds, the result is the best rules so far.
-    The other options are those of `rulekit learn`: `explore`, `grid`, `signature`, `alpha`,
-    `preset`, `device`, `position` and `kinds`.
+    The other options are those of `rulekit learn`: `explore`, `grid`, `columns`, `ignore`, `changes`, `events`,
+    `signature`, `alpha`, `preset`, `device`, `position` and `kinds`.
     """
     training = Training.start(source, method, steps, seed, **options)
     training.limit_time(time_limit)
     training.run()
-    return training.learner.model()
+    return training.model()

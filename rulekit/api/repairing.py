@@ -4,12 +4,14 @@ import codecs
 from dataclasses import dataclass
 from difflib import unified_diff
 from pathlib import Path
+from typing import Unpack
 
 from rulekit import limits
 from rulekit.api.learning import Training
 from rulekit.api.models import ModelLike, load
 from rulekit.api.sources import SourceLike, open_source
 from rulekit.formats.files import PathLike, first_words, kind_of, read_text, write_file
+from rulekit.formats.logs.reading import LogOptions
 from rulekit.learners.repair import Repair
 from rulekit.runtime.model import Model
 
@@ -56,6 +58,7 @@ class Repairing:
         seed: int = 0,
         explore: bool | None = None,
         grid: float | None = None,
+        **layout: Unpack[LogOptions],
     ) -> None:
         loaded = load(model)
         self._name, text, self._saved = "model", str(loaded), b""
@@ -64,7 +67,7 @@ class Repairing:
             if first_words(model).startswith("rulekit"):
                 text = read_text(model, limits.MODEL_BYTES)
                 self._saved = Path(model).read_bytes() if Path(model).suffix.lower() == kind_of(model) else b""
-        opened = open_source(source, loaded, seed, grid)
+        opened = open_source(source, loaded, seed, grid, **layout)
         self._learner = Repair(text, self._name, online=opened.world is not None)
         self.training = Training.of("repair", self._learner, opened, steps, seed, explore)
 
@@ -81,11 +84,12 @@ def repair(
     seed: int = 0,
     explore: bool | None = None,
     grid: float | None = None,
+    **layout: Unpack[LogOptions],
 ) -> Repaired:
     """Change a model only where the source contradicts it, by the smallest edits: `rulekit learn --from`.
 
     The result has the `model`, its `text` with all else as it was typed, and the `diff`. `save` writes it.
     """
-    repairing = Repairing(model, source, steps, seed, explore, grid)
+    repairing = Repairing(model, source, steps, seed, explore, grid, **layout)
     repairing.training.run()
     return repairing.result()

@@ -1,12 +1,14 @@
 """Scoring a model on a source, and recording a world."""
 
 from collections.abc import Iterator
+from typing import Unpack
 
 from rulekit.analysis.scores import Scores, score
 from rulekit.api.models import ModelLike, load
 from rulekit.api.sources import SourceLike, open_source, open_world
 from rulekit.errors import RulekitError
 from rulekit.formats.files import PathLike, kind_of
+from rulekit.formats.logs.reading import LogOptions
 from rulekit.runtime.transition import Transition
 from rulekit.worlds.base import World
 
@@ -21,20 +23,26 @@ def evaluate(
     steps: int | None = None,
     seed: int = 1,
     grid: float | None = None,
+    **layout: Unpack[LogOptions],
 ) -> Scores:
     """Score a model on recordings, or on fresh play in a world: the default seed is not the one of `learn`."""
     model = load(model)
-    scores = score(model, open_source(source, model, seed, grid).first(steps, WORLD_STEPS))
+    scores = score(model, open_source(source, model, seed, grid, **layout).first(steps, WORLD_STEPS))
     if not scores.transitions:
         raise RulekitError("there is no transition to score")
     return scores
 
 
 def transitions(
-    source: SourceLike, *, steps: int | None = None, seed: int = 0, grid: float | None = None
+    source: SourceLike,
+    *,
+    steps: int | None = None,
+    seed: int = 0,
+    grid: float | None = None,
+    **layout: Unpack[LogOptions],
 ) -> Iterator[Transition]:
     """The transitions of recordings, or of random play in a world: 3,000 of those unless `steps` says more."""
-    return open_source(source, None, seed, grid).first(steps, WORLD_STEPS)
+    return open_source(source, None, seed, grid, **layout).first(steps, WORLD_STEPS)
 
 
 def record(

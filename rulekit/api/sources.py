@@ -1,14 +1,16 @@
 """What a SOURCE names: a world, recordings, or transitions."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, field
+from itertools import chain, groupby, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from rulekit.errors import RulekitError, Span, choices, warn
 from rulekit.formats.files import TABLE_KINDS, PathLike, first_words, kind_of, stem_of
+from rulekit.formats.logs.reading import LogOptions, Reading
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import as_transition
 from rulekit.runtime.transition import Transition
@@ -16,7 +18,7 @@ from rulekit.worlds.base import World
 from rulekit.worlds.catalog import WORLDS, make_world, names_a_world
 
 SourceLike = World | PathLike | Iterable[Any]
-"""A world or its name, a recording, several recordings, or transitions: `(state, action, next)` or mappings."""
+"""A world or its name, a recording or a DataFrame, several of those, or transitions: triples or mappings."""
 
 
 def open_world(world: World | str, grid: float | None = None) -> World:
@@ -44,35 +46,55 @@ class Source:
     name: str
     transitions: Iterator[Transition]
     world: World | None = None
+    readings: list[Reading] = field(default_factory=list)
+    """What was made of each log that has been read."""
 
     def first(self, steps: int | None, default: int) -> Iterator[Transition]:
         """The first `steps` transitions; without a number, `default` of a world and all of a recording."""
         return islice(self.transitions, default if steps is None and self.world else steps)
 
 
-def open_source(source: SourceLike, model: Model | None = None, seed: int = 0, grid: float | None = None) -> Source:
-    """`model` gives the types for PDDL trajectories, and `grid` the step to which other numbers are rounded."""
-    items = iter([source] if isinstance(source, str | os.PathLike | World) else source)
+def open_source(
+    source: SourceLike,
+    model: Model | None = None,
+    seed: int = 0,
+    grid: float | None = None,
+    **layout: Unpack[LogOptions],
+) -> Source:
+    """`model` gives the types for trajectories and logs, and `grid` the step to which numbers are rounded."""
+    asked = Reading.asked(grid, layout)
+    items = iter([source] if _is_named(source) else source)  # type: ignore[arg-type]
     first = next(items, None)
-    if not isinstance(first, str | os.PathLike | World):
+    if not _is_named(first):
         given = chain([] if first is None else [first], items)
         return Source("model", map(as_transition, given))
     names: list[Any] = [first, *items]
     worlds = [world for name in names if (world := world_named(name, grid))]
     if worlds and len(names) > 1:
         raise RulekitError("give one world, or else recordings only")
+    parts = [part for name in names if not worlds for part in ([name] if is_data_frame(name) else _files(Path(name)))]
+    if (asked.roles or asked.rows) and not any(map(_is_log, parts)):
+        raise RulekitError("--column, --ignore, --changes and --events are for tables, and this source is none")
     if worlds:
         return Source(worlds[0].name, worlds[0].transitions(seed), worlds[0])
     from rulekit.analysis.audit import audited
 
-    paths = [path for name in names for path in _files(Path(name))]
-    if not model and (trajectories := list(filter(_is_trajectory, paths))):
+    if not model and (trajectories := list(filter(_is_trajectory, parts))):
         from rulekit.formats.pddl.reading.sorts import signature_by_use
 
         model = signature_by_use(trajectories)
-    recorded = chain.from_iterable(_read(path, model, grid) for path in paths)
-    name = stem_of(paths[0]) if len(paths) == 1 else (model and model.domain) or "model"
-    return Source(name, audited(recorded))
+    readings: list[Reading] = []
+    alone = len(parts) == 1 and isinstance(parts[0], Path)
+    name = stem_of(parts[0]) if alone else (model and model.domain) or "model"
+    return Source(name, audited(_recorded(parts, model, asked, readings)), None, readings)
+
+
+def is_data_frame(data: object) -> bool:
+    return "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
+
+
+def _is_named(data: object) -> bool:
+    return isinstance(data, str | os.PathLike | World) or is_data_frame(data)
 
 
 def _files(path: Path) -> list[Path]:
@@ -83,29 +105,46 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _is_trajectory(path: Path) -> bool:
-    return kind_of(path) not in TABLE_KINDS and first_words(path).startswith("(")
+def _is_trajectory(part: Any) -> bool:
+    return isinstance(part, Path) and kind_of(part) not in TABLE_KINDS and first_words(part).startswith("(")
+
+
+def _is_log(part: Any) -> bool:
+    if not isinstance(part, Path) or kind_of(part) in TABLE_KINDS:
+        return True
+    other_kind = kind_of(part) in (".json", ".jsonl", ".ndjson", ".rules")
+    return not (other_kind or first_words(part).startswith(("(", "{", "[", "rulekit ")))
+
+
+def _recorded(parts: list[Any], model: Model | None, asked: Reading, readings: list[Reading]) -> Iterator[Transition]:
+    for is_log, some in groupby(parts, _is_log):
+        if is_log:
+            from rulekit.formats.logs.log import read_logs
+
+            for log in read_logs(some, asked, model):
+                readings.append(log.reading)
+                yield from _or_warning(log.transitions(), log.file)
+        else:
+            for path in some:
+                yield from _or_warning(_read(path, model, asked.grid), str(path))
 
 
 def _read(path: Path, model: Model | None, grid: float | None) -> Iterator[Transition]:
-    start, kind = first_words(path), kind_of(path)
-    if start.startswith("rulekit ") or kind == ".rules":
+    if first_words(path).startswith("rulekit ") or kind_of(path) == ".rules":
         raise RulekitError("this is a model, where a recording or a world is needed", Span(str(path), 1))
     if _is_trajectory(path):
         from rulekit.formats.pddl import read_trajectory
 
-        transitions = read_trajectory(path, model)
-    elif kind in (".json", ".jsonl", ".ndjson") or (kind not in TABLE_KINDS and start.startswith(("{", "["))):
-        from rulekit.formats.frames import holds_frames, read_frames
-        from rulekit.formats.recordings import read_recording
+        return read_trajectory(path, model)
+    from rulekit.formats.frames import holds_frames, read_frames
+    from rulekit.formats.recordings import read_recording
 
-        transitions = read_frames(path) if holds_frames(path) else read_recording(path, grid)
-    else:
-        from rulekit.formats.logs import read_log
+    return read_frames(path) if holds_frames(path) else read_recording(path, grid)
 
-        transitions = read_log(path, grid)
+
+def _or_warning(transitions: Iterator[Transition], file: str) -> Iterator[Transition]:
     if (first := next(transitions, None)) is None:
-        warn("this file has no transition", Span(str(path), 1))
+        warn("this file has no transition", Span(file, 1))
     else:
         yield first
         yield from transitions

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
-from rulekit.api.sources import world_named
+from rulekit.api.sources import is_data_frame, world_named
 from rulekit.errors import RulekitError, Span
-from rulekit.formats.files import PathLike, first_words, kind_of, stem_of
+from rulekit.formats.files import TABLE_KINDS, PathLike, first_words, kind_of, stem_of
 from rulekit.logic.formulas import Expr
 from rulekit.logic.metrics import Metric, priced, without_counters
 from rulekit.logic.renaming import names_in
@@ -39,11 +40,12 @@ class OpenTask:
 def open_task(
     task: TaskLike, model: Model, goal: str | Expr | None = None, seed: int = 0, need_goal: bool = True
 ) -> OpenTask:
-    """A JSON task, a PDDL problem, a drawn level, a world's level of this seed, or a state. `goal` overrides its own.
+    """A JSON task, a PDDL problem, a drawn level, a table, `LOG@CASE:STEP`, a world's level of this seed, or a state.
 
-    Without `need_goal`, the task's own goal is left unread, so that it need not fit the model.
+    `goal` overrides its own. Without `need_goal`, that is left unread, so that it need not fit the model.
     """
-    world, place = world_named(task), None
+    table, moment = _table_named(task)
+    world, place = world_named(task) if table is None else None, None
     plain: Any = None
     text, span = None, None
     if world:
@@ -55,6 +57,11 @@ def open_task(
         )
     elif isinstance(task, Task):
         found = task
+    elif table is not None:
+        from rulekit.formats.logs.log import read_state
+
+        place = None if is_data_frame(table) else Span(str(table))
+        found = Task(read_state(table, moment, model), None, stem_of(table) if place else "task")
     elif isinstance(task, str | os.PathLike):
         place = Span(str(task), 1)
         found, plain, text, span = _read_task(task, model, place)
@@ -83,6 +90,17 @@ def open_task(
     if found.metric:
         model, found = _priced(model, found, found.metric, need_goal)
     return OpenTask(model, found, world, None if isinstance(plain, State) else plain)
+
+
+def _table_named(task: Any) -> tuple[Any, str | None]:
+    """The table that is meant, if one is, and what follows the `@` after its name."""
+    if not isinstance(task, str | os.PathLike):
+        return task if is_data_frame(task) else None, None
+    name = os.fspath(task)
+    for end in (len(name), *(at.start() for at in re.finditer("@", name))):
+        if kind_of(name[:end]) in TABLE_KINDS and ("@" not in name[:end] or Path(name[:end]).is_file()):
+            return Path(name[:end]), name[end + 1 :] or None
+    return None, None
 
 
 def _priced(model: Model, task: Task, metric: Metric, for_planning: bool) -> tuple[Model, Task]:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Unpack, overload
 
 from rulekit.api.models import ModelLike, load
 from rulekit.errors import RulekitError, choices, warn
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from rulekit.analysis.playthrough import Playthrough
     from rulekit.api.sources import SourceLike
     from rulekit.api.tasks import TaskLike
+    from rulekit.formats.logs.reading import LogOptions
     from rulekit.worlds.base import World
 
 _REPORT_PLANNING_SECONDS = 30
@@ -80,6 +81,7 @@ def mistakes(
     steps: int | None = None,
     seed: int = 1,
     grid: float | None = None,
+    **layout: Unpack[LogOptions],
 ) -> Mistakes:
     """The wrong predictions on the transitions that `evaluate` scores, grouped by rule and attribute."""
     from rulekit.analysis.tally import find_mistakes
@@ -87,7 +89,7 @@ def mistakes(
     from rulekit.api.sources import open_source
 
     model = load(model)
-    return find_mistakes(model, open_source(source, model, seed, grid).first(steps, WORLD_STEPS))
+    return find_mistakes(model, open_source(source, model, seed, grid, **layout).first(steps, WORLD_STEPS))
 
 
 def play(model: ModelLike, task: TaskLike, *, goal: str | None = None, seed: int = 0) -> Playthrough:
@@ -121,6 +123,7 @@ def report(
     steps: int | None = None,
     seed: int = 0,
     grid: float | None = None,
+    **layout: Unpack[LogOptions],
 ) -> None:
     """Write one self-contained web page on a model: with its errors on `source`, and with a plan for `task`."""
     from rulekit.analysis.reporting.page import page
@@ -133,5 +136,5 @@ def report(
     loaded = load(model)
     title = (loaded.domain or "model") if isinstance(model, Model) else stem_of(model)
     found = None if task is None else plan(loaded, task, goal, time_limit=_REPORT_PLANNING_SECONDS, seed=seed)
-    errors = None if source is None else mistakes(loaded, source, steps=steps, seed=seed + 1, grid=grid)
+    errors = None if source is None else mistakes(loaded, source, steps=steps, seed=seed + 1, grid=grid, **layout)
     write_file(path, page(title, loaded, errors, found))

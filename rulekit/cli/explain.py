@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 def explain(
     model: ModelArgument,
     task: Annotated[
-        str | None, Argument(metavar="TASK", help="A JSON task, a PDDL problem, a drawn level, or a world.")
+        str | None,
+        Argument(metavar="TASK", help="JSON, a PDDL problem, a drawn level, a table, LOG@CASE:STEP, or a world."),
     ] = None,
     action: Annotated[
         str | None, Option("--action", metavar="ACTION", help='The action to explain in the task\'s state: "put b".')

@@ -6,7 +6,19 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
-from rulekit.cli.options import Grid, Json, Seed, SourcesArgument, Steps
+from rulekit.cli.options import (
+    Changes,
+    Columns,
+    Events,
+    Grid,
+    Ignore,
+    Json,
+    Seed,
+    SourcesArgument,
+    Steps,
+    log_options,
+    retyped,
+)
 
 
 def learn(
@@ -25,6 +37,10 @@ def learn(
     ] = None,
     explore: Annotated[bool | None, Option(help="Plan towards what is untested; the default for gym: worlds.")] = None,
     grid: Grid = None,
+    columns: Columns = None,
+    ignore: Ignore = None,
+    changes: Changes = None,
+    events: Events = None,
     signature: Annotated[
         Path | None, Option(metavar="MODEL", help="mdl: take types, predicates and actions from this domain.")
     ] = None,
@@ -55,14 +71,15 @@ def learn(
 
     given = {"alpha": alpha, "preset": preset, "device": device, "position": position, "kinds": kind or None}
     options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    layout = log_options(columns, ignore, changes, events)
     if start is None:
-        training = Training.start(sources, method, steps, seed, explore, grid, signature, **options)
+        training = Training.start(sources, method, steps, seed, explore, grid, signature, **layout, **options)
     elif method or signature or options:
         raise RulekitError("--from repairs a model in its own way; leave out --method and the options of methods")
     else:
         from rulekit.api.repairing import Repairing
 
-        repairing = Repairing(start, sources, steps, seed, explore, grid)
+        repairing = Repairing(start, sources, steps, seed, explore, grid, **layout)
         training = repairing.training
     if (plot or save_network) and training.method != "neural-nid":
         raise RulekitError("--plot and --save-network need --method neural-nid")
@@ -86,6 +103,8 @@ def learn(
         console.print_json(summary)
     elif shown:
         console.out.print(shown, end="\n\n" if console.out.is_terminal else "\n")
-    training_view.print_summary(training, model, summary, sources, interrupted)
+    # New rules keep how their logs are read. Repaired ones stay as they were typed, and JSON Lines has no columns.
+    again = retyped(grid, **layout) if start or not training.source.readings else []
+    training_view.print_summary(training, model, summary, [*sources[:3], *again], interrupted)
     if interrupted:
         raise typer.Exit(130)

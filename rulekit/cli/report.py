@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rulekit.cli.options import Goal, Grid, ModelArgument, Seed, Steps
+from rulekit.cli.options import Changes, Columns, Events, Goal, Grid, Ignore, ModelArgument, Seed, Steps, log_options
 
 
 def report(
@@ -20,10 +20,15 @@ def report(
     steps: Steps = None,
     seed: Seed = 0,
     grid: Grid = None,
+    columns: Columns = None,
+    ignore: Ignore = None,
+    changes: Changes = None,
+    events: Events = None,
 ) -> None:
     """Write one self-contained web page: the rules with pictures, their errors, and a plan."""
     from rulekit.api import workbench
     from rulekit.cli.console import err
 
-    workbench.report(model, output, sources or None, task=task, goal=goal, steps=steps, seed=seed, grid=grid)
+    layout = log_options(columns, ignore, changes, events)
+    workbench.report(model, output, sources or None, task=task, goal=goal, steps=steps, seed=seed, grid=grid, **layout)
     err.print(f"Wrote {output}.")

@@ -4,7 +4,21 @@ from typing import Annotated
 
 from typer import Option
 
-from rulekit.cli.options import Grid, Json, ModelArgument, Seed, SourcesArgument, Steps, TaskArgument
+from rulekit.cli.options import (
+    Changes,
+    Columns,
+    Events,
+    Grid,
+    Ignore,
+    Json,
+    ModelArgument,
+    Seed,
+    SourcesArgument,
+    Steps,
+    TaskArgument,
+    log_options,
+    retyped,
+)
 
 _MEANINGS = {
     "wrong": "the likeliest next state was not the observed one",
@@ -23,6 +37,10 @@ def evaluate(
     steps: Steps = None,
     seed: Seed = 1,
     grid: Grid = None,
+    columns: Columns = None,
+    ignore: Ignore = None,
+    changes: Changes = None,
+    events: Events = None,
     errors: Annotated[bool, Option("--errors", help="Group the wrong predictions, with examples.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -35,11 +53,12 @@ def evaluate(
     from rulekit.cli import console
 
     loaded = load(model)
-    scores = scoring.evaluate(loaded, sources, steps=steps, seed=seed, grid=grid)
+    layout = log_options(columns, ignore, changes, events)
+    scores = scoring.evaluate(loaded, sources, steps=steps, seed=seed, grid=grid, **layout)
     if as_json:
         from rulekit.api.workbench import mistakes
 
-        groups = mistakes(loaded, sources, steps=steps, seed=seed, grid=grid).plain() if errors else {}
+        groups = mistakes(loaded, sources, steps=steps, seed=seed, grid=grid, **layout).plain() if errors else {}
         console.print_json(asdict(scores) | groups)
         return
     table = console.table("", "", "")
@@ -53,9 +72,9 @@ def evaluate(
     if errors:
         from rulekit.cli.errors import show_errors
 
-        show_errors(loaded, open_source(sources, loaded, seed, grid).first(steps, scoring.WORLD_STEPS))
+        show_errors(loaded, open_source(sources, loaded, seed, grid, **layout).first(steps, scoring.WORLD_STEPS))
     elif scores.impossible or scores.wrong_endings or (scores.wrong_rewards and loaded.has_rewards):
-        console.suggest_command("eval", model, *sources[:3], "--errors")
+        console.suggest_command("eval", model, *sources[:3], *retyped(grid, **layout), "--errors")
 
 
 def predict(

@@ -56,13 +56,13 @@ def train(training: Training) -> tuple[Model, bool]:
     with Live(console=err, get_renderable=status, refresh_per_second=5, transient=True):
         try:
             training.run()
-            return training.learner.model(), False
+            return training.model(), False
         except KeyboardInterrupt:
             if not training.observations:
                 raise
             err.print("Stopping. A second Ctrl-C gives up the rules so far.", style="yellow")
             training.limit_time(_LAST_SECONDS)
-            return training.learner.model(), True
+            return training.model(), True
 
 
 def diff_text(diff: str) -> Text:
@@ -91,12 +91,16 @@ def summary(training: Training, model: Model, output: Path) -> dict[str, Any]:
         "rules": len(model.rules),
         "remarks": training.learner.remarks(),
         "file": str(output),
-    }
+    } | ({"columns": training.source.readings[0].roles} if training.source.readings else {})
 
 
 def print_summary(
     training: Training, model: Model, facts: dict[str, Any], sources: list[str], interrupted: bool
 ) -> None:
+    if training.source.readings:
+        err.print("The log was read like this; --column ROLE=NAME and --ignore NAME change that.")
+        for role, columns in training.source.readings[0].summary():
+            err.print(Text.assemble((f"  {role:<12}", "dim"), columns))
     observations = counted(training.observations, "observation")
     if "changed" in facts:
         line = f"Repaired from {observations}" if facts["changed"] else f"Nothing was changed after {observations}"
@@ -114,7 +118,7 @@ def print_summary(
     for remark in facts["remarks"]:
         err.print(remark)
     err.print(f"Wrote {facts['file']}.")
-    suggest_command("plan" if training.source.world else "eval", facts["file"], *sources[:3])
+    suggest_command("plan" if training.source.world else "eval", facts["file"], *sources)
 
 
 def _judged_online(training: Training) -> bool:

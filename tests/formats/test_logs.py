@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rulekit import limits
 from rulekit.errors import RulekitError
-from rulekit.formats.logs import read_log
+from rulekit.formats.logs.log import read_logs
+from rulekit.formats.logs.reading import Reading
 from rulekit.runtime.state import Object, State
 from rulekit.runtime.transition import Action, Transition
 from rulekit.worlds.catalog import make_world
@@ -34,13 +34,18 @@ STEP = Transition(
 )
 
 
+def read_log(source, grid=None, **layout):
+    (log,) = read_logs([source], Reading.asked(grid, layout))
+    return log.transitions()
+
+
 @pytest.fixture(scope="module")
 def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("logs") / "log.csv"
 
-    def read(text, grid=None):
+    def read(text, grid=None, **layout):
         path.write_bytes(text.encode())
-        return list(read_log(path, grid))
+        return list(read_log(path, grid, **layout))
 
     return read
 
@@ -169,13 +174,6 @@ def test_a_row_that_strays_from_its_episode_is_pointed_out(read):
 def test_a_fault_is_located(read, old, new, message):
     with pytest.raises(RulekitError, match=message):
         read(LOG.replace(old, new))
-
-
-def test_only_a_disordered_log_is_held_in_memory(read, monkeypatch):
-    monkeypatch.setattr(limits, "UNSORTED_LOG_ROWS", 3)
-    assert read(LOG) == [STEP]
-    with pytest.raises(RulekitError, match="must be sorted"):
-        read(SPELLINGS["reversed"])
 
 
 @given(

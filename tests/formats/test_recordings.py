@@ -103,7 +103,7 @@ def test_an_attribute_that_changes_its_type_stops_learning_at_its_line(tmp_path)
 def test_files_that_are_cut_off_or_not_text_are_refused(read):
     with pytest.raises(RulekitError, match=r"log.jsonl.gz:\d+: the file is cut off"):
         read(gzip.compress(f"{LINE}\n".encode() * 50)[:-12], "log.jsonl.gz")
-    with pytest.raises(RulekitError, match=r"log.jsonl:1: this is not UTF-8"):
+    with pytest.raises(RulekitError, match=r"log.jsonl:1: this is not text"):
         read(LINE.encode("utf-16"))
 
 

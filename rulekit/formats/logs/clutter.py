@@ -58,7 +58,9 @@ class Clutter:
         order = np.argsort(self._objects, kind="stable")
         stays = (np.diff(self._objects[order]) == 0) & (np.diff(codes[order]) == 0) & filled[order][1:]
         shares = np.bincount(self._actions, filled) / np.bincount(self._actions).clip(1)
-        after = np.bincount(self._actions[order][:-1], filled[order][1:], len(shares)) / np.bincount(self._actions).clip(1)
+        after = np.bincount(self._actions[order][:-1], filled[order][1:], len(shares)) / np.bincount(
+            self._actions
+        ).clip(1)
         common = np.bincount(self._actions) >= _MANY
         unprompted = common.any() and max(shares[common].max(), after[common].max()) < 0.3
         return bool(unprompted and stays.sum() < 0.2 * filled.sum())

@@ -41,8 +41,9 @@ def event_states(
     blank = np.zeros(len(cases), np.intp)
     recorded = {}
     for name, own in reader.attributes(roles.attributes).items():
-        codes = _carried(own, steps.starts)
-        recorded[name] = Attribute(np.concatenate([codes[cases] * _is_fixed(own, steps), codes]), [None, *own.values])
+        codes, fixed = _carried(own, steps.starts), _is_fixed(own, steps)
+        codes = _from_the_start(codes, steps) if fixed else codes
+        recorded[name] = Attribute(np.concatenate([codes[cases] * fixed, codes]), [None, *own.values])
     start = fresh(START, names)
     found = {fresh(LAST, recorded): Attribute(np.concatenate([blank, activities + 1]), [start, *names])}
     counts = np.bincount(activities, minlength=len(names))
@@ -71,8 +72,15 @@ def _carried(own: Attribute, starts: Ints) -> Ints:
     return np.where(latest >= starts, own.codes[latest] + 1, 0)
 
 
+def _from_the_start(codes: Ints, steps: Steps) -> Ints:
+    """With a case's first value also before the event that recorded it."""
+    first = np.zeros(len(steps), np.intp)
+    first[steps.starts[codes > 0][::-1]] = codes[codes > 0][::-1]
+    return np.where(codes > 0, codes, first[steps.starts])
+
+
 def _is_fixed(own: Attribute, steps: Steps) -> bool:
-    """Whether a case has it from its first event on, or never. Then it is known from the start."""
+    """Whether nearly every case has it from its first event on, or never. Then it is known from the start."""
     codes = _carried(own, steps.starts)
     changing = (codes != np.roll(codes, 1)) & ~steps.first
     return bool(changing.sum() <= 0.1 * np.count_nonzero(codes[steps.first]))

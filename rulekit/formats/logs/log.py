@@ -1,17 +1,16 @@
 """A log's transitions, and its states as the starts of tasks."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
-from itertools import chain, compress, islice, pairwise
+from itertools import chain, compress, islice, pairwise, repeat
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rulekit import limits
 from rulekit.errors import RulekitError, Span, choices, warn
 from rulekit.formats.logs.actions import Phrases
-from rulekit.formats.logs.attributes import CellReader
 from rulekit.formats.logs.cells import EMPTY, MISSING, is_number, marks_of, parse_cell, parse_label, quoted
 from rulekit.formats.logs.clutter import Clutter
 from rulekit.formats.logs.events import event_states
@@ -20,7 +19,7 @@ from rulekit.formats.logs.reading import ATTRIBUTE, CHANGES, EVENTS, IGNORED, ST
 from rulekit.formats.logs.roles import Roles, header_rating
 from rulekit.formats.logs.states import changed_states, warn_of_changes, whole_states
 from rulekit.formats.logs.steps import combined, first_places, require_filled, steps_of
-from rulekit.formats.logs.tables import Column, Ints, Mask, read_table
+from rulekit.formats.logs.tables import Column, Ints, Mask, Table, read_table, stacked
 from rulekit.logic.numbers import exact
 from rulekit.logic.schema import Schema
 from rulekit.runtime.model import Model
@@ -32,18 +31,38 @@ _NO_ACTION = (*EMPTY, "NaN", "nan")
 _TRUTHS = {"true": True, "1": True, "1.0": True, "yes": True, "false": False, "0": False, "0.0": False, "no": False}
 
 
+def read_logs(sources: Iterable[Any], asked: Reading, model: Model | None = None) -> Iterator["Log"]:
+    """The logs in files of any kind of table, or in DataFrames. Those with the same header are one log."""
+    alike: dict[object, list[Table]] = {}
+    for table in _tables(sources, asked, model):
+        alike.setdefault((table.separator, *(name_of(column.heading) for column in table.columns)), []).append(table)
+    return (Log(stacked(tables), asked, model) for tables in alike.values())
+
+
+def read_state(source: Any, moment: str | None, model: Model) -> State:
+    """The state in a table of objects, or at a moment of a log."""
+    return Log(next(_tables([source], Reading(), model)), Reading(), model, as_task=True).state(moment)
+
+
+def _tables(sources: Iterable[Any], asked: Reading, model: Model | None) -> Iterator[Table]:
+    wanted = {*map(name_of, [*asked.roles, *Reading.kept_in(model).roles]), *_declared(model)}
+    return (read_table(source, partial(header_rating, wanted=wanted)) for source in sources)
+
+
+def _declared(model: Model | None) -> list[str]:
+    return [attribute.name for cls in model.schema.classes for attribute in cls.attributes] if model else []
+
+
 class Log:
-    """A file of any kind of table, or a DataFrame. `reading` tells what was made of it.
+    """`reading` tells what was made of the table.
 
     What is `asked` goes before what a `model` declares or has kept, and that before any guess.
     """
 
-    def __init__(self, source: Any, asked: Reading, model: Model | None = None, as_task: bool = False) -> None:
+    def __init__(self, table: Table, asked: Reading, model: Model | None, as_task: bool = False) -> None:
         kept, self._schema = Reading.kept_in(model), model.schema if model else Schema()
-        declared = [attribute.name for cls in self._schema.classes for attribute in cls.attributes]
-        wanted = {*map(name_of, [*asked.roles, *kept.roles]), *declared}
-        self._table = table = read_table(source, partial(header_rating, wanted=wanted))
-        self._roles = roles = Roles(table, asked, kept, declared)
+        self._table, self.file = table, table.header.file
+        self._roles = roles = Roles(table, asked, kept, _declared(model))
         if not (roles.get("action") or as_task):
             raise roles.lacking("action", "found no header with a column `action` or `activity`")
         if not len(table):
@@ -54,7 +73,9 @@ class Log:
         self._acting = ~self._actions.holds(*_NO_ACTION)
         self.reading.rows = self._kind_of_rows(asked.rows, kept.rows)
         self._who = who = identities(roles, self._schema)
-        self._steps = steps_of(roles, who.ranks if roles.get("id") or roles.get("class") else None)
+        self._steps = steps_of(
+            roles, who.ranks if roles.get("id") or roles.get("class") else None, self.reading.rows == EVENTS
+        )
         self._sort_out_columns()
         self._states = self._event_states() if self.reading.rows == EVENTS else self._object_states(asked.rows)
         roles.note_in(self.reading)
@@ -90,8 +111,9 @@ class Log:
         if self.reading.rows == CHANGES and not roles.get("deleted"):
             for name in sorted({"deleted", "removed"} & roles.open.keys())[:1]:
                 roles.assign(name, "deleted")
-        verbs = combined(np.array([hash(text.partition(" ")[0]) % 2**31 for text in self._actions.texts]))
-        clutter = Clutter(steps, self._who.ranks, self._who.ids, verbs[self._actions.codes[self._action_rows]][steps.of_row])
+        verbs = pd.factorize(np.array([text.partition(" ")[0] for text in self._actions.texts], object))[0]
+        taken = verbs[self._actions.codes[self._action_rows]]
+        clutter = Clutter(steps, self._who.ranks, self._who.ids, taken[steps.of_row])
         for name, column in roles.open.items():
             if reason := clutter.reason(name, column):
                 roles.assign(name, IGNORED, reason)
@@ -174,9 +196,10 @@ class Log:
             elif self._comes_late(paid > 0):
                 paid = np.roll(paid, -1)
             joined, ended = self._joined(acting, ended), np.roll(ended, -1)
-        file, pairs = self._table.header.file, compress(self._states, joined.tolist())
+        pairs, files = compress(self._states, joined.tolist()), self._table.files
+        names = map(files.__getitem__, rows[joined]) if files else repeat(self.file)
         details = (each[joined].tolist() for each in (codes, ended, paid, self._table.lines[rows]))
-        for (state, after), code, terminal, reward, line in zip(pairs, *details):
+        for (state, after), code, terminal, reward, line, file in zip(pairs, *details, names):
             yield Transition(state, actions[code], after, terminal, rewards[reward], span=Span(file, line))  # type: ignore[arg-type]
 
     def _comes_late(self, given: Mask) -> bool:

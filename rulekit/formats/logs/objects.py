@@ -58,7 +58,9 @@ def identities(roles: Roles, schema: Schema) -> Identities:
     return Identities(classes, spelled, labels, named.codes, label_ranks(labels)[named.codes], present)
 
 
-def objects_of(roles: Roles, who: Identities, among: Mask, schema: Schema, reading: Reading) -> tuple[Ints, list[Object]]:
+def objects_of(
+    roles: Roles, who: Identities, among: Mask, schema: Schema, reading: Reading
+) -> tuple[Ints, list[Object]]:
     """The distinct objects, and the place of each of these rows' among them."""
     rounded, places, objects = set(reading.rounded), np.full(len(roles.table), -1), list[Object]()
     for code in np.flatnonzero(np.bincount(who.classes.codes[among])):

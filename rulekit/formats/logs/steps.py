@@ -98,12 +98,17 @@ def require_filled(table: Table, column: Column, among: Mask | bool = True) -> N
         raise RulekitError(f"column `{column.heading}` is empty", table.span(rows[0]))
 
 
-def steps_of(roles: Roles, objects: Ints | None) -> Steps:
-    """`objects` tells which rows are about the same one. Without it, only a column `step` makes rows one step."""
+def steps_of(roles: Roles, objects: Ints | None, events: bool) -> Steps:
+    """`objects` tells which rows are about the same one. Without it, only a column `step` makes rows one step.
+
+    Each file has episodes of its own, but a case of `events` with time stamps may go on in another.
+    """
     table, episodes = roles.table, np.zeros(len(roles.table), np.intp)
     if cases := roles.get("episode"):
         require_filled(table, cases)
         episodes = combined(cases.codes)
+    apart = table.files if not (events and roles.get("timestamp")) else None
+    episodes = combined(apart.codes, episodes) if apart else episodes
     if not (roles.get("step") or roles.get("timestamp")) and (name := _clock(roles, episodes, objects is not None)):
         roles.assign(name, "timestamp")
     if counter := roles.get("step"):
@@ -118,7 +123,9 @@ def steps_of(roles: Roles, objects: Ints | None) -> Steps:
         times = np.zeros(len(table), np.intp)
     order = np.arange(len(table))
     if (np.diff(episodes) < 0).any() or (np.diff(times)[np.diff(episodes) == 0] < 0).any():
-        episodes = label_ranks([*map(parse_label, cases.texts)])[cases.codes] if cases else episodes
+        if cases:
+            episodes = label_ranks([*map(parse_label, cases.texts)])[cases.codes]
+            episodes += apart.codes * len(cases.texts) if apart else 0
         order = np.lexsort((times, episodes))
     starts = differs(episodes[order]) | differs(times[order])
     if not counter and objects is None:

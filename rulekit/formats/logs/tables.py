@@ -69,18 +69,36 @@ class Table:
     lines: Ints
     """Each row's line in a text, its row in a sheet, or else its number."""
     separator: str = ""
+    files: Column | None = None
+    """The file of each row, if they are from several."""
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def span(self, row: int | np.integer) -> Span:
-        return Span(self.header.file, int(self.lines[row]))
+        return Span(self.files[row] if self.files else self.header.file, int(self.lines[row]))
 
     def fault(self, column: Column, row: int | np.integer, problem: str) -> RulekitError:
         return RulekitError(f"column `{column.heading}`: {problem}", self.span(row))
 
     def take(self, rows: Ints | Mask) -> "Table":
         return replace(self, columns=[column.take(rows) for column in self.columns], lines=self.lines[rows])
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """One table with the rows of these, which have the same columns."""
+
+    def stack(parts: Sequence[Column]) -> Column:
+        merged, distinct = pd.factorize(np.array([text for part in parts for text in part.texts], object))
+        starts = np.cumsum([0, *(len(part.texts) for part in parts)])
+        codes = np.concatenate([merged[start + part.codes] for start, part in zip(starts, parts)])
+        return Column(parts[0].heading, codes, distinct.tolist())
+
+    if len(tables) == 1:
+        return tables[0]
+    files = Column("", np.repeat(np.arange(len(tables)), [*map(len, tables)]), [t.header.file for t in tables])
+    columns = [*map(stack, zip(*(table.columns for table in tables)))]
+    return replace(tables[0], columns=columns, lines=np.concatenate([table.lines for table in tables]), files=files)
 
 
 def read_table(source: PathLike | pd.DataFrame, rating: Rating) -> Table:
