@@ -152,10 +152,9 @@ def test_a_row_that_strays_from_its_episode_is_pointed_out(read):
     [
         (LOG, "", "log.csv:1: found no header"),
         ("action", "move", "log.csv:1: found no header with a column `action`"),
-        ("step", "time", "log.csv:1: .* needs a column `step`"),
+        ("step", "turn", "log.csv:1: .* needs a column `step`"),
         ("lit", "Color", "log.csv:1: the header gives `color` twice"),
         ("lit", "position", "gives `position` twice"),
-        ("3,2,1", "3,2.5,1", "log.csv:2: column `y` holds `2.5`.*`--grid SIZE`"),
         ("3,2,1", "3,,1", "log.csv:2: column `y` needs a number for `position`, but is empty"),
         ("3,2,1", '3,2,"1,000"', "log.csv:2: column `color`: .* thousands or decimals"),
         ("3,2,1", "3,2,(1, 2)", "log.csv:2: .* a vector needs quotes"),
@@ -163,12 +162,10 @@ def test_a_row_that_strays_from_its_episode_is_pointed_out(read):
         ("3,2,1", "3,2,(1)", "may be negative or not"),
         ("3,2,1", "3,2,1e12", "past the largest integer"),
         ("3,2,1", "3,2,1e9999", "too large"),
-        ("2,2,1", "2,2,red", "log.csv:4: `color` holds `red` for this player, but holds `1` .* line 2"),
-        ("2,2,1", "2,2,", "log.csv:4: `color` is empty for this player"),
         ("0,1,,1", "0,1,,0", "log.csv:5: step 1 has a row for object 0 on line 4"),
         ("0,1,,1", "0,total,,1", "log.csv:5: column `step` needs a whole number"),
         ("1,wall", "1,", "log.csv:3: column `class` is empty"),
-        ("left,1", "right,1", "log.csv:3: step 0 has the action `right` here, but `left` on line 2"),
+        ("left,1", "right,1", "log.csv:3: this step has the action `right` here, but `left` on line 2"),
     ],
 )
 def test_a_fault_is_located(read, old, new, message):

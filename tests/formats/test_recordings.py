@@ -104,7 +104,8 @@ def test_files_that_are_cut_off_or_not_text_are_refused(read):
     with pytest.raises(RulekitError, match=r"log.jsonl.gz:\d+: the file is cut off"):
         read(gzip.compress(f"{LINE}\n".encode() * 50)[:-12], "log.jsonl.gz")
     with pytest.raises(RulekitError, match=r"log.jsonl:1: this is not text"):
-        read(LINE.encode("utf-16"))
+        read(LINE.encode() + bytes(range(256)))
+    assert read(LINE.encode("utf-16")) == read(LINE)
 
 
 @pytest.mark.parametrize(("key", "meant"), [("Next", "next"), ("next_state", "next"), ("done", "terminal")])

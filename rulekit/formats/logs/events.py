@@ -48,7 +48,7 @@ def event_states(
     found = {fresh(LAST, recorded): Attribute(np.concatenate([blank, activities + 1]), [start, *names])}
     counts = np.bincount(activities, minlength=len(names))
     common = np.argsort(-counts, kind="stable")[:MOST_ACTIVITIES]
-    for code in sorted(np.flatnonzero(counts), key=names.__getitem__):
+    for code in sorted(np.flatnonzero(counts).tolist(), key=names.__getitem__):
         name = fresh(DONE + "_".join(re.findall(r"\w+", names[code].lower())), [*found, *recorded])
         if name in declared or (code in common and not declared):
             done = np.maximum.accumulate(np.where(activities == code, np.arange(len(steps)), -1)) >= steps.starts

@@ -124,7 +124,7 @@ class Log:
         wordy = all(text.isalpha() or text.casefold() in MISSING for text in texts)
         return not wordy and not len(self._steps.shared(column, _filled(column))[1])
 
-    def _object_states(self, asked: str | None) -> Iterator[tuple[State, State | None]]:
+    def _object_states(self, asked: str | None) -> Iterator[tuple[State, State]]:
         roles, steps, who = self._roles, self._steps, self._who
         if not (roles.attributes or roles.get("id") or roles.get("class")):
             message = "the header has no column for an attribute, nor one for the cases of an event log"
@@ -136,7 +136,7 @@ class Log:
         if self.reading.rows == STATES and not asked and roles.get("id") and (places >= 0).any():
             warn_of_changes(roles, steps, who, places)
         states = (changed_states if self.reading.rows == CHANGES else whole_states)(roles, steps, who, places, objects)
-        return pairwise(chain(states, [None]))  # type: ignore[arg-type]
+        return pairwise(chain(states, [State({}, {})]))
 
     def _event_states(self) -> Iterator[tuple[State, State]]:
         require_filled(self._table, self._actions)
@@ -192,7 +192,8 @@ class Log:
             joined = np.ones(len(steps), bool)
         else:
             if self._comes_late(acting):
-                codes, acting, rows, paid = (np.roll(each, -1) for each in (codes, acting, rows, paid))
+                acting = np.roll(acting, -1)
+                codes, rows, paid = (np.roll(each, -1) for each in (codes, rows, paid))
             elif self._comes_late(paid > 0):
                 paid = np.roll(paid, -1)
             joined, ended = self._joined(acting, ended), np.roll(ended, -1)
@@ -200,7 +201,7 @@ class Log:
         names = map(files.__getitem__, rows[joined]) if files else repeat(self.file)
         details = (each[joined].tolist() for each in (codes, ended, paid, self._table.lines[rows]))
         for (state, after), code, terminal, reward, line, file in zip(pairs, *details, names):
-            yield Transition(state, actions[code], after, terminal, rewards[reward], span=Span(file, line))  # type: ignore[arg-type]
+            yield Transition(state, actions[code], after, terminal, rewards[reward], span=Span(file, line))
 
     def _comes_late(self, given: Mask) -> bool:
         """Whether something stands beside the state that it led to: in each episode's last step, and in no first."""
@@ -266,13 +267,14 @@ class Log:
                 problem = f"there is no case `{case or place}`" if place else "this log has several cases"
                 raise RulekitError(f"{problem}; write FILE@CASE or FILE@CASE:STEP{choices(labels)}", file)
             own = own[cases.holds(case)[steps.rows]]
-        counted = steps.numbers is None or self.reading.rows == EVENTS
-        numbers = [*range(len(own) + (self.reading.rows == EVENTS))] if counted else steps.numbers[own].tolist()  # type: ignore[index]
+        numbers: list[Any] = [*range(len(own) + (self.reading.rows == EVENTS))]
+        if steps.numbers is not None and self.reading.rows != EVENTS:
+            numbers = steps.numbers[own].tolist()
         if (number := parse_label(step) if step else numbers[-1]) not in numbers:
             raise RulekitError(f"there is no step `{step}`; they go from {numbers[0]} to {numbers[-1]}", file)
-        n = numbers.index(number)  # type: ignore[arg-type]
+        n = numbers.index(number)
         pair = next(islice(self._states, own[min(n, len(own) - 1)], None))
-        return pair[n == len(own)]  # type: ignore[return-value]
+        return pair[n == len(own)]
 
 
 def _activity(text: str) -> Action:

@@ -37,7 +37,7 @@ class Steps:
     @cached_property
     def starts(self) -> Ints:
         """The step with which each one's episode starts."""
-        return np.flatnonzero(self.first)[np.cumsum(self.first) - 1]
+        return np.maximum.accumulate(np.arange(len(self)) * self.first)
 
     @cached_property
     def rows(self) -> Ints:
