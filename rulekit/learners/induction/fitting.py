@@ -12,7 +12,7 @@ from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.chances import Chances, predictors
 from rulekit.learners.induction.grammar.scope import Literal
 from rulekit.learners.induction.outcomes import Bits, Distribution, Examples
-from rulekit.learners.induction.pool import Pool
+from rulekit.learners.induction.pool import Pool, ScopePool
 from rulekit.learners.induction.scopes import ACTION, Scopes, Setting, among
 from rulekit.learners.induction.search import Search
 from rulekit.learners.induction.targets import Entry, Fit, Target
@@ -55,12 +55,7 @@ class Fitting:
             ).distribution
             clauses = found.resume(distribution)
         entries = [
-            _entry(
-                tuple(pool.condition(literal // 2, not literal % 2) for literal in clause),
-                distribution(bits),
-                bits,
-                examples,
-            )
+            _entry(found.conditions(clause), distribution(bits), bits, examples)
             for clause, bits in zip((*clauses, ()), found.regions(clauses))
         ]
         literals = [pool.literals[literal // 2] for clause in clauses for literal in clause]
@@ -97,7 +92,7 @@ class Fitting:
         if id(target.scope) not in self._pools:
             if len(self._pools) > 3:
                 del self._pools[next(iter(self._pools))]
-            self._pools[id(target.scope)] = Pool(target.scope, self.scopes)
+            self._pools[id(target.scope)] = ScopePool(target.scope, self.scopes)
         pool = self._pools[id(target.scope)]
         pool.add([*self._about_actions(target), *self._known_contexts(target)])
         return pool

@@ -1,4 +1,4 @@
-"""The literals of one scope that have been made so far: the cheapest for each set of rows."""
+"""The literals that have been made so far: the cheapest for each set of rows."""
 
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.learners.induction import constants
+from rulekit.learners.induction.dataset import Mask
 from rulekit.learners.induction.evaluate import TooLarge
-from rulekit.learners.induction.grammar.scope import Literal, Scope
+from rulekit.learners.induction.grammar.scope import Literal, Names, Scope
 from rulekit.learners.induction.scopes import Scopes
 from rulekit.logic.formulas import TRUE, Expr
 from rulekit.logic.simplify import negate
@@ -25,25 +26,23 @@ class Refinement(NamedTuple):
 
 
 class Pool:
-    """A literal and its negation are one entry. Each is false where a variable of it has no value."""
+    """Literals about `size` rows. A literal and its negation are one entry."""
 
-    def __init__(self, scope: Scope, scopes: Scopes) -> None:
-        self.scope, self._scopes = scope, scopes
+    def __init__(self, size: int, literals: Iterable[Literal]) -> None:
+        self._size = size
         self.literals: list[Literal] = []
         self.waiting: list[Refinement] = []
         self.made = 0
         self._numbers: dict[bytes, int] = {}
-        self._all = np.packbits(np.ones(len(scope.table), bool))
+        self._all = np.packbits(np.ones(size, bool))
         self._defined: dict[frozenset[str], np.ndarray] = {}
-        self.add(scope.grammar.literals(scope))
+        self.add(literals)
 
     def add(self, literals: Iterable[Literal]) -> None:
         for literal in literals:
-            self.made += 1 + len(self.scope.table) // constants.EFFORT_ROWS
+            self.made += 1 + self._size // constants.EFFORT_ROWS
             if (defined := self._defined.get(literal.names)) is None:
-                defined = self._defined[literal.names] = np.packbits(
-                    self._scopes.defined(self.scope.table, literal.names)
-                )
+                defined = self._defined[literal.names] = np.packbits(self._rows_with(literal.names))
             bits, opposite, number = literal.bits & defined, ~literal.bits & defined, None
             if not bits.any():
                 continue
@@ -81,8 +80,28 @@ class Pool:
 
     def condition(self, number: int, holds: bool) -> Expr:
         literal = self.literals[number]
-        closed = self._scopes.closed(literal.expr, literal.names)
+        closed = self._closed(literal)
         return closed if holds != isinstance(literal, _Opposite) else negate(closed)
+
+    def _rows_with(self, names: Names) -> Mask:
+        return np.ones(self._size, bool)
+
+    def _closed(self, literal: Literal) -> Expr:
+        return literal.expr
+
+
+class ScopePool(Pool):
+    """The literals of a scope. Each is false where a variable of it has no value."""
+
+    def __init__(self, scope: Scope, scopes: Scopes) -> None:
+        self.scope, self._scopes = scope, scopes
+        super().__init__(len(scope.table), scope.grammar.literals(scope))
+
+    def _rows_with(self, names: Names) -> Mask:
+        return self._scopes.defined(self.scope.table, names)
+
+    def _closed(self, literal: Literal) -> Expr:
+        return self._scopes.closed(literal.expr, literal.names)
 
 
 class _Opposite(Literal):

@@ -62,7 +62,7 @@ class Scopes:
     def __init__(self, data: Dataset, urgent: int = 0) -> None:
         """The last `urgent` transitions are in every sample."""
         self.data, moves = data, moves_in(data)
-        self.offsets, self.steps = offsets(moves), action_steps(moves, data)
+        self.offsets, self.steps = offsets(moves), action_steps(moves, data.transitions)
         self.actions = data.encoded((t.action.name for t in data.transitions), SYMBOL)
         self.links: dict[str, Link] = {}
         """How each variable that is neither a subject nor the action gets its value. An argument's has no variables."""

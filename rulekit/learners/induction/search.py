@@ -17,6 +17,7 @@ from rulekit.learners.induction.dataset import Column
 from rulekit.learners.induction.grammar.scope import Literal
 from rulekit.learners.induction.outcomes import Bits, Distribution, Examples
 from rulekit.learners.induction.pool import Pool, Refinement
+from rulekit.logic.formulas import Expr
 
 Clause = tuple[int, ...]
 """Literals that must all hold: twice the number in the pool, plus one for its negation."""
@@ -71,6 +72,9 @@ class Search:
         self._distribution, self._lengths, self._work = distribution, {}, self._most_work / 2
         self._best = self._scored(self._best.clauses)
         return self._guarded(descend)
+
+    def conditions(self, clause: Clause) -> tuple[Expr, ...]:
+        return tuple(self._pool.condition(literal // 2, not literal % 2) for literal in clause)
 
     def _guarded(self, work: Callable[[], None]) -> Clauses:
         """An interruption or the deadline leaves the best list so far."""

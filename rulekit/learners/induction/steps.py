@@ -1,7 +1,7 @@
 """The steps by which values change, and the one that each action stands for: `action up with step = (0, -1)`."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import gcd, log, sqrt
 
 import numpy as np
@@ -11,6 +11,7 @@ from rulekit.learners.induction.evaluate import distinct
 from rulekit.learners.induction.grammar.scope import Term
 from rulekit.logic.formulas import Const
 from rulekit.logic.types import SYMBOL, Int
+from rulekit.runtime.transition import Transition
 
 Step = tuple[int, ...]
 Moves = dict[tuple[str, str, Int], dict[str, Counter[Step]]]
@@ -77,9 +78,9 @@ def _pitch(counts: Counter[Step]) -> int:
     return gcd(*(part for step, count in counts.items() if count > counts.total() / 50 for part in step)) or 1
 
 
-def action_steps(moves: Moves, data: Dataset) -> dict[str, Step]:
+def action_steps(moves: Moves, transitions: Iterable[Transition]) -> dict[str, Step]:
     """A step for each action that leans one way, where other actions lean other ways with the same attribute."""
-    taken = Counter(transition.action.name for transition in data.transitions)
+    taken = Counter(transition.action.name for transition in transitions)
     proposals = []
     for n, ((_, _, type), by_action) in enumerate(moves.items()):
         leanings = dict(_leanings(by_action, taken))

@@ -13,7 +13,7 @@ from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.dataset import Column, Ints
 from rulekit.learners.induction.evaluate import Table, TooLarge
 from rulekit.learners.induction.grammar.scope import Literal, Scope, Term
-from rulekit.learners.induction.pool import Pool
+from rulekit.learners.induction.pool import ScopePool
 from rulekit.learners.induction.scopes import TIME
 from rulekit.learners.repair.bindings import Bindings
 from rulekit.learners.repair.copying import familiar, uncommented
@@ -134,7 +134,7 @@ def _groups(decisive: Edit, place: _Place, table: Table, bindings: Bindings) -> 
 
 def _screened(scope: Scope, groups: _Groups, decisive: bool, bindings: Bindings, budget: Budget) -> list[Priced]:
     """The tests that gain most. While none gains all that there is to gain, the best and the cheapest are refined."""
-    pool, gains = Pool(scope, bindings.scopes), list[Column]()
+    pool, gains = ScopePool(scope, bindings.scopes), list[Column]()
     pool.add(_borrowed(scope, bindings.model))
     for turn in range(_ROUNDS + 1):
         gains += [_gains(literal, len(scope.table), groups) for literal in pool.literals[len(gains) :]]

@@ -1,0 +1,164 @@
+"""Conditions about cells as nodes of the real syntax tree, and their values in many frames at once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from rulekit.learners.induction.dataset import Ints, Mask
+from rulekit.learners.induction.frames.grids import OUTSIDE, Grids, Kinds
+from rulekit.learners.induction.scopes import ACTION
+from rulekit.learners.induction.scopes import STEP as STEP_NAME
+from rulekit.logic import formulas as f
+from rulekit.logic.formulas import Expr, Var, Variable, all_of, any_of, conjuncts
+from rulekit.logic.simplify import negate
+from rulekit.logic.substitution import substitute
+from rulekit.logic.types import BOOL, Int
+
+CELL = Int(2)
+HERE, STEP, WAY = Var("the cell"), Var(STEP_NAME), Var("the way")
+WAYS = tuple(map(f.Const, [(0, -1), (0, 1), (-1, 0), (1, 0)]))
+INSIDE = "the inside"
+"""The definition that tells whether a cell is on the grid."""
+FIRED = "fired "
+"""Starts the name of the definition that tells whether a rule of this stage fires at a cell. Cells hold it as a kind."""
+
+
+def position(name: str) -> Expr:
+    return f.Attr(Var(name), "position", type=CELL)
+
+
+def shifted(cell: Expr, way: Expr, times: int = 1) -> Expr:
+    if isinstance(way, f.Neg):
+        return shifted(cell, way.term, -times)
+    if not times:
+        return cell
+    if isinstance(way, f.Const) and isinstance(way.value, tuple):
+        return f.Add(cell, f.Const(tuple(times * part for part in way.value)))
+    far = way if abs(times) == 1 else f.Operation("*", (f.Const(abs(times)), way))
+    return f.Add(cell, far) if times > 0 else f.Sub(cell, far)
+
+
+def holds(kinds: Kinds, cell: Expr) -> Expr:
+    """Whether a cell has one of these kinds."""
+    fired = sorted(kind for kind in kinds if kind.startswith(FIRED))
+    tests: list[Expr] = [f.Call(name, (cell, STEP), type=BOOL) for name in fired]
+    if things := sorted(kinds - {OUTSIDE, *fired}):
+        tests.append(f.Exists((Variable.of("occupant", *things),), f.Compare("=", position("occupant"), cell)))
+    return any_of([*tests, *[f.Not(f.Call(INSIDE, (cell,), type=BOOL))] * (OUTSIDE in kinds)])
+
+
+def first(kinds: Kinds, held: bool, way: Expr, start: Expr = HERE) -> Expr:
+    """The first cell past `start` that has one of these kinds, or that has none."""
+    test = holds(kinds, Var("cell"))
+    return f.First((Variable("cell", CELL),), shifted(start, way), way, test if held else negate(test))
+
+
+def somewhere(kinds: Kinds, axis: int | None, test: Callable[[Expr], Expr]) -> Expr:
+    """Whether the cell of some object passes a test. With an axis, it must agree with this cell in that component."""
+    other = position("other")
+    aligned = [] if axis is None else [f.Compare("=", f.Index(other, axis), f.Index(HERE, axis))]
+    return f.Exists((Variable.of("other", *sorted(kinds)),), all_of([*aligned, test(other)]))
+
+
+def some_way(test: Expr) -> Expr:
+    """Whether a test about `WAY` holds for one of the four."""
+    return f.Exists((Variable(WAY.name, CELL, f.Options(WAYS)),), test)
+
+
+@dataclass(frozen=True)
+class Moves:
+    """The action of each frame."""
+
+    names: Sequence[str]
+    taken: Ints
+    """For each frame, the number of its action."""
+    steps: Mapping[str, tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Some cells of some frames, each of which is `HERE` in turn."""
+
+    grids: Grids
+    moves: Moves
+    here: Ints
+
+    def __len__(self) -> int:
+        return len(self.here)
+
+    def select(self, rows: Ints | Mask) -> Cells:
+        return replace(self, here=self.here[rows])
+
+    @property
+    def actions(self) -> Ints:
+        return self.moves.taken[self.grids.layout.frame(self.here)]
+
+    def place(self, term: Expr) -> Ints:
+        """The cells that a term gives or, for a step, what it adds to a cell."""
+        layout = self.grids.layout
+        match term:
+            case f.Var() if term == STEP:
+                return np.array([layout.offset(self.moves.steps.get(n, (0, 0))) for n in self.moves.names])[self.actions]
+            case f.Var() | f.Attr():
+                return self.here
+            case f.Const(tuple(step)):
+                return np.full(len(self), layout.offset(step))
+            case f.Neg(way):
+                return -self.place(way)
+            case f.Operation("*", (f.Const(int(times)), way)):
+                return times * self.place(way)
+            case f.Add(cell, way):
+                return self.place(cell) + self.place(way)
+            case f.Sub(cell, way):
+                return self.place(cell) - self.place(way)
+            case f.First(_, start, way, body):
+                return self.grids.first(self._signs(body), self.place(start), self.place(way))
+        raise NotImplementedError(term)
+
+    def _signs(self, test: Expr) -> Mask:
+        """The signs that pass a test of one cell."""
+        signs = self.grids.layout.signs
+        match test:
+            case f.Not(body):
+                return ~self._signs(body)
+            case f.And(parts) | f.Or(parts):
+                return reduce(np.logical_and if isinstance(test, f.And) else np.logical_or, map(self._signs, parts))
+            case f.Call(name):
+                return ~signs.holding(frozenset([OUTSIDE])) if name == INSIDE else signs.holding(frozenset([name]))
+            case f.Exists((variable,)):
+                return signs.holding(frozenset(variable.classes))
+        raise NotImplementedError(test)
+
+    def mask(self, condition: Expr) -> Mask:
+        match condition:
+            case f.Const(value):
+                return np.full(len(self), bool(value))
+            case f.Not(body):
+                return ~self.mask(body)
+            case f.And(parts):
+                rows = np.arange(len(self))
+                for part in parts:
+                    rows = rows[self.select(rows).mask(part)]
+                return np.bincount(rows, minlength=len(self)) > 0
+            case f.Or(parts):
+                return ~self.mask(f.And(tuple(map(f.Not, parts))))
+            case f.In(term, options) if term == Var(ACTION):
+                return np.array([f.Const(name) in options for name in self.moves.names])[self.actions]
+            case f.Exists((variable,), body) if variable.among:
+                return self.mask(any_of(substitute(body, {variable.name: way}) for way in WAYS))
+            case f.Call(_, (cell, *_)) | f.Exists((f.Variable("occupant"),), f.Compare("=", _, cell)):
+                return self._signs(condition)[self.grids.codes[self.place(cell)]]
+            case f.Exists((variable,), body):
+                return self._somewhere(frozenset(variable.classes), conjuncts(body))
+        raise NotImplementedError(condition)
+
+    def _somewhere(self, kinds: Kinds, tests: Sequence[Expr]) -> Mask:
+        layout, axis = self.grids.layout, None
+        if tests and isinstance(tests[0], f.Compare) and isinstance(tests[0].left, f.Index):
+            axis, tests = tests[0].left.index, tests[1:]
+        others = replace(self, here=self.grids.cells(kinds))
+        return np.isin(layout.line(self.here, axis), layout.line(others.here[others.mask(all_of(tests))], axis))

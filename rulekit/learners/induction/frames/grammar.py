@@ -1,0 +1,218 @@
+"""The literals about a cell of a frame, each with its price in nats.
+
+Nearly every literal says that some cell holds one of some kinds: the cell itself, one near it, one at the end of a
+line from it, or the cell of any object.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
+from itertools import product
+
+import numpy as np
+
+from rulekit.learners.induction.dataset import Ints, Mask
+from rulekit.learners.induction.frames.cells import (
+    FIRED,
+    HERE,
+    STEP,
+    WAY,
+    WAYS,
+    Cells,
+    first,
+    holds,
+    shifted,
+    some_way,
+    somewhere,
+)
+from rulekit.learners.induction.frames.grids import OUTSIDE, Kinds
+from rulekit.learners.induction.grammar.scope import Literal
+from rulekit.learners.induction.scopes import among
+from rulekit.logic.formulas import TRUE, Const, Expr, Neg, all_of, any_of
+from rulekit.logic.simplify import negate
+
+ACTIONS = 2.5
+OWN_CELL, AHEAD, BEHIND, BESIDE = 0.3, 0.6, 0.8, 2.2
+FURTHER = 0.7
+"""For each cell past the nearest."""
+AROUND = 2.0
+LINE = 1.8
+ANYWHERE, ALIGNED = 2.5, 3.5
+ONE_MORE = 1.5
+"""A kind that is added to a set, or left out."""
+_CROWD = 0.3
+"""No condition asks for some object of a kind that fills more than this share of the cells, and never changes."""
+
+_holds, _first, _shifted = map(lru_cache(2**16), (holds, first, shifted))
+
+
+class Literals:
+    """For these cells, over sets of kinds with their prices."""
+
+    def __init__(self, cells: Cells, prices: Mapping[Kinds, float], subjects: Mapping[str, Kinds], placed: bool = True):
+        """Rules that have fired had these `subjects`. Unless `placed`, the cells only stand for their frames."""
+        self._cells, self._prices, self._subjects, self._placed = cells, prices, subjects, placed
+        self._codes, self._signs = cells.grids.codes, cells.grids.layout.signs
+        self._sets = [*prices]
+        self._set_prices = np.array([*prices.values()])
+        self._holding = np.array([self._signs.holding(kinds) for kinds in self._sets])
+        self._plain = [kinds for kinds in self._sets if not any(kind.startswith(FIRED) for kind in kinds)]
+        self._seen: dict[bytes, float] = {}
+        steps = cells.moves.steps
+        self._stepping = any(cells.moves.names[n] in steps for n in np.unique(cells.actions))
+        self._ways: dict[Expr, float] = {STEP: AHEAD, Neg(STEP): BEHIND} if self._stepping else {}
+
+    def __iter__(self) -> Iterator[Literal]:
+        """The first literals. Their refinements lead to all others."""
+        yield from self._actions()
+        yield from self._somewhere(None, ANYWHERE, thorough=not self._placed)
+        if self._placed:
+            yield from self._near()
+            yield from self._lines(self._ways)
+            everywhere = np.packbits(np.ones(len(self._cells), bool))
+            for price, make in (
+                (4.0, partial(self._somewhere, None, ANYWHERE)),
+                (4.5, self._symmetric),
+                (5.0, partial(self._lines, dict.fromkeys(WAYS, BESIDE))),
+                (5.5, lambda: (own for axis in (0, 1) for own in self._somewhere(axis, ALIGNED))),
+            ):
+                yield Literal(TRUE, price, frozenset(), everywhere, make)
+
+    def _new(
+        self,
+        masks: Mask,
+        prices: np.ndarray,
+        expr: Callable[[int], Expr],
+        refine: Callable[[int], Iterator[Literal]] | None = None,
+    ) -> Iterator[Literal]:
+        """Of the literals with these masks, those that tell rows apart more cheaply than any before."""
+        bits, counts = np.packbits(masks, axis=1), masks.sum(axis=1)
+        telling = np.flatnonzero((counts > 0) & (counts < masks.shape[1]))
+        for n in telling[np.argsort(prices[telling], kind="stable")].tolist():
+            if prices[n] < self._seen.get(key := bits[n].tobytes(), np.inf):
+                self._seen[key] = prices[n]
+                yield Literal(expr(n), float(prices[n]), frozenset(), bits[n], refine and partial(refine, n))
+
+    def _one(self, expr: Expr, price: float, refine: Callable[[], Iterator[Literal]] | None = None) -> Iterator[Literal]:
+        return self._new(self._cells.mask(expr)[None], np.array([price]), lambda _: expr, refine and (lambda _: refine()))
+
+    def _actions(self) -> Iterator[Literal]:
+        moves = self._cells.moves
+        along = ([name for name, step in moves.steps.items() if step[axis]] for axis in (0, 1))
+        for group in (*([name] for name in moves.names), moves.steps, *along):
+            yield from self._one(among(group), ACTIONS)
+
+    def _at(self, cell: Expr, price: float, places: Ints | None = None) -> Iterator[Literal]:
+        signs = self._codes[self._cells.place(cell) if places is None else places]
+        return self._new(
+            self._holding[:, signs],
+            price + self._set_prices,
+            lambda n: _holds(self._sets[n], cell),
+            lambda n: self._varied(cell, self._sets[n], price + self._set_prices[n]),
+        )
+
+    def _others(self, kinds: Kinds) -> Iterator[tuple[Kinds, float]]:
+        """Sets that differ from one by a set that has a price."""
+        for other in self._plain:
+            if other.isdisjoint(kinds) or other < kinds:
+                yield kinds ^ other, ONE_MORE + self._prices[other] / 3
+
+    def _varied(self, cell: Expr, kinds: Kinds, price: float, line: tuple[Kinds, bool, Expr] | None = None) -> Iterator[Literal]:
+        """The test with other kinds and, at the end of a line, with another line."""
+        if others := dict(self._others(kinds)):
+            sets, signs = [*others], self._codes[self._cells.place(cell)]
+            yield from self._new(
+                np.array([self._signs.holding(own) for own in sets])[:, signs],
+                price + np.array([*others.values()]),
+                lambda n: _holds(sets[n], cell),
+                lambda n: self._varied(cell, sets[n], price + others[sets[n]], line),
+            )
+        for other, more in self._others(line[0]) if line else ():
+            assert line
+            end = _first(other, *line[1:])
+            yield from self._one(_holds(kinds, end), price + more, partial(self._varied, end, kinds, price + more, (other, *line[1:])))
+
+    def _near(self) -> Iterator[Literal]:
+        yield from self._at(HERE, OWN_CELL)
+        for (way, price), times in product({**self._ways, **dict.fromkeys(WAYS, BESIDE)}.items(), (1, 2, 3)):
+            yield from self._at(_shifted(HERE, way, times), price + FURTHER * (times - 1) ** 2)
+        for (way, price), side in product(self._ways.items(), WAYS):
+            yield from self._at(_shifted(_shifted(HERE, way), side), price + BESIDE + FURTHER)
+        for corner in product((-1, 1), repeat=2):
+            yield from self._at(_shifted(HERE, Const(corner)), BESIDE + 2 * FURTHER)
+        around = [self._holding[:, self._codes[self._cells.place(_shifted(HERE, way))]] for way in WAYS]
+        yield from self._new(
+            np.any(around, axis=0), AROUND + self._set_prices, lambda n: some_way(holds(self._sets[n], shifted(HERE, WAY)))
+        )
+
+    def _lines(self, ways: Mapping[Expr, float]) -> Iterator[Literal]:
+        """What the first cell along a line holds that has one of some kinds, or none; and the cell past that."""
+        grids = self._cells.grids
+        for way, way_price in ways.items():
+            steps, seen = self._cells.place(way), set[bytes]()
+            for kinds, held in product(sorted(self._plain, key=self._prices.__getitem__), (False, True)):
+                wanted = self._signs.holding(kinds) == held
+                ends = grids.first(wanted, self._cells.here + steps, steps)
+                if (key := ends.tobytes()) in seen or (ends == self._cells.here + steps).all():
+                    continue
+                seen.add(key)
+                yield from self._line_ends(ends, (kinds, held, way), LINE + way_price + self._prices[kinds])
+
+    def _line_ends(self, ends: Ints, line: tuple[Kinds, bool, Expr], price: float) -> Iterator[Literal]:
+        kinds, held, way = line
+        end, prices = _first(*line), self._set_prices - np.array([own == kinds for own in self._sets]) * self._set_prices * 0.9
+
+        def refine(n: int) -> Iterator[Literal]:
+            yield from self._varied(end, self._sets[n], price + prices[n], line)
+            for times in (1, -1):
+                yield from self._at(_shifted(end, way, times), price + FURTHER + AHEAD)
+
+        return self._new(self._holding[:, self._codes[ends]], price + prices, lambda n: _holds(self._sets[n], end), refine)
+
+    def _symmetric(self) -> Iterator[Literal]:
+        """Two cells in line with this one, in any direction."""
+        near, far, back = (
+            [self._holding[:, self._codes[self._cells.place(_shifted(HERE, way, times))]] for way in WAYS]
+            for times in (1, 2, -1)
+        )
+        count, tests = len(self._sets), [shifted(HERE, WAY, times) for times in (1, 2, -1)]
+
+        def pair(others: Sequence[Expr], n: int) -> Expr:
+            one, other = self._sets[n // count], self._sets[n % count]
+            return some_way(all_of([holds(one, tests[0]), any_of(holds(other, cell) for cell in others)]))
+
+        prices = AROUND + FURTHER + (self._set_prices[:, None] + self._set_prices * (1 - 0.8 * np.eye(count))).ravel()
+        either = [a | b for a, b in zip(far, back)]
+        for others, masks in ((tests[1:2], far), (tests[2:], back), (tests[1:], either)):
+            both = np.any([a[:, None] & b for a, b in zip(near, masks)], axis=0)
+            yield from self._new(both.reshape(count * count, -1), prices + len(others) / 2, partial(pair, others))
+
+    def _somewhere(self, axis: int | None, price: float, thorough: bool = True) -> Iterator[Literal]:
+        """Some object is of some kinds and, if `thorough`, its cell or the next along the step has others, or lacks them."""
+        cells, layout = self._cells, self._cells.grids.layout
+        lines, rows = np.unique(layout.line(cells.here, axis), return_inverse=True)
+        wanted = np.zeros(layout.count * layout.width if axis == 0 else len(self._codes) // layout.width, bool)
+        wanted[lines] = True
+        for n, kinds in enumerate(self._sets):
+            fired = [kind for kind in kinds if kind.startswith(FIRED)]
+            if OUTSIDE in kinds or not (things := self._subjects.get(fired[0]) if fired else kinds):
+                continue
+            places = cells.grids.cells(kinds)
+            numbers = cells.grids.cached((kinds, axis), lambda places=places: layout.line(places, axis))
+            others = Cells(cells.grids, cells.moves, places[wanted[numbers]])
+            numbers = np.searchsorted(lines, numbers[wanted[numbers]])
+
+            def query(test: Callable[[Expr], Expr], things: Kinds = things, own: Kinds = frozenset(fired)) -> Expr:
+                return somewhere(things, axis, lambda cell: all_of([holds(own, cell) if own else TRUE, test(cell)]))
+
+            base = price + self._set_prices[n]
+            there = np.bincount(numbers, minlength=len(lines))[rows] > 0
+            yield from self._new(there[None], np.array([base]), lambda _: query(lambda _: TRUE))
+            for times in (0, *[1, -1] * self._stepping) if thorough else ():
+                present = np.zeros((len(self._signs.kinds), len(lines)), np.float32)
+                present[self._codes[others.place(_shifted(HERE, STEP, times))], numbers] = 1
+                for held in (True, False):
+                    yield from self._new(
+                        ((self._holding == held).astype(np.float32) @ present > 0)[:, rows],
+                        base + self._set_prices + (AHEAD + BEHIND * (times < 0) if times else OWN_CELL),
+                        lambda k: query(lambda cell: (negate, lambda x: x)[held](holds(self._sets[k], shifted(cell, STEP, times)))),
+                    )
