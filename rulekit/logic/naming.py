@@ -55,7 +55,7 @@ def short_name(variable: Variable, taken: set[str], parameter: bool) -> str:
         return fresh("o", taken)
     if not (isinstance(variable.type, Int) and variable.type.size > 1):
         return fresh("n", taken)
-    return fresh("step" if parameter else "way" if variable.among else "cell", taken)
+    return fresh("step" if parameter and variable.name != "cell" else "way" if variable.among else "cell", taken)
 
 
 def with_definitions(theory: T) -> T:

@@ -21,6 +21,7 @@ from rulekit.learners.induction.creation import creation_targets
 from rulekit.learners.induction.dataset import Dataset, Mask
 from rulekit.learners.induction.effects import target_of
 from rulekit.learners.induction.fitting import Fitting
+from rulekit.learners.induction.frames.engine import frame_rules
 from rulekit.learners.induction.grammar.definitions import closures
 from rulekit.learners.induction.joint import with_joint_draws
 from rulekit.learners.induction.noise import noise_fits
@@ -50,12 +51,19 @@ def induce(
     it as interrupted, the result is the best model so far.
     """
     budget = budget or Budget()
-    if not vocabulary.definitions and (coordinates := Coordinates.of(vocabulary.schema, transitions)):
+    if are_frames(transitions):
+        with threadpool_limits(1):
+            model = frame_rules(vocabulary, transitions, budget)
+    elif not vocabulary.definitions and (coordinates := Coordinates.of(vocabulary.schema, transitions)):
         model = _rules(*coordinates.joined(vocabulary, transitions), budget, urgent)
         model = checked(coordinates.parted(model, vocabulary.schema.classes))
     else:
         model = _rules(vocabulary, transitions, budget, urgent)
     return prettified(model, keep=len(vocabulary.definitions))
+
+
+def are_frames(transitions: Sequence[Transition]) -> bool:
+    return bool(transitions) and all(t.state.is_frame and not t.action.arguments for t in transitions)
 
 
 def _rules(vocabulary: Model, transitions: Sequence[Transition], budget: Budget, urgent: int) -> Model:

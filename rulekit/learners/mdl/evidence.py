@@ -47,6 +47,14 @@ class Evidence:
 
     def see(self, transition: Transition) -> bool:
         """Counts a transition, and tells whether the rules allow it without noise."""
+        faults = self._faults(transition)
+        for subject, result in sorted(faults.items()):
+            self.wrong[subject].append((transition, result))
+        self._remember(transition)
+        self.count += 1
+        return not faults
+
+    def _faults(self, transition: Transition) -> Mapping[str, str]:
         try:
             draws = self.model.evaluator.draws(transition.state, transition.action)
         except ConflictError:
@@ -62,19 +70,15 @@ class Evidence:
                 explained |= changes.values
                 made.update(value.cls for value in changes.values.values() if isinstance(value, Object))
             for slot in () if fitting else refuted(draw[0][1] or Changes()):
-                faults.setdefault(_subject(slot), _result(slot, transition))
+                faults.setdefault(self._subject(slot), _result(slot, transition))
         for slot in difference(transition.state, transition.next).keys() - explained.keys():
             if not self._by_deletion(slot, transition):
-                faults.setdefault(_subject(slot), _result(slot, transition))
+                faults.setdefault(self._subject(slot), _result(slot, transition))
         for cls in Counter(thing.cls for thing in new_objects(transition.next, transition.state)) - made:
             faults[f"the arrival of a {cls}"] = f"a {cls} appeared"
         if self._ending_is_wrong(draws, transition):
             faults["the ending"] = "the episode ended" if transition.terminal else "the episode went on"
-        for subject, result in sorted(faults.items()):
-            self.wrong[subject].append((transition, result))
-        self._remember(transition)
-        self.count += 1
-        return not faults
+        return faults
 
     def _refuted(
         self, changes: Changes, transition: Transition, last_writes: Mapping[Slot, int], stage: int
@@ -122,7 +126,10 @@ class Evidence:
         if (self.model.stochastic or self.wrong) and len(self._results) < _REMEMBERED:
             earlier = self._results.setdefault((transition.state, transition.action), transition.next)
             if earlier is not transition.next:
-                self._contradicted.update(map(_subject, difference(earlier, transition.next)))
+                self._contradicted.update(map(self._subject, difference(earlier, transition.next)))
+
+    def _subject(self, slot: Slot) -> str:
+        return f"the deletion of a {slot.cls}" if isinstance(slot, Presence) else str(feature_of(slot))
 
     def annotated(self) -> Model:
         """The model with a comment on each rule."""
@@ -170,10 +177,6 @@ class Evidence:
 def _last_writes(draws: list[tuple[Rule, Draw]]) -> dict[Slot, int]:
     """The last stage that may write each slot."""
     return {slot: rule.stage for rule, draw in draws for _, changes in draw if changes for slot in changes.values}
-
-
-def _subject(slot: Slot) -> str:
-    return f"the deletion of a {slot.cls}" if isinstance(slot, Presence) else str(feature_of(slot))
 
 
 def _result(slot: Slot, transition: Transition) -> str:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from rulekit.learners.induction import constants
 from rulekit.learners.induction.budget import Budget
-from rulekit.learners.induction.engine import induce
+from rulekit.learners.induction.engine import are_frames, induce
 from rulekit.learners.mdl.evidence import Evidence
+from rulekit.learners.mdl.frame_evidence import FrameEvidence
 from rulekit.learners.mdl.traces.layer import Traces
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
@@ -17,6 +18,7 @@ _TRANSITIONS, _OBJECTS = 20_000, 1_000_000
 _ROUNDS, _COUNTEREXAMPLES = 3, 200
 _GRACE = 0.5
 """The seconds for which evidence is still counted once the budget is spent."""
+_CUT_SHORT = "The search was cut short, so these are the best rules so far."
 
 
 class Fit(NamedTuple):
@@ -26,27 +28,30 @@ class Fit(NamedTuple):
 
 
 def fitted(vocabulary: Model, transitions: Sequence[Transition], budget: Budget) -> Fit:
+    if are_frames(transitions):  # The engine reads them all, as one array.
+        evidence, _ = _judged(FrameEvidence(induce(vocabulary, transitions, budget)), transitions, budget)
+        return Fit(evidence, [_CUT_SHORT] * budget.spent)
     traces = Traces(vocabulary, transitions, budget)
     transitions = traces.admitted
     size = sum(len(group) for t in transitions for group in t.state.groups.values())
     stride = 1 + max(len(transitions) // (_TRANSITIONS + 1), size // _OBJECTS)
     sample, urgent = transitions[::stride], list[Transition]()
     model, remarks = traces.completed(induce(vocabulary, sample, budget))
-    evidence, wrong = _judged(model, traces.transitions, budget)
+    evidence, wrong = _judged(Evidence(model), traces.transitions, budget)
     for _ in range(_ROUNDS - 1):
         unseen = stride > 1 or size > constants.EXAMPLES
         if budget.spent or not (unseen and 0 < len(wrong) < len(transitions) / 20) or evidence.model.stochastic:
             break
         urgent += wrong[:: 1 + len(wrong) // _COUNTEREXAMPLES]
         model, others = traces.completed(induce(vocabulary, [*sample, *urgent], budget, len(urgent)))
-        if budget.spent or len((again := _judged(model, traces.transitions, budget))[1]) >= len(wrong):
+        if budget.spent or len((again := _judged(Evidence(model), traces.transitions, budget))[1]) >= len(wrong):
             break
         (evidence, wrong), remarks = again, others
-    return Fit(evidence, remarks + ["The search was cut short, so these are the best rules so far."] * budget.spent)
+    return Fit(evidence, remarks + [_CUT_SHORT] * budget.spent)
 
 
-def _judged(model: Model, transitions: Sequence[Transition], budget: Budget) -> tuple[Evidence, list[Transition]]:
-    evidence, wrong, end = Evidence(model), [], None
+def _judged(evidence: Evidence, transitions: Sequence[Transition], budget: Budget) -> tuple[Evidence, list[Transition]]:
+    wrong, end = [], None
     try:
         for transition in transitions:
             if not evidence.see(transition):

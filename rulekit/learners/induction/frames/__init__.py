@@ -6,6 +6,8 @@ The search, its pool of literals and its lengths are the engine's. What differs 
 2. `kinds` finds the sets of kinds worth naming, and `grammar` the literals about them.
 3. `events` reads each difference between frames in every way that `matching` allows: a move, or a deletion and a
    creation.
-4. `fitting` finds a decision list for each, and `stages` keeps those that describe the frames most briefly.
-5. `writing` turns the lists into rules.
+4. `fitting` finds a decision list for each, and `stages` keeps those that describe the frames most briefly. A `stage`
+   knows the frames that its rules lead to, so that the next one explains only what is left.
+5. `payoffs` finds endings and rewards.
+6. `writing` turns the lists into rules.
 """

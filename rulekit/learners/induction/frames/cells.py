@@ -24,10 +24,10 @@ WAYS = tuple(map(f.Const, [(0, -1), (0, 1), (-1, 0), (1, 0)]))
 INSIDE = "the inside"
 """The definition that tells whether a cell is on the grid."""
 FIRED = "fired "
-"""Starts the name of the definition that tells whether a rule of this stage fires at a cell. Cells hold it as a kind."""
+"""Starts the name of a mark: the definition that tells whether a rule fires at a cell. Cells hold it as a kind."""
 
 
-def position(name: str) -> Expr:
+def position(name: str) -> f.Attr:
     return f.Attr(Var(name), "position", type=CELL)
 
 
@@ -102,7 +102,9 @@ class Cells:
         layout = self.grids.layout
         match term:
             case f.Var() if term == STEP:
-                return np.array([layout.offset(self.moves.steps.get(n, (0, 0))) for n in self.moves.names])[self.actions]
+                return np.array([layout.offset(self.moves.steps.get(n, (0, 0))) for n in self.moves.names])[
+                    self.actions
+                ]
             case f.Var() | f.Attr():
                 return self.here
             case f.Const(tuple(step)):
@@ -118,6 +120,11 @@ class Cells:
             case f.First(_, start, way, body):
                 return self.grids.first(self._signs(body), self.place(start), self.place(way))
         raise NotImplementedError(term)
+
+    def landing(self, term: Expr) -> Ints:
+        """Where a move to a term ends. If that has no value, an object stays."""
+        places = self.place(term)
+        return np.where(self.grids.layout.defined(places), places, self.here)
 
     def _signs(self, test: Expr) -> Mask:
         """The signs that pass a test of one cell."""

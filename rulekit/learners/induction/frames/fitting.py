@@ -1,7 +1,8 @@
 """A decision list for an event. The search sees a varied sample of the cells, and then those that it got wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -9,44 +10,44 @@ import numpy as np
 from rulekit.learners.induction import constants
 from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.dataset import Ints, Mask, keys
-from rulekit.learners.induction.frames.cells import HERE, STEP, Cells, shifted
+from rulekit.learners.induction.frames.cells import STEP, Cells
 from rulekit.learners.induction.frames.events import Event
 from rulekit.learners.induction.frames.grammar import Literals
-from rulekit.learners.induction.frames.stage import Stage
-from rulekit.learners.induction.outcomes import Candidate, Examples
+from rulekit.learners.induction.frames.stage import Case, FrameRule, Stage
+from rulekit.learners.induction.outcomes import Bits, Candidate, Distribution, Examples
 from rulekit.learners.induction.pool import Pool
 from rulekit.learners.induction.search import Search
-from rulekit.logic.formulas import TRUE, Expr, all_of
+from rulekit.logic.formulas import Expr, all_of
 from rulekit.logic.simplify import negate
 
 ERROR = 6.0
 """The length of correcting one cell."""
+_MISSED, _INVENTED = 2.0, 4.0
+"""What the search adds to the entropy of an error. A change that a list misses is left to the rules after it."""
 _POSITIVES, _NEGATIVES, _COUNTEREXAMPLES, _ROUNDS = 500, 800, 150, 6
 _SCREENED = 20_000
+_OBVIOUS = 11.0
+"""Beside so short a list, no rarer literal can pay."""
 _HOPELESS = 0.15
-"""A list that gets this share of a sample's changes wrong will not be mended by a larger sample."""
+"""A list that gets this share of a sample's changes wrong will not be made exact by a larger sample."""
 
 
-class Case(NamedTuple):
-    """An entry of a list that has an effect, with what sets it apart from the entries before it."""
-
-    context: Expr
-    result: int
-    """Its number among the event's."""
-    cells: Ints
+class Clause(NamedTuple):
+    literals: tuple[Expr, ...]
+    length: float
 
 
 @dataclass(frozen=True)
 class Fit:
     event: Event
-    cases: Sequence[Case]
+    clauses: Sequence[Clause]
+    rule: FrameRule
     length: float
     """Of the list alone."""
     right: int
     """The changes that it accounts for."""
     missed: int
     invented: int
-    clauses: Sequence["Clause"]
 
     @property
     def errors(self) -> int:
@@ -56,27 +57,30 @@ class Fit:
     def cost(self) -> float:
         return self.length + ERROR * self.errors
 
-
-Clause = tuple[tuple[Expr, ...], float]
-"""Literals, and their length."""
+    @property
+    def pays(self) -> bool:
+        return self.length < ERROR * (self.right - self.invented)
 
 
 def fitted(event: Event, stage: Stage, budget: Budget) -> Fit:
-    explained, happened = event.explained, event.happened
+    explained, happened, fits = event.explained, event.happened, list[Fit]()
     sample = np.append(_varied(event.cells, happened, _POSITIVES), _varied(event.cells, event.idle, _NEGATIVES))
-    best = None
-    for _ in range(_ROUNDS):
-        fit, wrong = judged(event, _clauses(event, explained[:, sample], event.cells.select(sample), stage, budget))
-        best = min(best or fit, fit, key=lambda fit: fit.cost)
-        seen, wrong[sample] = wrong[sample].sum(), False
-        if not wrong.any() or seen > max(3, _HOPELESS * happened[sample].sum()) or budget.spent:
+    while len(fits) < _ROUNDS:
+        clauses = _clauses(event, explained[:, sample], event.cells.select(sample), stage, budget)
+        regions = _regions(event.cells, clauses)
+        fits.append(judged(event, clauses, regions))
+        believed = _outcomes(event, regions, sample)[regions]
+        wrong = ~explained[believed, np.arange(len(regions))] & (happened | event.idle)
+        hopeless = wrong[sample].sum() > max(3, _HOPELESS * happened[sample].sum())
+        wrong[sample] = False
+        wrong &= (believed > 0) | (not hopeless)
+        if not wrong.any() or budget.spent or (hopeless and len(fits) > 1):
             break
-        sample = np.append(sample, _varied(event.cells, wrong, _COUNTEREXAMPLES, fill=True))
-    assert best
-    return best
+        sample = np.append(sample, _varied(event.cells, wrong, _COUNTEREXAMPLES * (1 + 3 * hopeless)))
+    return min(fits, key=lambda fit: fit.cost)
 
 
-def _varied(cells: Cells, among: Mask, most: int, fill: bool = False) -> Ints:
+def _varied(cells: Cells, among: Mask, most: int) -> Ints:
     """Some rows, with as many different surroundings as can be."""
     rows = np.flatnonzero(among)
     if len(rows) > _SCREENED:
@@ -106,43 +110,74 @@ def _clauses(event: Event, explained: Mask, cells: Cells, stage: Stage, budget: 
     prices = [0.0, *(result.price for result in event.results)]
     candidates = [Candidate((), price, frozenset(), row.astype(float)) for price, row in zip(prices, explained)]
     examples = Examples(candidates, np.full(len(cells), 2 * ERROR), np.ones(len(cells), bool))
-    if examples.distribution(examples.all).certain:
+    if (distribution := _one_outcome(examples))(examples.all).certain:
         return []
     placed = event.reading.verb not in ("end", "reward")
-    pool = Pool(len(cells), Literals(cells, stage.prices(event.reading.kinds), stage.subjects, placed))
-    search = Search(examples, pool, examples.distribution, (), budget)
-    clauses, found, paid = search.run(), [], set[int]()
+    literals = Literals(cells, stage.prices(event.reading.kinds), stage.subjects, placed)
+    pool = Pool(len(cells), literals)
+    search = Search(examples, pool, distribution, (), budget)
+    clauses, found, paid = search.run(refine=False), [], set[int]()
+    if search.length(clauses) > _OBVIOUS and not budget.spent:
+        pool.add(literals.rarer())
+        clauses = search.run()
     for clause in clauses:
         numbers = [literal // 2 for literal in clause]
         length = sum(constants.REUSE if n in paid else pool.literals[n].price for n in numbers)
-        found.append((search.conditions(clause), constants.CLAUSE + length))
+        found.append(Clause(search.conditions(clause), constants.CLAUSE + length))
         paid.update(numbers)
     return found
 
 
-def judged(event: Event, clauses: Sequence[Clause]) -> tuple[Fit, Mask]:
-    """The list on all cells, with each entry's best outcome; and the rows that it gets wrong."""
-    explained, cells = event.explained, event.cells
+def _one_outcome(examples: Examples) -> Callable[[Bits], Distribution]:
+    """Lengths for lists that leave nothing to chance: an entry has one outcome, and the rest are errors."""
+    refuted = examples.likelihoods[:, :-1] == 0
+    prices = np.array([candidate.price for candidate in examples.candidates])
+    penalties = np.where(prices > 0, _INVENTED, _MISSED)
+
+    def distribution(bits: Bits) -> Distribution:
+        errors, size = examples.counts(bits) @ refuted.astype(int), bits.bit_count()
+        lengths = prices + penalties * errors + constants.CHANCE * (errors > 0)
+        if not (wrong := int(errors[best := int(lengths.argmin())])):
+            return Distribution(lengths[best], {best: 1.0})
+        share = min(wrong / size, 0.5)
+        entropy = -size * (share * log(share) + (1 - share) * log(1 - share))
+        return Distribution(lengths[best] + entropy, {best: 1 - share, None: share})
+
+    return distribution
+
+
+def _regions(cells: Cells, clauses: Sequence[Clause]) -> Ints:
+    """For each cell, the number of the first clause that holds there."""
+    regions, rest = np.full(len(cells), len(clauses)), np.arange(len(cells))
+    for n, clause in enumerate(clauses):
+        taken = cells.select(rest).mask(all_of(clause.literals))
+        regions[rest[taken]], rest = n, rest[~taken]
+    return regions
+
+
+def _outcomes(event: Event, regions: Ints, rows: Ints | slice = slice(None)) -> Ints:
+    """The best outcome of each region, by these rows."""
     prices = np.array([0.0, *(result.price for result in event.results)])
-    rest, entries, chosen = np.arange(len(cells)), list[tuple[tuple[Expr, ...], int, Ints]](), np.zeros(len(cells), int)
-    for literals, _ in (*clauses, ((), 0)):
-        taken = cells.select(rest).mask(all_of(literals))
-        rows, rest = rest[taken], rest[~taken]
-        chosen[rows] = best = int((ERROR * explained[:, rows].sum(axis=1) - prices).argmax())
-        entries.append((literals, best, rows))
-    cases = []
-    for n, (literals, number, rows) in enumerate(entries):
-        if number:
-            own = all_of(literals)
-            # An earlier entry is only mentioned if it has been seen to take rows, or would conflict.
-            earlier = [
-                all_of(tests)
-                for tests, other, lost in entries[:n]
-                if other != number and (other or cells.select(lost).mask(own).any())
-            ]
-            cases.append(Case(all_of([own, *map(negate, earlier)]), number - 1, cells.here[rows]))
-    happened, right = event.happened, explained[chosen, np.arange(len(cells))]
+    counts = [np.bincount(regions[rows], row[rows], constants.CLAUSES + 1) for row in event.explained]
+    return (ERROR * np.array(counts) - prices[:, None]).argmax(axis=0)  # type: ignore[no-any-return]
+
+
+def judged(event: Event, clauses: Sequence[Clause], regions: Ints | None = None) -> Fit:
+    """The list on all cells, with each entry's best outcome."""
+    regions = _regions(event.cells, clauses) if regions is None else regions
+    tests = [all_of(clause.literals) for clause in (*clauses, Clause((), 0))]
+    outcomes, cases = _outcomes(event, regions)[: len(tests)], []
+    for n in np.flatnonzero(outcomes).tolist():
+        # An earlier entry is only mentioned if it has been seen to take rows, or would conflict.
+        earlier = [
+            negate(tests[k])
+            for k in np.flatnonzero(outcomes[:n] != outcomes[n]).tolist()
+            if outcomes[k] or event.cells.select(regions == k).mask(tests[n]).any()
+        ]
+        cases.append(Case(all_of([tests[n], *earlier]), event.results[outcomes[n] - 1].value))
+    chosen, happened = outcomes[regions], event.happened
+    right = event.explained[chosen, np.arange(len(regions))]
     wrong = ~right & (happened | event.idle)
-    length = sum(length for _, length in clauses) + prices[[*{number for _, number, _ in entries}]].sum()
+    length = sum(clause.length for clause in clauses) + sum(event.results[n - 1].price for n in {*outcomes} - {0})
     counts = (int(mask.sum()) for mask in (right & happened, wrong & (chosen == 0), wrong & (chosen > 0)))
-    return Fit(event, cases, float(length), *counts, clauses), wrong
+    return Fit(event, clauses, FrameRule(event.reading, event.actions, cases), length, *counts)

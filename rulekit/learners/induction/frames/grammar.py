@@ -39,10 +39,9 @@ LINE = 1.8
 ANYWHERE, ALIGNED = 2.5, 3.5
 ONE_MORE = 1.5
 """A kind that is added to a set, or left out."""
-_CROWD = 0.3
-"""No condition asks for some object of a kind that fills more than this share of the cells, and never changes."""
+_FIXED_WAYS: dict[Expr, float] = dict.fromkeys(WAYS, BESIDE)
 
-_holds, _first, _shifted = map(lru_cache(2**16), (holds, first, shifted))
+_holds, _first, _shifted = lru_cache(2**16)(holds), lru_cache(2**16)(first), lru_cache(2**16)(shifted)
 
 
 class Literals:
@@ -62,20 +61,21 @@ class Literals:
         self._ways: dict[Expr, float] = {STEP: AHEAD, Neg(STEP): BEHIND} if self._stepping else {}
 
     def __iter__(self) -> Iterator[Literal]:
-        """The first literals. Their refinements lead to all others."""
+        """The literals that most rules need."""
         yield from self._actions()
         yield from self._somewhere(None, ANYWHERE, thorough=not self._placed)
         if self._placed:
             yield from self._near()
             yield from self._lines(self._ways)
-            everywhere = np.packbits(np.ones(len(self._cells), bool))
-            for price, make in (
-                (4.0, partial(self._somewhere, None, ANYWHERE)),
-                (4.5, self._symmetric),
-                (5.0, partial(self._lines, dict.fromkeys(WAYS, BESIDE))),
-                (5.5, lambda: (own for axis in (0, 1) for own in self._somewhere(axis, ALIGNED))),
-            ):
-                yield Literal(TRUE, price, frozenset(), everywhere, make)
+
+    def rarer(self) -> Iterator[Literal]:
+        if self._placed:
+            yield from self._somewhere(None, ANYWHERE)
+            yield from self._pairs()
+            yield from self._symmetric()
+            yield from self._lines(_FIXED_WAYS)
+            for axis in (0, 1):
+                yield from self._somewhere(axis, ALIGNED)
 
     def _new(
         self,
@@ -92,8 +92,12 @@ class Literals:
                 self._seen[key] = prices[n]
                 yield Literal(expr(n), float(prices[n]), frozenset(), bits[n], refine and partial(refine, n))
 
-    def _one(self, expr: Expr, price: float, refine: Callable[[], Iterator[Literal]] | None = None) -> Iterator[Literal]:
-        return self._new(self._cells.mask(expr)[None], np.array([price]), lambda _: expr, refine and (lambda _: refine()))
+    def _one(
+        self, expr: Expr, price: float, refine: Callable[[], Iterator[Literal]] | None = None
+    ) -> Iterator[Literal]:
+        return self._new(
+            self._cells.mask(expr)[None], np.array([price]), lambda _: expr, refine and (lambda _: refine())
+        )
 
     def _actions(self) -> Iterator[Literal]:
         moves = self._cells.moves
@@ -116,7 +120,9 @@ class Literals:
             if other.isdisjoint(kinds) or other < kinds:
                 yield kinds ^ other, ONE_MORE + self._prices[other] / 3
 
-    def _varied(self, cell: Expr, kinds: Kinds, price: float, line: tuple[Kinds, bool, Expr] | None = None) -> Iterator[Literal]:
+    def _varied(
+        self, cell: Expr, kinds: Kinds, price: float, line: tuple[Kinds, bool, Expr] | None = None
+    ) -> Iterator[Literal]:
         """The test with other kinds and, at the end of a line, with another line."""
         if others := dict(self._others(kinds)):
             sets, signs = [*others], self._codes[self._cells.place(cell)]
@@ -129,11 +135,13 @@ class Literals:
         for other, more in self._others(line[0]) if line else ():
             assert line
             end = _first(other, *line[1:])
-            yield from self._one(_holds(kinds, end), price + more, partial(self._varied, end, kinds, price + more, (other, *line[1:])))
+            yield from self._one(
+                _holds(kinds, end), price + more, partial(self._varied, end, kinds, price + more, (other, *line[1:]))
+            )
 
     def _near(self) -> Iterator[Literal]:
         yield from self._at(HERE, OWN_CELL)
-        for (way, price), times in product({**self._ways, **dict.fromkeys(WAYS, BESIDE)}.items(), (1, 2, 3)):
+        for (way, price), times in product((self._ways | _FIXED_WAYS).items(), (1, 2, 3)):
             yield from self._at(_shifted(HERE, way, times), price + FURTHER * (times - 1) ** 2)
         for (way, price), side in product(self._ways.items(), WAYS):
             yield from self._at(_shifted(_shifted(HERE, way), side), price + BESIDE + FURTHER)
@@ -141,7 +149,9 @@ class Literals:
             yield from self._at(_shifted(HERE, Const(corner)), BESIDE + 2 * FURTHER)
         around = [self._holding[:, self._codes[self._cells.place(_shifted(HERE, way))]] for way in WAYS]
         yield from self._new(
-            np.any(around, axis=0), AROUND + self._set_prices, lambda n: some_way(holds(self._sets[n], shifted(HERE, WAY)))
+            np.any(around, axis=0),
+            AROUND + self._set_prices,
+            lambda n: some_way(holds(self._sets[n], shifted(HERE, WAY))),
         )
 
     def _lines(self, ways: Mapping[Expr, float]) -> Iterator[Literal]:
@@ -150,6 +160,8 @@ class Literals:
         for way, way_price in ways.items():
             steps, seen = self._cells.place(way), set[bytes]()
             for kinds, held in product(sorted(self._plain, key=self._prices.__getitem__), (False, True)):
+                if OUTSIDE in kinds and not held:
+                    continue
                 wanted = self._signs.holding(kinds) == held
                 ends = grids.first(wanted, self._cells.here + steps, steps)
                 if (key := ends.tobytes()) in seen or (ends == self._cells.here + steps).all():
@@ -158,15 +170,33 @@ class Literals:
                 yield from self._line_ends(ends, (kinds, held, way), LINE + way_price + self._prices[kinds])
 
     def _line_ends(self, ends: Ints, line: tuple[Kinds, bool, Expr], price: float) -> Iterator[Literal]:
-        kinds, held, way = line
-        end, prices = _first(*line), self._set_prices - np.array([own == kinds for own in self._sets]) * self._set_prices * 0.9
+        kinds, _, way = line
+        end, prices = (
+            _first(*line),
+            self._set_prices - np.array([own == kinds for own in self._sets]) * self._set_prices * 0.9,
+        )
 
         def refine(n: int) -> Iterator[Literal]:
             yield from self._varied(end, self._sets[n], price + prices[n], line)
             for times in (1, -1):
                 yield from self._at(_shifted(end, way, times), price + FURTHER + AHEAD)
 
-        return self._new(self._holding[:, self._codes[ends]], price + prices, lambda n: _holds(self._sets[n], end), refine)
+        return self._new(
+            self._holding[:, self._codes[ends]], price + prices, lambda n: _holds(self._sets[n], end), refine
+        )
+
+    def _pairs(self) -> Iterator[Literal]:
+        """Two cells that follow one another along the step. Often neither tells anything alone."""
+        count = len(self._sets)
+
+        def pair(cells: Sequence[Expr], n: int) -> Expr:
+            return all_of(map(_holds, (self._sets[n // count], self._sets[n % count]), cells))
+
+        for start, price in ((0, OWN_CELL + AHEAD), (-1, BEHIND + OWN_CELL)) if self._stepping else ():
+            cells = [shifted(HERE, STEP, times) for times in (start, start + 1)]
+            one, other = (self._holding[:, self._codes[self._cells.place(cell)]] for cell in cells)
+            prices = price + (self._set_prices[:, None] + self._set_prices).ravel()
+            yield from self._new((one[:, None] & other).reshape(count * count, -1), prices + 0.1, partial(pair, cells))
 
     def _symmetric(self) -> Iterator[Literal]:
         """Two cells in line with this one, in any direction."""
@@ -187,32 +217,33 @@ class Literals:
             yield from self._new(both.reshape(count * count, -1), prices + len(others) / 2, partial(pair, others))
 
     def _somewhere(self, axis: int | None, price: float, thorough: bool = True) -> Iterator[Literal]:
-        """Some object is of some kinds and, if `thorough`, its cell or the next along the step has others, or lacks them."""
+        """Some object is of some kinds and, if `thorough`, its cell or the next along the step has or lacks others."""
         cells, layout = self._cells, self._cells.grids.layout
         lines, rows = np.unique(layout.line(cells.here, axis), return_inverse=True)
         wanted = np.zeros(layout.count * layout.width if axis == 0 else len(self._codes) // layout.width, bool)
         wanted[lines] = True
-        for n, kinds in enumerate(self._sets):
-            fired = [kind for kind in kinds if kind.startswith(FIRED)]
-            if OUTSIDE in kinds or not (things := self._subjects.get(fired[0]) if fired else kinds):
+
+        def query(kinds: Kinds, times: int, held: bool, n: int | None) -> Expr:
+            def test(cell: Expr) -> Expr:
+                own = TRUE if n is None else holds(self._sets[n], shifted(cell, STEP, times))
+                return all_of([holds(marks, cell) if marks else TRUE, own if held else negate(own)])
+
+            marks = frozenset(kind for kind in kinds if kind.startswith(FIRED))
+            return somewhere(frozenset().union(*map(self._subjects.__getitem__, marks)) or kinds, axis, test)
+
+        for kinds, base in zip(self._sets, price + self._set_prices):
+            if OUTSIDE in kinds or not all(self._subjects[kind] for kind in kinds if kind.startswith(FIRED)):
                 continue
             places = cells.grids.cells(kinds)
-            numbers = cells.grids.cached((kinds, axis), lambda places=places: layout.line(places, axis))
+            numbers = cells.grids.cached((kinds, axis), partial(layout.line, places, axis))
             others = Cells(cells.grids, cells.moves, places[wanted[numbers]])
             numbers = np.searchsorted(lines, numbers[wanted[numbers]])
-
-            def query(test: Callable[[Expr], Expr], things: Kinds = things, own: Kinds = frozenset(fired)) -> Expr:
-                return somewhere(things, axis, lambda cell: all_of([holds(own, cell) if own else TRUE, test(cell)]))
-
-            base = price + self._set_prices[n]
             there = np.bincount(numbers, minlength=len(lines))[rows] > 0
-            yield from self._new(there[None], np.array([base]), lambda _: query(lambda _: TRUE))
+            yield from self._new(there[None], np.array([base]), [query(kinds, 0, True, None)].__getitem__)
             for times in (0, *[1, -1] * self._stepping) if thorough else ():
                 present = np.zeros((len(self._signs.kinds), len(lines)), np.float32)
                 present[self._codes[others.place(_shifted(HERE, STEP, times))], numbers] = 1
+                prices = base + 0.9 * self._set_prices + (AHEAD + BEHIND * (times < 0) if times else OWN_CELL)
                 for held in (True, False):
-                    yield from self._new(
-                        ((self._holding == held).astype(np.float32) @ present > 0)[:, rows],
-                        base + self._set_prices + (AHEAD + BEHIND * (times < 0) if times else OWN_CELL),
-                        lambda k: query(lambda cell: (negate, lambda x: x)[held](holds(self._sets[k], shifted(cell, STEP, times)))),
-                    )
+                    masks = ((self._holding == held).astype(np.float32) @ present > 0)[:, rows]
+                    yield from self._new(masks, prices + held / 20, partial(query, kinds, times, held))

@@ -53,11 +53,15 @@ class Layout:
         lengths = np.where((rows >= 0) & (rows < heights[self._frames]), widths[self._frames], 0)
         self.inside: Mask = (np.arange(self.width) < lengths[:, None]).ravel()
 
+    @staticmethod
+    def of(frames: Sequence[State]) -> Layout:
+        return Layout([frame.grid["size"] for frame in frames if frame.grid])
+
     def frame(self, cells: Ints) -> Ints:
         return self._frames[cells // self.width]
 
     def defined(self, cells: Ints) -> Mask:
-        return cells >= self.starts[0] - self.width - 1
+        return cells >= int(self.starts[0]) - self.width - 1
 
     def offset(self, step: Sequence[int]) -> int:
         return step[0] + step[1] * self.width
@@ -98,7 +102,7 @@ class Grids:
             self._cache[key] = make()
         return self._cache[key]
 
-    def holds(self, kinds: Kinds, cells: Ints) -> Mask:
+    def holds(self, kinds: Kinds, cells: Ints | slice) -> Mask:
         return self.layout.signs.holding(kinds)[self.codes[cells]]
 
     def cells(self, kinds: Kinds) -> Ints:

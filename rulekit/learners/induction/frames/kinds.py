@@ -31,8 +31,17 @@ class KindSets:
         """Kinds that never share a cell, and so may well block one another."""
         self.unions = [*self._unions()]
 
+    def rivals(self, kinds: Kinds) -> list[str]:
+        """The other kinds that never share a cell with these."""
+        return [kind for kind in self.all if kind not in kinds and self._apart(kinds, frozenset([kind]))]
+
+    def single(self, kinds: Kinds) -> bool:
+        """Whether no frame has two objects of these kinds."""
+        return bool(np.diff(self._before.layout.frame(self._before.cells(kinds))).all())
+
     def _gained(self, kinds: Kinds) -> Ints:
-        return self._after.holds(kinds, self._changed).astype(int) - self._before.holds(kinds, self._changed)
+        after, before = (grids.holds(kinds, self._changed) for grids in (self._after, self._before))
+        return np.subtract(after, before, dtype=np.int64)
 
     def _differences(self, kinds: Kinds) -> int:
         return int(np.count_nonzero(self._gained(kinds)))
@@ -55,7 +64,11 @@ class KindSets:
                 return 0
             balanced = (imbalance[one] + imbalance[other] - self._imbalance(one | other)) / 2
             in_place = (self._differences(one) + self._differences(other) - self._differences(one | other)) / 2
-            return (balanced > _BALANCED * least) * (balanced + min(in_place, balanced)) / max(imbalance[one], imbalance[other])
+            return (
+                (balanced > _BALANCED * least)
+                * (balanced + min(in_place, balanced))
+                / max(imbalance[one], imbalance[other])
+            )
 
         while True:
             gains = {pair: gains[pair] if pair in gains else gain(*pair) for pair in combinations(imbalance, 2)}

@@ -24,7 +24,7 @@ def destinations(kinds: Kinds, cells: Ints, ways: Ints, before: Grids, after: Gr
     holding = signs.holding(kinds)
 
     def status(places: Ints) -> Ints:
-        return holding[before.codes[places]] + 2 * holding[after.codes[places]]  # type: ignore[no-any-return]
+        return holding[before.codes[places]] + 2 * holding[after.codes[places]]
 
     def until(passed: Sequence[int], starts: Ints, steps: Ints) -> Ints:
         places, rows = starts.copy(), np.flatnonzero(steps)
@@ -43,7 +43,9 @@ def destinations(kinds: Kinds, cells: Ints, ways: Ints, before: Grids, after: Gr
     return np.where(behind & ahead, cells + ways, found)
 
 
-def steps_of(transitions: Sequence[Transition], families: Sequence[Kinds], before: Grids, after: Grids) -> dict[str, Step]:
+def steps_of(
+    transitions: Sequence[Transition], families: Sequence[Kinds], before: Grids, after: Grids
+) -> dict[str, Step]:
     layout = before.layout
     moved: dict[str, Counter[Step]] = {transition.action.name: Counter() for transition in transitions}
     changed = np.flatnonzero(before.codes != after.codes)

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from math import log
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from rulekit.learners.induction.dataset import Ints
-from rulekit.learners.induction.frames.cells import FIRED, Cells, Moves
+from rulekit.learners.induction.frames.cells import FIRED, HERE, Cells, Moves, holds
 from rulekit.learners.induction.frames.grids import OUTSIDE, Grids, Kinds
 from rulekit.learners.induction.frames.kinds import KindSets
+from rulekit.learners.induction.scopes import among
+from rulekit.logic.formulas import TRUE, Const, Expr, Variable, all_of
+from rulekit.logic.nodes import walk
+from rulekit.logic.simplify import negate
 
 KIND = 1.0
 """Besides half the price of choosing one."""
@@ -18,22 +25,50 @@ FAMILY, LAYER, UNION = -0.2, -0.1, 0.8
 FIRING = 1.5
 """That another rule fires takes a definition."""
 NAMED_BEFORE = 0.6
+_TIE = 0.01
+
+
+class Reading(NamedTuple):
+    """One way to read a difference between frames: what happens to which kinds."""
+
+    verb: Literal["move", "become", "delete", "create", "end", "reward"]
+    kinds: Kinds = frozenset()
+    way: Expr | None = None
+
+
+class Case(NamedTuple):
+    context: Expr
+    value: Expr | None
+    """The cell that an object moves to, the kind that it becomes, or the reward."""
+
+
+class FrameRule(NamedTuple):
+    """No two of its cases hold in one cell."""
+
+    reading: Reading
+    actions: frozenset[str]
+    cases: Sequence[Case]
+
+
+class Objects(NamedTuple):
+    """Those that are of one kind at the start of a stage: their cells then, and their cells and kinds after it."""
+
+    starts: Ints
+    ends: Ints
+    kinds: Ints
 
 
 class Stage:
-    def __init__(self, start: Grids, goal: Grids, moves: Moves, sets: KindSets, named: set[Kinds]) -> None:
-        """Earlier rules have `named` some sets of kinds."""
-        self.start, self.goal, self.moves, self.sets, self.named = start, goal, moves, sets, named
-        self.result = start
-        self.read = start
-        """With a mark in each cell at which a rule fires."""
-        self.subjects: dict[str, Kinds] = {}
-        """For each such mark, the kinds that its rule is for; none if it is for any cell."""
-        self._ends: dict[str, Ints] = {}
-        self._made: dict[str, Ints] = {}
-
-    def cells(self, here: Ints) -> Cells:
-        return Cells(self.read, self.moves, here)
+    def __init__(self, start: Grids, goal: Grids, moves: Moves, sets: KindSets, before: Stage | None = None) -> None:
+        self.start, self.goal, self.moves, self.sets = start, goal, moves, sets
+        self.number: int = before.number + 1 if before else 1
+        self.named: set[Kinds] = before.named if before else set()
+        """The sets of kinds that rules have paid for."""
+        self.rules: dict[str, FrameRule] = {}
+        """By the name of the mark that each leaves where it fires."""
+        self.marked = self.result = start
+        self._objects: dict[str, Objects] = {}
+        self._made: dict[str, list[Ints]] = defaultdict(list)
 
     @cached_property
     def unexplained(self) -> Ints:
@@ -41,59 +76,94 @@ class Stage:
 
     @cached_property
     def next(self) -> Stage:
-        return Stage(self.result, self.goal, self.moves, self.sets, self.named)
+        return Stage(self.result, self.goal, self.moves, self.sets, self)
 
-    def _objects(self, kind: str) -> tuple[Ints, Ints]:
+    def cells(self, here: Ints) -> Cells:
+        return Cells(self.marked, self.moves, here)
+
+    def objects(self, kind: str) -> Objects:
         starts = self.start.cells(frozenset([kind]))
-        return starts, self._ends.get(kind, starts)
+        return self._objects.get(kind) or Objects(starts, starts, np.full(len(starts), self.sets.all.index(kind)))
 
-    def lasting(self, kind: str) -> tuple[Ints, Ints]:
-        """The cells of the objects that stay on the grid, before and after their moves."""
-        starts, ends = self._objects(kind)
-        inside = self.start.layout.inside[ends]
-        return starts[inside], ends[inside]
+    def untouched(self, reading: Reading, actions: frozenset[str] | None = None) -> Expr:
+        """That no rule so far moves the object in a cell, or turns it into another kind, if the reading would too."""
+        rivals = frozenset(
+            name
+            for name, rule in self.rules.items()
+            if rule.reading.verb == reading.verb in ("move", "become") and rule.reading.kinds & reading.kinds
+            if actions is None or actions & rule.actions
+        )
+        return negate(holds(rivals, HERE)) if rivals else TRUE
 
-    def unmoved(self, kinds: Kinds) -> Ints:
-        return np.concatenate([starts[starts == ends] for starts, ends in map(self._objects, sorted(kinds))])
+    def adopt(self, rule: FrameRule) -> None:
+        reading, free = rule.reading, self.untouched(rule.reading, rule.actions)
+        rule = rule._replace(cases=[case._replace(context=all_of([case.context, free])) for case in rule.cases])
+        everywhere = reading.verb == "create"
+        cells = self.cells(np.flatnonzero(self.start.layout.inside) if everywhere else self.start.cells(reading.kinds))
+        cells = cells.select(cells.mask(among(rule.actions)))
+        fired = [cells.select(cells.mask(case.context)) for case in rule.cases]
+        for case, own in zip(rule.cases, fired):
+            for kind in sorted(reading.kinds):
+                self._apply(reading.verb, kind, own, case.value)
+            self.named.update(frozenset(node.classes) for node in walk(case.context) if isinstance(node, Variable))
+        self.named.add(reading.kinds)
+        self.rules[name := f"{FIRED}{self.number}.{len(self.rules)}"] = rule
+        self.marked = self.marked.changed((name, own.here, True) for own in fired)
+        self._update(frozenset().union(*(family for family in self.sets.families if family & reading.kinds)))
 
-    def move(self, kinds: Kinds, cells: Ints, places: Ints) -> None:
-        """An object that goes outside the grid is deleted."""
-        for kind in sorted(kinds):
-            starts, ends = self._objects(kind)
-            own = self.start.holds(frozenset([kind]), cells)
-            self._ends[kind] = ends.copy()
-            self._ends[kind][np.searchsorted(starts, cells[own])] = places[own]
-            self._update(kind)
+    def _apply(self, verb: str, kind: str, cells: Cells, value: Expr | None) -> None:
+        if verb == "create":
+            self._made[kind].append(cells.here)
+            return
+        starts, ends, kinds = self._objects[kind] = Objects(*map(np.copy, self.objects(kind)))
+        cells = cells.select(self.start.holds(frozenset([kind]), cells.here))
+        rows = np.searchsorted(starts, cells.here)
+        if verb == "become":
+            assert isinstance(value, Const) and isinstance(value.value, str)
+            kinds[rows] = self.sets.all.index(value.value)
+        else:  # A deleted object is one that has left the grid.
+            ends[rows] = cells.landing(value) * (ends[rows] > 0) if value else 0
 
-    def create(self, kind: str, cells: Ints) -> None:
-        self._made[kind] = np.append(self._made.get(kind, cells[:0]), cells)
-        self._update(kind)
-
-    def _update(self, kind: str) -> None:
-        ends = self._objects(kind)[1]
-        present = np.append(ends, self._made.get(kind, ends[:0]))
-        self.result = self.result.changed([(kind, self.result.cells(frozenset([kind])), False), (kind, present, True)])
+    def _update(self, changed: Kinds) -> None:
+        objects, changes = [*map(self.objects, changed)], []
+        for kind in sorted(changed):
+            present = [own.ends[own.kinds == self.sets.all.index(kind)] for own in objects] + self._made[kind]
+            changes += [(kind, self.result.cells(frozenset([kind])), False), (kind, np.concatenate(present), True)]
+        self.result = self.result.changed(changes)
         for name in ("unexplained", "next"):
             self.__dict__.pop(name, None)
 
-    def mark(self, name: str, subjects: Kinds, cells: Ints) -> None:
-        self.subjects[name] = subjects
-        self.read = self.read.changed([(name, cells, True)])
+    @property
+    def subjects(self) -> dict[str, Kinds]:
+        """For each mark, the kinds that its rule is for; none if it is for any cell."""
+        rules = self.rules.items()
+        return {name: frozenset() if rule.reading.verb == "create" else rule.reading.kinds for name, rule in rules}
 
-    def prices(self, subject: Kinds = frozenset(), fired: bool = True) -> dict[Kinds, float]:
+    def _rank(self, kind: str) -> int:
+        """Where the frames cannot tell, every target holds a crate, but every hero is at the exit."""
+        own = frozenset([kind])
+        return (
+            1 if kind in self.sets.changing else 2 * self.start.cached((own, "single"), lambda: self.sets.single(own))
+        )
+
+    def prices(self, subject: Kinds = frozenset(), marks: bool = True) -> dict[Kinds, float]:
         """The sets that a literal may name."""
         sets, base = self.sets, KIND + log(len(self.sets.all) + 1) / 2
+        alike = defaultdict(list)
+        for name, rule in self.rules.items() if marks else ():
+            alike[rule.reading.verb, rule.reading.way].append(name)
         offers = [
-            *((frozenset([kind]), 0.0) for kind in sets.all),
+            *((frozenset([kind]), _TIE * self._rank(kind)) for kind in sets.all),
             (frozenset([OUTSIDE]), UNION / 2),
             (frozenset(sets.all), UNION),
             (subject, FAMILY),
-            *((family, FAMILY * (len(family) > 1)) for family in sets.families),
+            *((family, FAMILY) for family in sets.families if len(family) > 1),
             *((layer, LAYER * bool(layer & subject) + n / 10) for n, layer in enumerate(sets.layers)),
             *((layer | {OUTSIDE}, UNION) for layer in sets.layers[:1]),
             *((union, UNION) for union in sets.unions),
             *((kinds, NAMED_BEFORE) for kinds in sorted(self.named, key=sorted)),
-            *((frozenset([name]), FIRING) for name in self.subjects if fired),
+            *((frozenset([name]), FIRING) for names in alike.values() for name in names),
+            *((frozenset(names), FIRING + 0.1) for names in alike.values()),
         ]
         prices: dict[Kinds, float] = {}
         for kinds, price in offers:

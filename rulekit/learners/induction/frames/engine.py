@@ -1,0 +1,35 @@
+"""From transitions between frames to a model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rulekit.learners.induction.budget import Budget
+from rulekit.learners.induction.frames.cells import Moves
+from rulekit.learners.induction.frames.grids import Layout
+from rulekit.learners.induction.frames.kinds import KindSets
+from rulekit.learners.induction.frames.matching import steps_of
+from rulekit.learners.induction.frames.payoffs import Payoff, endings, rewards
+from rulekit.learners.induction.frames.stage import Stage
+from rulekit.learners.induction.frames.stages import staged
+from rulekit.learners.induction.frames.writing import Writer
+from rulekit.logic.formulas import Expr
+from rulekit.runtime.model import Model
+from rulekit.runtime.transition import Transition
+
+
+def frame_rules(vocabulary: Model, transitions: Sequence[Transition], budget: Budget) -> Model:
+    transitions = [*dict.fromkeys(transitions)]
+    layout = Layout.of([t.state for t in transitions])
+    before, after = layout.grids([t.state for t in transitions]), layout.grids([t.next for t in transitions])
+    sets, names = KindSets(before, after), [*vocabulary.schema.action_named]
+    taken = np.array([names.index(t.action.name) for t in transitions])
+    moves = Moves(names, taken, steps_of(transitions, sets.families, before, after))
+    stages = staged(Stage(before, after, moves, sets), budget)
+    final, payoffs = list[Expr](), list[Payoff]()
+    try:
+        final, payoffs = endings(transitions, stages, budget)
+        payoffs += rewards(transitions, stages, budget)
+    except KeyboardInterrupt:
+        budget.interrupted = True
+    return Writer(vocabulary, stages).model(payoffs, final)
