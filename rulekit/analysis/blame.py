@@ -12,13 +12,24 @@ from rulekit.logic.dependencies import Feature, rule_arguments, rule_constants, 
 from rulekit.logic.formulas import Apply, Attr, Expr, Index, Var, conjuncts
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Assign, Create, Delete, End, Reward, Rule, SetFact
-from rulekit.runtime.changes import Changes, Component, ConflictError, Presence, Slot, feature_of, objects_in, read
+from rulekit.runtime.changes import (
+    Changes,
+    Component,
+    ConflictError,
+    Presence,
+    Slot,
+    apply,
+    feature_of,
+    objects_in,
+    read,
+)
 from rulekit.runtime.compiler import Compiler
 from rulekit.runtime.effects import writer
 from rulekit.runtime.evaluator import Binding, Firing
+from rulekit.runtime.frames import in_cell
 from rulekit.runtime.joins import Undefined
 from rulekit.runtime.model import Model
-from rulekit.runtime.state import Object, State
+from rulekit.runtime.state import Id, Object, State
 from rulekit.runtime.transition import Transition
 
 Fault = Literal["fired", "value", "silent", "missing", "chance"]
@@ -48,6 +59,8 @@ class Blamer:
 
     def blame(self, slot: Slot, transition: Transition, predicted: State, firings: list[Firing]) -> Blame:
         """A rule that wrote the slot, or else the one that came closest to making the observed change."""
+        if transition.state.is_frame and isinstance(slot, Presence):
+            return self._blame_cell(slot, transition, firings)
         state, observed = transition.state, read(transition.next, slot)
         new = not all(map(state.find, objects_in(slot)))
         created = slot.cls if new and isinstance(slot, Presence | Component) else None
@@ -73,6 +86,19 @@ class Blamer:
             return Blame("missing")
         closest = suspects[0] if len(suspects) == 1 else min(suspects, key=lambda s: s.distance(slot, seen_by(s.rule)))
         return Blame("silent", closest.rule, closest.settled(seen_by(closest.rule), slot))
+
+    def _blame_cell(self, slot: Presence, transition: Transition, firings: list[Firing]) -> Blame:
+        """The rule that wrongly emptied or filled a cell of a frame, or else the likeliest to have failed to."""
+        seen_by, there = self.as_read(transition), read(transition.next, slot)
+        for rule, binding in sorted(firings, key=lambda firing: -firing.rule.stage):
+            for old, new in self._rules[id(rule)].moves(seen_by(rule).state, binding):
+                if old != new and slot.id == (old if there else new):
+                    return Blame("value" if old and not transition.next.find(old) else "fired", rule, binding)
+        options = [(s, own) for s in self._about(transition) for own in s.ways_to(slot, there)]
+        if not options:
+            return Blame("missing")
+        closest, own = min(options, key=lambda pair: pair[0].distance(pair[1], seen_by(pair[0].rule))[1])
+        return Blame("silent", closest.rule, closest.settled(seen_by(closest.rule), own))
 
     def as_read(self, transition: Transition) -> Callable[[Rule], Transition]:
         """For each rule, the transition from the state that its stage reads."""
@@ -146,6 +172,22 @@ class _Suspect:
     def creates(self, cls: str, state: State, binding: Binding) -> bool:
         written = (value for changes in self.tried(state, binding) for value in changes.values.values())
         return any(isinstance(value, Object) and value.cls == cls for value in written)
+
+    def moves(self, frame: State, binding: Binding) -> Iterator[tuple[Id | None, Id | None]]:
+        """The id of each object that the rule writes, before and after; None where it is not in the frame."""
+        assert frame.grid
+        for changes in self.tried(frame, binding):
+            after = apply(frame, changes.values)
+            for id in dict.fromkeys(slot.id for slot in changes.values if isinstance(slot, Presence | Component)):
+                new = (thing := after.find(id)) and in_cell(thing, frame.grid["size"])
+                yield id if frame.find(id) else None, new.id if new else None
+
+    def ways_to(self, slot: Presence, there: bool) -> Iterator[Slot]:
+        """What the rule might write that would put a kind in a cell of a frame, or take it away."""
+        if feature_of(place := Component(slot.cls, slot.id, "position", 0)) in self.features:
+            yield place
+        if slot.cls in self.created if there else feature_of(slot) in self.features and any(self._targets(slot)):
+            yield slot
 
     def settled(self, transition: Transition, slot: Slot | None = None) -> Binding:
         """What the action gives, and the variables that must name the slot's objects for the rule to write it."""

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from rulekit.drawing.glyphs import EMPTY, Drawing, Glyph, draw
-from rulekit.runtime.places import cell_of, position_attribute
+from rulekit.drawing.glyphs import EMPTY, Canvas, Drawing, draw
+from rulekit.runtime.places import Cell, cell_of, position_attribute
 from rulekit.runtime.state import Id, Object, State
 
-_SMALL_STATE = 8
+_SMALL_STATE, _SMALL_FRAME = 8, 12
 
 
 @dataclass(frozen=True)
@@ -17,13 +17,15 @@ class Picture(Drawing):
 
 
 def closeups(states: Sequence[State], focus: Collection[Id] = (), reach: int = 2) -> list[Picture]:
-    """The states in one frame around the objects in focus. Off the grid, only those and their facts are shown."""
-    if len(states[0].objects) <= _SMALL_STATE:
+    """The states within the same bounds, around the objects in focus. Off the grid: only those, with their facts."""
+    if len(states[0].objects) <= _SMALL_STATE and not states[0].is_frame:
         return [_with_margin(drawing) for drawing in alike(states)]
     if not focus:
         return alike(states)
     position = position_attribute(states[0])
     centres = [cell for s in states for id in focus if (thing := s.find(id)) and (cell := cell_of(thing, position))]
+    if states[0].is_frame:
+        return _windows(states, centres, reach + 1)
 
     def near(thing: Object) -> bool:
         cell = cell_of(thing, position)
@@ -39,16 +41,25 @@ def closeups(states: Sequence[State], focus: Collection[Id] = (), reach: int = 2
 
 
 def alike(states: Sequence[State]) -> list[Picture]:
-    """The states in one frame, and in the same colours."""
-    return [picture(state, beside=states) for state in states]
+    """The states within the same bounds, and in the same colours."""
+    return painted(Canvas(states), states)
 
 
 def picture(state: State, trail: Sequence[State] = (), beside: Sequence[State] = ()) -> Picture:
     return Picture(**vars(draw(state, trail, beside)), state=state)
 
 
-def shared_legend(drawings: Sequence[Drawing]) -> list[Glyph]:
-    return sorted({glyph for drawing in drawings for glyph in drawing.legend}, key=lambda glyph: glyph.label)
+def _windows(frames: Sequence[State], centres: list[Cell], reach: int) -> list[Picture]:
+    """A small frame is shown whole."""
+    canvas = Canvas(frames)
+    for axis, (whole, near) in enumerate(zip(canvas.bounds, zip(*centres))):
+        if len(whole) > _SMALL_FRAME:
+            canvas.bounds[axis] = whole[max(min(near) - reach, 0) : max(near) + reach + 1]
+    return painted(canvas, frames)
+
+
+def painted(canvas: Canvas, states: Sequence[State]) -> list[Picture]:
+    return [Picture(**vars(canvas.draw(state)), state=state) for state in states]
 
 
 def _with_margin(drawing: Picture) -> Picture:

@@ -137,7 +137,7 @@ def plain_prediction(model: Model, before: State, prediction: Prediction, most: 
                 total = sum(each.probability for each in factor)
                 reward += sum(each.probability * each.reward for each in factor) / total  # type: ignore[assignment]
                 ending += (1 - ending) * sum(each.probability for each in factor if each.ends) / total
-            created = [thing.id for thing in new_objects(after, before)]
+            created = [thing.id for thing in new_objects(after, before) if not after.is_frame]
             entry |= {"reward": _rounded(reward), "end_probability": _rounded(ending), "created": created}
         entries.append(entry)
     return {"outcomes": entries} | ({"reward": prediction.reward} if eventful else {})

@@ -18,7 +18,7 @@ from rulekit.logic.simplify import negate
 from rulekit.logic.substitution import free_variables
 from rulekit.runtime.evaluator import Binding
 from rulekit.runtime.model import Model
-from rulekit.runtime.state import Object, State
+from rulekit.runtime.state import Object, State, called
 
 _MOST_REASONS = 4
 
@@ -206,4 +206,4 @@ def _objects(condition: f.Expr, binding: Binding) -> tuple[Object, ...]:
 
 
 def _value_in_words(value: Any) -> str:
-    return f"{value.cls} {value.id}" if isinstance(value, Object) else show_value(value)
+    return called(value.cls, value.id) if isinstance(value, Object) else show_value(value)

@@ -74,9 +74,11 @@ class _Tally:
             return
         by_chance = prediction.allows(transition.next)
         predicted = predicted if by_chance else closest(prediction, transition.next)[1]
-        predicted = with_observed_ids(predicted, transition.next, transition.state, schema)
+        if not transition.state.is_frame:
+            predicted = with_observed_ids(predicted, transition.next, transition.state, schema)
         seen = set()
-        for slot in wrong_slots(observable(predicted, schema), observable(transition.next, schema)):
+        slots = wrong_slots(observable(predicted, schema), observable(transition.next, schema))
+        for slot in _causes(slots, transition) if transition.state.is_frame else slots:
             if not isinstance(slot, Presence) and not _in_both(slot, predicted, transition):
                 continue
             blame = self._blamer.blame(slot, transition, predicted, firings)
@@ -135,6 +137,14 @@ class _Tally:
         if free := [variable for variable in rule.variables if variable.name not in binding]:
             return replace(example, reasons=tuple(reasoner.misses(free, rule.context, binding)))
         return replace(example, reasons=() if rule.context == TRUE else tuple(reasoner.reasons(rule.context, binding)))
+
+
+def _causes(slots: list[Slot], transition: Transition) -> list[Slot]:
+    """In a frame, a kind that is missing where it arrived goes with any other mistake about that kind."""
+    cells = [slot for slot in slots if isinstance(slot, Presence)]
+    arrivals = {slot for slot in cells if transition.next.find(slot.id) and not transition.state.find(slot.id)}
+    others = {slot.cls for slot in cells if slot not in arrivals}
+    return [slot for slot in slots if not (isinstance(slot, Presence) and slot in arrivals and slot.cls in others)]
 
 
 def _in_both(slot: Slot, predicted: State, transition: Transition) -> bool:

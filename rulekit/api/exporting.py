@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from rulekit.api.models import ModelLike, load
 from rulekit.api.tasks import TaskLike, open_task
-from rulekit.errors import RulekitError, choices
+from rulekit.errors import RulekitError, choices, warn
 from rulekit.formats.files import PathLike, write_file
+from rulekit.runtime.frames import declared_grid
 
 FORMATS = ("pddl", "pddl-inline", "pddl-numeric", "ppddl", "nid", "rules")
 
@@ -43,6 +44,8 @@ def export(
     if task is not None:
         opened = open_task(task, model, goal, seed)
         model, problem = opened.model, opened.task
+    if to != "rules" and declared_grid(model.schema):
+        warn("this format follows objects, not cells: two that meet stay two, and one that leaves the grid is not gone")
     if determinize is not None:
         from rulekit.logic.determinize import determinize as determinized
 

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from rulekit.drawing.glyphs import Drawing
+from rulekit.drawing.glyphs import Drawing, Glyph
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -30,15 +30,23 @@ def rules_text(text: str) -> Text:
 
 
 def drawing_text(drawing: Drawing, legend: bool = True) -> Text:
-    lines = [Text.assemble(*((glyph.text, glyph.colour) for glyph in row)) for row in drawing.rows]
+    lines = [Text.assemble(*(part for glyph in row for part in _coloured(glyph))) for row in drawing.rows]
     if legend:
-        entries = [Text.assemble((glyph.text, glyph.colour), f" {glyph.label}") for glyph in drawing.legend]
+        entries = [*map(legend_entry, drawing.legend)]
         if len(entries) <= len(lines) and 2 * len(drawing.rows[0] if lines else ()) + 30 <= out.width:
             for line, entry in zip(lines, entries):
                 line.append("   ").append(entry)
         else:
             lines += entries
     return Text("\n").join([*lines, *map(Text, drawing.notes)])
+
+
+def legend_entry(glyph: Glyph) -> Text:
+    return Text.assemble(*_coloured(glyph), f" {glyph.label}")
+
+
+def _coloured(glyph: Glyph) -> list[tuple[str, str]]:
+    return [*zip(glyph.text, (glyph.colour, glyph.under))] if glyph.under else [(glyph.text, glyph.colour)]
 
 
 def table(*columns: str) -> Table:

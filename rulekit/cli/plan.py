@@ -1,6 +1,7 @@
 """`rulekit plan`."""
 
 from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -40,6 +41,7 @@ def plan(
     time_limit: TimeLimit = TIME_LIMIT,
     max_states: MaxStates = MAX_STATES,
     seed: Seed = 0,
+    gif: Annotated[Path | None, Option(metavar="FILE", help="Also write the plan as an animated GIF.")] = None,
     as_json: Json = False,
 ) -> None:
     """Find a cheapest plan, or a policy where chance matters."""
@@ -62,6 +64,8 @@ def plan(
         print_json(_as_json(found))
     else:
         _show(found)
+    if gif and found:
+        found.save_gif(gif)
     if found.status == "limit":
         hints = [f"raise --{found.limit.replace('_', '-')}"] if found.limit else []
         hints += ["try --search greedy"] if search == "optimal" else []

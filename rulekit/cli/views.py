@@ -7,10 +7,10 @@ from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from rulekit.analysis.closeups import closeups, shared_legend
+from rulekit.analysis.closeups import closeups
 from rulekit.analysis.statements import code_spans, line_of, wording
-from rulekit.cli.console import drawing_text, out, rules_text
-from rulekit.drawing.glyphs import Drawing
+from rulekit.cli.console import drawing_text, legend_entry, out, rules_text
+from rulekit.drawing.glyphs import Drawing, shared_legend
 from rulekit.drawing.words import describe
 from rulekit.logic.topics import Statement
 from rulekit.runtime.state import State
@@ -52,7 +52,7 @@ def side_by_side(drawings: Mapping[str, Drawing]) -> RenderableType:
         Text("\n").join([Text(caption, "bold"), drawing_text(drawing, legend=False)])
         for caption, drawing in drawings.items()
     ]
-    entries = (Text.assemble((g.text, g.colour), f" {g.label}") for g in shared_legend([*drawings.values()]))
+    entries = map(legend_entry, shared_legend([*drawings.values()]))
     legend = Text("\n").join([Text(), *entries])
     return Columns([*panels, legend], padding=(0, 4))
 

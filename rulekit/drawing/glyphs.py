@@ -1,9 +1,11 @@
 """A state as a picture that any medium can show: a grid of two-character glyphs, or else a list."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import cycle
+from operator import or_
 
 from rulekit.drawing.words import applied, describe, value_notes
 from rulekit.runtime.places import Cell, cell_of, position_attribute
@@ -26,6 +28,8 @@ class Glyph:
     """Two characters, which make a square in a terminal."""
     colour: str = _GREY
     label: str = ""
+    under: str = ""
+    """In a frame, the colour of another kind in the same cell, for which the second character stands."""
 
     @property
     def agent(self) -> bool:
@@ -54,41 +58,77 @@ class Drawing:
 def draw(state: State, trail: Sequence[State] = (), beside: Sequence[State] = ()) -> Drawing:
     """The state, with the path that its objects take through the later states of `trail`.
 
-    States that are drawn `beside` one another get the same frame and the same colours.
+    States that are drawn `beside` one another get the same bounds and the same colours.
     """
-    position = position_attribute(state)
-    everything = [thing for other in (*beside, state) for thing in other.objects]
-    path = _path(state, trail, position)
-    cells = [*path, *filter(None, (cell_of(thing, position) for thing in everything))]
-    xs, ys = (range(min(axis), max(axis) + 1) for axis in zip(*cells or [(0, 0)]))
-    if not cells or max(len(xs), len(ys)) > _WIDEST:
-        return Drawing([], [], _notes(state.objects, state))
-    glyphs = _glyphs(everything, position)
-    placed = [(cell, glyphs[thing]) for thing in state.objects if (cell := cell_of(thing, position))]
-    crowd = Counter(glyph.text[0] for _, glyph in placed)
-    placed.sort(key=lambda entry: (-crowd[entry[1].text[0]], entry[1].agent))  # The rarer lie on top.
-    grid = dict(placed)
-    legend = sorted({glyph for _, glyph in placed}, key=lambda glyph: glyph.label)
-    looks = Counter(text[0] for text in {glyph.text for glyph in legend})
-    for cell, mark in path.items():
-        under = grid.get(cell)
-        if not under or under.text == SOLID:
-            grid[cell] = mark
-        elif under.text[1] == " " or looks[under.text[0]] == 1:  # Otherwise its second character tells which it is.
-            grid[cell] = Glyph(under.text[0] + mark.text[0], under.colour)
-    elsewhere = [thing for thing in state.objects if not cell_of(thing, position)]
-    rows = [[grid.get((x, y), EMPTY) for x in xs] for y in ys]
-    return Drawing(rows, legend[:_MOST_NOTES], _notes(elsewhere, state), (xs[0], ys[0]))
+    path = _path(state, trail, position_attribute(state))
+    return Canvas([state, *beside], path).draw(state, path)
 
 
-def _glyphs(things: list[Object], position: str | None) -> dict[Object, Glyph]:
+def shared_legend(drawings: Sequence[Drawing]) -> list[Glyph]:
+    return sorted({glyph for drawing in drawings for glyph in drawing.legend}, key=lambda glyph: glyph.label)
+
+
+class Canvas:
+    """The bounds and the glyphs that some states share."""
+
+    def __init__(self, states: Sequence[State], more: Iterable[Cell] = ()) -> None:
+        grid = states[0].grid
+        self._position = "position" if grid else next(filter(None, map(position_attribute, states)), None)
+        self._glyphs = _glyphs(states, self._position)
+        cells = [*more, *filter(None, (cell_of(thing, self._position) for thing in self._glyphs))]
+        if grid:
+            cells = [(0, 0), (grid["size"][0] - 1, grid["size"][1] - 1)]
+        self.bounds = [range(min(axis), max(axis) + 1) for axis in zip(*cells)]
+        """The columns and the rows that are drawn; nothing if no object has a place."""
+        counts = reduce(or_, (Counter({cls: len(group) for cls, group in state.groups.items()}) for state in states))
+        moving = {cls for cls in counts for state in states if state.group(cls) != states[0].group(cls)}
+        self._heights = {cls: (cls in moving, -count) for cls, count in counts.items()}
+        """In a cell, what moves lies on top, and then what is rare."""
+
+    def draw(self, state: State, path: Mapping[Cell, Glyph] | None = None) -> Drawing:
+        if not self.bounds or max(map(len, self.bounds)) > _WIDEST:
+            return Drawing([], [], _notes(state.objects, state))
+        (xs, ys), stacks = self.bounds, dict[Cell, list[Glyph]]()
+        for thing in sorted(filter(self._glyphs.__contains__, state.objects), key=self._height):
+            if (cell := cell_of(thing, self._position)) and cell[0] in xs and cell[1] in ys:
+                stacks.setdefault(cell, []).append(self._glyphs[thing])
+        grid = {cell: _stacked(stack) if state.is_frame else stack[-1] for cell, stack in stacks.items()}
+        shown = {*grid.values(), *(glyph for stack in stacks.values() for glyph in stack)}
+        looks = Counter(text[0] for text in {glyph.text for glyph in shown})
+        for cell, mark in (path or {}).items():
+            under = grid.get(cell)
+            if not under or under.text == SOLID:
+                grid[cell] = mark
+            elif under.text[1] == " " or looks[under.text[0]] == 1:  # Otherwise its second character tells which it is.
+                grid[cell] = Glyph(under.text[0] + mark.text[0], under.colour)
+        elsewhere = [thing for thing in state.objects if thing not in self._glyphs]
+        rows = [[grid.get((x, y), EMPTY) for x in xs] for y in ys]
+        legend = sorted(shown, key=lambda glyph: glyph.label)[:_MOST_NOTES]
+        return Drawing(rows, legend, _notes(elsewhere, state), (xs[0], ys[0]))
+
+    def _height(self, thing: Object) -> tuple[object, ...]:
+        glyph = self._glyphs[thing]
+        return glyph.text != SOLID, glyph.agent, self._heights[thing.cls]
+
+
+def _stacked(stack: list[Glyph]) -> Glyph:
+    """The top kind's letter, and that of the next in lower case."""
+    if len(stack) == 1:
+        return stack[0]
+    *_, under, top = stack
+    label = " on ".join(glyph.label for glyph in reversed(stack))
+    return Glyph(top.text[0] + under.text[0].lower(), top.colour, label, under.colour)
+
+
+def _glyphs(states: Sequence[State], position: str | None) -> dict[Object, Glyph]:
     """Objects that differ only in where they are look alike. The plainest, commonest class is a solid block."""
-    labels = {thing: describe(thing, position) for thing in things}
-    plain = Counter(thing.cls for thing in labels if len(thing.attributes) == 1)
+    things = dict.fromkeys(thing for state in states for thing in state.objects)
+    labels = {thing: describe(thing, position) for thing in things if cell_of(thing, position)}
+    plain = reduce(or_, (Counter(t.cls for t in state.objects if len(t.attributes) == 1) for state in states))
     solid = next((cls for cls, count in plain.most_common(1) if count >= 8), None)
     solid = "wall" if "wall" in plain else solid
     letters: dict[str, str] = {}
-    for cls in sorted({thing.cls for thing in things} - {solid}):
+    for cls in sorted({thing.cls for thing in labels} - {solid}):
         usable = (c for c in (*cls[0].upper(), cls[0].lower(), *cls[1:].upper()) if c.isascii() and c.isalnum())
         letters[cls] = next((letter for letter in usable if letter not in letters.values()), "?")
     palette, colours, looks = cycle(_PALETTE), dict[object, str](), dict[str, Glyph]()
@@ -127,8 +167,10 @@ def _path(state: State, trail: Sequence[State], position: str | None) -> dict[Ce
     marks: dict[Cell, Glyph] = {}
     for before, after in zip([state, *trail], trail):
         for cls, group in after.groups.items():
-            for thing in () if group is before.group(cls) else group:
-                old = before.group(cls).by_id.get(thing.id)
+            known = before.group(cls)
+            alone = after.is_frame and len(group) == len(known) == 1  # Then a frame does tell which became which.
+            for thing in () if group is known else group:
+                old = next(iter(known)) if alone else known.by_id.get(thing.id)
                 start, end = old and cell_of(old, position), cell_of(thing, position)
                 if start and end and (arrow := _ARROWS.get((end[0] - start[0], end[1] - start[1]))):
                     marks[start], marks[end] = Glyph(arrow + " ", _PALETTE[2]), Glyph("● ", _PALETTE[2])
@@ -136,7 +178,8 @@ def _path(state: State, trail: Sequence[State], position: str | None) -> dict[Ce
 
 
 def _notes(things: list[Object], state: State) -> list[str]:
-    notes = [describe(thing, with_id=True) for thing in things if thing.attributes]
+    bare = [thing for thing in things if thing is state.grid and len(thing.attributes) == 1]
+    notes = [describe(thing, with_id=True) for thing in things if thing.attributes and thing not in bare]
     notes += [" ".join(applied(relation, row) for row in table) for relation, table in state.tables.items()]
     notes += value_notes(state)
     return notes if len(notes) <= _MOST_NOTES else [*notes[:_MOST_NOTES], f"and {len(notes) - _MOST_NOTES:,} more"]

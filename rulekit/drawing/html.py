@@ -149,10 +149,11 @@ def _words(text: object, x: float, y: float, colour: str) -> str:
 def _shape(glyph: Glyph) -> str:
     if glyph.text == SOLID:
         return f'<rect width="1" height="1" fill="{glyph.colour}"/>'
-    text = escape(glyph.text.strip())
+    text = escape(glyph.text.strip(f" {SOLID}"))
     if not glyph.label and len(text) == 1:  # A mark of a path.
         return f'<text x=".5" y=".72" font-size=".68" fill="{glyph.colour}">{text}</text>'
     tile = (
         f'<rect x=".07" y=".07" width=".86" height=".86" rx="{0.43 if glyph.agent else 0.12}" fill="{glyph.colour}"/>'
     )
-    return f'{tile}<text x=".5" y=".68" font-size=".52" fill="#fff">{text}</text>'
+    ground = f'<rect width="1" height="1" fill="{glyph.under}" opacity=".55"/>' if glyph.under else ""
+    return f'{ground}{tile}<text x=".5" y=".68" font-size=".52" fill="#fff">{text}</text>'

@@ -1,18 +1,23 @@
 """Objects and changes in a few words."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from rulekit.logic.printer import show_value
 from rulekit.runtime.changes import FactSlot, ValueSlot, difference
 from rulekit.runtime.fresh import new_objects
-from rulekit.runtime.state import Id, Object, State
+from rulekit.runtime.state import Id, Object, State, called, cell_in_id
 from rulekit.runtime.transition import Action, Transition
+
+_MOST_CELLS = 6
 
 
 def describe(thing: Object, leave_out: str | None = None, with_id: bool = False) -> str:
     """`door color=1`, or with its id, `door 7 position=(2, 3) color=1`."""
+    head = called(thing.cls, thing.id) if with_id else thing.cls
+    if with_id and cell_in_id(thing.cls, thing.id):
+        leave_out = "position"
     values = (f"{name}={show_value(value)}" for name, value in thing.attributes.items() if name != leave_out)
-    return " ".join([thing.cls, *([str(thing.id)] if with_id else []), *values])
+    return " ".join([head, *values])
 
 
 def applied(name: Id, row: Iterable[Id]) -> str:
@@ -30,8 +35,11 @@ def value_notes(state: State) -> list[str]:
 
 def describe_changes(before: State, after: State) -> list[str]:
     """What differs, a line each: `player 0: position (1, 1) → (2, 1)`, `not on(a, b)`, `new job 7 left=3`."""
-    lines = []
+    frames = before.is_frame and after.is_frame
+    lines = [*_cell_changes(before, after)] if frames else []
     for old, new in Transition(before, Action(""), after).changed_objects():
+        if frames and new is None:
+            continue
         changes = (
             ["deleted"]
             if new is None
@@ -41,8 +49,8 @@ def describe_changes(before: State, after: State) -> list[str]:
                 if value != new.attributes.get(name, value)
             ]
         )
-        lines.append(f"{old.cls} {old.id}: {', '.join(changes)}")
-    lines += [f"new {describe(thing, with_id=True)}" for thing in new_objects(after, before)]
+        lines.append(f"{called(old.cls, old.id)}: {', '.join(changes)}")
+    lines += [f"new {describe(thing, with_id=True)}" for thing in new_objects(after, before) if not frames]
     changed = difference(before, after)
     for slot, holds in changed.items():
         if isinstance(slot, FactSlot):
@@ -52,3 +60,17 @@ def describe_changes(before: State, after: State) -> list[str]:
             values = (show_value(state.value(name, *row)) for state in (before, after))
             lines.append(f"{applied(name, row)}: {' → '.join(values)}")
     return lines
+
+
+def _cell_changes(before: State, after: State) -> Iterator[str]:
+    """For each kind, the cells that lose it and those that gain it."""
+
+    def cells(things: list[Object], kind: str) -> str:
+        found = sorted(thing["position"] for thing in things if thing.cls == kind and "position" in thing.attributes)
+        more = [f"and {len(found) - _MOST_CELLS:,} more"] * (len(found) > _MOST_CELLS)
+        return " ".join([*map(show_value, found[:_MOST_CELLS]), *more])
+
+    gone, come = new_objects(before, after), new_objects(after, before)
+    for kind in sorted({thing.cls for thing in (*gone, *come)}):
+        old, new = cells(gone, kind), cells(come, kind)
+        yield f"{kind}: " + (f"{old} → {new}" if old and new else f"gone from {old}" if old else f"new at {new}")

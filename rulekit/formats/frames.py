@@ -18,6 +18,7 @@ from rulekit.runtime.transition import Transition
 class _Line(msgspec.Struct):
     legend: Any = None
     grid: Any = None
+    attributes: Any = None
     action: Any = None
     terminal: bool | None = None
     reward: Any = None
@@ -41,7 +42,7 @@ def read_frames(path: PathLike) -> Iterator[Transition]:
             legend = legend if line.legend is None else Legend(line.legend)
             if line.grid is None:
                 continue
-            state = as_frame(line.grid, legend)
+            state = as_frame(line.grid, legend, line.attributes)
             if unfinished and episode == line.episode:
                 check_sizes(unfinished.state, state)
                 yield replace(unfinished, next=state, terminal=bool(line.terminal))

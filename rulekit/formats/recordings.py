@@ -10,9 +10,11 @@ import msgspec
 
 from rulekit.errors import RulekitError, Span, warn
 from rulekit.formats.files import PathLike, read_lines, write_file
+from rulekit.runtime.frames import check_sizes
 from rulekit.runtime.plain import (
     as_action,
     as_reward,
+    as_state,
     checked_facts,
     checked_values,
     distinct_ids,
@@ -30,9 +32,14 @@ _OTHER_NAMES = {"next_state": "next", "nextstate": "next", "done": "terminal", "
 
 
 class _Relational(msgspec.Struct):
-    objects: list[msgspec.Raw]
+    """Or a frame."""
+
+    objects: list[msgspec.Raw] | None = None
     facts: list[Any] = []
     values: Any = None
+    legend: Any = None
+    grid: Any = None
+    attributes: Any = None
 
 
 class _Line(msgspec.Struct):
@@ -64,6 +71,10 @@ class _States:
 
     def _decode(self, data: list[msgspec.Raw] | _Relational) -> State:
         texts, facts, values = (data, [], []) if isinstance(data, list) else (data.objects, data.facts, data.values)
+        if texts is None:
+            assert isinstance(data, _Relational)
+            parts = {name: part for name, part in msgspec.structs.asdict(data).items() if part is not None}
+            return as_state(parts)
         known = self._objects.get
         things = [known(text) or self._new_object(text) for text in map(bytes, texts)]
         members: dict[str, dict[Id, Object]] = {thing.cls: {} for thing in things}
@@ -129,10 +140,12 @@ def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
                 if line.action is None:
                     raise RulekitError('a transition needs an "action"')
                 action, after = as_action(line.action), states.decode(line.next)
+                check_sizes(state, after)
                 truth = _truth(line.marginals, state) if line.marginals else None
                 yield Transition(state, action, after, bool(line.terminal), reward, truth=truth, span=span)
                 continue
             if unfinished and unfinished[0] == line.episode:
+                check_sizes(unfinished[1].state, state)
                 yield replace(unfinished[1], next=state, terminal=bool(line.terminal))
             ends = line.terminal or line.action in (None, "")
             unfinished = (

@@ -23,7 +23,10 @@ def read_task_data(path: PathLike) -> tuple[Any, str | None, Span]:
     if isinstance(data, list):
         data = {"state": data}
     if isinstance(data, dict) and "grid" in data and "state" not in data:
-        data = {"state": {key: data[key] for key in ("legend", "grid") if key in data}, "goal": data.get("goal")}
+        data = {
+            "state": {key: data[key] for key in ("legend", "grid", "attributes") if key in data},
+            "goal": data.get("goal"),
+        }
     if not isinstance(data, dict) or "state" not in data:
         raise RulekitError('a task is {"state": [...], "goal": "..."}, in lower case', Span(str(path), 1))
     goal = data.get("goal")

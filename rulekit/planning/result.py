@@ -6,6 +6,7 @@ from html import escape
 from typing import Literal
 
 from rulekit.errors import counted
+from rulekit.formats.files import PathLike, write_file
 from rulekit.runtime.plain import StateLike, as_state
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action
@@ -61,6 +62,13 @@ class Plan:
         Under a horizon, a policy also depends on `steps_left`, which is by default the whole horizon.
         """
         return self._policy(as_state(state), steps_left)
+
+    def save_gif(self, path: PathLike) -> None:
+        """Write the plan as an animation, a picture for each step."""
+        from rulekit.drawing.gif import gif
+
+        steps = (f"{n} of {len(self.actions)}: {action}" for n, action in enumerate(self.actions, 1))
+        write_file(path, gif(self.states, ["start", *steps]))
 
     def __bool__(self) -> bool:
         return self.status == "solved"

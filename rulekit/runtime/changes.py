@@ -9,7 +9,7 @@ from rulekit.logic.numbers import Exact
 from rulekit.logic.printer import show_value
 from rulekit.logic.schema import Schema
 from rulekit.runtime.fresh import FreshIds
-from rulekit.runtime.state import NO_OBJECTS, NO_VALUES, Entry, Fact, Id, Object, Row, State
+from rulekit.runtime.state import NO_OBJECTS, NO_VALUES, Entry, Fact, Id, Object, Row, State, called
 
 
 class Component(NamedTuple):
@@ -21,7 +21,7 @@ class Component(NamedTuple):
     part: int | None
 
     def __str__(self) -> str:
-        return f"`{self.attribute}{'' if self.part is None else [self.part]}` of {self.cls} {self.id}"
+        return f"`{self.attribute}{'' if self.part is None else [self.part]}` of {called(self.cls, self.id)}"
 
 
 class FactSlot(NamedTuple):

@@ -16,7 +16,7 @@ from rulekit.logic.types import BOOL, INT, SYMBOL, Objects, Type, Value, fits, t
 from rulekit.runtime.frames import declared_grid
 from rulekit.runtime.inference import ShapeWatcher
 from rulekit.runtime.plain import ActionLike, as_action
-from rulekit.runtime.state import GRID_CLASSES, GRID_ID, Object, State
+from rulekit.runtime.state import GRID_CLASSES, GRID_ID, Object, State, called
 from rulekit.runtime.transition import Action
 from rulekit.runtime.values import as_value
 
@@ -94,7 +94,7 @@ class Fitter(Generic[T]):
             if thing.attributes.get(name) is not None:
                 _check_stored(thing[name], attribute.type, f"`{name}` of {thing.cls} {thing.id}")
             elif not (attribute.optional or (attribute.hidden and name not in thing.attributes)):
-                raise RulekitError(f"{thing.cls} {thing.id} has no `{name}`, which the model declares")
+                raise RulekitError(f"{called(thing.cls, thing.id)} has no `{name}`, which the model declares")
         for name, value in thing.attributes.items():
             if name not in declared and value is not None:
                 warn(f"the model has no attribute `{thing.cls}.{name}`, so it passes through unseen")

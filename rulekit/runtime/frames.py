@@ -65,6 +65,12 @@ def is_placed(thing: Object) -> bool:
     return type(thing.attributes.get("position")) is tuple
 
 
+def is_plain(frame: State) -> bool:
+    """Whether the cells and the grid object tell all of it."""
+    things = (thing for thing in frame.objects if thing.id != GRID_ID)
+    return not (frame.tables or frame.functions) and all(is_placed(t) and len(t.attributes) == 1 for t in things)
+
+
 def in_cell(thing: Object, size: Cell) -> Object | None:
     """An object that was moved or made, under the id of its cell; None outside the grid."""
     if not is_placed(thing):

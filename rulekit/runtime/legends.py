@@ -2,13 +2,18 @@
 
 import reprlib
 from collections.abc import Mapping, Sequence
+from itertools import chain, compress, count
+from string import ascii_letters, digits
 from typing import Any
 
 from rulekit import limits
 from rulekit.errors import RulekitError, counted
-from rulekit.runtime.frames import frame_of
+from rulekit.runtime.frames import frame_of, is_placed
 from rulekit.runtime.places import Cell
-from rulekit.runtime.state import State
+from rulekit.runtime.state import GRID_ID, Object, State
+from rulekit.runtime.values import as_name, as_value
+
+_SPARE_SIGNS = f"#@$*%&+=~^{ascii_letters}{digits}"
 
 
 class Legend:
@@ -39,12 +44,54 @@ class Legend:
         return frame_of(size, masks)
 
 
-def as_frame(grid: Any, legend: Legend | None) -> State:
-    if legend:
-        return legend.frame(grid)
-    if isinstance(grid, list | tuple) and any(isinstance(row, str) for row in grid):
+def as_frame(grid: Any, legend: Legend | None, attributes: Any = None) -> State:
+    """`attributes` are what a game shows beside its cells. The grid object holds them."""
+    if not legend and isinstance(grid, list | tuple) and any(isinstance(row, str) for row in grid):
         raise RulekitError('rows of signs need a legend such as "legend": {".": [], "#": ["wall"]}')
-    return _array_frame(grid, None)
+    frame = legend.frame(grid) if legend else _array_frame(grid, None)
+    if not attributes:
+        return frame
+    if not isinstance(attributes, Mapping) or not {"size", "position"}.isdisjoint(attributes):
+        raise RulekitError('the "attributes" of a frame are such as {"lives": 3}, and none is "size" or "position"')
+    assert frame.grid
+    values = {as_name(name, "an attribute"): as_value(value, f"`{name}`") for name, value in attributes.items()}
+    return frame.updated([Object(GRID_ID, frame.grid.cls, {**frame.grid.attributes, **values})])
+
+
+def plain_frame(frame: State, like: Mapping[str, Any]) -> dict[str, Any]:
+    """In the signs or numbers of the plain frame `like`. If those cannot show it, in rows with the signs it needs."""
+    assert frame.grid
+    width, height = frame.grid["size"]
+    cells = [[frozenset[str]()] * width for _ in range(height)]
+    for thing in filter(is_placed, frame.objects):
+        cells[thing["position"][1]][thing["position"][0]] |= {thing.cls}
+    known = Legend(like["legend"]).kinds_of if like.get("legend") is not None else {}
+    grid = like.get("grid")
+    if grid is not None and not isinstance(grid[0][0], str) and (array := _as_array(cells, grid, known)):
+        return {**({"legend": like["legend"]} if known else {}), "grid": array}
+    legend = {sign: [*kinds] for sign, kinds in known.items() if len(sign) == 1}
+    sign_of = {frozenset(kinds): sign for sign, kinds in reversed(legend.items())}
+    for kinds in sorted({cell for row in cells for cell in row} - sign_of.keys(), key=lambda k: (len(k), sorted(k))):
+        initial = min(kinds, default=".")[0]
+        wishes = chain(initial * (len(kinds) < 2), initial.upper(), _SPARE_SIGNS, map(chr, count(0x4E00)))
+        sign_of[kinds] = next(sign for sign in wishes if sign not in legend and len(sign) == 1)
+        legend[sign_of[kinds]] = sorted(kinds)
+    return {"legend": legend, "grid": ["".join(map(sign_of.__getitem__, row)) for row in cells]}
+
+
+def _as_array(cells: list[list[frozenset[str]]], like: Any, known: Mapping[str, tuple[str, ...]]) -> list[Any] | None:
+    held = {cell for row in cells for cell in row}
+    if hasattr(like[0][0], "__len__"):
+        channels = [{*known.get(str(n), [f"kind{n}"])} for n in range(len(like[0][0]))]
+        values: dict[frozenset[str], Any] = {
+            cell: [int(own <= cell and bool(own)) for own in channels] for cell in held
+        }
+        values = {cell: on for cell, on in values.items() if cell == set().union(*compress(channels, on))}
+    else:
+        named = {kind.removeprefix("kind").replace("_", "-"): (kind,) for cell in held for kind in cell}
+        signs = ({"0": ()} | (dict(known) or named)).items()
+        values = {frozenset(kinds): int(sign) for sign, kinds in signs if sign.removeprefix("-").isdecimal()}
+    return [[values[cell] for cell in row] for row in cells] if held <= values.keys() else None
 
 
 def _array_frame(grid: Any, legend: Legend | None) -> State:
@@ -92,9 +139,9 @@ def _kinds(sign: object, data: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(kinds))
 
 
-def _check_kinds(count: int) -> None:
-    if count > limits.FRAME_KINDS:
-        raise RulekitError(f"these are {count:,} kinds, and a frame may have {limits.FRAME_KINDS}")
+def _check_kinds(kinds: int) -> None:
+    if kinds > limits.FRAME_KINDS:
+        raise RulekitError(f"these are {kinds:,} kinds, and a frame may have {limits.FRAME_KINDS}")
 
 
 def _size(rows: Sequence[Sequence[Any]] | Any) -> Cell:

@@ -10,15 +10,15 @@ from typing import Any
 from rulekit.errors import RulekitError, warn
 from rulekit.logic.numbers import Exact, plain_number
 from rulekit.logic.types import Value
-from rulekit.runtime.frames import check_sizes
-from rulekit.runtime.legends import Legend, as_frame
+from rulekit.runtime.frames import check_sizes, is_plain
+from rulekit.runtime.legends import Legend, as_frame, plain_frame
 from rulekit.runtime.state import Entry, Fact, Id, Object, State, as_object
 from rulekit.runtime.transition import Action, Transition
 from rulekit.runtime.values import as_name, as_number, as_value
 
 StateLike = State | Sequence[Mapping[str, Any] | Object] | Mapping[str, Any]
 """A state, a list of objects such as `{"id": 0, "class": "agent", "pos": [3, 2]}`, or
-`{"objects", "facts", "values"}`."""
+`{"objects", "facts", "values"}`; or a frame: `{"legend", "grid"}`, or an array."""
 ActionLike = Action | str | int | Sequence[Any]
 """An action, its name, or a list of its name and arguments."""
 
@@ -26,10 +26,9 @@ ActionLike = Action | str | int | Sequence[Any]
 def as_state(data: StateLike) -> State:
     if isinstance(data, State):
         return data
-    if isinstance(data, Mapping) and "grid" in data and "objects" not in data:
-        return as_frame(data["grid"], None if data.get("legend") is None else Legend(data["legend"]))
-    if getattr(data, "ndim", 0) > 1:
-        return as_frame(data, None)
+    if frame := _frame_in(data):
+        legend = None if frame.get("legend") is None else Legend(frame["legend"])
+        return as_frame(frame["grid"], legend, frame.get("attributes"))
     parts: Mapping[str, Any] = data if isinstance(data, Mapping) else {"objects": data}
     objects, facts, values = parts.get("objects"), parts.get("facts") or (), parts.get("values")
     if not isinstance(objects, list | tuple) or not isinstance(facts, list | tuple | set):
@@ -37,6 +36,14 @@ def as_state(data: StateLike) -> State:
     things = [as_object(thing) for thing in objects]
     ids = distinct_ids(things)
     return State.of(things, checked_facts(facts, ids), checked_values(values, ids))
+
+
+def _frame_in(data: Any) -> Mapping[str, Any]:
+    """`{"grid": ...}` if the data is a frame in any form, and else nothing."""
+    if isinstance(data, Mapping):
+        return data if "grid" in data and "objects" not in data else {}
+    rows = isinstance(data, list | tuple) and data and isinstance(data[0], list | tuple)
+    return {"grid": data} if rows or getattr(data, "ndim", 0) > 1 else {}
 
 
 def as_reward(data: Any) -> Exact | None:
@@ -123,6 +130,9 @@ def as_transition(item: Any) -> Transition:
 
 def plain_state(state: State, like: Any = None) -> Any:
     """The state as JSON data, in the shape of the plain state `like`: its order of objects, its lists of one."""
+    if state.grid and (is_plain(state) if like is None else _frame_in(like)):
+        more = {name: plain_value(value) for name, value in state.grid.attributes.items() if name != "size"}
+        return plain_frame(state, _frame_in(like)) | ({"attributes": more} if more else {})
     given = like.get("objects") if isinstance(like, Mapping) else like
     models = {data["id"]: data for data in given or ()}
     rank = {id: n for n, id in enumerate(models)}

@@ -34,6 +34,18 @@ GRID_CLASSES = ("grid", "grid_size")
 """That object's class is the first of these that is not the name of a kind."""
 
 
+def cell_in_id(cls: str, id: Id) -> str:
+    """`(2, 1)` for `crate@2,1`, the id of a kind in a cell of a frame; nothing for any other."""
+    kind, at, cell = str(id).rpartition("@")
+    return f"({cell.replace(',', ', ')})" if at and kind == cls else ""
+
+
+def called(cls: str, id: Id) -> str:
+    """An object in a message: `door 7` or, in a frame, `crate at (2, 1)`."""
+    cell = cell_in_id(cls, id)
+    return f"{cls} at {cell}" if cell else GRID_ID if id == GRID_ID else f"{cls} {id}"
+
+
 class Object:
     """A thing with an id, a class and attributes. Never change one: `updated` gives a new one."""
 
@@ -264,6 +276,17 @@ class State:
     def is_frame(self) -> bool:
         """Whether the objects only tell which kinds each cell holds, so that their ids mean nothing."""
         return self.grid is not None
+
+    def mask(self, kind: str) -> Any:
+        """Where a frame has this kind, as a NumPy array of booleans: height x width."""
+        import numpy
+
+        if not self.grid:
+            raise RulekitError("only a frame has masks, and this state is a list of objects")
+        cells = numpy.zeros(self.grid["size"][::-1], bool)
+        for thing in self.group(kind) if kind != self.grid.cls else ():
+            cells[thing["position"][::-1]] = True
+        return cells
 
     def value(self, function: str, *arguments: Id) -> Any:
         """What a function gives for the objects with these ids; None if it is unset."""

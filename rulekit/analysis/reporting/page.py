@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rulekit.analysis.closeups import Picture, closeups, picture, shared_legend
+from rulekit.analysis.closeups import Picture, closeups, painted, picture
 from rulekit.analysis.english import paraphrased
 from rulekit.analysis.flaws import flaws
 from rulekit.analysis.mistakes import Evidence, Mistakes
@@ -15,6 +15,7 @@ from rulekit.analysis.reporting.graph import dependency_graph, diagram
 from rulekit.analysis.reporting.situations import Illustrator, Situation, observed, observed_miss
 from rulekit.analysis.statements import code_spans, line_of
 from rulekit.drawing import html
+from rulekit.drawing.glyphs import Canvas, shared_legend
 from rulekit.drawing.words import describe_changes
 from rulekit.errors import counted
 from rulekit.logic.layout import show_block
@@ -22,7 +23,6 @@ from rulekit.logic.topics import Statement
 from rulekit.planning.result import Plan
 from rulekit.runtime.fresh import new_objects
 from rulekit.runtime.model import Model
-from rulekit.runtime.state import State
 from rulekit.runtime.transition import Transition
 
 _MOST_NEAR_MISSES = 100
@@ -93,10 +93,12 @@ def _frames(plan: Plan) -> Iterator[tuple[str, Picture, list[str]]]:
     steps = [*map(Transition, plan.states, plan.actions, plan.states[1:])]
     moved = dict.fromkeys(new for step in steps for _, new in step.changed_objects() if new)
     moved |= dict.fromkeys(new for step in steps for new in new_objects(step.next, step.state))
-    beside = [start, *(State.of([thing]) for thing in moved)]  # So that all frames have the same colours.
+    canvas = Canvas(plan.states)
     whole = len(start.objects) * len(steps) <= _MOST_DRAWN_OBJECTS
-    yield "start", picture(start, plan.states[1:], beside), []
+    yield "start", picture(start, plan.states[1:], plan.states), []
     focus = [thing.id for thing in moved][:1]
     for step in steps:
-        drawing = picture(step.next, beside=beside) if whole else closeups([step.next], focus, _CLOSEUP_REACH)[0]
+        if start.is_frame:
+            focus = [thing.id for thing in new_objects(step.next, step.state)] or focus
+        (drawing,) = painted(canvas, [step.next]) if whole else closeups([step.next], focus, _CLOSEUP_REACH)
         yield str(step.action), drawing, describe_changes(step.state, step.next)

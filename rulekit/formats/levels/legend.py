@@ -12,6 +12,7 @@ from rulekit.logic.printer import show_type
 from rulekit.logic.renaming import loose_match
 from rulekit.logic.schema import Attribute, Schema
 from rulekit.logic.types import BOOL, INT, NUMBER, SYMBOL, Int, Objects, Type, Value, fits, type_of_value
+from rulekit.runtime.frames import declared_grid
 from rulekit.runtime.places import position_attribute
 from rulekit.runtime.state import Id, Object
 
@@ -66,6 +67,8 @@ def _entry(span: Span, schema: Schema, placed: bool) -> Entry:
             kinds.append(_kind(cls, settings, placed, schema, source, source.span(word)))
         elif placed and not settings and name.lower() in (*_FLOOR, _MARK):
             mark |= name.lower() == _MARK
+        elif placed and not settings and declared_grid(schema):  # Fitting the model to the frame warns of it.
+            kinds.append(Kind(name, {}, {"position": Int(2)}, "position", None, span))
         else:
             known = suggest(name, [*schema.class_named, *((_FLOOR[0], _MARK) if placed else ())])
             raise RulekitError(f"the model has no class `{name}`{known}", source.span(word))
@@ -74,7 +77,7 @@ def _entry(span: Span, schema: Schema, placed: bool) -> Entry:
 
 def _kind(cls: str, settings: list[Any], placed: bool, schema: Schema, source: Source, span: Span) -> Kind:
     types, declared = schema.attributes(cls), schema.declared(cls)
-    position = _position(types, schema) if placed else None
+    position = _position(types, schema) if placed and cls != declared_grid(schema) else None
     if placed and not position:
         raise RulekitError(f"{cls} has no position to draw it at; list it on a line of its own, after `also:`", span)
     given: dict[str, Value] = {}
@@ -92,6 +95,8 @@ def _kind(cls: str, settings: list[Any], placed: bool, schema: Schema, source: S
             raise RulekitError(f"`{name}` is {show_type(wanted)}, as in {name}={_example(wanted)}", here)
     values: dict[str, Value] = {name: False for name, type in types.items() if type == BOOL}
     values |= schema.omissible.get(cls, {}) | given
+    if cls == declared_grid(schema):
+        types = {name: type for name, type in types.items() if name != "size"}
     if missing := [name for name in types if name not in values and name != position]:
         example = " ".join(f"{name}={_example(types[name])}" for name in missing)
         raise RulekitError(f"{cls} also needs a value for `{missing[0]}`, as in `{cls} {example}`", span)
@@ -100,7 +105,7 @@ def _kind(cls: str, settings: list[Any], placed: bool, schema: Schema, source: S
 
 
 def _position(types: dict[str, Type], schema: Schema) -> str | None:
-    usual = position_attribute(schema)
+    usual = "position" if declared_grid(schema) else position_attribute(schema)
     if types.get(usual or "") in (INT, Int(2)):
         return usual
     return next((name for name, type in types.items() if type == Int(2)), None)

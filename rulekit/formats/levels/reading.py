@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import count, pairwise
+from math import prod
 from typing import Any
 
 from rulekit import limits
-from rulekit.errors import RulekitError, Span, warn
+from rulekit.errors import RulekitError, Span, counted, warn
 from rulekit.formats.files import PathLike, read_lines, stem_of
 from rulekit.formats.levels.legend import Entry, Kind, read_entry
 from rulekit.formats.rules import parse_condition
@@ -18,8 +19,9 @@ from rulekit.logic.rules import Theory
 from rulekit.logic.schema import Schema
 from rulekit.logic.substitution import substitute
 from rulekit.logic.types import INT, Objects, type_of_value
+from rulekit.runtime.frames import declared_grid, frame_of, in_cell, is_placed
 from rulekit.runtime.plain import distinct_ids
-from rulekit.runtime.state import State
+from rulekit.runtime.state import Object, State
 from rulekit.runtime.transition import Task
 
 Cell = tuple[int, int]
@@ -68,13 +70,32 @@ def read_level(path: PathLike, model: Theory) -> Task:
         distinct_ids(objects)
     except RulekitError as error:
         raise error.at(Span(str(path), cells[0][1].line if cells else 1)) from None
-    state = State.of(objects)
+    state = _frame(rows, objects, parts, model.schema) if declared_grid(model.schema) else State.of(objects)
     for kind in [*(kind for entry in parts.legend.values() for kind in entry.kinds), *parts.elsewhere]:
         _check_references(kind, state, model.schema)
     flat = any(kind.types.get(kind.position or "") == INT for kind, _ in placed)
     if flat and (lower := [span for (_, y), span, _ in cells if y]):
         raise RulekitError("positions are single numbers in this model, so a level is one row", lower[0])
     return Task(state, _goal(parts, _marks(cells, flat), model, state), stem_of(path))
+
+
+def _frame(rows: list[Span], objects: list[Object], parts: _Parts, schema: Schema) -> State:
+    """For a model of frames. Only where spaces are floor may a row stop short."""
+    texts, _, spaced = _trimmed(rows)
+    texts = [text[:: 1 + spaced] for text in texts]
+    for row, text in zip(rows, texts) if " " not in "".join(texts) else ():
+        if len(text) != len(texts[0]):
+            raise RulekitError(f"this row has {counted(len(text), 'cell')}, but the first has {len(texts[0]):,}", row)
+    size = max(map(len, texts)), len(texts)
+    if prod(size) > limits.FRAME_CELLS:
+        raise RulekitError(f"this grid has {prod(size):,} cells, and a frame has 1 to {limits.FRAME_CELLS:,}", rows[0])
+    for kind in parts.elsewhere:
+        if kind.cls != declared_grid(schema):
+            raise RulekitError("a frame has only what is in its cells, and the grid's own attributes", kind.span)
+    empty = frame_of(size, {kind.cls: b"" for entry in parts.legend.values() for kind in entry.kinds})
+    assert empty.grid
+    grid = empty.grid.updated(**{name: value for kind in parts.elsewhere for name, value in kind.attributes.items()})
+    return State.of([*filter(None, (in_cell(thing, size) for thing in filter(is_placed, objects))), grid])
 
 
 def _check_references(kind: Kind, state: State, schema: Schema) -> None:
@@ -144,11 +165,17 @@ def _drawing(parts: _Parts, path: PathLike) -> list[Span]:
     return rows
 
 
-def _cells(rows: list[Span], legend: dict[str, Entry]) -> Iterator[tuple[Cell, Span, Entry]]:
-    """Each cell that is not bare floor. The rows may be indented, and may have a space after every cell."""
+def _trimmed(rows: list[Span]) -> tuple[list[str], int, bool]:
+    """The rows without their indent, that indent, and whether they have a space after every cell."""
     indent = min(len(row.text) - len(row.text.lstrip()) for row in rows)
     texts = [row.text[indent:] for row in rows]
     spaced = max(map(len, texts)) > 3 and all(" " not in t[::2].lstrip() and t[1::2].isspace() for t in texts)
+    return texts, indent, spaced
+
+
+def _cells(rows: list[Span], legend: dict[str, Entry]) -> Iterator[tuple[Cell, Span, Entry]]:
+    """Each cell that is not bare floor."""
+    texts, indent, spaced = _trimmed(rows)
     for y, (row, text) in enumerate(zip(rows, texts)):
         for x, character in enumerate(text[:: 1 + spaced]):
             if character in legend or character not in _FLOOR:
