@@ -20,6 +20,7 @@ from .api.workbench import explain as explain
 from .api.workbench import mistakes as mistakes
 from .api.workbench import play as play
 from .api.workbench import report as report
+from .api.workbench import what_if as what_if
 from .errors import RulekitError as RulekitError
 from .errors import RulekitWarning as RulekitWarning
 from .learners.base import Learner as Learner

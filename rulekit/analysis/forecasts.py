@@ -130,7 +130,7 @@ def plain_prediction(model: Model, before: State, prediction: Prediction, most: 
     """The likeliest next states, shaped as the plain state `like`; with more if the model pays, ends or creates."""
     eventful, entries = any(isinstance(node, Reward | End | Create) for node in walk(model)), []
     for p, after in islice(prediction.outcomes(), most):
-        entry = {"probability": _rounded(p), "state": after and plain_state(after, like)}
+        entry = {"probability": rounded(p), "state": after and plain_state(after, like)}
         if after is not None and eventful:
             reward, ending = prediction.payoff.reward, float(prediction.payoff.ends or model.evaluator.ended(after))
             for factor in prediction.payoffs_given(after):
@@ -138,12 +138,12 @@ def plain_prediction(model: Model, before: State, prediction: Prediction, most: 
                 reward += sum(each.probability * each.reward for each in factor) / total  # type: ignore[assignment]
                 ending += (1 - ending) * sum(each.probability for each in factor if each.ends) / total
             created = [thing.id for thing in new_objects(after, before) if not after.is_frame]
-            entry |= {"reward": _rounded(reward), "end_probability": _rounded(ending), "created": created}
+            entry |= {"reward": rounded(reward), "end_probability": rounded(ending), "created": created}
         entries.append(entry)
-    return {"outcomes": entries} | ({"reward": prediction.reward} if eventful else {})
+    return {"outcomes": entries} | ({"reward": prediction.reward, "cost": 0 - prediction.reward} if eventful else {})
 
 
-def _rounded(number: Exact | float) -> float:
+def rounded(number: Exact | float) -> float:
     return float(f"{float(number):.14g}")
 
 

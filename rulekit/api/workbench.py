@@ -6,6 +6,7 @@ Each imports what only it needs, so that a short command starts soon.
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack, overload
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from rulekit.analysis.flaws import Flaw
     from rulekit.analysis.mistakes import Mistakes
     from rulekit.analysis.playthrough import Playthrough
+    from rulekit.analysis.sequences import WhatIf
     from rulekit.api.sources import SourceLike
     from rulekit.api.tasks import TaskLike
     from rulekit.formats.logs.reading import LogOptions
@@ -58,6 +60,15 @@ def explain(
     opened = open_task(task, model, seed=seed, need_goal=False)
     state = opened.task.state
     return explained(opened.model, state, resolve_action(action, opened.model.schema, state))
+
+
+def what_if(model: ModelLike, task: TaskLike, actions: Iterable[ActionLike], *, seed: int = 0) -> WhatIf:
+    """The chances of the end states and the expected cost, if these actions are taken in turn from a task's state."""
+    from rulekit.analysis.sequences import in_turn
+    from rulekit.api.tasks import open_task
+
+    opened = open_task(task, load(model), seed=seed, need_goal=False)
+    return in_turn(opened.model, opened.task.state, [actions] if isinstance(actions, str) else [*actions], seed)
 
 
 def check(model: ModelLike) -> list[Flaw]:

@@ -5,7 +5,22 @@ from typing import Annotated
 
 import typer
 
-from rulekit.cli import bench, check, diff, explain, files, learn, plan, play, report, run, scoring, validate, worlds
+from rulekit.cli import (
+    bench,
+    check,
+    diff,
+    explain,
+    files,
+    learn,
+    plan,
+    play,
+    predict,
+    report,
+    run,
+    scoring,
+    validate,
+    worlds,
+)
 
 app = typer.Typer(
     help="Learn a world's rules as text that you can read, edit, export and plan with. Try: rulekit learn walls",
@@ -18,7 +33,7 @@ app = typer.Typer(
 COMMANDS: dict[str, Callable[..., None]] = {
     "learn": learn.learn,
     "eval": scoring.evaluate,
-    "predict": scoring.predict,
+    "predict": predict.predict,
     "plan": plan.plan,
     "validate": validate.validate,
     "run": run.run,

@@ -23,9 +23,9 @@ from rulekit.formats.logs.tables import Column, Ints, Mask, Table, read_table, s
 from rulekit.logic.numbers import exact
 from rulekit.logic.schema import Schema
 from rulekit.runtime.model import Model
-from rulekit.runtime.plain import as_name
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action, Transition
+from rulekit.runtime.values import as_name
 
 _NO_ACTION = (*EMPTY, "NaN", "nan")
 _TRUTHS = {"true": True, "1": True, "1.0": True, "yes": True, "false": False, "0": False, "0.0": False, "no": False}

@@ -14,8 +14,8 @@ from rulekit.formats.logs.steps import combined, first_places, label_ranks, requ
 from rulekit.formats.logs.tables import Column, Ints, Mask
 from rulekit.logic.renaming import loose_match
 from rulekit.logic.schema import Schema
-from rulekit.runtime.plain import as_name
 from rulekit.runtime.state import Id, Object
+from rulekit.runtime.values import as_name
 
 
 @dataclass(frozen=True)
