@@ -31,7 +31,7 @@ class Beliefs:
         assert self._learner
         return self._learner.model()
 
-    def model(self, episode: Episode) -> Model:
+    def model(self, episode: Episode, keep_chances: bool = False) -> Model:
         """The rules to plan with, in the world's spelling of names."""
         state = episode.state
         if self._given:
@@ -45,7 +45,7 @@ class Beliefs:
         # In a world without chance, a learned probability only stands for a condition that is still missing.
         rules = self.rules()
         plain = all(rule.fixed_chances for rule in rules.rules) and not any(isinstance(n, Choose) for n in walk(rules))
-        return determinize(rules, "likeliest") if plain and not self._stochastic else rules
+        return determinize(rules, "likeliest") if plain and not (self._stochastic or keep_chances) else rules
 
     def observe(self, transition: Transition, surprising: bool) -> None:
         if self._learner:

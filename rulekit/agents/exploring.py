@@ -24,7 +24,7 @@ from rulekit.runtime.transition import Action, Transition
 from rulekit.worlds.base import Episode, World
 
 _FINEST = 2
-_LEVEL_STEPS = 400
+LEVEL_STEPS = 400
 _IDLE_STEPS = 20
 """How long to stay in a level once it has no coarse trial left."""
 _SEARCH_EDGES = 10_000
@@ -43,9 +43,9 @@ _PATIENCE = 6
 def explore(world: World, learner: Learner, seed: int = 0) -> Iterator[Transition]:
     """Endless directed play. The consumer gives each transition to `learner` before asking for the next."""
     rng = Random(seed)
-    explorer = _Explorer(learner, rng)
+    explorer = Explorer(learner, rng)
     while True:
-        yield from islice(explorer.play(world.start(rng.getrandbits(31))), _LEVEL_STEPS)
+        yield from islice(explorer.play(world.start(rng.getrandbits(31))), LEVEL_STEPS)
 
 
 class _Beliefs:
@@ -80,7 +80,7 @@ class _Beliefs:
         return [(p, after) for p, after, _, ends in results if not ends and (after is state or not ended(after))]
 
 
-class _Explorer:
+class Explorer:
     def __init__(self, learner: Learner, rng: Random) -> None:
         self._learner, self._rng = learner, rng
         self._revision = learner.revision

@@ -1,9 +1,11 @@
 """What came of acting in a world."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rulekit.drawing.words import describe_changes
 from rulekit.errors import counted
+from rulekit.logic.numbers import plain_number
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Transition
@@ -43,10 +45,21 @@ class Attempt:
     surprises: tuple[Surprise, ...]
     failure: str | None = None
     """Why the episode was not solved; None if it was."""
+    reward: float | None = None
+    """The return: all that the world paid. None if it has no rewards."""
+    truncated: bool = False
+    """Whether a time limit, the world's or `max_steps`, stopped it before any ending."""
+    for_return: bool = False
+    """Whether it was played for its return, and not for a goal."""
 
     @property
     def solved(self) -> bool:
         return self.failure is None
+
+
+def total_reward(steps: Iterable[Transition]) -> float | None:
+    paid = [step.reward for step in steps if step.reward is not None]
+    return plain_number(sum(paid)) if paid else None
 
 
 @dataclass(frozen=True, repr=False)
@@ -67,10 +80,20 @@ class Run:
     def steps(self) -> int:
         return sum(attempt.steps for attempt in self.attempts)
 
+    @property
+    def mean_return(self) -> float:
+        """A world without rewards pays 1 for success."""
+        return sum(a.solved if a.reward is None else a.reward for a in self.attempts) / (self.episodes or 1)
+
     def __str__(self) -> str:
         surprises = counted(sum(len(attempt.surprises) for attempt in self.attempts), "surprise")
         episodes, steps = counted(self.episodes, "episode"), counted(self.steps, "step")
-        return f"Solved {self.solved:,} of {episodes} in {steps}, with {surprises}."
+        if any(attempt.for_return for attempt in self.attempts):
+            cut = sum(attempt.truncated for attempt in self.attempts)
+            limited = f" A time limit stopped {cut:,}." if cut else ""
+            return f"Mean return {self.mean_return:,.6g} over {episodes} of {steps} in all, with {surprises}.{limited}"
+        paid = f" Mean return {self.mean_return:,.6g}." if any(a.reward is not None for a in self.attempts) else ""
+        return f"Solved {self.solved:,} of {episodes} in {steps}, with {surprises}.{paid}"
 
     def __repr__(self) -> str:
         return f"<Run: {self}>"

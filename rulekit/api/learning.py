@@ -14,6 +14,7 @@ from rulekit.formats.logs.reading import LogOptions
 from rulekit.learners.base import Learner
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
+from rulekit.worlds.base import World
 
 METHOD_OPTIONS = {
     "qora": ("alpha",),
@@ -46,6 +47,16 @@ def make_learner(method: str, seed: int = 0, **options: Any) -> Learner:
     from rulekit.learners.neural_nid import NeuralNid
 
     return NeuralNid(seed=seed, **options)
+
+
+def _explored(world: World, learner: Learner, steps: int | None, seed: int) -> Iterator[Transition]:
+    if world.start(seed).goal() is not None:
+        from rulekit.agents.exploring import explore
+
+        return explore(world, learner, seed)
+    from rulekit.agents.practising import STEPS, practise
+
+    return islice(practise(world, learner, steps or STEPS, seed), steps or STEPS)
 
 
 @dataclass
@@ -95,9 +106,7 @@ class Training:
         if world and learner.batch_size:
             steps = steps or world.batch_size or learner.batch_size
         elif world and (world.explores if explore is None else explore):
-            from rulekit.agents.exploring import explore as exploring
-
-            source = replace(source, transitions=exploring(world, learner, seed))
+            source = replace(source, transitions=_explored(world, learner, steps, seed))
         return Training(method, learner, source, steps)
 
     @property
@@ -109,7 +118,7 @@ class Training:
         """No error in the last 1,000 observations nor the last third; under chance, no change of conditions."""
         chancy = self.source.world and self.source.world.stochastic
         quiet = self.observations - (self.last_revision if chancy else self.last_error)
-        return quiet >= max(QUIET_STRETCH, self.observations / 3)
+        return not self.learner.patient and quiet >= max(QUIET_STRETCH, self.observations / 3)
 
     def run(self, after_each: Callable[[], None] = lambda: None) -> None:
         """Feed the learner: a recording whole, a world until the rules are stable, or either for `steps`."""

@@ -62,24 +62,27 @@ def run(
     time_limit: float = TIME_LIMIT,
     max_states: int = MAX_STATES,
     seed: int = 0,
+    discount: float | None = None,
+    grid: float | None = None,
     on_episode: Callable[[Attempt], None] = lambda attempt: None,
 ) -> Run:
     """Plan and act in a world, on the levels of `seed`, `seed + 1` and so on, planning again when surprised.
 
     With `learn`, rules are learned from every step: by the world's usual method, the method of that name, or
     that learner. A `model` is then used only until it is first wrong. The limits hold for each search, and its
-    horizon is the steps that `max_steps` and the world's own time limit leave.
+    horizon is the steps that `max_steps` and the world's own time limit leave. A world without a goal is
+    played for its return, and so is any if a `discount` is given. `grid` rounds its decimals, as in `learn`.
     """
     from rulekit.agents.acting import attempts
     from rulekit.agents.beliefs import Beliefs
 
-    options = Options(search, engine, time_limit, max_states, seed)
-    opened = open_world(world)
+    options = Options(search, engine, time_limit, max_states, seed, discount=discount)
+    opened = open_world(world, grid)
     if model is None and not learn:
         raise RulekitError("there are no rules to act on; give --model MODEL, or --learn to start from none")
     beliefs = Beliefs(opened, None if model is None else load(model), _learner(learn, opened, seed))
     played = []
-    for attempt in attempts(opened, beliefs, goal, episodes, max_steps, options):
+    for attempt, _ in attempts(opened, beliefs, goal, episodes, max_steps, options):
         played.append(attempt)
         on_episode(attempt)
     return Run(tuple(played), beliefs.rules())

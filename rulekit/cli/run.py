@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Option
 
-from rulekit.cli.options import Goal, Json, Seed, WorldArgument
+from rulekit.cli.options import Goal, Grid, Json, Seed, WorldArgument
 from rulekit.cli.plan import Engine, MaxStates, Search, TimeLimit
 from rulekit.planning.options import EPISODES, MAX_STATES, MAX_STEPS, TIME_LIMIT
 
@@ -30,9 +30,13 @@ def run(
     time_limit: TimeLimit = TIME_LIMIT,
     max_states: MaxStates = MAX_STATES,
     seed: Seed = 0,
+    discount: Annotated[
+        float | None, Option(metavar="FACTOR", help="Play for the return, discounted so, even if there is a goal.")
+    ] = None,
+    grid: Grid = None,
     as_json: Json = False,
 ) -> None:
-    """Plan and act in a world, plan again when surprised, and tell where model and world parted."""
+    """Act in a world for its goal or its return, and tell where model and world parted."""
     from rulekit.api import planning
     from rulekit.cli import console
     from rulekit.errors import RulekitError
@@ -52,6 +56,8 @@ def run(
         time_limit=time_limit,
         max_states=max_states,
         seed=seed,
+        discount=discount,
+        grid=grid,
         on_episode=_tell,
     )
     if as_json:
@@ -74,6 +80,9 @@ def _tell(attempt: "Attempt") -> None:
     verdict = (
         f"solved in {steps}{surprises}" if attempt.solved else f"failed after {steps}{surprises}: {attempt.failure}"
     )
+    if attempt.for_return:
+        how = attempt.failure or "the episode ended"
+        verdict = f"return {attempt.reward or 0:,.6g} in {steps}{surprises}: {how}"
     typer.echo(f"seed {attempt.seed}: {verdict}", err=True)
 
 
@@ -101,6 +110,8 @@ def _as_json(result: "Run") -> dict[str, Any]:
             "solved": attempt.solved,
             "steps": attempt.steps,
             "failure": attempt.failure,
+            "return": attempt.reward,
+            "truncated": attempt.truncated,
             "surprises": [
                 {
                     "step": s.step,
@@ -113,4 +124,5 @@ def _as_json(result: "Run") -> dict[str, Any]:
         }
         for attempt in result.attempts
     ]
-    return {"episodes": result.episodes, "solved": result.solved, "steps": result.steps, "attempts": attempts}
+    totals = {"episodes": result.episodes, "solved": result.solved, "steps": result.steps}
+    return totals | {"mean_return": result.mean_return, "attempts": attempts}

@@ -118,8 +118,11 @@ def print_summary(
     for remark in facts["remarks"]:
         err.print(remark)
     err.print(f"Wrote {facts['file']}.")
-    suggest_command("plan" if training.source.world else "eval", facts["file"], *sources)
+    if (world := training.source.world) and model.has_rewards and world.start(0).goal() is None:
+        suggest_command("run", sources[0], "--model", facts["file"])
+    else:
+        suggest_command("plan" if world else "eval", facts["file"], *sources)
 
 
 def _judged_online(training: Training) -> bool:
-    return training.source.world is not None and training.learner.batch_size is None
+    return training.source.world is not None and training.learner.batch_size is None and not training.learner.patient

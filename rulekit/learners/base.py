@@ -29,6 +29,8 @@ class Learner(ABC):
         self._restricted = Restriction()
         self.revision = 0
         """Goes up whenever the conditions of the rules change, but not when only probabilities do."""
+        self.patient = False
+        """Whether a learner that keeps its data may leave all work until its rules are asked for."""
         self.deadline: float | None = None
         """By `time.monotonic`: when long work is to end with the best rules so far."""
 

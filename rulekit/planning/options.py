@@ -26,6 +26,8 @@ class Options:
     seed: int = 0
     horizon: int | None = None
     """The most steps in which the goal must be reached."""
+    discount: float | None = None
+    """What a reward is worth for each step that it lies ahead, in playing for return."""
 
     @property
     def most_steps(self) -> float:
@@ -37,5 +39,7 @@ class Options:
                 raise RulekitError(f"there is no {kind} `{given}`{choices(known)}")
         if not (self.time_limit > 0 and self.max_states > 0):
             raise RulekitError("the limits on time and states must be above 0")
+        if self.discount is not None and not 0 < self.discount <= 1:
+            raise RulekitError(f"a discount is above 0 and at most 1, not {self.discount!r}")
         if self.horizon is not None and not (isinstance(self.horizon, Integral) and self.horizon >= 0):
             raise RulekitError(f"a horizon is a number of steps, 0 or more, not {self.horizon!r}")

@@ -41,6 +41,11 @@ LEGEND = {".": [], "#": "wall", "@": "player", "$": "crate", "x": "target"}
 LEVEL = {"legend": LEGEND, "grid": ["######", "#....#", "#@$$.#", "#.x.x#", "######"]}
 
 
+def dice(seed):
+    rng = np.random.default_rng(seed)
+    return lambda rows: rng.random(len(rows))
+
+
 def by_the_evaluator(model, start, most=150):
     """The fewest steps to an ending, or None; and how many states can be reached before it."""
     evaluator, layer, seen, depth = with_end_as_fact(model).evaluator, [start], {start}, 0
@@ -81,7 +86,7 @@ def test_steps_are_those_of_the_evaluator(seed, chance):
             reject()
         if chance and None in predictions:  # The outcome that is undefined may not be drawn.
             return
-        steps = stepper.children(stepper.batch(state), np.random.default_rng(seed))
+        steps = stepper.children(stepper.batch(state), dice(seed))
         applies = np.array([prediction is not None for prediction in predictions])
         assert all(steps.applies == applies)
         for n in np.flatnonzero(applies):
@@ -95,7 +100,7 @@ def test_chance_is_drawn_in_proportion():
     model = rulekit.parse(SOKOBAN + "rule up then 0.25: reward 8 | else: choose n in {1 to 3} (reward n)")
     stepper = Stepper(model, start := as_state(LEVEL))
     batch = stepper.batch(start).take(actions := np.zeros(4000, int))
-    rewards = stepper.step(batch, actions, np.random.default_rng(0)).reward.astype(int)
+    rewards = stepper.step(batch, actions, dice(0)).reward.astype(int)
     assert np.bincount(rewards)[[1, 2, 3, 8]] == pytest.approx([1000] * 4, rel=0.1)
     assert set(stepper.step(batch, actions).reward) == {1}
 

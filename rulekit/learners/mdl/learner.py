@@ -57,11 +57,14 @@ class Mdl(Learner):
         for transition in map(as_transition, transitions):
             self._admit(transition)
             self._watcher.see(transition)
-            self._transitions.append(transition)
-            self._seen += 1
-            self._surprised = True
+            self._keep(transition)
         self._current()
         return self
+
+    def _keep(self, transition: Transition) -> None:
+        self._transitions.append(transition)
+        self._seen += 1
+        self._surprised = True
 
     def update(self, transition: Transition) -> bool | None:
         self._admit(transition)
@@ -71,7 +74,10 @@ class Mdl(Learner):
         if self._signature:
             self._signature.admit(transition)
 
-    def _learn(self, transition: Transition) -> bool:
+    def _learn(self, transition: Transition) -> bool | None:
+        if self.patient:
+            self._keep(transition)
+            return None
         foreseen, possible = self._check(transition)
         self._surprised |= not possible or self._watcher.schema() is not self._schema
         if self._surprised or not (self._exact and len(self._transitions) >= KEPT):

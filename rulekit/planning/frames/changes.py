@@ -1,5 +1,7 @@
 """What the rules of one stage write in many frames, and the frames that follow."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,14 +9,16 @@ from rulekit.planning.frames.batches import Batch, Rows, Term
 from rulekit.planning.frames.layout import MOST_KINDS, Cells, Ints, NotArrays, small
 
 Floats = NDArray[np.float64]
+Dice = Callable[[Rows], Floats]
+"""Gives each firing of a rule a number from 0 to below 1, which decides its outcome."""
 
 
 class Tally:
     """What the stages of a step share: for each frame, the fields of `Steps` so far."""
 
-    def __init__(self, frames: int, rng: np.random.Generator | None) -> None:
-        self.rng = rng
-        self.applies, self.written, self.ends = np.ones(frames, bool), np.zeros(frames, bool), np.zeros(frames, bool)
+    def __init__(self, frames: int, dice: Dice | None) -> None:
+        self.dice, self.applies = dice, np.ones(frames, bool)
+        self.written, self.ends, self.drew = np.zeros((3, frames), bool)
         self.reward: Floats = np.zeros(frames)
 
 

@@ -113,9 +113,9 @@ def _reward(gain: Term, rows: Rows, changes: Changes) -> None:
 
 
 def _draw(chances: list[Term], outcomes: list[Writer], rows: Rows, changes: Changes) -> None:
-    weights, rng = np.array([changes.value(chance, rows)[0] for chance in chances], float), changes.tally.rng
-    sums = weights.cumsum(axis=0)
-    drawn = (sums <= rng.random(len(rows)) * sums[-1]).sum(axis=0) if rng else weights.argmax(axis=0)
+    weights, dice = np.array([changes.value(chance, rows)[0] for chance in chances], float), changes.tally.dice
+    changes.tally.drew[rows.frame], sums = True, weights.cumsum(axis=0)
+    drawn = (sums <= dice(rows) * sums[-1]).sum(axis=0) if dice else weights.argmax(axis=0)
     for number, write in enumerate(outcomes):
         if len(own := rows.where(drawn == number)):
             write(own, changes)
@@ -126,5 +126,8 @@ def _choose(needed: list[Term], options: Join, write: Writer, rows: Rows, change
         changes.value(term, rows)
     found, origins = rows.traced(options)
     if len(found):
-        order = changes.tally.rng.permutation(len(found)) if changes.tally.rng else np.arange(len(found))
-        write(found.take(order[np.unique(origins[order], return_index=True)[1]]), changes)
+        changes.tally.drew[found.frame], order = True, np.argsort(origins, kind="stable")
+        choosers, chosen, counts = np.unique(origins[order], return_index=True, return_counts=True)
+        if dice := changes.tally.dice:
+            chosen += (dice(rows.take(choosers)) * counts).astype(np.intp)
+        write(found.take(order[chosen]), changes)

@@ -12,7 +12,7 @@ from rulekit.logic.normalize import without_constants
 from rulekit.logic.rules import Theory
 from rulekit.planning.budget import Budget
 from rulekit.planning.frames.batches import Batch
-from rulekit.planning.frames.changes import Changes, Floats, Tally
+from rulekit.planning.frames.changes import Changes, Dice, Floats, Tally
 from rulekit.planning.frames.effects import Writer, rule_writer
 from rulekit.planning.frames.formulas import Formulas
 from rulekit.planning.frames.layout import Ints, Layout, Mask, NotArrays
@@ -32,6 +32,8 @@ class Steps(NamedTuple):
     reward: Floats
     ends: Mask
     """By an `end`. `Stepper.final` tells of `ends when`."""
+    drew: Mask
+    """Whether chance had a say."""
 
 
 class Stepper:
@@ -62,13 +64,13 @@ class Stepper:
     def final(self, batch: Batch) -> Mask:
         return self._final(batch.rows())
 
-    def step(self, batch: Batch, actions: Ints, rng: np.random.Generator | None = None) -> Steps:
+    def step(self, batch: Batch, actions: Ints, dice: Dice | None = None) -> Steps:
         """Each frame takes its own action, a number in `self.actions`.
 
-        Chance is drawn from `rng`. Without one, each firing has its likeliest outcome, and `choose` its first option.
+        Chance is left to `dice`. Without them, each firing has its likeliest outcome, and `choose` its first option.
         Noise changes nothing, and an outcome that is not drawn may read what is undefined.
         """
-        tally = Tally(len(batch), rng)
+        tally = Tally(len(batch), dice)
         for number, requires in self._requires.items():
             if len(rows := batch.rows().where(actions == number)):
                 tally.applies[rows.frame] = requires(rows)
@@ -79,9 +81,9 @@ class Stepper:
                 for write in writers if len(rows) else ():
                     write(rows, changes)
             batch = changes.applied()
-        return Steps(batch, tally.applies, tally.written, tally.reward, tally.ends)
+        return Steps(batch, tally.applies, tally.written, tally.reward, tally.ends, tally.drew)
 
-    def children(self, batch: Batch, rng: np.random.Generator | None = None) -> Steps:
+    def children(self, batch: Batch, dice: Dice | None = None) -> Steps:
         """Every action in every frame: number `n` is action `n % len(actions)` in frame `n // len(actions)`."""
         parents, actions = np.divmod(np.arange(len(batch) * len(self.actions)), len(self.actions) or 1)
-        return self.step(batch.take(parents), actions, rng)
+        return self.step(batch.take(parents), actions, dice)
