@@ -21,6 +21,7 @@ def bench(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
     ] = None,
+    full: Annotated[bool, typer.Option("--full", help="The paper's own scale, which can take hours.")] = False,
 ) -> None:
     """Run one of the papers' experiments, and write its figure and numbers. An interrupted run resumes."""
     from rich.progress import MofNCompleteColumn, Progress
@@ -39,8 +40,10 @@ def bench(
 
     if jobs and scheduler:
         raise RulekitError("give --jobs for local processes or --scheduler for a cluster, not both")
+    if quick and full:
+        raise RulekitError("give --quick or --full, not both")
     experiment = find_experiment(name)
-    runs = experiment.runs(quick, seeds)
+    runs = experiment.runs(quick, seeds, full)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
         task = bar.add_task(experiment.name, total=len(runs))

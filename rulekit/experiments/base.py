@@ -45,9 +45,14 @@ class Experiment:
     """Whether it needs torch."""
     ensembles: bool = False
     """Whether all seeds of a setting are one run: many small networks train together almost as fast as one."""
+    full_settings: Sequence[Row] = ()
+    """Those of `--full`, the paper's own scale, where they differ."""
+    full_seeds: int | None = None
 
-    def runs(self, quick: bool = False, seeds: int | None = None) -> list[Run]:
+    def runs(self, quick: bool = False, seeds: int | None = None, full: bool = False) -> list[Run]:
         settings, usual = (self.quick_settings, self.quick_seeds) if quick else (self.settings, self.seeds)
+        if full:
+            settings, usual = self.full_settings or self.settings, self.full_seeds or self.seeds
         if self.ensembles:
             return [Run(setting, 0, seeds or usual) for setting in settings]
         return [Run(setting, seed) for setting in settings for seed in range(seeds or usual)]

@@ -82,7 +82,8 @@ def test_npe_sums_g_over_the_other_objects():
     from rulekit.experiments.qora.networks import Npe
 
     torch.manual_seed(0)
-    npe, objects, action = Npe(4, 5), torch.rand(1, 3, 4), torch.rand(1, 3, 5)
-    x, *others = npe.f(objects)[0]
+    npe, table, action = Npe(4, 5), torch.rand(5, 4), torch.rand(2, 4, 5)
+    rows = torch.tensor([[0, 1, 2, 3], [4, 2, 2, 0]])
+    x, *others = npe.f(table[rows[1]])
     context = npe.g_out(sum((npe.g_own(x) + npe.g_other(y)).relu() for y in others))
-    assert torch.allclose(npe(objects, action)[0, 0], npe.h(torch.cat([x, context, action[0, 0]])), atol=1e-5)
+    assert torch.allclose(npe(table, rows, action)[1, 0], npe.h(torch.cat([x, context, action[1, 0]])), atol=1e-5)

@@ -82,6 +82,13 @@ def test_an_ensemble_is_one_run_for_all_seeds(tmp_path):
         assert run(replace(experiment, seeds=3), tmp_path).reused == 0
 
 
+def test_the_full_scale_is_the_usual_one_unless_it_is_stated():
+    assert dice().runs(full=True) == dice().runs()
+    larger = replace(dice(), full_settings=grid(sides=[100]), full_seeds=3)
+    assert [(run["sides"], run.seed) for run in larger.runs(full=True)] == [(100, 0), (100, 1), (100, 2)]
+    assert len(larger.runs(seeds=1, full=True)) == 1
+
+
 def test_a_bad_scheduler_address_is_a_plain_error(tmp_path):
     pytest.importorskip("distributed")
     with pytest.raises(RulekitError, match="no Dask scheduler"):
@@ -140,6 +147,7 @@ def test_the_command_lists_runs_and_suggests(tmp_path, monkeypatch):
     assert invoke(app, ["dice", "--quick", "--seeds", "3", "--jobs", "1", "-o", str(tmp_path)]).exit_code == 0
     assert len((tmp_path / "dice.csv").read_text().splitlines()) == 1 + 3 * 3
     assert "not both" in str(invoke(app, ["dice", "--jobs", "1", "--scheduler", "127.0.0.1:8786"]).exception)
+    assert "not both" in str(invoke(app, ["dice", "--quick", "--full"]).exception)
     assert "did you mean `dice`" in str(invoke(app, ["dize"]).exception)
 
 

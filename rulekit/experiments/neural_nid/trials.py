@@ -1,143 +1,154 @@
 """Training and scoring for the experiments of the Neural NID paper. Importing this module imports torch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
-from itertools import islice, product
-from random import Random
-from statistics import median_high
-from typing import Any
+from itertools import accumulate, product
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
 
 from rulekit.analysis.plots import flattened
-from rulekit.analysis.rollouts import Predictor, rollout_error
+from rulekit.analysis.rollouts import rollout_error
 from rulekit.experiments.base import Row, Run
+from rulekit.experiments.neural_nid.descent import BLOCK, Start, descend
+from rulekit.experiments.neural_nid.equations import Weights, encode, first_weights, predict
+from rulekit.experiments.neural_nid.readings import Reading
+from rulekit.experiments.neural_nid.settings import ENTROPY_GRID
+from rulekit.experiments.neural_nid.splits import Forecast, Splits, Steps, splits_of
+from rulekit.formats.rules import parse_model
 from rulekit.learners.neural_nid import NeuralNid
 from rulekit.learners.neural_nid.baselines import train_baselines
-from rulekit.learners.neural_nid.embeddings import embed, silhouette
-from rulekit.learners.neural_nid.fit import Fit
-from rulekit.learners.neural_nid.settings import PAPER, RELIABLE, Restart, Settings
-from rulekit.learners.neural_nid.training import Curve
-from rulekit.runtime.state import State
-from rulekit.runtime.transition import Action, Transition
-from rulekit.worlds.base import World
-from rulekit.worlds.catalog import make_world
-from rulekit.worlds.incline import Incline
+from rulekit.learners.neural_nid.embeddings import silhouette
+from rulekit.learners.neural_nid.settings import PAPER
+from rulekit.learners.neural_nid.training import CURVE_POINTS, Curve, seeded
+from rulekit.worlds.incline import InclineValley
 
-ROLLOUTS = 100
-TEST_EPISODES = 2000
-_TABLE_1 = PAPER.restarts[0]
-_TERMS = {
-    _TABLE_1: "both",
-    replace(_TABLE_1, lambda1=0.0, lambda2=0.0): "neither",
-    replace(_TABLE_1, lambda2=0.0): "lambda1 only",
-    replace(_TABLE_1, lambda1=0.0): "lambda2 only",
-}
-"""Table 1 with each choice of its entropy terms."""
-_WEIGHTS = (5e-8, 5e-7, 5e-6, 5e-5)
-_PLANE = Incline()
-_OTHER_SEED = 10**6
+
+class Trained(NamedTuple):
+    """The paper's network under one reading."""
+
+    reading: Reading
+    weights: Weights[Tensor]
+    actions: int
+    curve: Curve
+
+    def forecast(self, levels: Tensor, actions: Tensor) -> Tensor:
+        return predict(self.weights, self.reading, levels, one_hot(actions, self.actions))
+
+
+def train(splits: Splits, networks: Sequence[tuple[Reading, int]]) -> Iterator[Trained]:
+    """One for each reading and seed. The seed decides the recording, the first weights and the order of the steps."""
+    objects, actions = len(splits.layout.kinds), len(splits.layout.actions)
+
+    def start(reading: Reading, seed: int) -> Start:
+        generator, recording = seeded(seed), splits.training(seed, reading.transitions)
+        drawn = torch.randint(len(recording.actions), (reading.steps,), generator=generator)
+        first = first_weights(reading, objects, splits.world.length, actions, generator)
+        return Start(reading, first, Steps(*(column.char()[drawn] for column in recording)))
+
+    for place in range(0, len(networks), BLOCK):
+        starts = [start(*network) for network in networks[place : place + BLOCK]]
+        for (reading, _, _), (weights, errors) in zip(starts, descend(starts)):
+            bins = np.array_split(errors, min(CURVE_POINTS, len(errors)))
+            curve = [(end, float(part.mean())) for end, part in zip(accumulate(map(len, bins)), bins)]
+            yield Trained(reading, weights, actions, curve)
 
 
 def compare(run: Run) -> Iterator[Row]:
     """One kind of model on one world: rollout errors, learning curves, and who is exact on the test split."""
-    world = make_world(run["world"])
-    splits = [sampled(world, split, ROLLOUTS) for split in ("train", "test")]
-    whole = cache(partial(whole_test_split, world))
-    for seed, (predictor, curve) in enumerate(_predictors(run, world)):
-        train, test = (rollout_error(predictor, truths) for truths in splits)
-        solved = test.exact == 1 and rollout_error(predictor, whole()).exact == 1
-        yield {"seed": seed, "solved": solved, "train_exact": train.exact, "test_exact": test.exact}
-        for step, (train_error, test_error) in enumerate(zip(train.compound, test.compound), 1):
-            yield {"seed": seed, "step": step, "train_error": train_error, "test_error": test_error}
-        for step, loss in curve:
-            yield {"seed": seed, "training_step": step, "cross_entropy": loss}
+    splits = splits_of(run["world"])
+    if run["model"] == "reliable":
+        for seed in range(run.seeds):
+            yield from ({"seed": seed, **row} for row in _distilled(splits, seed))
+        return
+    for seed, (forecast, curve) in enumerate(_networks(run, splits)):
+        rows = [*_scored(splits, forecast), *_learning(curve)]
+        if isinstance(splits.world, InclineValley):
+            rows.append(freed_balls(splits, forecast))
+        yield from ({"seed": seed, **row} for row in rows)
 
 
 def ablate(run: Run) -> Iterator[Row]:
-    """One encoder under several entropy weights: test errors, silhouettes and typical embeddings."""
-    truths, variants = sampled(_PLANE, "test", ROLLOUTS), _variants(run)
-    settings = replace(PAPER, properties=run["K"], attention=run["attention"])
-    fits = _ensemble(run, _PLANE, settings, variants)
-    for index, variant in enumerate(variants):
-        label = {"lambda1": variant.lambda1, "lambda2": variant.lambda2, "terms": _TERMS.get(variant)}
-        own = fits[index * run.seeds : (index + 1) * run.seeds]
-        scores = [true_silhouette(fit) for fit in own]
-        for seed, (fit, score) in enumerate(zip(own, scores)):
-            error = rollout_error(fit, truths)
-            final = {"cross_entropy": fit.curve[-1][1], "final_error": error.compound[-1], "test_exact": error.exact}
-            yield {"seed": seed, **label, "silhouette": score, **final}
-            yield from ({"seed": seed, **label, "step": n, "test_error": e} for n, e in enumerate(error.compound, 1))
-        if variant in _TERMS:
-            typical = scores.index(median_high(scores))
-            yield from ({"seed": typical, **label, **point} for point in _points(own[typical]))
+    """One reading or, in the study `grid`, each pair of entropy weights: errors, silhouettes and typical embeddings."""
+    splits = splits_of(run.parameters.get("world", "incline"))
+    world, kinds = splits.world, splits.layout.kinds
+    objects = list(product(map(str, kinds), range(world.length)))
+    categories = [(color in world.rollers) * world.downhill(cell) for color, cell in objects]
+    variants = ENTROPY_GRID if run.parameters.get("study") == "grid" else [{}]
+    labels = [{"seed": seed, **each} for each in variants for seed in range(run.seeds * run.parameters.get("times", 1))]
+    networks = train(splits, [(Reading.of({**run.parameters, **label}), label["seed"]) for label in labels])
+    embeddings = []
+    for label, network in zip(labels, networks):
+        points = encode(network.weights, network.reading, len(kinds)).flatten(0, 1).numpy()
+        embeddings.append((score := silhouette(points, categories) or 0, label["seed"], points))
+        summary, *steps = _scored(splits, network.forecast)
+        last = {"final_error": steps[-1]["test_error"], "final_cross_entropy": steps[-1]["test_cross_entropy"]}
+        yield {**label, **summary, **last, "silhouette": score, "cross_entropy": network.curve[-1][1]}
+        yield from ({**label, **step} for step in steps)
+    if "terms" in run.parameters:
+        _, seed, points = sorted(embeddings)[len(embeddings) // 2]
+        for (color, cell), (x, y) in zip(objects, flattened(points)):
+            yield {"seed": seed, "color": color, "position": cell, "downhill": world.downhill(cell), "x": x, "y": y}
 
 
-def _variants(run: Run) -> list[Restart]:
-    """The whole grid of entropy weights for Table 1's encoder, and a part of it for the others."""
-    grid = [replace(_TABLE_1, lambda1=first, lambda2=second) for first, second in product(_WEIGHTS, repeat=2)]
-    if run["attention"] != PAPER.attention:
-        return [_TABLE_1]
-    if run["K"] != PAPER.properties:
-        return [variant for variant in grid if variant.lambda1 == _TABLE_1.lambda1]
-    return list(dict.fromkeys([*grid, *_TERMS]))
+def freed_balls(splits: Splits, forecast: Forecast) -> Row:
+    """Figure 6: the test steps in which a ball rolls into a cell from which the agent carries a thing off."""
+    before, actions, after = splits.whole_steps
+    agent = [kind.cls for kind in splits.layout.kinds].index("agent")
+    grabbing = torch.tensor([name.startswith("grab") for name in splits.layout.actions])[actions]
+    with_agent = before == before[:, agent, None]
+    carrying = grabbing & (with_agent.sum(dim=1) > 1)
+    step, ball = (carrying[:, None] & ~with_agent & (after == before[:, agent, None])).nonzero(as_tuple=True)
+    chances, true = forecast(splits.levels(before[step]), actions[step])[range(len(step)), ball], after[step, ball]
+    return {
+        "freed_balls": len(step),
+        "freed_chance": chances[range(len(step)), true].mean().item(),
+        "freed_right": (chances.argmax(dim=1) == true).double().mean().item(),
+    }
 
 
-def _points(fit: Fit) -> Iterator[Row]:
-    found = embed(fit.network)
-    for kind, (cell,), (x, y) in zip(found.kinds, found.cells, flattened(found.points)):
-        yield {"color": str(kind), "position": cell, "downhill": _PLANE.downhill(cell), "x": x, "y": y}
-
-
-def true_silhouette(fit: Fit) -> float:
-    """By the paper's three categories: does not roll, rolls left, rolls right. No learner knows these."""
-    found = embed(fit.network)
-    rolls = [str(kind) in _PLANE.rollers for kind in found.kinds]
-    return silhouette(found.points, [r * _PLANE.downhill(cell) for r, (cell,) in zip(rolls, found.cells)]) or 0
-
-
-def sampled(world: Any, split: str, count: int, seed: int = _OTHER_SEED) -> list[Transition]:
-    """The steps of so many episodes of one split, which no training has seen."""
-    return [*islice(replace(world, split=split).transitions(seed), count * world.steps)]
-
-
-def whole_test_split(world: World) -> list[Transition]:
-    """Each step that follows from a test start of the plain plane; of other worlds, seeded episodes."""
-    if type(world) is not Incline:
-        return sampled(world, "test", TEST_EPISODES, _OTHER_SEED + 1)
-    action, rng = Action("step"), Random(0)
-    successors: dict[State, State] = {}
-    for state in replace(world, split="test").layouts():
-        while state not in successors:
-            successors[state] = world.step(state, action, rng)
-            state = successors[state]
-    return [Transition(before, action, after) for before, after in successors.items()]
-
-
-def _predictors(run: Run, world: World) -> Iterator[tuple[Predictor, Curve]]:
-    """One for each seed. The reliable preset is an ensemble already, so its seeds take turns."""
-    if run["model"] == "reliable":
-        learners = (_taught(world, seed, RELIABLE) for seed in range(run.seeds))
-        return ((learner.model(), learner.fit().curve) for learner in learners)
+def _networks(run: Run, splits: Splits) -> Iterator[tuple[Forecast, Curve]]:
+    """One for each seed. The baselines train as one ensemble, on one recording."""
     if run["model"] == "paper":
-        return ((fit, fit.curve) for fit in _ensemble(run, world, PAPER, [_TABLE_1]))
+        networks = train(splits, [(Reading.of(run.parameters), seed) for seed in range(run.seeds)])
+        return ((network.forecast, network.curve) for network in networks)
     schedule = replace(PAPER.schedule, steps=run["steps"])
-    baselines = train_baselines(run["model"], _training_data(world, run.seed), run.seeds, run.seed, schedule)
-    return ((baseline, baseline.curve) for baseline in baselines)
+    baselines = train_baselines(run["model"], splits.recording(0), run.seeds, run.seed, schedule)
+    return ((baseline.forecast, baseline.curve) for baseline in baselines)
 
 
-def _ensemble(run: Run, world: World, settings: Settings, variants: list[Restart]) -> list[Fit]:
-    """For each variant in turn, a network for each seed. They share a recording, but no weights or batches."""
-    restarts = tuple(variant for variant in variants for _ in range(run.seeds))
-    schedule = replace(settings.schedule, steps=run["steps"])
-    return _taught(world, run.seed, replace(settings, schedule=schedule, restarts=restarts)).restarts()
+def _scored(splits: Splits, forecast: Forecast) -> Iterator[Row]:
+    seen, unseen = splits.scores(forecast, "train"), splits.scores(forecast, "test")
+    solved = unseen.exact == 1 and splits.solves(forecast)
+    yield {"solved": solved, "train_exact": seen.exact, "test_exact": unseen.exact}
+    yield from _by_step(
+        train_error=seen.compound,
+        test_error=unseen.compound,
+        train_cross_entropy=seen.cross_entropy,
+        test_cross_entropy=unseen.cross_entropy,
+    )
 
 
-def _taught(world: World, seed: int, settings: Settings) -> NeuralNid:
-    learner = NeuralNid(seed, settings)
-    for transition in _training_data(world, seed):
-        learner.update(transition)
-    return learner
+def _distilled(splits: Splits, seed: int) -> Iterator[Row]:
+    """The reliable preset, scored by its rules as they are printed. Its fidelity is on the test split."""
+    learner = NeuralNid(seed).fit(splits.recording(seed))
+    rules = parse_model(str(learner.model()))
+    seen, unseen = (rollout_error(rules, splits.samples[split]) for split in ("train", "test"))
+    solved = unseen.exact == 1 and rollout_error(rules, splits.whole_test).exact == 1
+    fresh = {(step.state, step.action) for step in splits.samples["test"]}
+    fidelity = fmean(rules.predict(*step).most_likely() == learner.predict(*step).most_likely() for step in fresh)
+    yield {"solved": solved, "train_exact": seen.exact, "test_exact": unseen.exact, "fidelity": fidelity}
+    yield from _by_step(train_error=seen.compound, test_error=unseen.compound)
+    yield from _learning(learner.fit().curve)
 
 
-def _training_data(world: World, seed: int) -> list[Transition]:
-    return [*islice(world.transitions(seed), world.batch_size)]
+def _by_step(**columns: list[float]) -> Iterator[Row]:
+    return ({"step": step, **dict(zip(columns, values))} for step, values in enumerate(zip(*columns.values()), 1))
+
+
+def _learning(curve: Curve) -> Iterator[Row]:
+    return ({"training_step": step, "cross_entropy": loss} for step, loss in curve)

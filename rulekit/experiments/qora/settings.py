@@ -13,6 +13,7 @@ def networks() -> Iterator[Row]:
         for steps in (1, 100):
             run = _run("networks", f"{method}, n = {steps}", method, f"walls:steps={steps}", 50_000, tests=100)
             yield {**run, "tested_on": "walls:size=8 walls:size=16", "transfer_tests": 100}
+    yield {**_run("rate", "npe, n = 1, a tenth of the rate", "npe", "walls:steps=1", 50_000, tests=100), "rate": 0.001}
 
 
 def walls() -> Iterator[Row]:

@@ -39,13 +39,13 @@ def learning_curve(run: Run) -> Iterator[Row]:
     The worlds `tested_on` are only scored. In the world `then`, learning goes on for `more` observations.
     """
     pupil = new_pupil(run)
-    for seen, distance in _watched(pupil, run["world"], run["observations"], run):
-        yield {"seen": seen, "error": distance, **pupil.progress()}
+    for seen, last, distance in _watched(pupil, run["world"], run["observations"], run):
+        yield {"seen": seen, "error": distance, "last_error": last, **pupil.progress()}
     for world in run.parameters.get("tested_on", "").split():
         yield {"transfer": world, "transfer_error": error(pupil, world, run["transfer_tests"])}
     if world := run.parameters.get("then"):
-        for seen, distance in _watched(pupil, world, run["more"], run):
-            yield {"seen": run["observations"] + seen, "seen_since": seen, "error": distance}
+        for seen, last, distance in _watched(pupil, world, run["more"], run):
+            yield {"seen": run["observations"] + seen, "seen_since": seen, "error": distance, "last_error_since": last}
 
 
 def sample_complexity(run: Run) -> Iterator[Row]:
@@ -78,7 +78,8 @@ def new_pupil(run: Run) -> Pupil:
     if run["method"] in NETWORKS:
         from rulekit.experiments.qora.networks import Baseline
 
-        return Baseline(run["method"], make_world(run["world"]), run.seed, run.parameters.get("batch", _BATCH))
+        batch, rate = run.parameters.get("batch", _BATCH), run.parameters.get("rate")
+        return Baseline(run["method"], make_world(run["world"]), run.seed, batch, rate)
     return Qora(run["alpha"]) if "alpha" in run.parameters else make_learner(run["method"], run.seed)
 
 
@@ -93,16 +94,17 @@ def _held_out(world: str, count: int) -> list[tuple[Transition, Prediction]]:
     return [(step, Prediction.of_chances(step.state, step.truth or ())) for step in steps]
 
 
-def _watched(pupil: Pupil, world: str, observations: int, run: Run) -> Iterator[tuple[int, float]]:
-    """Teach, and give the error at the start and then at ever longer intervals."""
-    stream, seen = make_world(world).transitions(run.seed), 0
-    yield seen, error(pupil, world, run["tests"])
+def _watched(pupil: Pupil, world: str, observations: int, run: Run) -> Iterator[tuple[int, int, float]]:
+    """Teach. At the start and then at ever longer intervals: the observations, the last unforeseen one, the error."""
+    stream, seen, last = make_world(world).transitions(run.seed), 0, 0
+    yield seen, last, error(pupil, world, run["tests"])
     while seen < observations:
         due = min(observations, max(round(seen * _CHECKS_GROW_BY), _BATCH if run["method"] in NETWORKS else 10))
-        for transition in islice(stream, due - seen):
-            pupil.update(transition)
+        for number, transition in enumerate(islice(stream, due - seen), seen + 1):
+            if not pupil.update(transition):
+                last = number
         seen = due
-        yield seen, error(pupil, world, run["tests"])
+        yield seen, last, error(pupil, world, run["tests"])
 
 
 def _timed(work: Callable[[Transition], object], steps: list[Transition]) -> tuple[list[object], float]:

@@ -96,14 +96,19 @@ class Baseline:
     _members: int
 
     @torch.no_grad()
+    def forecast(self, levels: Tensor, actions: Tensor) -> Tensor:
+        """The next x[batch, kind, cell], from levels that may hold any probabilities."""
+        shared = levels.mT.expand(self._members, -1, -1, -1), actions.expand(self._members, -1)
+        following: Tensor = self._network(*shared)
+        return following[self._member].mT
+
     def predict(self, state: StateLike, action: ActionLike) -> Prediction:
         network, layout = self._network, self._network.layout
         state, name = as_state(state), as_action(action).name
         if name not in layout.actions:
             return Prediction.of_chances(state, [])
-        level = network.picture(state).expand(self._members, 1, -1, -1)
-        chances = network(level, torch.full((self._members, 1), layout.actions.index(name)))[self._member, 0].double()
-        by_kind = (chances / chances.sum(dim=0)).T.tolist()
+        [chances] = self.forecast(network.picture(state).T[None], torch.tensor([layout.actions.index(name)])).double()
+        by_kind = (chances / chances.sum(dim=1, keepdim=True)).tolist()
         parts = [
             [(p, state.updated([layout.moved(thing, cell)])) for p, cell in zip(by_kind[kind], network.index) if p]
             for thing, kind in layout.placed(state)
