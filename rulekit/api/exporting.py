@@ -44,8 +44,6 @@ def export(
     if task is not None:
         opened = open_task(task, model, goal, seed)
         model, problem = opened.model, opened.task
-    if to != "rules" and declared_grid(model.schema):
-        warn("this format follows objects, not cells: two that meet stay two, and one that leaves the grid is not gone")
     if determinize is not None:
         from rulekit.logic.determinize import determinize as determinized
 
@@ -67,6 +65,8 @@ def export(
 
         written = write_pddl(model, problem, to, spares)
         texts, command = written.files, written.command
+    if to != "rules" and declared_grid(model.schema):
+        warn("this format follows objects, not cells: two that meet stay two, and one that leaves the grid is not gone")
     for name, text in texts.items():
         write_file(Path(folder, name), text)
     return Export([Path(folder, name) for name in texts], command)

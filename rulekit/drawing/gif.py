@@ -25,13 +25,14 @@ def gif(states: Sequence[State], captions: Sequence[str], milliseconds: int = 25
     canvas = Canvas([states[n] for n in numbers])
     drawings = [canvas.draw(states[n]) for n in numbers]
     page = _Page(drawings, captions)
-    first = page.image(drawings[0], captions[0]).quantize()
-    later = (page.image(drawing, captions[n]) for drawing, n in zip(drawings[1:], numbers[1:]))
-    first.save(
+    palette = page.image(drawings[0], captions[0]).quantize()  # Its legend has every colour.
+    pages = (page.image(drawing, captions[n]) for drawing, n in zip(drawings, numbers))
+    images = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in pages)
+    next(images).save(
         file := BytesIO(),
         "GIF",
         save_all=True,
-        append_images=(image.quantize(palette=first, dither=Image.Dither.NONE) for image in later),
+        append_images=images,
         duration=[*[milliseconds] * (len(drawings) - 1), _PAUSE_MILLISECONDS],
         loop=0,
         optimize=False,
