@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import rulekit
 from rulekit.errors import RulekitError
 from rulekit.formats.logs.log import read_logs
 from rulekit.formats.logs.reading import Reading
@@ -183,3 +184,9 @@ def test_damage_gives_transitions_or_our_error(read, start, length, junk, grid):
     with suppress(RulekitError), warnings.catch_warnings(action="ignore"):
         steps = read(LOG[:start] + junk + LOG[start + length :], grid)
         assert all(seen.state.objects and seen.next.objects for seen in steps)
+
+
+def test_none_among_ids_is_a_symbol_where_the_model_declares_one(tmp_path):
+    model = rulekit.parse('rulekit 1\nclass job(on: symbol)\naction free\nrule free for j: job then j.on := "none"')
+    (tmp_path / "log.csv").write_text("step,action,id,class,on\n0,free,a,job,a\n1,,a,job,none\n")
+    assert rulekit.evaluate(model, tmp_path / "log.csv").inexact == 0

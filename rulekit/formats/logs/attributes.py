@@ -67,7 +67,8 @@ class CellReader:
         own = Attribute(places[codes], [column.texts[code] for code in used.tolist()])
         type = self.declared[name].type if name in self.declared else None
         filled = [text for text in own.values if text.casefold() not in MISSING]
-        if filled and all(text in self.ids for text in filled) and not all(map(str.isdigit, filled)):
+        are_ids = filled and all(text in self.ids for text in filled) and not all(map(str.isdigit, filled))
+        if are_ids and (type != SYMBOL or self.declared[name].optional):  # Otherwise `none` is a symbol like any other.
             return own._replace(values=[*map(self.ids.get, own.values)])
         if isinstance(type, Objects):
             return own._replace(values=[self.ids.get(text, text if text in filled else None) for text in own.values])
