@@ -76,3 +76,19 @@ def test_a_symbol_and_none_are_told_apart_in_columns():
     data = Dataset([Transition(state, Action("go"), state)], model)
     (rule,) = model.rules
     assert np.array_equal(Table(data, data.before).join(rule.variables, rule.context).rows(Var("x")), [1, 2])
+
+
+@pytest.mark.parametrize("loads", [["driver"], ["driver", "dog"], ["crate", "crate", "crate"]])
+def test_what_a_slipping_cart_carries_slips_with_it(loads):
+    rng, steps = Random(0), []
+    for _ in range(300):
+        state = [{"id": 0, "class": "cart", "at": rng.randrange(30)}]
+        for n, cls in enumerate(loads, 1):
+            state.append({"id": n, "class": cls, "at": rng.randrange(30), "aboard": rng.random() < 0.5})
+        way = rng.choice([1, 1, 1, 2, -1, 0])
+        steps.append((state, "push", [thing | {"at": thing["at"] + way * thing.get("aboard", 1)} for thing in state]))
+    model = rulekit.learn(steps)
+    state = [thing | {"at": 5} | {"aboard": True} for thing in steps[0][0][1:]] + [steps[0][0][0] | {"at": 5}]
+    places = [{thing["at"] for thing in after.objects} for _, after in model.predict(state, "push").outcomes()]
+    assert sorted(map(sorted, places)) == [[4], [5], [6], [7]]
+    assert rulekit.evaluate(model, steps).impossible == 0

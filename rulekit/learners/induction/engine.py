@@ -3,14 +3,13 @@
 1. `changes` finds the parts of the state that change, and the terms that name them.
 2. `effects`, `creation` and `payoffs` make a target of each, with the few outcomes that may explain it.
 3. `search` finds each target's decision list, from the literals of `grammar`, by the lengths of `outcomes`.
-4. `ways` and `joint` find the structure of chance.
+4. `ways`, `following` and `joint` find the structure of chance.
 5. `writing` turns the lists into rules.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rulekit.learners.induction import constants
@@ -18,9 +17,10 @@ from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.changes import Changes, Slot
 from rulekit.learners.induction.coordinates import Coordinates
 from rulekit.learners.induction.creation import creation_targets
-from rulekit.learners.induction.dataset import Dataset, Mask
+from rulekit.learners.induction.dataset import Dataset
 from rulekit.learners.induction.effects import target_of
 from rulekit.learners.induction.fitting import Fitting
+from rulekit.learners.induction.following import with_followers
 from rulekit.learners.induction.frames.engine import frame_rules
 from rulekit.learners.induction.grammar.definitions import closures
 from rulekit.learners.induction.joint import with_joint_draws
@@ -33,7 +33,6 @@ from rulekit.learners.induction.writing import written
 from rulekit.logic.checking import checked
 from rulekit.logic.formulas import Expr, Index
 from rulekit.logic.prettify import prettified
-from rulekit.logic.rules import Choose
 from rulekit.logic.types import INT, Int
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
@@ -72,10 +71,12 @@ def _rules(vocabulary: Model, transitions: Sequence[Transition], budget: Budget,
     fitting, fits, final = Fitting(scopes, budget), list[Fit](), list[Expr]()
     threads = threadpool_limits(1)  # The matrices are small, and threads would only wait for one another.
     try:
-        changes = Changes(scopes)
+        changes, by_slot = Changes(scopes), []
         noise = [*noise_fits(changes, fitting, lambda slot: _slot_fits(slot, fitting))]
         for slot in changes.slots(excused=[action for fit in noise for action in fit.actions]):
-            fits += map(fitting.adopt, _slot_fits(slot, fitting) if not budget.spent else ())
+            by_slot.append((slot, [*map(fitting.adopt, _slot_fits(slot, fitting) if not budget.spent else ())]))
+            fits += by_slot[-1][1]
+        fits = with_followers(by_slot, fitting, lambda slot: _slot_fits(slot, fitting))
         for target in creation_targets(scopes) if not budget.spent else ():
             fits.append(fitting.adopt(fitting.fit(target)))
         if not budget.spent:
@@ -94,7 +95,7 @@ def _slot_fits(slot: Slot, fitting: Fitting) -> list[Fit]:
         return []
     target = target_of(slot, fitting.scopes, fitting.budget)
     moving = _random_moves(target, slot, fitting) if has_several_moves(target, slot) else None
-    if moving and slot.changed[_left_to_chance(moving)].sum() > slot.changed.sum() / 2:
+    if moving and slot.changed[moving.random_rows()].sum() > slot.changed.sum() / 2:
         return [moving]
     fits = _plain_fits(target, slot, fitting)
     return [moving] if moving and moving.length < sum(fit.length for fit in fits) else fits
@@ -124,13 +125,4 @@ def _random_moves(target: Target, slot: Slot, fitting: Fitting) -> Fit | None:
     if not guarded or fitting.fit(guarded, thorough=False).length >= plain.length:
         return None
     fit = fitting.fit(guarded)
-    return fit if _left_to_chance(fit).any() else None
-
-
-def _left_to_chance(fit: Fit) -> Mask:
-    rows = np.zeros(len(fit.target.rows), bool)
-    for entry in fit.entries:
-        effects = (effect for n in entry.distribution.weights if n for effect in fit.target.candidates[n].effects)
-        if not entry.distribution.certain or any(isinstance(effect, Choose) for effect in effects):
-            rows |= entry.rows
-    return rows
+    return fit if fit.random_rows().any() else None

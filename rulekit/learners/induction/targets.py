@@ -11,6 +11,7 @@ from rulekit.learners.induction.grammar.scope import Literal, Scope
 from rulekit.learners.induction.outcomes import Candidate, Distribution
 from rulekit.learners.induction.scopes import Setting
 from rulekit.logic.formulas import FALSE, TRUE, Expr, all_of, any_of
+from rulekit.logic.rules import Choose
 from rulekit.logic.simplify import negate
 
 
@@ -61,6 +62,14 @@ class Fit:
     @property
     def certain(self) -> bool:
         return all(entry.distribution.certain for entry in self.entries)
+
+    def random_rows(self) -> Mask:
+        rows = np.zeros(len(self.target.rows), bool)
+        for entry in self.entries:
+            effects = (effect for n in entry.distribution.weights if n for effect in self.target.candidates[n].effects)
+            if not entry.distribution.certain or any(isinstance(effect, Choose) for effect in effects):
+                rows |= entry.rows
+        return rows
 
     def context(self, chosen: Collection[int]) -> Expr:
         """The condition under which one of these entries applies.
