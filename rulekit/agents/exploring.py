@@ -30,6 +30,8 @@ _IDLE_STEPS = 20
 _SEARCH_EDGES = 10_000
 _OUTCOMES = 4
 """How many of an action's likeliest outcomes a route may count on."""
+_COVERED = 0.75
+"""If these cannot make up so much of the probability, the route will be planned anew, and the likeliest will do."""
 _WHIM = 0.05
 """The chance of a random step, which finds what the features cannot tell apart."""
 _UNFORESEEN = 0.01
@@ -61,6 +63,8 @@ class _Beliefs:
             self._number_of[id(rule)] = numbers.setdefault(meaning, len(numbers))
         self.uses = lru_cache(8 * REMEMBERED_STATES)(self._uses)
         self.successors = lru_cache(8 * REMEMBERED_STATES)(self._successors)
+        self._shared = lru_cache(8 * REMEMBERED_STATES)(lambda state: state)
+        """One object for equal states, which are then compared at once."""
 
     def follow(self, state: State, seen: Transition) -> tuple[State, bool]:
         """The next state with its hidden attributes, and whether the step was foreseen."""
@@ -75,9 +79,12 @@ class _Beliefs:
         return [*(self._number_of[id(firing.rule)] for firing in fired), *roles(state, action)]
 
     def _successors(self, state: State, action: Action) -> Successors:
-        results = islice(self._evaluator.predict(state, action).results(), _OUTCOMES)
-        ended = self._evaluator.ended
-        return [(p, after) for p, after, _, ends in results if not ends and (after is state or not ended(after))]
+        ranked = self._evaluator.predict(state, action).results()
+        results = [*islice(ranked, 1)]
+        if results and results[0].probability * _OUTCOMES >= _COVERED:
+            results += islice(ranked, _OUTCOMES - 1)
+        going_on = ((p, self._shared(after)) for p, after, _, ends in results if not ends)
+        return [(p, after) for p, after in going_on if after is state or not self._evaluator.ended(after)]
 
 
 class Explorer:

@@ -135,7 +135,17 @@ class Scope:
                 kept.append(term)
         return kept
 
+    @cached_property
+    def _fingerprints(self) -> dict[int, tuple[Term, object]]:
+        """By the term's address, since hashing a formula is slow. The term is kept so that the address stays its."""
+        return {}
+
     def _fingerprint(self, term: Term) -> object:
+        if id(term) not in self._fingerprints:
+            self._fingerprints[id(term)] = term, self._new_fingerprint(term)
+        return self._fingerprints[id(term)][1]
+
+    def _new_fingerprint(self, term: Term) -> object:
         try:
             column = self.column(term)
         except TooLarge:
