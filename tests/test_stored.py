@@ -50,3 +50,10 @@ def test_version_2_exports_keep_their_meaning(encoding):
     assert [(crate["weight"]) for crate in found.states[-1].group("crate")] == [3]
     assert rulekit.validate(*files, ["drive van Depot"]).step == 1
     assert rulekit.validate(*files, ["close", *found.actions]).condition == "end"
+
+
+def test_frames_keep_their_meaning():
+    folder = SECOND / "frames"
+    scores = rulekit.evaluate(rules := folder / "potholes.rules", folder / "play.jsonl")
+    assert (scores.transitions, scores.inexact, scores.wrong_endings) == (4, 0, 0)
+    assert [rulekit.plan(rules, folder / name).cost for name in ("task.json", "potholes.level")] == [2, 12]

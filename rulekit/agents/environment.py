@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 
 from rulekit import limits
-from rulekit.agents.observations import Encoding, Observation, members, refuse_past_limit
+from rulekit.agents.observations import Encoding, FrameEncoding, Observation, members, refuse_past_limit
 from rulekit.drawing.glyphs import draw
 from rulekit.errors import RulekitError
 from rulekit.logic.formulas import FALSE, TRUE
@@ -33,6 +33,7 @@ class ModelEnv(gymnasium.Env[Observation, np.int64]):
     limit; wrap it in `TimeLimit` for one. Action `n` is `actions[n]`. An observation is a vector of all that the
     rules can change but hidden attributes, and `columns` names its parts; `state` has the objects. Actions and
     observations have room for `spare` new objects of each class at a time, and one more truncates the episode.
+    A frame is observed as height x width x a boolean channel for each kind in `columns`.
     """
 
     metadata = {"render_modes": ["ansi"], "render_fps": 4}  # noqa: RUF012  (Gymnasium declares it.)
@@ -41,17 +42,18 @@ class ModelEnv(gymnasium.Env[Observation, np.int64]):
         self.model, self.task, self.render_mode = model, task, render_mode
         self.state = self._start = completed(task.state, model.schema)
         self._reached = goal_test(model, task.goal or FALSE)
-        created = sorted(created_classes(model))
+        created = [] if task.state.is_frame else sorted(created_classes(model))
         refuse_past_limit(spare * len(created), "spare objects")
         taken = {str(thing.id) for thing in task.state.objects}
         self._spare = {cls: [fresh(f"new_{cls}_{n}", taken) for n in range(1, spare + 1)] for cls in created}
         everything = self._start.updated(Object(id, cls) for cls in created for id in self._spare[cls])
         self.actions = _ground_actions(model, everything)
-        self._encoding = Encoding(model, everything)
+        self._encoding = FrameEncoding(model) if task.state.is_frame else Encoding(model, everything)
         self.columns = self._encoding.columns
         self.action_space = gymnasium.spaces.Discrete(len(self.actions))
-        shape = (len(self.columns),)
-        self.observation_space = gymnasium.spaces.Box(-limits.INTEGER, limits.INTEGER, shape, self._encoding.dtype)
+        low, high = (0, 1) if task.state.is_frame else (-limits.INTEGER, limits.INTEGER)
+        shape = self._encoding.of(self._start).shape
+        self.observation_space = gymnasium.spaces.Box(low, high, shape, self._encoding.dtype)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
         super().reset(seed=seed)

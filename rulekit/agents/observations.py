@@ -70,6 +70,18 @@ class Encoding:
         return np.array(numbers, self.dtype)
 
 
+class FrameEncoding:
+    """Height x width x a channel for each of the model's kinds."""
+
+    dtype: Any = np.bool_
+
+    def __init__(self, model: Model) -> None:
+        self.columns = [cls for cls in model.schema.class_named if "position" in model.schema.attributes(cls)]
+
+    def of(self, state: State) -> Observation:
+        return np.stack([*map(state.mask, self.columns)], axis=-1)
+
+
 def _fields(model: Model, everything: State) -> Iterator[_Field]:
     schema = model.schema
     changing = writes(model, model).union(*(parts_of(cls, model) for cls in created_classes(model)))

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, repeat
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -66,8 +66,12 @@ def open_source(
     items = iter([source] if _is_named(source) else source)  # type: ignore[arg-type]
     first = next(items, None)
     if not _is_named(first):
+        from rulekit.formats.frames import frame_transitions, starts_frames
+
         given = chain([] if first is None else [first], items)
-        return Source("model", map(as_transition, given))
+        return Source(
+            "model", frame_transitions(zip(repeat(None), given)) if starts_frames(first) else map(as_transition, given)
+        )
     names: list[Any] = [first, *items]
     worlds = [world for name in names if (world := world_named(name, grid))]
     if worlds and len(names) > 1:

@@ -15,7 +15,9 @@ from rulekit.formats.files import TABLE_KINDS, PathLike, first_words, kind_of, s
 from rulekit.logic.formulas import Expr
 from rulekit.logic.metrics import Metric, priced, without_counters
 from rulekit.logic.renaming import names_in
+from rulekit.planning.endings import winning_condition
 from rulekit.runtime.fitting import Fitter
+from rulekit.runtime.legends import RowError
 from rulekit.runtime.memory import completed
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import StateLike, as_state
@@ -87,6 +89,8 @@ def open_task(
         found = replace(found, goal=goal)
     elif text is not None and need_goal:
         found = replace(found, goal=_goal(text, model, found.state, span))
+    if found.goal is None and found.state.is_frame:
+        found = replace(found, goal=winning_condition(model))
     if found.metric:
         model, found = _priced(model, found, found.metric, need_goal)
     return OpenTask(model, found, world, None if isinstance(plain, State) else plain)
@@ -122,13 +126,13 @@ def _read_task(path: PathLike, model: Model, place: Span) -> tuple[Task, Any, st
 
         return read_problem(path, model), None, None, None
     if kind in (".json", ".jsonl") or start.startswith("{"):
-        from rulekit.formats.tasks import read_task_data
+        from rulekit.formats.tasks import read_task_data, row_span
 
         plain, goal, span = read_task_data(path)
         try:
             return Task(as_state(plain), None, stem_of(path)), plain, goal, span
         except RulekitError as error:
-            raise error.at(place) from None
+            raise error.at(row_span(path, error.row) if isinstance(error, RowError) else place) from None
     from rulekit.formats.levels import read_level
 
     return read_level(path, model), None, None, None

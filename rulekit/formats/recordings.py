@@ -75,6 +75,8 @@ class _States:
             assert isinstance(data, _Relational)
             parts = {name: part for name, part in msgspec.structs.asdict(data).items() if part is not None}
             return as_state(parts)
+        if texts and bytes(texts[0]).startswith(b"["):  # A frame, as an array.
+            return as_state([*map(msgspec.json.decode, texts)])
         known = self._objects.get
         things = [known(text) or self._new_object(text) for text in map(bytes, texts)]
         members: dict[str, dict[Id, Object]] = {thing.cls: {} for thing in things}
@@ -134,7 +136,8 @@ def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
         try:
             line = decoder.decode(text)
             if not count:
-                _check_keys(msgspec.json.decode(text, type=dict[str, msgspec.Raw]), span)
+                keys = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+                check_keys(keys, {*_Line.__struct_fields__} - keys.keys(), span)
             state, reward = states.decode(line.state), as_reward(line.reward)
             if line.next is not None:
                 if line.action is None:
@@ -162,11 +165,10 @@ def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
             raise error.at(span) from None
 
 
-def _check_keys(keys: Collection[str], span: Span) -> None:
-    """Other keys are ignored, so one that was meant as ours would be lost in silence."""
-    for key in keys:
-        meant = _OTHER_NAMES.get(key.lower(), key.lower())
-        if meant in _Line.__struct_fields__ and meant not in keys:
+def check_keys(keys: Iterable[str], absent: Collection[str], span: Span | None) -> None:
+    """Other keys are ignored, so one that was meant as an `absent` one of ours would be lost in silence."""
+    for key in sorted(keys):
+        if (meant := _OTHER_NAMES.get(key.lower(), key.lower())) in absent:
             warn(f'the key "{key}" is ignored; did you mean "{meant}"?', span)
 
 

@@ -1,6 +1,8 @@
 """Tasks in JSON: `{"state": ..., "goal": "..."}`."""
 
 import json
+import re
+from itertools import islice
 from typing import Any
 
 from rulekit.errors import RulekitError, Span
@@ -8,6 +10,8 @@ from rulekit.formats.files import PathLike, read_text
 from rulekit.logic.printer import show
 from rulekit.runtime.plain import plain_state
 from rulekit.runtime.transition import Task
+
+_ROW = re.compile(r'"(\\.|[^"\\])*"|\[[^][]*]')
 
 
 def read_task_data(path: PathLike) -> tuple[Any, str | None, Span]:
@@ -34,6 +38,15 @@ def read_task_data(path: PathLike) -> tuple[Any, str | None, Span]:
     if not isinstance(goal, str | None):
         raise RulekitError("the goal is a condition in the rule language, as a string", span)
     return data["state"], goal, span
+
+
+def row_span(path: PathLike, row: int) -> Span:
+    """Where a row of the task's grid stands."""
+    text = read_text(path)
+    start = re.search(r'"(grid|state)"\s*:\s*\[', text)
+    rows = _ROW.finditer(text, start.end()) if start else iter(())
+    found = next(islice(rows, row, None), None)
+    return Span(str(path), text.count("\n", 0, found.start() if found else 0) + 1)
 
 
 def task_text(task: Task) -> str:

@@ -10,12 +10,14 @@ from rulekit.runtime.transition import Transition
 
 
 class Restriction:
-    """Leaves out new objects, functions and attributes that are `none`, and refuses decimals."""
+    """Leaves out new objects, functions and attributes that are `none`, and refuses decimals and frames."""
 
     def __init__(self) -> None:
         self._warned = False
 
     def __call__(self, transition: Transition) -> Transition:
+        if transition.state.is_frame:
+            raise RulekitError("this method follows objects by their ids, which frames lack; use mdl", transition.span)
         try:
             state, after = _restricted(transition.state), _restricted(transition.next)
         except RulekitError as error:

@@ -133,16 +133,18 @@ def _condition(keyword: str, condition: Expr) -> list[str]:
 
 
 def _folded(lead: str, part: Expr, tightness: int, indent: str) -> list[str]:
-    """A test on one line or, if it is a long quantified one, with a line for each test in its body."""
+    """A test on one line or, if it is a long compound one, with a line for each of its own tests."""
     line = lead + operand(part, tightness)
-    quantified = part.body if isinstance(part, Not) else part
-    if len(indent + line) <= WIDTH + 10 or not isinstance(quantified, Exists | Forall):
+    compound = part.body if isinstance(part, Not) else part
+    if len(indent + line) <= WIDTH + 10 or not isinstance(compound, Exists | Forall | And | Or):
         return [line]
-    word, inner = _CONNECTIVES.get(type(quantified.body), ("", Tightness.OR))
-    head = line[: len(line) - len(show(quantified.body)) - 1]
-    tests = enumerate(parts_of(quantified.body))
+    whole = compound.body if isinstance(compound, Exists | Forall) else compound
+    word, inner = _CONNECTIVES.get(type(whole), ("", Tightness.OR))
+    tests = enumerate(parts_of(whole))
     body = [f"  {text}" for n, test in tests for text in _folded(word if n else "", test, inner, indent + "  ")]
-    return [head, *body[:-1], body[-1] + ")"]
+    if line == lead + show(whole):  # An `and` in an `or` has no brackets.
+        return [lead + body[0].lstrip(), *body[1:]]
+    return [line[: len(line) - len(show(whole)) - 1], *body[:-1], body[-1] + ")"]
 
 
 def _outcomes(outcomes: Sequence[Outcome]) -> list[str]:

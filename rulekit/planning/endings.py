@@ -48,6 +48,11 @@ def any_ending(model: Model) -> Expr:
     return any_of(ending.condition for ending in model.endings)
 
 
+def winning_condition(model: Model) -> Expr | None:
+    """What a task without a goal asks for, if the state alone tells: no ending is an `end`, or may be a loss."""
+    return any_ending(model) if model.endings and not (model.has_rewards or _uses_end(model)) else None
+
+
 def ordinary_reward(model: Model, start: State, budget: Budget) -> Exact | float:
     """The least that a step near the start earns without ending the episode, or 0. An ending that earns less is a loss.
 

@@ -4,7 +4,7 @@ import reprlib
 from collections.abc import Mapping, Sequence
 from itertools import chain, compress, count
 from string import ascii_letters, digits
-from typing import Any
+from typing import Any, Self
 
 from rulekit import limits
 from rulekit.errors import RulekitError, counted
@@ -14,6 +14,18 @@ from rulekit.runtime.state import GRID_ID, Object, State
 from rulekit.runtime.values import as_name, as_value
 
 _SPARE_SIGNS = f"#@$*%&+=~^{ascii_letters}{digits}"
+
+
+class RowError(RulekitError):
+    """A mistake in one row of a grid, counted from 0."""
+
+    row = 0
+
+    @classmethod
+    def of(cls, row: int, message: str) -> Self:
+        error = cls(message)
+        error.row = row
+        return error
 
 
 class Legend:
@@ -36,7 +48,7 @@ class Legend:
         signs = set(text)
         if unknown := signs - self.kinds_of.keys():
             y, x = divmod(first := min(map(text.index, unknown)), size[0])
-            raise RulekitError(f"the legend lacks the sign {text[first]!r}, in row {y + 1} and column {x + 1}")
+            raise RowError.of(y, f"the legend lacks the sign {text[first]!r}, in row {y + 1} and column {x + 1}")
         masks = dict.fromkeys(self.kinds, b"")
         for kind, own in self._signs_of.items():
             if not own.isdisjoint(signs):
@@ -46,6 +58,7 @@ class Legend:
 
 def as_frame(grid: Any, legend: Legend | None, attributes: Any = None) -> State:
     """`attributes` are what a game shows beside its cells. The grid object holds them."""
+    grid = grid.splitlines() if isinstance(grid, str) else grid
     if not legend and isinstance(grid, list | tuple) and any(isinstance(row, str) for row in grid):
         raise RulekitError('rows of signs need a legend such as "legend": {".": [], "#": ["wall"]}')
     frame = legend.frame(grid) if legend else _array_frame(grid, None)
@@ -146,9 +159,9 @@ def _check_kinds(kinds: int) -> None:
 
 def _size(rows: Sequence[Sequence[Any]] | Any) -> Cell:
     width = len(rows[0]) if len(rows) else 0
-    for y, row in enumerate(rows, 1):
+    for y, row in enumerate(rows):
         if len(row) != width:
-            raise RulekitError(f"row {y} of this grid has {counted(len(row), 'cell')}, but row 1 has {width:,}")
+            raise RowError.of(y, f"row {y + 1} of this grid has {counted(len(row), 'cell')}, but row 1 has {width:,}")
     if not 0 < width * len(rows) <= limits.FRAME_CELLS:
         raise RulekitError(f"this grid has {width * len(rows):,} cells, and a frame has 1 to {limits.FRAME_CELLS:,}")
     return width, len(rows)
