@@ -4,7 +4,7 @@ from random import Random
 import pytest
 
 import rulekit
-from rulekit.agents.exploring import _Explorer, explore
+from rulekit.agents.exploring import Explorer, explore
 from rulekit.agents.routes import safest, shortest
 from rulekit.learners.base import Learner
 from rulekit.runtime.state import Object, State
@@ -88,7 +88,7 @@ def test_it_follows_rules_with_hidden_attributes_and_end():
         def model(self):
             return GUN
 
-    explorer = _Explorer(learner := Knowing(), Random(0))
+    explorer = Explorer(learner := Knowing(), Random(0))
     learner.revision, fired = 1, 0
     for seed in range(5):
         fired += sum(seen.action.name == "fire" for seen in islice(explorer.play(Range().start(seed)), 20))
