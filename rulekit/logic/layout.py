@@ -9,7 +9,7 @@ from rulekit.logic.implied import with_safe_spelling
 from rulekit.logic.nodes import Node
 from rulekit.logic.operators import Tightness
 from rulekit.logic.printer import effect_texts, listed, operand, show, show_chance, show_name, show_type
-from rulekit.logic.rules import Definition, Ending, Outcome, Rule, Theory
+from rulekit.logic.rules import Definition, Effect, Ending, ForEach, Outcome, Rule, Theory, When
 from rulekit.logic.schema import ActionType, Class, Function, NamedObject, Relation
 from rulekit.logic.versions import version_of
 
@@ -139,12 +139,19 @@ def _folded(lead: str, part: Expr, tightness: int, indent: str) -> list[str]:
     if len(indent + line) <= WIDTH + 10 or not isinstance(compound, Exists | Forall | And | Or):
         return [line]
     whole = compound.body if isinstance(compound, Exists | Forall) else compound
-    word, inner = _CONNECTIVES.get(type(whole), ("", Tightness.OR))
-    tests = enumerate(parts_of(whole))
-    body = [f"  {text}" for n, test in tests for text in _folded(word if n else "", test, inner, indent + "  ")]
+    body = _tests("", whole, indent)
     if line == lead + show(whole):  # An `and` in an `or` has no brackets.
         return [lead + body[0].lstrip(), *body[1:]]
     return [line[: len(line) - len(show(whole)) - 1], *body[:-1], body[-1] + ")"]
+
+
+def _tests(keyword: str, condition: Expr, indent: str) -> list[str]:
+    """The parts of a condition, one under another and indented."""
+    word, tightness = _CONNECTIVES.get(type(condition), ("", Tightness.OR))
+    parts = enumerate(parts_of(condition))
+    return [
+        f"  {text}" for n, part in parts for text in _folded(word if n else keyword, part, tightness, indent + "  ")
+    ]
 
 
 def _outcomes(outcomes: Sequence[Outcome]) -> list[str]:
@@ -153,9 +160,26 @@ def _outcomes(outcomes: Sequence[Outcome]) -> list[str]:
         lead = "   | " if n else "then "
         if len(outcomes) > 1 or outcome.probability != 1 or outcome.term:
             lead += f"{show_chance(outcomes, n)}: "
-        first, *rest = _wrapped(effect_texts(outcome.effects) or [show(outcome)], len(lead) + 2)
+        first, *rest = _effects(outcome.effects, len(lead) + 2) if outcome.effects else [show(outcome)]
         lines += _line(outcome, lead + first, "  ") + [" " * (len(lead) + 2) + line for line in rest]
     return lines
+
+
+def _effects(effects: Sequence[Effect], indent: int) -> list[str]:
+    texts = [text for effect in effects for text in _effect(effect, indent)]
+    return [line for text in _wrapped(texts, indent) for line in text.split("\n")]
+
+
+def _effect(effect: Effect, indent: int) -> list[str]:
+    """What stands between commas. A long `when` or `forall` has line breaks."""
+    texts = effect_texts([effect])
+    if len(texts) == 1 and indent + len(texts[0]) > WIDTH + 10:
+        match effect:
+            case When(inner, condition):
+                return ["\n".join([*effect_texts([inner]), *_tests("when ", condition, " " * indent)])]
+            case ForEach(variables, (_, *_) as effects):
+                return ["\n  ".join([f"forall {listed(variables)} (", *_effects(effects, indent + 2)]) + ")"]
+    return texts
 
 
 def _wrapped(items: list[str], indent: int) -> list[str]:

@@ -182,7 +182,11 @@ def test_a_damaged_file_loads_or_is_refused_at_a_line(model, seed):
         assert parse_model(str(damaged)) == damaged
 
 
-def test_a_long_choice_of_cases_is_folded():
+def test_long_conditions_and_effects_are_folded():
     near, far = (" and ".join(f"abs(a_long_name - {n}) {sign} {n}" for n in range(4)) for sign in "<>")
     model = rulekit.parse(f"rulekit 2\ndefine d(a_long_name: int) = a_long_name > 0 and ({near} or not ({far}))")
+    assert max(map(len, str(model).splitlines())) < 50 and rulekit.parse(str(model)) == model
+    model = rulekit.parse(
+        f"rulekit 2\naction go\nrule go then forall a_long_name in {{1, 2}} (end when {near}), cost 1"
+    )
     assert max(map(len, str(model).splitlines())) < 50 and rulekit.parse(str(model)) == model
