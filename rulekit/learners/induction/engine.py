@@ -26,14 +26,14 @@ from rulekit.learners.induction.grammar.definitions import closures
 from rulekit.learners.induction.joint import with_joint_draws
 from rulekit.learners.induction.noise import noise_fits
 from rulekit.learners.induction.payoffs import endings, reward_fits
-from rulekit.learners.induction.scopes import Scopes
+from rulekit.learners.induction.scopes import Scopes, among
 from rulekit.learners.induction.targets import Fit, Target
 from rulekit.learners.induction.ways import has_several_moves, with_guarded_moves
 from rulekit.learners.induction.writing import written
 from rulekit.logic.checking import checked
 from rulekit.logic.formulas import Expr, Index
 from rulekit.logic.prettify import prettified
-from rulekit.logic.types import INT, Int
+from rulekit.logic.types import INT, SYMBOL, Int
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
 
@@ -115,7 +115,26 @@ def _plain_fits(target: Target, slot: Slot, fitting: Fitting) -> list[Fit]:
             if sum(part.length for part in parts) > fit.length:
                 return [fit]
         return parts
+    if not slot.term.is_vector and (parts := _by_action(fit, slot, fitting)):
+        return parts
     return fitting.by_family(fit) if fit.length < constants.HARD else [fit]
+
+
+def _by_action(fit: Fit, slot: Slot, fitting: Fitting) -> list[Fit]:
+    """A fit for each action, if that is shorter. Terms for several actions at once are hard to find, and limited."""
+    outcomes = {number for entry in fit.entries for number in entry.distribution.weights}
+    crowded = len(outcomes) > len(fit.actions) + 1 or (slot.term.type == SYMBOL and len(outcomes) > 3)
+    if len(fit.actions) < 2 or fit.length < _LONG or not (None in outcomes or (crowded and fit.certain)):
+        return []
+    parts: list[Fit] = []
+    for action in sorted(fit.actions):
+        own = slot._replace(rows=slot.rows & slot.scope.table.mask(among([action])))
+        if own.changed.any():
+            part = fitting.fit(target_of(own, fitting.scopes, fitting.budget))
+            parts.append(replace(part, actions=frozenset([action])))
+        if sum(part.length + constants.CLAUSE for part in parts) > fit.length or fitting.budget.spent:
+            return []
+    return parts
 
 
 def _random_moves(target: Target, slot: Slot, fitting: Fitting) -> Fit | None:

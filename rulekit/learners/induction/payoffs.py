@@ -1,6 +1,5 @@
 """Rewards and endings."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -27,29 +26,43 @@ _FEW, _HOPELESS = 5, 0.1
 """Where so many terms leave this share of the rewards, conditions would only list the values seen."""
 
 
-def reward_fits(fitting: Fitting) -> Iterator[Fit]:
+def reward_fits(fitting: Fitting) -> list[Fit]:
+    """One for all actions, or one for each if that is shorter: a term is hard to find among others' rewards."""
+    actions = sorted({transition.action.name for transition in fitting.scopes.data.transitions if transition.reward})
+    if not actions:
+        return []
+    joint, parts = _reward_fit(frozenset(actions), fitting), list[Fit]()
+    if len(actions) == 1 or joint.length < _OBVIOUS:
+        return [joint]
+    for action in actions:
+        parts.append(_reward_fit(frozenset([action]), fitting))
+        if sum(part.length for part in parts) > joint.length or fitting.budget.spent:
+            return [joint]
+    return parts
+
+
+def _reward_fit(actions: frozenset[str], fitting: Fitting) -> Fit:
     """A reward that no term explains is learned as its mean."""
     scopes, data = fitting.scopes, fitting.scopes.data
     rewards = data.encoded((transition.reward for transition in data.transitions), NUMBER)
-    if actions := frozenset(transition.action.name for transition in data.transitions if transition.reward):
-        scope = scopes[setting := Setting((), actions)]
-        earned = np.round(rewards[scope.table.variable(TIME).astype(int)], 9)
-        slot = Slot(None, setting, scope, Term(Const(0), NUMBER, 0, frozenset()), 0 * earned, earned, known(earned))
-        target = target_of(slot, scopes, fitting.budget)
-        if _unexplained(target) > _HOPELESS:
-            target = replace(target, candidates=target.candidates[:1])
-        fit = fitting.fit(target, search=len(target.candidates) > 1)
-        candidates = [*target.candidates]
+    scope = scopes[setting := Setting((), actions)]
+    earned = np.round(rewards[scope.table.variable(TIME).astype(int)], 9)
+    slot = Slot(None, setting, scope, Term(Const(0), NUMBER, 0, frozenset()), 0 * earned, earned, known(earned))
+    target = target_of(slot, scopes, fitting.budget)
+    if _unexplained(target) > _HOPELESS:
+        target = replace(target, candidates=target.candidates[:1])
+    fit = fitting.fit(target, search=len(target.candidates) > 1)
+    candidates = [*target.candidates]
 
-        def averaged(entry: Entry) -> Entry:
-            if None not in entry.distribution.weights:
-                return entry
-            mean = float(f"{earned[entry.rows].mean():.3g}")
-            candidates.append(Candidate((Reward(Const(exact(abs(mean))), mean < 0),), 0, frozenset(), 0 * earned))
-            return entry._replace(distribution=entry.distribution._replace(weights={len(candidates) - 1: 1.0}))
+    def averaged(entry: Entry) -> Entry:
+        if None not in entry.distribution.weights:
+            return entry
+        mean = float(f"{earned[entry.rows].mean():.3g}")
+        candidates.append(Candidate((Reward(Const(exact(abs(mean))), mean < 0),), 0, frozenset(), 0 * earned))
+        return entry._replace(distribution=entry.distribution._replace(weights={len(candidates) - 1: 1.0}))
 
-        entries = [*map(averaged, fit.entries)]
-        yield replace(fit, target=replace(target, candidates=candidates), entries=entries)
+    entries = [*map(averaged, fit.entries)]
+    return replace(fit, target=replace(target, candidates=candidates), entries=entries)
 
 
 def _unexplained(target: Target) -> float:

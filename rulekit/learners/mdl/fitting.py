@@ -9,6 +9,7 @@ from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.engine import are_frames, induce
 from rulekit.learners.mdl.evidence import Evidence
 from rulekit.learners.mdl.frame_evidence import FrameEvidence
+from rulekit.learners.mdl.requirements import with_learned_requirements
 from rulekit.learners.mdl.traces.layer import Traces
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
@@ -27,7 +28,8 @@ class Fit(NamedTuple):
     remarks: Sequence[str] = ()
 
 
-def fitted(vocabulary: Model, transitions: Sequence[Transition], budget: Budget) -> Fit:
+def fitted(vocabulary: Model, transitions: Sequence[Transition], budget: Budget, recorded: bool = False) -> Fit:
+    """Only of `recorded` steps does it tell something where they were taken. The learner may have picked others."""
     if are_frames(transitions):  # The engine reads them all, as one array.
         evidence, _ = _judged(FrameEvidence(induce(vocabulary, transitions, budget)), transitions, budget)
         return Fit(evidence, [_CUT_SHORT] * budget.spent)
@@ -47,6 +49,10 @@ def fitted(vocabulary: Model, transitions: Sequence[Transition], budget: Budget)
         if budget.spent or len((again := _judged(Evidence(model), traces.transitions, budget))[1]) >= len(wrong):
             break
         (evidence, wrong), remarks = again, others
+    if recorded and not budget.spent:
+        model, others = with_learned_requirements(evidence.model, transitions, budget)
+        if others and not budget.spent:
+            evidence, remarks = _judged(Evidence(model), traces.transitions, budget)[0], remarks + others
     return Fit(evidence, remarks + [_CUT_SHORT] * budget.spent)
 
 

@@ -50,7 +50,7 @@ class Mdl(Learner):
         self._schema = self._watcher.schema()
         self._seen = self._fitted = self._missed = 0
         self._surprised = signature is not None
-        self._budget = Budget()
+        self._budget, self._online = Budget(), False
         self._shown: Model | None = None
 
     def fit(self, transitions: Iterable[Any]) -> Self:
@@ -68,6 +68,7 @@ class Mdl(Learner):
 
     def update(self, transition: Transition) -> bool | None:
         self._admit(transition)
+        self._online = True
         return super().update(transition)
 
     def _admit(self, transition: Transition) -> None:
@@ -144,7 +145,7 @@ class Mdl(Learner):
     def _refit(self) -> None:
         """A fit that is cut short only replaces no rules at all."""
         seen, self._budget = self._watcher.schema(), Budget(self.deadline)
-        fit = fitted(self._vocabulary(seen, self._transitions), self._transitions, self._budget)
+        fit = fitted(self._vocabulary(seen, self._transitions), self._transitions, self._budget, not self._online)
         if not (self._budget.spent and self._fit.evidence.model.rules):
             self.revision += _conditions(fit.evidence.model) != _conditions(self._fit.evidence.model)
             self._fit, self._shown = fit, None
@@ -156,9 +157,8 @@ class Mdl(Learner):
     def _vocabulary(self, seen: Schema, transitions: Sequence[Transition]) -> Model:
         if not self._signature:
             return Model(with_references(inferred(seen, transitions), transitions))
-        signature = self._signature.model
-        schema = with_references(completed(signature.schema, seen), transitions, signature.schema)
-        return replace(signature, schema=schema)
+        declared = self._signature.schema_for(seen)
+        return replace(self._signature.model, schema=with_references(completed(declared, seen), transitions, declared))
 
 
 def _conditions(model: Model) -> object:

@@ -1,13 +1,15 @@
 """Checking transitions against a signature."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import Any
 
 from rulekit.errors import RulekitError, suggest, warn
 from rulekit.logic.formulas import TRUE
 from rulekit.logic.printer import show_type
 from rulekit.logic.renaming import loose_match
-from rulekit.logic.schema import ActionType, Schema
+from rulekit.logic.schema import ActionType, Attribute, Function, Schema
+from rulekit.logic.types import INT, NUMBER
 from rulekit.runtime.fitting import Fitter
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import NO_FACTS, State, Table
@@ -19,13 +21,24 @@ class Signature:
 
     def __init__(self, model: Model) -> None:
         actions = tuple(ActionType(action.name, action.parameters, TRUE) for action in model.schema.actions)
-        self._fitter = Fitter(Model(replace(model.schema, actions=actions), model.definitions, domain=model.domain))
+        schema = replace(model.schema, actions=actions)
+        self._has_fluents = bool(model.domain and not model.definitions)
+        """PDDL does not say which numbers are whole, so the data decides, unless a definition relies on it."""
+        schema = _with_numbers(schema, whole=()) if self._has_fluents else schema
+        self._fitter = Fitter(Model(schema, model.definitions, domain=model.domain))
         self._checked: Mapping[str, Table] = {}
         self._missed: set[str] = set()
 
     @property
     def model(self) -> Model:
         return self._fitter.model
+
+    def schema_for(self, seen: Schema) -> Schema:
+        """The declarations, where `seen` is the schema of the data."""
+        if not self._has_fluents:
+            return self.model.schema
+        decimals = {part.name for part in _valued(seen) if part.type == NUMBER}
+        return _with_numbers(self.model.schema, {part.name for part in _valued(self.model.schema)} - decimals)
 
     def admit(self, transition: Transition) -> None:
         """Refuse a transition that contradicts the declarations, and take on its spelling of their names.
@@ -70,6 +83,23 @@ class Signature:
             if name not in seen.relation_named and name not in self._missed:
                 self._missed.add(name)
                 warn(f"no state has a fact of `{name}`; if static facts were left out, preconditions are missing")
+
+
+def _valued(schema: Schema) -> list[Attribute | Function]:
+    return [*schema.functions, *(attribute for cls in schema.classes for attribute in cls.attributes)]
+
+
+def _with_numbers(schema: Schema, whole: Collection[str]) -> Schema:
+    """Of its attributes and functions that hold a number, only these hold an `int`."""
+
+    def retyped(parts: Any) -> Any:
+        return tuple(
+            replace(part, type=INT if part.name in whole else NUMBER) if part.type in (INT, NUMBER) else part
+            for part in parts
+        )
+
+    classes = tuple(replace(cls, attributes=retyped(cls.attributes)) for cls in schema.classes)
+    return replace(schema, classes=classes, functions=retyped(schema.functions))
 
 
 def _must_know(kind: str, name: str, declared: list[str]) -> None:
