@@ -91,7 +91,7 @@ class Training:
         if signature is not None:
             options["signature"] = load(signature)
         layout: Any = {name: options.pop(name) for name in LogOptions.__optional_keys__ & options.keys()}
-        opened = open_source(source, options.get("signature"), seed, grid, **layout)
+        opened = open_source(source, options.get("signature"), seed, grid, fill=True, **layout)
         world = opened.world
         method = method or (world.method if world and signature is None else "mdl")
         return Training.of(method, make_learner(method, seed, **options), opened, steps, seed, explore)

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, groupby, islice, repeat
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
-from rulekit.errors import RulekitError, Span, choices, warn
+from rulekit.errors import RulekitError, Span, choices, counted, warn
 from rulekit.formats.files import TABLE_KINDS, PathLike, first_words, kind_of, stem_of
 from rulekit.formats.logs.reading import LogOptions, Reading
 from rulekit.runtime.model import Model
@@ -16,6 +16,9 @@ from rulekit.runtime.plain import as_transition
 from rulekit.runtime.transition import Transition
 from rulekit.worlds.base import World
 from rulekit.worlds.catalog import WORLDS, make_world, names_a_world
+
+if TYPE_CHECKING:
+    from rulekit.formats.pddl.reading.traces import Trace
 
 SourceLike = World | PathLike | Iterable[Any]
 """A world or its name, a recording or a DataFrame, several of those, or transitions: triples or mappings."""
@@ -59,9 +62,13 @@ def open_source(
     model: Model | None = None,
     seed: int = 0,
     grid: float | None = None,
+    fill: bool = False,
     **layout: Unpack[LogOptions],
 ) -> Source:
-    """`model` gives the types for trajectories and logs, and `grid` the step to which numbers are rounded."""
+    """`model` gives the types for trajectories and logs, and `grid` the step to which numbers are rounded.
+
+    `fill` infers the unobserved states of trajectories, which is for learning and never for a score.
+    """
     asked = Reading.asked(grid, layout)
     items = iter([source] if _is_named(source) else source)  # type: ignore[arg-type]
     first = next(items, None)
@@ -90,7 +97,7 @@ def open_source(
     readings: list[Reading] = []
     alone = len(parts) == 1 and isinstance(parts[0], Path)
     name = stem_of(parts[0]) if alone else (model and model.domain) or "model"
-    return Source(name, audited(_recorded(parts, model, asked, readings)), None, readings)
+    return Source(name, audited(_recorded(parts, model, asked, readings, fill)), None, readings)
 
 
 def is_data_frame(data: object) -> bool:
@@ -120,26 +127,45 @@ def _is_log(part: Any) -> bool:
     return not (other_kind or first_words(part).startswith(("(", "{", "[", "rulekit ")))
 
 
-def _recorded(parts: list[Any], model: Model | None, asked: Reading, readings: list[Reading]) -> Iterator[Transition]:
-    for is_log, some in groupby(parts, _is_log):
+def _recorded(
+    parts: list[Any], model: Model | None, asked: Reading, readings: list[Reading], fill: bool
+) -> Iterator[Transition]:
+    for (is_log, is_trajectory), some in groupby(parts, lambda part: (_is_log(part), _is_trajectory(part))):
         if is_log:
             from rulekit.formats.logs.log import read_logs
 
             for log in read_logs(some, asked, model):
                 readings.append(log.reading)
                 yield from _or_warning(log.transitions(), log.file)
+        elif is_trajectory:
+            yield from _traced([*some], model, fill)
         else:
             for path in some:
-                yield from _or_warning(_read(path, model, asked.grid), str(path))
+                yield from _or_warning(_read(path, asked.grid), str(path))
 
 
-def _read(path: Path, model: Model | None, grid: float | None) -> Iterator[Transition]:
+def _traced(paths: list[Path], model: Model | None, fill: bool) -> Iterator[Transition]:
+    from rulekit.formats.pddl import read_trace
+
+    traces = (read_trace(path, model) for path in paths)
+    for path, trace in zip(paths, _filled([*traces], paths[0]) if fill else traces):
+        yield from _or_warning(trace.transitions(), str(path))
+
+
+def _filled(traces: list["Trace"], path: Path) -> list["Trace"]:
+    if not (missing := sum(trace.unobserved for trace in traces)):
+        return traces
+    from rulekit.analysis.unobserved import filled
+
+    if whole := filled(traces):
+        count = counted(missing - sum(trace.unobserved for trace in whole), "unobserved state")
+        warn(f"filled in {count} by the fewest STRIPS effects that explain the others", Span(str(path)))
+    return whole or traces
+
+
+def _read(path: Path, grid: float | None) -> Iterator[Transition]:
     if first_words(path).startswith("rulekit ") or kind_of(path) == ".rules":
         raise RulekitError("this is a model, where a recording or a world is needed", Span(str(path), 1))
-    if _is_trajectory(path):
-        from rulekit.formats.pddl import read_trajectory
-
-        return read_trajectory(path, model)
     from rulekit.formats.frames import holds_frames, read_frames
     from rulekit.formats.recordings import read_recording
 

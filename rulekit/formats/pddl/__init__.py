@@ -2,7 +2,7 @@
 
 from rulekit.formats.pddl.reading.domain import read_domain
 from rulekit.formats.pddl.reading.problem import read_problem
-from rulekit.formats.pddl.reading.trajectory import read_trajectory
+from rulekit.formats.pddl.reading.trajectory import read_trace, read_trajectory
 from rulekit.formats.pddl.reading.widening import accommodating
 from rulekit.formats.pddl.writing.files import PddlFiles, fast_downward_driver, write_pddl
 
@@ -12,6 +12,7 @@ __all__ = [
     "fast_downward_driver",
     "read_domain",
     "read_problem",
+    "read_trace",
     "read_trajectory",
     "write_pddl",
 ]

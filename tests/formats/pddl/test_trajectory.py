@@ -48,6 +48,7 @@ def test_what_did_not_change_is_shared(read):
         str.upper,
         lambda text: text.replace(" ", " ; (a comment)\r\n"),
         lambda text: text.replace("(day)", "(day) (not (clear floor))"),
+        lambda text: text.replace("p1))\n", "p1)) (:transition_status (success))\n", 1),
         lambda text: text.replace(":trajectory\n(:state", "(:init").replace(":action", "operator:"),
     ],
 )
@@ -69,6 +70,8 @@ def test_the_way_it_is_typed_does_not_matter(read, retyped):
             (5, 21),
             "state after this action is missing",
         ),
+        ("c1 p1))\n", "c1 p1)) (:status fine)\n", (3, 26), "expected a status"),
+        ("c1 p1))\n", "c1 p1)) (:status (failure))\n", (3, 1), "failure, but the state changed"),
         ("(clear p1)))", "(clear p", (5, 16), "cut off"),
     ],
 )
@@ -81,3 +84,32 @@ def test_a_mistake_is_an_error_at_its_place(read, old, new, place, said):
 def test_without_a_model_a_predicate_keeps_its_first_arity(read):
     with pytest.raises(RulekitError, match=r"0_traj:5:9: `clear` takes 1 argument"):
         read(TRACE.replace("(clear p1)", "(clear p1 c1)"), typed=False)
+
+
+def test_without_a_model_listed_objects_have_their_types(read):
+    (step,) = read(TRACE.replace("(:state", "(:objects c1 c2 - crate h - hoist) (:state", 1), typed=False)
+    assert {t.id: t.cls for t in step.state.objects} == {"c1": "crate", "c2": "crate", "h": "hoist", "p1": "anything"}
+
+
+def test_fluents_need_no_declaration_and_the_total_cost_is_the_cost(read):
+    text = "((:init (= (fuel t) 2.5) (= (total-cost) 1)) (operator: (go t)) (:state (= (fuel t) 1) (= (total-cost) 4)))"
+    (step,) = read(text, typed=False)
+    assert (step.state.value("fuel", "t"), step.next.value("fuel", "t"), step.reward) == (2.5, 1, -3)
+
+
+def test_a_failed_step_needs_no_state_after_it(read):
+    _, failed = read(TRACE.rstrip()[:-1] + "(:action (lift h c1 p1)) (:transition_status (failure)))")
+    assert failed.state == failed.next and ("holds", "h", "c1") in failed.next.facts
+
+
+@pytest.mark.parametrize("gap", ["(:state )", ""])
+def test_steps_next_to_an_unobserved_state_are_left_out_with_a_warning(read, gap):
+    text = f"((:state (on a)) (:action (up b)) {gap} (:action (up c)) (:state (on a) (on b) (on c))"
+    with pytest.warns(UserWarning, match=r"0_traj:1.*unobserved state \(2 of 3 steps"):
+        (step,) = read(f"{text} (:action (down a)) (:state (on b) (on c)))", typed=False)
+    assert step.action.name == "down"
+
+
+def test_a_state_in_which_nothing_holds_is_no_gap(read):
+    first, _ = read("((:state (on a)) (:action (down a)) (:state) (:action (up b)) (:state (on b)))", typed=False)
+    assert first.next.facts == []

@@ -13,72 +13,86 @@ from rulekit.formats.files import PathLike
 from rulekit.formats.pddl.reading.declarations import declare_objects
 from rulekit.formats.pddl.reading.signature import Signature, places_of
 from rulekit.formats.pddl.reading.syntax import Document, Form, Item, Word, head, typed_list
-from rulekit.formats.pddl.reading.trajectory import read_trajectory, stem
+from rulekit.formats.pddl.reading.traces import Trace
+from rulekit.formats.pddl.reading.trajectory import read_trace, stem
+from rulekit.formats.pddl.reserved import ROOT_CLASS
 from rulekit.logic.formulas import Named, Variable
-from rulekit.logic.schema import ActionType, Class, Relation, Schema
+from rulekit.logic.schema import ActionType, Class, Function, Relation, Schema
 from rulekit.logic.substitution import fresh
-from rulekit.logic.types import Objects
+from rulekit.logic.types import NUMBER, Objects
 from rulekit.runtime.model import Model
-from rulekit.runtime.state import NO_FACTS, Table
+from rulekit.runtime.state import NO_FACTS, State, Table
 
 _MOST_CLASSES = 6
 """Of one sort. More words than this among its objects' names are names, not kinds."""
+_RELATION, _FUNCTION, _ACTION = range(3)
 
 
 class _Place(NamedTuple):
-    of_action: bool
+    kind: int
     name: str
     position: int
 
 
 def signature_by_use(trajectories: Sequence[PathLike]) -> Model | None:
-    """The classes, relations and actions that trajectories imply, unless all their objects are of one class."""
+    """What trajectories imply, unless their objects are of one class or all have types."""
     from networkx.utils import UnionFind  # Slow to import, and problems do not need it.
 
-    arities: dict[tuple[bool, str], int] = {}
+    arities: dict[tuple[int, str], int] = {}
     fillers: dict[_Place, set[str]] = defaultdict(set)
+    typed: dict[_Place, set[str]] = defaultdict(set)
     sorts: UnionFind[_Place] = UnionFind()
-    for path in trajectories:
+    declared: set[str] = set()
+    for trace in map(read_trace, trajectories):
         first_place: dict[str, _Place] = {}  # One id may mean other things in other files.
-        for of_action, name, row in _uses(path):
-            arities.setdefault((of_action, name), len(row))
+        class_of = {str(thing.id): thing.cls for thing in next(filter(None, trace.states), State({}, {})).objects}
+        declared.update(class_of.values())
+        for kind, name, row in _uses(trace):
+            arities.setdefault((kind, name), len(row))
             for position, id in enumerate(row):
-                fillers[place := _Place(of_action, name, position)].add(id)
+                fillers[place := _Place(kind, name, position)].add(id)
+                typed[place].add(class_of.get(id, ROOT_CLASS))
                 sorts.union(place, first_place.setdefault(id, place))
-    classes: list[str] = []
+    if ROOT_CLASS not in declared:
+        return None
+    classes = sorted(declared - {ROOT_CLASS})
     types: dict[_Place, Objects] = {}
     for sort in sorted(map(sorted, sorts.to_sets())):
-        names = [fresh(name, classes) for name in _class_names({place: fillers[place] for place in sort})]
-        classes += names
+        if not (names := sorted({cls for place in sort for cls in typed[place]} - {ROOT_CLASS})):
+            names = [fresh(name, classes) for name in _class_names({place: fillers[place] for place in sort})]
+            classes += names
         types |= dict.fromkeys(sort, Objects(tuple(names)))
 
-    relations, actions = [], []
-    for (of_action, name), arity in arities.items():
-        places = tuple(types[_Place(of_action, name, position)] for position in range(arity))
-        if of_action:
+    relations, functions, actions = [], [], []
+    for (kind, name), arity in arities.items():
+        places = tuple(types[_Place(kind, name, position)] for position in range(arity))
+        if kind == _ACTION:
             actions.append(ActionType(name, tuple(Variable(f"x{n}", type) for n, type in enumerate(places))))
+        elif kind == _FUNCTION:
+            functions.append(Function(name, places, NUMBER))
         else:
             relations.append(Relation(name, places))
-    return Model(Schema(tuple(map(Class, classes)), tuple(relations), (), tuple(actions))) if classes[1:] else None
+    schema = Schema(tuple(map(Class, classes)), tuple(relations), (), tuple(actions), functions=tuple(functions))
+    return Model(schema) if classes[1:] else None
 
 
-def _uses(path: PathLike) -> Iterator[tuple[bool, str, Sequence[Any]]]:
-    """The actions of a trajectory, and its facts as they become true."""
+def _uses(trace: Trace) -> Iterator[tuple[int, str, Sequence[Any]]]:
+    """The actions of a trace, its facts as they become true, and what has values."""
     known: Mapping[str, Table] = {}
-    for step in read_trajectory(path):
-        yield True, *step.action
-        for state in (step.state, step.next):
-            for name, table in state.tables.items():
-                if table is not (old := known.get(name, NO_FACTS)):
-                    yield from ((False, name, row) for row in table if row not in old.rows)
-            known = state.tables
+    yield from ((_ACTION, *step.action) for step in trace.steps)
+    for state in filter(None, trace.states):
+        for name, table in state.tables.items():
+            if table is not (old := known.get(name, NO_FACTS)):
+                yield from ((_RELATION, name, row) for row in table if row not in old.rows)
+        yield from ((_FUNCTION, name, row) for name, values in state.functions.items() for row in values.by_row)
+        known = state.tables
 
 
 def _class_names(fillers: Mapping[_Place, set[str]]) -> list[str]:
     """The classes of one sort, given the objects in each of its places."""
     ids = set().union(*fillers.values())
     stems = set(map(stem, ids))
-    taken = [set(map(stem, found)) for place, found in fillers.items() if place.of_action]
+    taken = [set(map(stem, found)) for place, found in fillers.items() if place.kind == _ACTION]
     nested = all(one & other in (set(), one, other) for one, other in combinations(taken, 2))
     if nested and any(some != stems for some in taken) and len(stems) < len(ids) and len(stems) <= _MOST_CLASSES:
         return sorted(stems)

@@ -1,16 +1,20 @@
-"""PDDL trajectories: states and actions in turn, with no list of objects."""
+"""PDDL trajectories: states and actions in turn."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
 
 from lark import Token, Tree
 
-from rulekit.errors import RulekitError, Span
+from rulekit.errors import RulekitError, Span, choices
 from rulekit.formats.files import PathLike
 from rulekit.formats.parsing import Source
 from rulekit.formats.pddl import reserved
+from rulekit.formats.pddl.names import Slot
 from rulekit.formats.pddl.reading.facts import Held, Stored, ground, plain_words, state_of, vector
+from rulekit.formats.pddl.reading.formulas import constant
 from rulekit.formats.pddl.reading.signature import Predicate, Signature, check_arity, wrong_type
 from rulekit.formats.pddl.reading.syntax import (
     Form,
@@ -19,62 +23,105 @@ from rulekit.formats.pddl.reading.syntax import (
     error,
     fact_of,
     form_of,
+    function_name,
     head,
     items_of,
     read_records,
     typed_list,
 )
+from rulekit.formats.pddl.reading.traces import Step, Trace
 from rulekit.logic.formulas import Named
+from rulekit.logic.numbers import Exact
 from rulekit.logic.rules import Theory
 from rulekit.logic.schema import Class, Schema
-from rulekit.logic.types import INT, Int, Objects, Value
+from rulekit.logic.types import INT, NUMBER, Int, Objects, Value
 from rulekit.runtime.state import Row, State, Table
 from rulekit.runtime.transition import Action, Transition
 
 _ROOT = Objects((reserved.ROOT_CLASS,))
+_FAILED = {"success": False, "applicable": False, "failure": True, "failed": True, "inapplicable": True}
 
-Facts = list[Held | Stored | None]
+
+class _TotalCost(NamedTuple):
+    amount: Exact
+
+
+Fact = Held | Stored | _TotalCost | None
+Facts = list[Fact]
+
+
+class _Listed(NamedTuple):
+    span: Span
+    facts: Facts | None
+    """None between two actions that have no state between them."""
 
 
 def read_trajectory(path: PathLike, model: Theory | None = None) -> Iterator[Transition]:
-    """The steps of `(:trajectory (:state FACT...) (:action (NAME ARGUMENT...)) (:state FACT...) ...)`.
+    """The steps between observed states."""
+    return read_trace(path, model).transitions()
+
+
+def read_trace(path: PathLike, model: Theory | None = None) -> Trace:
+    """`(:trajectory (:state FACT...) (:action (NAME ARGUMENT...)) (:state FACT...) ...)`.
 
     The objects are all that the file mentions. With a model, each has the most specific class that its uses
-    imply; without one, all are of one class.
+    imply; without one, it has the type that `(:objects ...)` gives it, and all others are of one class.
     """
     source, record = read_records(path)
     reader = _Reader(source, model)
-    states: list[tuple[Span, Facts]] = []
-    actions: list[tuple[Span, Action]] = []
-    for place, step in enumerate(record.children[1:]):
-        if not isinstance(step, Tree):
-            if place == 0 and step.lower() in (":trajectory", ":observation", "trajectory"):
+    states: list[_Listed] = []
+    steps: list[Step] = []
+    for place, part in enumerate(record.children[1:]):
+        if not isinstance(part, Tree):
+            if place == 0 and part.lower() in (":trajectory", ":observation", "trajectory"):
                 continue
-            raise RulekitError("expected a trajectory of `(:state ...)` and `(:action ...)`", source.span(step))
-        span, kind = source.span(step.meta), step.children[1:2]
+            raise RulekitError("expected a trajectory of `(:state ...)` and `(:action ...)`", source.span(part))
+        span, kind = source.span(part.meta), part.children[1:2]
         keyword = kind[0].lower() if kind and isinstance(kind[0], Token) else ""
         if keyword == ":objects":
-            reader.declare(form_of(step, source))
-        elif keyword in (":state", ":init") and len(states) == len(actions):
-            states.append((span, reader.facts(step)))
-        elif keyword in (":action", "operator:") and len(states) > len(actions):
-            actions.append((span, reader.action(form_of(step, source))))
+            reader.declare(form_of(part, source))
+        elif keyword in (":state", ":init") and len(states) == len(steps):
+            states.append(_Listed(span, reader.facts(part)))
+        elif keyword in (":action", "operator:") and states:
+            states += [_Listed(span, None)] * (len(states) == len(steps))
+            steps.append(Step(reader.action(form_of(part, source)), span))
+        elif keyword in (":transition_status", ":status") and steps:
+            steps[-1] = steps[-1]._replace(failed=_is_failure(form_of(part, source)))
         else:
-            raise RulekitError(f"expected `({':action' if len(states) > len(actions) else ':state'} ...)`", span)
-    if actions and len(actions) == len(states):
-        raise RulekitError("the state after this action is missing", actions[-1][0])
+            raise RulekitError(f"expected `({':action' if len(states) > len(steps) else ':state'} ...)`", span)
+    if steps and len(steps) == len(states):
+        if not steps[-1].failed:
+            raise RulekitError("the state after this action is missing", steps[-1].span)
+        states.append(states[-1])
+    costs = [_total_cost(listed.facts) for listed in states]
+    for n, (before, after) in enumerate(pairwise(costs)):
+        steps[n] = steps[n]._replace(reward=None if before is None or after is None else before - after)
+    return Trace.of([*_states(states, reader)], steps, [listed.facts == [] for listed in states])
 
+
+def _is_failure(status: Form) -> bool:
+    word = function_name(status[1]) if len(status) == 2 else ""
+    if word not in _FAILED:
+        raise error(f"expected a status such as `({status[0]} (success))`{choices(_FAILED)}", status)
+    return _FAILED[word]
+
+
+def _total_cost(facts: Facts | None) -> Exact | None:
+    return next((fact.amount for fact in facts or () if isinstance(fact, _TotalCost)), None)
+
+
+def _states(states: list[_Listed], reader: "_Reader") -> Iterator[State | None]:
     classes, schema = reader.classes(), reader.signature.schema
-    attributes = schema.functions or any(cls.attributes for cls in schema.classes)
-    state = State({}, {})
-    for place, (span, facts) in enumerate(states):
-        before = state
-        if attributes or not place:
+    valued = reader.signature.functions.exact or schema.functions or any(cls.attributes for cls in schema.classes)
+    state = None
+    for span, facts in states:
+        if facts is None or (valued and not facts):
+            yield None
+            continue
+        if valued or not state:
             stored = (fact for fact in facts if isinstance(fact, Stored))
-            state = state_of(classes, stored, schema, dict.fromkeys(classes, span).__getitem__)
-        state = State(state.groups, _tables(facts, before), state.functions)
-        if place:
-            yield Transition(before, actions[place - 1][1], state, span=actions[place - 1][0])
+            objects = state_of(classes, stored, schema, dict.fromkeys(classes, span).__getitem__)
+        yield (state := State(objects.groups, _tables(facts, state or objects), objects.functions))
 
 
 def stem(id: str) -> str:
@@ -101,21 +148,24 @@ class _Reader:
         self._source = source
         self._open = model is None
         self.signature = Signature.of(model or Theory(Schema((Class(reserved.ROOT_CLASS),))))
-        self._known: dict[str, Held | Stored | None] = {}
+        self._known: dict[str, Fact] = {}
+        self._typed: dict[str, str] = {}
         self._below: dict[Objects, tuple[str, ...]] = {}
         self._possible: dict[str, tuple[str, ...]] = {id: (cls,) for id, cls in self.signature.class_of.items()}
 
     def classes(self) -> dict[str, str]:
         """Where an object's uses leave a choice between unrelated classes, its name may settle it."""
         topmost = {options: self.signature.schema.topmost(options) for options in set(self._possible.values())}
-        choices = {id: (*topmost[options], reserved.ROOT_CLASS) for id, options in self._possible.items()}
-        return {id: stem(id) if stem(id) in choice else choice[0] for id, choice in choices.items()}
+        left = {id: (*topmost[options], reserved.ROOT_CLASS) for id, options in self._possible.items()}
+        return {id: stem(id) if stem(id) in choice else choice[0] for id, choice in left.items()} | self._typed
 
     def declare(self, form: Form) -> None:
         for word, written in typed_list(form[1:]):
             kind = _ROOT if self._open else self.signature.type(written)
             if isinstance(kind, Objects):
                 self._identify(word, kind, form)
+            if self._open and isinstance(written, Word) and written != "object":
+                self._typed[str(word)] = str(written)
 
     def facts(self, state: Tree[Token]) -> Facts:
         facts: Facts = []
@@ -143,11 +193,15 @@ class _Reader:
         width = len(texts[place].lstrip()) + 1
         return replace(self._source.span(run), line=line, column=column, width=width, text=self._source.lines[line - 1])
 
-    def _fact(self, item: Item) -> Held | Stored | None:
-        if self._open and (name := head(item)) == "=":
-            raise error("numeric fluents need a domain that declares them: give one as the signature", item)
-        if self._open and name and name != "not":
-            self.signature.predicates.add(name, Predicate(str(name), (_ROOT,) * (len(item) - 1)))
+    def _fact(self, item: Item) -> Fact:
+        match item:
+            case ["=", fluent, amount] if function_name(fluent) in {reserved.COST} & self.signature.tallies:
+                return _TotalCost(constant(amount))
+            case ["=", fluent, _] if self._open and (name := function_name(fluent)):
+                places = (_ROOT,) * (len(fluent) - 1 if isinstance(fluent, Form) else 0)
+                self.signature.functions.add(name, Slot("", str(name), None, NUMBER, places))
+            case _ if self._open and (name := head(item)) not in ("", "not", "="):
+                self.signature.predicates.add(name, Predicate(str(name), (_ROOT,) * (len(item) - 1)))
         return ground(item, self.signature, self._identify)
 
     def action(self, step: Form) -> Action:
