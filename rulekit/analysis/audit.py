@@ -9,7 +9,7 @@ from rulekit.errors import Span, warn
 from rulekit.logic.numbers import Exact
 from rulekit.runtime.fresh import new_objects
 from rulekit.runtime.state import Fact, Group, Object, State
-from rulekit.runtime.transition import Transition
+from rulekit.runtime.transition import Transition, remembered
 
 _MOST_SITUATIONS = 200_000
 """How many pairs of state and action are remembered. Later ones are still compared with those."""
@@ -52,16 +52,24 @@ class _Audit:
         self._latest: dict[str, tuple[Group, int]] = {}
         self._span: Span | None = None
         self._code = lru_cache(2**14)(self._new_code)
+        self._oddities = remembered(self._new_oddities)
 
     def see(self, transition: Transition) -> None:
         self._steps += 1
+        deletes, oddities = self._oddities(transition)
+        self._deletions += deletes
+        for kind in oddities:
+            self._counts[kind] += 1
+            self._examples.setdefault(kind, (oddities[kind], transition.span))
+
+    def _new_oddities(self, transition: Transition) -> tuple[bool, dict[str, str]]:
+        """Whether an object was deleted, and an example for each kind of trouble."""
         self._span = transition.span
         self._see_spelling("actions", transition.action.name)
         changes = [] if transition.state.is_frame else [*transition.changed_objects()]
-        self._deletions += any(after is None for _, after in changes)
-        for kind, example in (_identity_trouble(transition, changes) | self._other_result(transition)).items():
-            self._counts[kind] += 1
-            self._examples.setdefault(kind, (example, transition.span))
+        deletes = any(after is None for _, after in changes)
+        trouble = _identity_trouble(transition, changes) if deletes or len(changes) > 1 else {}
+        return deletes, trouble | self._other_result(transition)
 
     def report(self) -> None:
         innocent = {"shuffled": _SHUFFLED_SHARE * self._steps, "renamed": _RENAMED_SHARE * self._deletions}

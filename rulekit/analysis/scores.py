@@ -1,8 +1,10 @@
 """How well a model predicts transitions."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from operator import add
+from typing import Any, NamedTuple
 
 from rulekit import limits
 from rulekit.analysis.emd import emd
@@ -11,7 +13,8 @@ from rulekit.runtime.fitting import Fitter
 from rulekit.runtime.memory import completed
 from rulekit.runtime.model import Model
 from rulekit.runtime.prediction import Prediction, followed
-from rulekit.runtime.transition import Transition
+from rulekit.runtime.state import State
+from rulekit.runtime.transition import Transition, remembered
 
 _ROUNDING = 1e-12
 _REWARD_ROUNDING = 1e-9
@@ -39,13 +42,17 @@ class Scores:
     """A reward was recorded that the model does not allow with the observed next state."""
 
 
-def predictions(model: Model, transitions: Iterable[Transition]) -> Iterator[tuple[Model, Transition, Prediction]]:
-    """Each transition with its prediction, and the model in the spelling of the data.
+class Predictor:
+    """Predicts transitions in their order. Hidden attributes are carried along each episode."""
 
-    Its states have the attributes that the data leaves out: hidden ones are carried along each episode.
-    """
-    fitter, last, believed = Fitter(model), None, None
-    for transition in transitions:
+    def __init__(self, model: Model) -> None:
+        self._fitter = Fitter(model)
+        self._last: State | None = None
+        self._believed: State | None = None
+
+    def __call__(self, transition: Transition) -> tuple[Model, Transition, Prediction]:
+        """The model in the data's spelling, the transition with the attributes that it left out, and the prediction."""
+        fitter = self._fitter
         try:
             fitter.fit(transition.next)
             model = fitter.fit(transition.state, transition.action).priced_for(transition.state)
@@ -55,33 +62,57 @@ def predictions(model: Model, transitions: Iterable[Transition]) -> Iterator[tup
         if before is not transition.state or after is not transition.next:
             transition = replace(transition, state=before, next=after)
         if not model.schema.omissible:
-            yield model, transition, model.evaluator.predict(transition.state, transition.action)
-            continue
-        state = believed if believed and transition.state == last else completed(transition.state, model.schema)
+            return model, transition, model.evaluator.predict(before, transition.action)
+        state = self._believed if self._believed and before == self._last else completed(before, model.schema)
         prediction = model.evaluator.predict(state, transition.action)
-        last, believed = None if transition.terminal else transition.next, followed(prediction, transition.next)
-        yield model, replace(transition, state=state, next=believed), prediction
+        self._last, self._believed = None if transition.terminal else after, followed(prediction, after)
+        return model, replace(transition, state=state, next=self._believed), prediction
+
+
+class _Verdict(NamedTuple):
+    """What one transition adds to the scores."""
+
+    wrong: bool
+    inexact: bool
+    impossible: bool
+    log_likelihood: float
+    wrong_ending: bool
+    wrong_reward: bool
+    known: bool
+    distance: float
 
 
 def score(model: Model, transitions: Iterable[Transition]) -> Scores:
-    count = wrong = inexact = impossible = wrong_endings = wrong_rewards = known = 0
-    log_likelihood = distance = 0.0
-    for fitted, transition, prediction in predictions(model, transitions):
-        log_probability = prediction.log_probability(transition.next)
+    predictor = Predictor(model)
+
+    def judge(transition: Transition) -> _Verdict | None:
+        verdict = _verdict(*predictor(transition))
+        return verdict if any(verdict) else None
+
+    count, totals = 0, list[Any]([0] * len(_Verdict._fields))
+    for verdict in map(judge if model.schema.hidden else remembered(judge), transitions):
         count += 1
-        if log_probability < -_ROUNDING:
-            inexact += 1
-            wrong += not prediction.same(prediction.most_likely(), transition.next)
-            impossible += log_probability == -math.inf
-            log_likelihood += log_probability
-        wrong_endings += not ending_agrees(fitted, transition, prediction)
-        wrong_rewards += not reward_agrees(transition, prediction)
-        if transition.truth is not None:
-            known += 1
-            distance += emd(prediction, Prediction.of_chances(transition.state, transition.truth))
-    likelihood = None if impossible else log_likelihood
+        if verdict:
+            totals = [*map(add, totals, verdict)]
+    wrong, inexact, impossible, log_likelihood, wrong_endings, wrong_rewards, known, distance = totals
+    likelihood = None if impossible else float(log_likelihood)
     mean_distance = distance / known if known else None
     return Scores(count, wrong, inexact, impossible, likelihood, wrong_endings, mean_distance, wrong_rewards)
+
+
+def _verdict(model: Model, transition: Transition, prediction: Prediction) -> _Verdict:
+    log_probability, truth = prediction.log_probability(transition.next), transition.truth
+    inexact = log_probability < -_ROUNDING
+    return _Verdict(
+        inexact and not prediction.same(prediction.most_likely(), transition.next),
+        inexact,
+        log_probability == -math.inf,
+        log_probability if inexact else 0.0,
+        not ending_agrees(model, transition, prediction),
+        not reward_agrees(transition, prediction),
+        truth is not None,
+        0.0 if truth is None else emd(prediction, Prediction.of_chances(transition.state, truth)),
+    )
 
 
 def ending_agrees(model: Model, transition: Transition, prediction: Prediction) -> bool:

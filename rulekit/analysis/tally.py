@@ -10,7 +10,7 @@ from rulekit.analysis.forecasts import payoffs, reward_in_words
 from rulekit.analysis.mistakes import ENDING, REWARD, Evidence, Example, Mistake, Mistakes
 from rulekit.analysis.pairing import with_observed_ids
 from rulekit.analysis.reasons import Reasoner
-from rulekit.analysis.scores import ending_agrees, predictions, reward_agrees
+from rulekit.analysis.scores import Predictor, ending_agrees, reward_agrees
 from rulekit.logic.formulas import TRUE, any_of
 from rulekit.runtime.changes import Presence, Slot, feature_of, objects_in, wrong_slots
 from rulekit.runtime.evaluator import Firing
@@ -25,7 +25,7 @@ _ENDS = {True: "the episode ends", False: "the episode goes on"}
 
 def find_mistakes(model: Model, transitions: Iterable[Transition]) -> Mistakes:
     tally = _Tally(model)
-    for fitted, transition, prediction in predictions(model, transitions):
+    for fitted, transition, prediction in map(Predictor(model), transitions):
         tally.add(fitted, transition, prediction)
     groups = sorted(tally.groups.values(), key=lambda group: (group.by_chance, -group.count))
     return Mistakes(tally.transitions, tally.wrong, groups, tally.evidence)

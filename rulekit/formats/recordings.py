@@ -1,15 +1,18 @@
 """Recordings in JSON Lines: a transition a line, or a state a line."""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterable, Iterator
 from decimal import Decimal
-from typing import Any
+from functools import partial
+from itertools import compress
+from operator import ne
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
 from rulekit.errors import RulekitError, Span, warn
 from rulekit.formats.files import PathLike, read_lines, write_file
+from rulekit.logic.numbers import Exact
 from rulekit.runtime.frames import check_sizes
 from rulekit.runtime.plain import (
     as_action,
@@ -24,10 +27,14 @@ from rulekit.runtime.plain import (
     plain_value,
 )
 from rulekit.runtime.state import Group, Id, Object, State, Table, as_object
-from rulekit.runtime.transition import Chances, Transition
+from rulekit.runtime.transition import Action, Chances, Transition
 from rulekit.runtime.values import as_value
 
-_REMEMBERED_OBJECTS = 60_000
+Text = TypeVar("Text", str, bytes)
+T = TypeVar("T")
+
+_REMEMBERED_TEXT = 2**20
+"""The characters of the lines, and of the states, that are kept with their meaning. Objects get four times that."""
 _OTHER_NAMES = {"next_state": "next", "nextstate": "next", "done": "terminal", "terminated": "terminal"}
 
 
@@ -43,31 +50,77 @@ class _Relational(msgspec.Struct):
 
 
 class _Line(msgspec.Struct):
-    state: list[msgspec.Raw] | _Relational
+    state: msgspec.Raw
     action: Any = None
-    next: list[msgspec.Raw] | _Relational | None = None
+    next: msgspec.Raw = msgspec.Raw(b"null")
     terminal: bool | None = None
     reward: Any = None
     episode: Any = None
     marginals: Any = None
 
 
+class _Step(NamedTuple):
+    """What a line says."""
+
+    state: State
+    action: Action | None
+    next: State | None
+    terminal: bool
+    reward: Exact | None
+    episode: Any
+    truth: Chances | None
+
+
+_LINE = msgspec.json.Decoder(_Line, strict=False)
+_STATE: msgspec.json.Decoder[list[msgspec.Raw] | _Relational] = msgspec.json.Decoder(list[msgspec.Raw] | _Relational)
+
+
+class _Decoded(dict[Text, T]):
+    """The meaning of any text. That of a recent one is not worked out again."""
+
+    def __init__(self, decode: Callable[[Text], T], room: int = _REMEMBERED_TEXT) -> None:
+        self._decode: Callable[[Text], T] = decode
+        self._room = self._left = room
+
+    def __missing__(self, text: Text) -> T:
+        if self._left < 0:
+            self.clear()
+            self._left = self._room
+        self._left -= len(text)
+        meaning = self[text] = self._decode(text)
+        return meaning
+
+
 class _States:
-    """Decodes states. An object whose text was seen before is not decoded again, and equal groups are shared."""
+    """Decodes states. They share their equal objects and groups."""
 
     def __init__(self, grid: float | None) -> None:
         self._grid = grid
         self.fractional: set[str] = set()
         """The attributes in which a fraction has been met. All their values are counted in steps of the grid."""
-        self._objects: dict[bytes, Object] = {}
+        self.of_text = _Decoded(self._new_state)
+        self._objects = _Decoded(self._new_object, 4 * _REMEMBERED_TEXT)
         self._texts: list[msgspec.Raw] | _Relational = []
         self._last = State({}, {})
         self._ids: set[Id] = set()
 
-    def decode(self, data: list[msgspec.Raw] | _Relational) -> State:
-        if data != self._texts:
-            self._last, self._texts = self._decode(data), data
+    def _new_state(self, text: bytes) -> State:
+        data = _STATE.decode(text)
+        self._last, self._texts = self._updated(data) or self._decode(data), data
         return self._last
+
+    def _updated(self, data: list[msgspec.Raw] | _Relational) -> State | None:
+        """The last state with some attributes changed, if this is a list of the same objects in the same order."""
+        old = self._texts
+        if not (isinstance(data, list) and isinstance(old, list) and len(data) == len(old)) or self._last.is_frame:
+            return None
+        changed = []
+        for before, after in compress(zip(old, data), map(ne, old, data)):
+            was, thing = self._objects[bytes(before)], (text := bytes(after)).startswith(b"{") and self._objects[text]
+            if not thing or (was.id, was.cls) != (thing.id, thing.cls):
+                return None
+            changed.append(thing)
+        return self._last.updated(changed)
 
     def _decode(self, data: list[msgspec.Raw] | _Relational) -> State:
         texts, facts, values = (data, [], []) if isinstance(data, list) else (data.objects, data.facts, data.values)
@@ -77,8 +130,7 @@ class _States:
             return as_state(parts)
         if texts and bytes(texts[0]).startswith(b"["):  # A frame, as an array.
             return as_state([*map(msgspec.json.decode, texts)])
-        known = self._objects.get
-        things = [known(text) or self._new_object(text) for text in map(bytes, texts)]
+        things = [*map(self._objects.__getitem__, map(bytes, texts))]
         members: dict[str, dict[Id, Object]] = {thing.cls: {} for thing in things}
         for thing in things:
             members[thing.cls][thing.id] = thing
@@ -100,13 +152,10 @@ class _States:
         return State(groups, tables, State.of((), (), checked_values(values, ids)).functions)
 
     def _new_object(self, text: bytes) -> Object:
-        if len(self._objects) > _REMEMBERED_OBJECTS:
-            self._objects.clear()
         data = msgspec.json.decode(text)
         if self._grid and isinstance(data, dict):
             data = {name: self._on_grid(name, value, self._grid) for name, value in data.items()}
-        thing = self._objects[text] = as_object(data)
-        return thing
+        return as_object(data)
 
     def _on_grid(self, name: str, value: Any, size: float) -> Any:
         numbers = value if isinstance(value, list) else [value]
@@ -128,34 +177,25 @@ def read_recording(path: PathLike, grid: float | None = None) -> Iterator[Transi
 
 
 def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
-    decoder = msgspec.json.Decoder(_Line, strict=False)
-    unfinished: tuple[Any, Transition] | None = None
-    lines = ((number, text) for number, text in read_lines(path) if not text.isspace())
-    for count, (number, text) in enumerate(lines):
-        span = Span(str(path), number)
+    steps, file, first = _Decoded(partial(_step, states)), str(path), True
+    unfinished: tuple[_Step, Action, Span] | None = None
+    for number, text in read_lines(path):
+        if text.isspace():
+            continue
+        span = Span(file, number)
         try:
-            line = decoder.decode(text)
-            if not count:
-                keys = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+            state, action, after, terminal, reward, episode, truth = step = steps[text]
+            if first:
+                keys, first = msgspec.json.decode(text, type=dict[str, msgspec.Raw]), False
                 check_keys(keys, {*_Line.__struct_fields__} - keys.keys(), span)
-            state, reward = states.decode(line.state), as_reward(line.reward)
-            if line.next is not None:
-                if line.action is None:
-                    raise RulekitError('a transition needs an "action"')
-                action, after = as_action(line.action), states.decode(line.next)
-                check_sizes(state, after)
-                truth = _truth(line.marginals, state) if line.marginals else None
-                yield Transition(state, action, after, bool(line.terminal), reward, truth=truth, span=span)
+            if action and after:
+                yield Transition(state, action, after, terminal, reward, truth=truth, span=span)
                 continue
-            if unfinished and unfinished[0] == line.episode:
-                check_sizes(unfinished[1].state, state)
-                yield replace(unfinished[1], next=state, terminal=bool(line.terminal))
-            ends = line.terminal or line.action in (None, "")
-            unfinished = (
-                None
-                if ends
-                else (line.episode, Transition(state, as_action(line.action), state, reward=reward, span=span))
-            )
+            if unfinished and unfinished[0].episode == episode:
+                earlier, taken, place = unfinished
+                check_sizes(earlier.state, state)
+                yield Transition(earlier.state, taken, state, terminal, earlier.reward, span=place)
+            unfinished = (step, action, span) if action else None
         except msgspec.ValidationError as error:
             message = f'a line is {{"state": [...], "action": ..., "next": [...]}}, in lower case: {error}'
             raise RulekitError(message, span) from None
@@ -163,6 +203,20 @@ def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
             raise RulekitError(f"a recording has one JSON object on each line: {error}", span) from None
         except RulekitError as error:
             raise error.at(span) from None
+
+
+def _step(states: _States, text: str) -> _Step:
+    line = _LINE.decode(text)
+    state, terminal, reward = states.of_text[bytes(line.state)], bool(line.terminal), as_reward(line.reward)
+    if (next_text := bytes(line.next)) == b"null":
+        action = None if terminal or line.action in (None, "") else as_action(line.action)
+        return _Step(state, action, None, terminal, reward, line.episode, None)
+    if line.action is None:
+        raise RulekitError('a transition needs an "action"')
+    action, after = as_action(line.action), states.of_text[next_text]
+    check_sizes(state, after)
+    truth = _truth(line.marginals, state) if line.marginals else None
+    return _Step(state, action, after, terminal, reward, line.episode, truth)
 
 
 def check_keys(keys: Iterable[str], absent: Collection[str], span: Span | None) -> None:

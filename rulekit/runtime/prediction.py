@@ -100,6 +100,8 @@ class Prediction:
 
     def log_probability(self, state: State) -> float:
         """The natural logarithm of `probability`, also where that is too small for a float; `-inf` if it is 0."""
+        if not (self.factors or self.noise or self.matcher):
+            return 0.0 if self.base == state else -inf
         if (probability := self.probability(state)) > _SMALLEST:
             return log(probability)
         logs = [fsum(map(log, chances)) for chances in self._ways_to(state) if all(chances)]

@@ -265,6 +265,11 @@ class State:
         return [(name, *row, value) for name, table in self.functions.items() for row, value in table.by_row.items()]
 
     @property
+    def size(self) -> int:
+        """The number of its objects, facts and values."""
+        return sum(map(len, (*self.groups.values(), *self.tables.values(), *self.functions.values())))
+
+    @property
     def grid(self) -> Object | None:
         """The object that has a frame's `size`: its width and height. None if this is no frame."""
         for cls in GRID_CLASSES:

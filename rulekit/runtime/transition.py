@@ -1,8 +1,8 @@
 """Actions, the transitions that learners see, and the tasks that planners get."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from rulekit.errors import Span
 from rulekit.logic.formulas import Expr
@@ -10,6 +10,11 @@ from rulekit.logic.metrics import Metric
 from rulekit.logic.numbers import Exact
 from rulekit.logic.types import Value
 from rulekit.runtime.state import Object, State
+
+T = TypeVar("T")
+
+_REMEMBERED_PARTS = 100_000
+"""The objects, facts and values of the states that `remembered` keeps alive."""
 
 
 class Action(NamedTuple):
@@ -61,6 +66,34 @@ class Transition:
                     after = later.by_id.get(before.id)
                     if after is not before and after != before:
                         yield before, after
+
+
+def remembered(function: Callable[[Transition], T]) -> Callable[[Transition], T]:
+    """The function, not called again for a recent step with the very same states, as a recording's repeats have."""
+    known: dict[object, tuple[T, Transition]] = {}  # Keeping the transition keeps its addresses from being reused.
+    parts = 0
+
+    def result(step: Transition) -> T:
+        nonlocal parts
+        name, arguments = step.action
+        key = (
+            id(step.state),
+            id(step.next),
+            name,
+            arguments and repr(arguments),
+            step.terminal,
+            step.reward,
+            id(step.truth),
+        )
+        if (entry := known.get(key)) is None:
+            if parts > _REMEMBERED_PARTS:
+                known.clear()
+                parts = 0
+            parts += 10 + step.next.size
+            entry = known[key] = function(step), step
+        return entry[0]
+
+    return result
 
 
 @dataclass(frozen=True)
