@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 import subprocess
@@ -21,6 +22,12 @@ settings.register_profile(
 )
 settings.register_profile("fuzz", settings.get_profile("quick"), derandomize=False, max_examples=5000)
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """The libraries that are loaded by now hold a million objects, which each search for cycles would visit."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

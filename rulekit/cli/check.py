@@ -1,11 +1,13 @@
 """`rulekit check`."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument
 
 from rulekit.cli.options import Json
+from rulekit.cli.output import print_json
 
 if TYPE_CHECKING:
     from rulekit.analysis.flaws import Flaw
@@ -17,7 +19,6 @@ def check(
 ) -> None:
     """Parse and type-check models, and warn of conflicts, impossible conditions and unused names."""
     from rulekit.api import workbench
-    from rulekit.cli.console import err, out, print_json
     from rulekit.errors import RulekitError, counted
 
     results: list[dict[str, Any]] = []
@@ -25,14 +26,14 @@ def check(
         try:
             flaws = workbench.check(name)
         except RulekitError as error:
-            err.print(str(error) if error.span else f"{name}: {error}")
+            print(error if error.span else f"{name}: {error}", file=sys.stderr)
             results.append({"file": name, "error": str(error), "warnings": []})
             continue
         results.append({"file": name, "error": None, "warnings": [flaw.plain() for flaw in flaws]})
         if not as_json:
             for flaw in flaws:
                 _show(flaw, name)
-            out.print(f"{name}: no errors" + (f", {counted(len(flaws), 'warning')}" if flaws else ""))
+            print(f"{name}: no errors" + (f", {counted(len(flaws), 'warning')}" if flaws else ""))
     if as_json:
         print_json({"models": results})
     raise typer.Exit(2 if any(result["error"] for result in results) else 0)

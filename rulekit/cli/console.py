@@ -1,8 +1,6 @@
 """Output. Results go to stdout and messages to stderr; no text is ever read as Rich markup."""
 
-import json
 import shlex
-from typing import Any
 
 from rich.console import Console
 from rich.table import Table
@@ -12,10 +10,6 @@ from rulekit.drawing.glyphs import Drawing, Glyph
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 err = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-
-
-def print_json(data: Any) -> None:
-    print(json.dumps(data))
 
 
 def rules_text(text: str) -> Text:

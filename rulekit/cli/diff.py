@@ -7,6 +7,7 @@ import typer
 from typer import Argument
 
 from rulekit.cli.options import Json
+from rulekit.cli.output import print_json
 
 if TYPE_CHECKING:
     from rulekit.analysis.comparing.comparison import Comparison, Difference
@@ -19,7 +20,6 @@ def diff(
 ) -> None:
     """Compare two models by meaning: status 0 if equal, 1 with a state that tells them apart."""
     from rulekit.api import workbench
-    from rulekit.cli.console import print_json
 
     comparison = workbench.diff(first, second)
     if as_json:

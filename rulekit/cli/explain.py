@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from rulekit.cli.options import Json, ModelArgument, Seed
+from rulekit.cli.output import print_json
 
 if TYPE_CHECKING:
     from rulekit.analysis.english import Paraphrase
@@ -26,7 +27,6 @@ def explain(
     """Say each rule in English, or which rules an action fires and why the others fail."""
     from rulekit.analysis.english import Paraphrase
     from rulekit.api import workbench
-    from rulekit.cli.console import print_json
 
     result = workbench.explain(model, task, action, seed=seed)
     if as_json:

@@ -19,6 +19,7 @@ from rulekit.cli.options import (
     log_options,
     retyped,
 )
+from rulekit.cli.output import print_json
 
 
 def learn(
@@ -100,7 +101,7 @@ def learn(
     if plot or save_network:
         training_view.write_network(training, plot, save_network)
     if as_json:
-        console.print_json(summary)
+        print_json(summary)
     elif shown:
         console.out.print(shown, end="\n\n" if console.out.is_terminal else "\n")
     # New rules keep how their logs are read. Repaired ones stay as they were typed, and JSON Lines has no columns.

@@ -5,6 +5,7 @@ Nothing slow is imported up here, where Ctrl-C would still give a traceback.
 
 import atexit
 import gc
+import os
 import signal
 import sys
 import warnings
@@ -13,8 +14,9 @@ _INTERRUPTED = 130
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # Looking for cycles, often and again at exit, took a sixth of a short command.
+    gc.set_threshold(300_000)  # Looking for cycles, often and again at exit, took a sixth of a short command.
     atexit.register(gc.freeze)
+    os.environ.setdefault("POT_BACKEND_DISABLE_PYTORCH", "1")  # Otherwise POT spends seconds on importing torch.
     interrupted = False
 
     def interrupt(*_: object) -> None:
@@ -37,7 +39,7 @@ def main() -> None:
 
 
 def _run() -> None:
-    from rulekit.cli.app import app
+    from rulekit.cli.app import application
     from rulekit.cli.output import checked_output
     from rulekit.errors import RulekitError, RulekitWarning
 
@@ -46,7 +48,7 @@ def _run() -> None:
     warnings.simplefilter("default", RulekitWarning)
     try:
         with checked_output():
-            app(prog_name="rulekit")
+            application(sys.argv[1:])(prog_name="rulekit")
     except RulekitError as error:
         warnings.simplefilter("ignore")  # A recording that was left half read would still sum up its oddities.
         print(error if error.span else f"error: {error}", file=sys.stderr)

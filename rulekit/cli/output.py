@@ -1,6 +1,7 @@
 """Standard output, whose failure must not look like an answer: Typer and Rich would end with status 1."""
 
 import io
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -25,6 +26,10 @@ class _Output(io.FileIO):
             if isinstance(error, BrokenPipeError):
                 sys.exit(_BROKEN_PIPE)
             raise RulekitError(f"cannot write to standard output: {(error.strerror or '').lower()}") from None
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(data))
 
 
 @contextmanager

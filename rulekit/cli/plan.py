@@ -8,6 +8,7 @@ import typer
 from typer import Option
 
 from rulekit.cli.options import Goal, Json, ModelArgument, Seed, TaskArgument
+from rulekit.cli.output import print_json
 from rulekit.planning.options import MAX_STATES, TIME_LIMIT
 
 if TYPE_CHECKING:
@@ -59,8 +60,6 @@ def plan(
         horizon=horizon,
     )
     if as_json:
-        from rulekit.cli.console import print_json
-
         print_json(_as_json(found))
     else:
         _show(found)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from rulekit.cli.options import Json, ModelArgument, Seed, TaskArgument
+from rulekit.cli.output import print_json
 
 if TYPE_CHECKING:
     from rulekit.analysis.forecasts import Possibility
@@ -38,7 +39,7 @@ def predict(
         for note in result.notes():
             console.err.print(f"note: {note}")
         if as_json:
-            return console.print_json(result.plain(top, opened.plain))
+            return print_json(result.plain(top, opened.plain))
         return _show(opened, result.outcomes[:top], -result.cost)
     # One step stays factored, and so is exact however many outcomes it has.
     taken = resolve_action(actions[0], opened.model.schema, state)
@@ -49,7 +50,7 @@ def predict(
         console.err.print(f"note: {why}, so it changes nothing")
         console.suggest_command("explain", model, task, "--action", actions[0])
     if as_json:
-        return console.print_json(plain_prediction(opened.model, state, prediction, top, opened.plain))
+        return print_json(plain_prediction(opened.model, state, prediction, top, opened.plain))
     return _show(opened, possibilities(state, prediction, top), prediction.reward)
 
 

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from rulekit.cli.options import Goal, Grid, Json, Seed, WorldArgument
+from rulekit.cli.output import print_json
 from rulekit.cli.plan import Engine, MaxStates, Search, TimeLimit
 from rulekit.planning.options import EPISODES, MAX_STATES, MAX_STEPS, TIME_LIMIT
 
@@ -61,7 +62,7 @@ def run(
         on_episode=_tell,
     )
     if as_json:
-        console.print_json(_as_json(result))
+        print_json(_as_json(result))
     else:
         if learn:
             console.out.print(console.rules_text(str(result.model)), end="\n\n")

@@ -18,6 +18,7 @@ from rulekit.cli.options import (
     log_options,
     retyped,
 )
+from rulekit.cli.output import print_json
 
 _MEANINGS = {
     "wrong": "the likeliest next state was not the observed one",
@@ -49,7 +50,6 @@ def evaluate(
     from rulekit.api import scoring
     from rulekit.api.models import load
     from rulekit.api.sources import open_source
-    from rulekit.cli import console
 
     loaded = load(model)
     layout = log_options(columns, ignore, changes, events)
@@ -58,8 +58,10 @@ def evaluate(
         from rulekit.api.workbench import mistakes
 
         groups = mistakes(loaded, sources, steps=steps, seed=seed, grid=grid, **layout).plain() if errors else {}
-        console.print_json(asdict(scores) | groups)
+        print_json(asdict(scores) | groups)
         return
+    from rulekit.cli import console
+
     table = console.table("", "", "")
     table.columns[1].justify, table.columns[2].style = "right", "dim"
     meanings = _MEANINGS if loaded.has_rewards else _MEANINGS | {"wrong_rewards": "the model has no rewards"}

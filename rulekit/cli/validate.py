@@ -7,6 +7,7 @@ import typer
 from typer import Argument
 
 from rulekit.cli.options import Goal, Json, ModelArgument, Seed, TaskArgument
+from rulekit.cli.output import print_json
 
 
 def validate(
@@ -19,7 +20,7 @@ def validate(
 ) -> None:
     """Replay a plan, and give its cost or the first step that fails (status 1)."""
     from rulekit.api import validating
-    from rulekit.cli.console import out, print_json
+    from rulekit.cli.console import out
 
     verdict = validating.validate(model, task, plan, goal, seed=seed)
     if as_json:

@@ -75,16 +75,8 @@ def remembered(function: Callable[[Transition], T]) -> Callable[[Transition], T]
 
     def result(step: Transition) -> T:
         nonlocal parts
-        name, arguments = step.action
-        key = (
-            id(step.state),
-            id(step.next),
-            name,
-            arguments and repr(arguments),
-            step.terminal,
-            step.reward,
-            id(step.truth),
-        )
+        action = repr(step.action) if step.action.arguments else step.action  # `1` equals `True`.
+        key = id(step.state), id(step.next), id(step.truth), action, step.terminal, step.reward
         if (entry := known.get(key)) is None:
             if parts > _REMEMBERED_PARTS:
                 known.clear()

@@ -130,7 +130,7 @@ def test_bad_input_gets_one_message_and_writes_nothing(cli, tmp_path, arguments,
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, rulekit.cli.main, rulekit.cli.app; print(*sys.modules)"
+    code = "import sys, rulekit.cli.main, rulekit.cli.app as a; a.application([]); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert {"numpy", "lark", "torch", "networkx", "rulekit.logic"}.isdisjoint(modules)
 
