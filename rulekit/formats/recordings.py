@@ -184,10 +184,10 @@ def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
             continue
         span = Span(file, number)
         try:
-            state, action, after, terminal, reward, episode, truth = step = steps[text]
             if first:
                 keys, first = msgspec.json.decode(text, type=dict[str, msgspec.Raw]), False
                 check_keys(keys, {*_Line.__struct_fields__} - keys.keys(), span)
+            state, action, after, terminal, reward, episode, truth = step = steps[text]
             if action and after:
                 yield Transition(state, action, after, terminal, reward, truth=truth, span=span)
                 continue

@@ -267,7 +267,7 @@ class State:
     @property
     def size(self) -> int:
         """The number of its objects, facts and values."""
-        return sum(map(len, (*self.groups.values(), *self.tables.values(), *self.functions.values())))
+        return sum([len(part) for parts in (self.groups, self.tables, self.functions) for part in parts.values()])
 
     @property
     def grid(self) -> Object | None:
