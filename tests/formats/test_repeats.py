@@ -18,7 +18,7 @@ class fan(on: int)
 action flip(to: int), wait
 rule flip(n) for l: lamp then 3/4: l.on := n, reward 1 | 1/4: nothing
 """
-HIDDEN = RULES.format(", age: hidden int = 0") + "rule wait for l: lamp then l.age += 1, l.on := l.age"
+HIDDEN = RULES.format(", hidden age: int = 0") + "rule wait for l: lamp then l.age += 1, l.on := l.age"
 
 things = st.fixed_dictionaries(
     {"id": st.integers(0, 1), "class": st.sampled_from(["lamp", "fan"]), "on": st.integers(0, 1)}
