@@ -81,8 +81,8 @@ class Canvas:
         self.bounds = [range(min(axis), max(axis) + 1) for axis in zip(*cells)]
         """The columns and the rows that are drawn; nothing if no object has a place."""
         counts = reduce(or_, (Counter({cls: len(group) for cls, group in state.groups.items()}) for state in states))
-        moving = {cls for cls in counts for state in states if state.group(cls) != states[0].group(cls)}
-        self._heights = {cls: (cls in moving, -count) for cls, count in counts.items()}
+        versions = Counter(thing.cls for thing in self._glyphs)
+        self._heights = {cls: (versions[cls] > count, -count) for cls, count in counts.items()}
         """In a cell, what moves lies on top, and then what is rare."""
 
     def draw(self, state: State, path: Mapping[Cell, Glyph] | None = None) -> Drawing:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from rulekit.errors import RulekitError, Span
+from rulekit.errors import RulekitError, Span, counted, warn
 from rulekit.formats.files import PathLike, read_lines
 from rulekit.formats.recordings import check_keys
 from rulekit.runtime.frames import check_sizes
@@ -51,6 +51,8 @@ def frame_transitions(lines: Iterable[tuple[Span | None, Any]]) -> Iterator[Tran
     """A frame without a `next` leads to the following one of the same `episode`. A legend holds until the next."""
     legend, episode, known = None, None, set[str]()
     unfinished: Transition | None = None
+    idle: Span | None = None
+    gaps: list[Span] = []
     for span, data in lines:
         try:
             line = _checked(data)
@@ -64,14 +66,19 @@ def frame_transitions(lines: Iterable[tuple[Span | None, Any]]) -> Iterator[Tran
             if unfinished and episode == line.episode:
                 check_sizes(unfinished.state, state)
                 yield replace(unfinished, next=state, terminal=line.terminal and line.next is None)
-            unfinished, episode = None, line.episode
+            gaps += [idle] if idle and episode == line.episode else []
+            unfinished, episode, idle = None, line.episode, None
             if line.next is not None:
                 check_sizes(state, after := as_frame(line.next, legend, line.attributes))
                 yield Transition(state, as_action(line.action), after, line.terminal, as_reward(line.reward), span=span)
-            elif not line.terminal and line.action not in (None, ""):
+            elif not line.terminal and line.action in (None, ""):
+                idle = None if episode is None else span
+            elif not line.terminal:
                 unfinished = Transition(state, as_action(line.action), state, reward=as_reward(line.reward), span=span)
         except RulekitError as error:
             raise error.at(span) from None
+    if gaps:
+        warn(f"this frame has no action, but its episode goes on; {counted(len(gaps), 'step')} left out", gaps[0])
 
 
 def _decoded(text: str, span: Span) -> Any:

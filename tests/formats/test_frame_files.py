@@ -111,6 +111,12 @@ def test_a_key_that_looks_like_ours_is_not_lost_in_silence(write):
         rulekit.evaluate(RULES, path)
 
 
+def test_a_missing_action_is_not_lost_in_silence(write):
+    lines = [{"episode": 0, "grid": BEFORE, "action": action} for action in ("up", None, "up", None)]
+    with pytest.warns(RulekitWarning, match="play.jsonl:3: .*no action.* 1 step left out"):
+        assert len([*rulekit.transitions(write("play.jsonl", HEAD, *lines))]) == 2
+
+
 @pytest.mark.parametrize(("row", "message"), [("#..", "has 3 cells"), ("#.X.", "legend")])
 def test_a_mistake_in_a_task_has_the_line_of_its_row(row, message, write):
     task = write("task.json", f'{{"legend": {json.dumps(LEGEND)},', '"grid": [', '"#@o_",', f'"{row}"]}}')
