@@ -67,7 +67,7 @@ def plan(
         found.save_gif(gif)
     if found.status == "limit":
         hints = [f"raise --{found.limit.replace('_', '-')}"] if found.limit else []
-        hints += ["try --search greedy"] if search == "optimal" else []
+        hints += ["try --search greedy"] if search == "optimal" and not found.states[0].is_frame else []
         typer.echo(f"A plan may still exist{': ' if hints else ''}{', or '.join(hints)}.", err=True)
     raise typer.Exit(_EXIT_STATUS[found.status])
 
