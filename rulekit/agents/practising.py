@@ -38,7 +38,7 @@ def practise(world: World, learner: Learner, steps: int, seed: int) -> Iterator[
     longest = min(MAX_STEPS, world.step_limit or MAX_STEPS)
     for turn in cycle((False, True)):
         episode = world.start(rng.getrandbits(31))
-        learner.patient = episode.state.is_frame
+        learner.patient |= episode.state.is_frame
         playing = episode.state.is_frame or (turn and practice.paid)
         for seen in practice.play(episode, longest) if playing else islice(explorer.play(episode), LEVEL_STEPS):
             practice.paid |= bool(seen.reward)
@@ -58,6 +58,7 @@ class _Practice:
         if self._round_is_over():
             self._rounds = [end for end in self._rounds if end > self.steps]
             self._player = Player(self._learner.model(), None, MAX_STATES // 10, EXPLORING)
+            self._learner.patient |= self._player.model.stochastic
         player, whims, chance, idle = self._player, self._whims, next(self._chances), 0
         player.begin(episode.state)
         for left in range(longest, 0, -1):

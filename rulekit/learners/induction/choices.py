@@ -1,35 +1,34 @@
 """Candidates with a uniform choice in them: any value of a range, or the value of any object of a class."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import log
 
 import numpy as np
 
 from rulekit.learners.induction.changes import Slot, same
-from rulekit.learners.induction.dataset import Column
+from rulekit.learners.induction.dataset import Column, Mask
 from rulekit.learners.induction.evaluate import TooLarge, known
 from rulekit.learners.induction.grammar.attributes import attribute_of, shared_attributes
 from rulekit.learners.induction.grammar.scope import Term
 from rulekit.learners.induction.outcomes import Candidate
 from rulekit.learners.induction.scopes import Scopes
+from rulekit.learners.induction.targets import Fit, Target
 from rulekit.logic.formulas import TRUE, Apply, Attr, Const, Expr, Index, Range, Var, Variable, Vector
 from rulekit.logic.rules import Assign, Assignment, Choose
 from rulekit.logic.types import INT, Int
 
 CHOICE = 6.0
 _MOST_VALUES = 1_000
+_FEWEST = 30
+"""Fewer changes may not show the ends of their range."""
 
 
 def random_values(slot: Slot, scopes: Scopes) -> Iterator[Candidate]:
     target = slot.term.expr
     if not isinstance(target, Attr | Apply | Index) or slot.earlier:
         return
-    goals: dict[Assignment, Column] = {":=": slot.new, "+=": slot.new - slot.old}
-    for op, goal in goals.items() if isinstance(slot.term.type, Int) else ():
-        if found := any_in_range(goal, slot.changed, "value"):
-            variables, value, likelihood = found
-            effect = Choose(variables, TRUE, (Assign(op, target, value),))
-            yield Candidate((effect,), CHOICE + len(variables), slot.term.names, likelihood)
+    yield from _ranges(slot, slot.changed)
     for variable, term in _holders(slot):
         try:
             joined = slot.scope.table.join([variable], TRUE)
@@ -41,6 +40,28 @@ def random_values(slot: Slot, scopes: Scopes) -> Iterator[Candidate]:
         likelihood = np.where(options > 0, fitting / np.maximum(options, 1), same(slot.old, slot.new))
         effect = Choose((variable,), TRUE, (Assign(":=", target, term.expr),))
         yield Candidate((effect,), CHOICE + log(len(scopes.data.schema.classes)), slot.term.names, likelihood)
+
+
+def narrowed(fit: Fit, slot: Slot) -> Target | None:
+    """If the fit chooses from a range, its target with the ranges of each line of its list, where those are new."""
+    candidates = fit.target.candidates
+    used = (candidates[number] for entry in fit.entries for number in entry.distribution.weights if number)
+    if slot.term.type != INT or not any(isinstance(candidate.effects[0], Choose) for candidate in used):
+        return None
+    random = (entry.rows & slot.changed for entry in fit.entries if not entry.idle)
+    found = {new.effects: new for rows in random if rows.sum() >= _FEWEST for new in _ranges(slot, rows)}
+    news = [new for effects, new in found.items() if all(effects != old.effects for old in candidates)]
+    return replace(fit.target, candidates=[*candidates, *news]) if news else None
+
+
+def _ranges(slot: Slot, seen: Mask) -> Iterator[Candidate]:
+    if isinstance(target := slot.term.expr, Attr | Apply | Index) and isinstance(slot.term.type, Int):
+        goals: dict[Assignment, Column] = {":=": slot.new, "+=": slot.new - slot.old}
+        for op, goal in goals.items():
+            if found := any_in_range(goal, seen, "value"):
+                variables, value, likelihood = found
+                effect = Choose(variables, TRUE, (Assign(op, target, value),))
+                yield Candidate((effect,), CHOICE + len(variables), slot.term.names, likelihood)
 
 
 def any_in_range(values: Column, seen: np.ndarray, name: str) -> tuple[tuple[Variable, ...], Expr, Column] | None:

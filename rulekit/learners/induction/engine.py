@@ -1,7 +1,7 @@
 """From transitions to a model.
 
 1. `changes` finds the parts of the state that change, and the terms that name them.
-2. `effects`, `creation` and `payoffs` make a target of each, with the few outcomes that may explain it.
+2. `effects`, `creation`, `payoffs` and `arrivals` make a target of each, with the few outcomes that may explain it.
 3. `search` finds each target's decision list, from the literals of `grammar`, by the lengths of `outcomes`.
 4. `ways`, `following` and `joint` find the structure of chance.
 5. `writing` turns the lists into rules.
@@ -10,11 +10,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from rulekit.learners.induction import constants
+from rulekit.learners.induction.arrivals import with_arrivals
 from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.changes import Changes, Slot
+from rulekit.learners.induction.choices import narrowed
 from rulekit.learners.induction.coordinates import Coordinates
 from rulekit.learners.induction.creation import creation_targets
 from rulekit.learners.induction.dataset import Dataset
@@ -28,7 +31,7 @@ from rulekit.learners.induction.noise import noise_fits
 from rulekit.learners.induction.payoffs import endings, reward_fits
 from rulekit.learners.induction.scopes import Scopes, among
 from rulekit.learners.induction.targets import Fit, Target
-from rulekit.learners.induction.ways import has_several_moves, with_guarded_moves
+from rulekit.learners.induction.ways import families, has_several_moves, with_guarded_moves
 from rulekit.learners.induction.writing import written
 from rulekit.logic.checking import checked
 from rulekit.logic.formulas import Expr, Index
@@ -81,7 +84,8 @@ def _rules(vocabulary: Model, transitions: Sequence[Transition], budget: Budget,
             fits.append(fitting.adopt(fitting.fit(target)))
         if not budget.spent:
             final, ending = endings(fitting)
-            fits += [*ending, *reward_fits(fitting)]
+            fits, rewards = with_arrivals(fits, [slot for slot, _ in by_slot], fitting)
+            fits += [*ending, *reward_fits(fitting, rewards)]
         fits = fits if budget.spent else with_joint_draws(fits, noise, fitting)
     except KeyboardInterrupt:
         budget.interrupted = True
@@ -94,15 +98,17 @@ def _slot_fits(slot: Slot, fitting: Fitting) -> list[Fit]:
     if not slot.changed.any():
         return []
     target = target_of(slot, fitting.scopes, fitting.budget)
-    moving = _random_moves(target, slot, fitting) if has_several_moves(target, slot) else None
-    if moving and slot.changed[moving.random_rows()].sum() > slot.changed.sum() / 2:
-        return [moving]
+    moving = _random_moves(target, slot, fitting) if has_several_moves(target, slot) else []
+    if sum(slot.changed[fit.random_rows()].sum() for fit in moving) > slot.changed.sum() / 2:
+        return moving
     fits = _plain_fits(target, slot, fitting)
-    return [moving] if moving and moving.length < sum(fit.length for fit in fits) else fits
+    return moving if moving and sum(fit.length for fit in moving) < sum(fit.length for fit in fits) else fits
 
 
 def _plain_fits(target: Target, slot: Slot, fitting: Fitting) -> list[Fit]:
     fit = fitting.fit(target)
+    if narrower := narrowed(fit, slot):
+        fit = min(fit, fitting.fit(narrower), key=lambda fit: fit.length)
     type = slot.term.type
     spread = fit.certain or any(None in e.distribution.weights or len(e.distribution.weights) > 3 for e in fit.entries)
     if isinstance(type, Int) and type.size > 1 and fit.length > _LONG and spread and not fitting.budget.spent:
@@ -137,11 +143,17 @@ def _by_action(fit: Fit, slot: Slot, fitting: Fitting) -> list[Fit]:
     return parts
 
 
-def _random_moves(target: Target, slot: Slot, fitting: Fitting) -> Fit | None:
-    """The fit with guarded moves, if they beat plain ones at a first look and are still random at a second."""
+def _random_moves(target: Target, slot: Slot, fitting: Fitting) -> list[Fit]:
+    """The fits with guarded moves, if they beat plain ones at a first look and are still random at a second."""
     plain = fitting.fit(target, thorough=False)
     guarded = None if plain.certain else with_guarded_moves(plain, slot, fitting)
-    if not guarded or fitting.fit(guarded, thorough=False).length >= plain.length:
-        return None
-    fit = fitting.fit(guarded)
-    return fit if fit.random_rows().any() else None
+    if not guarded:
+        return []
+    ways = [[(slot.setting.actions, guarded)]]
+    if len(apart := families(slot)) > 1:
+        ways.append([(own, replace(guarded, rows=rows, paid=guarded.paid / len(apart))) for own, rows in apart])
+    lengths = [sum(fitting.fit(part, thorough=False).length for _, part in way) for way in ways]
+    if min(lengths) >= plain.length:
+        return []
+    fits = [replace(fitting.fit(part), actions=actions) for actions, part in ways[int(np.argmin(lengths))]]
+    return fits if any(fit.random_rows().any() for fit in fits) else []

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulekit.learners.induction.changes import Slot
-from rulekit.learners.induction.dataset import Mask
+from rulekit.learners.induction.dataset import Column, Dataset, Ints, Mask
 from rulekit.learners.induction.effects import target_of
 from rulekit.learners.induction.evaluate import Table, known
 from rulekit.learners.induction.fitting import Fitting
@@ -26,25 +26,25 @@ _FEW, _HOPELESS = 5, 0.1
 """Where so many terms leave this share of the rewards, conditions would only list the values seen."""
 
 
-def reward_fits(fitting: Fitting) -> list[Fit]:
+def reward_fits(fitting: Fitting, rewards: Column) -> list[Fit]:
     """One for all actions, or one for each if that is shorter: a term is hard to find among others' rewards."""
-    actions = sorted({transition.action.name for transition in fitting.scopes.data.transitions if transition.reward})
+    steps = zip(fitting.scopes.data.transitions, np.nan_to_num(rewards))
+    actions = sorted({transition.action.name for transition, paid in steps if paid})
     if not actions:
         return []
-    joint, parts = _reward_fit(frozenset(actions), fitting), list[Fit]()
+    joint, parts = _reward_fit(frozenset(actions), rewards, fitting), list[Fit]()
     if len(actions) == 1 or joint.length < _OBVIOUS:
         return [joint]
     for action in actions:
-        parts.append(_reward_fit(frozenset([action]), fitting))
+        parts.append(_reward_fit(frozenset([action]), rewards, fitting))
         if sum(part.length for part in parts) > joint.length or fitting.budget.spent:
             return [joint]
     return parts
 
 
-def _reward_fit(actions: frozenset[str], fitting: Fitting) -> Fit:
+def _reward_fit(actions: frozenset[str], rewards: Column, fitting: Fitting) -> Fit:
     """A reward that no term explains is learned as its mean."""
-    scopes, data = fitting.scopes, fitting.scopes.data
-    rewards = data.encoded((transition.reward for transition in data.transitions), NUMBER)
+    scopes = fitting.scopes
     scope = scopes[setting := Setting((), actions)]
     earned = np.round(rewards[scope.table.variable(TIME).astype(int)], 9)
     slot = Slot(None, setting, scope, Term(Const(0), NUMBER, 0, frozenset()), 0 * earned, earned, known(earned))
@@ -55,7 +55,7 @@ def _reward_fit(actions: frozenset[str], fitting: Fitting) -> Fit:
     candidates = [*target.candidates]
 
     def averaged(entry: Entry) -> Entry:
-        if None not in entry.distribution.weights:
+        if None not in entry.distribution.weights and (entry.distribution.certain or _recur(earned[entry.rows])):
             return entry
         mean = float(f"{earned[entry.rows].mean():.3g}")
         candidates.append(Candidate((Reward(Const(exact(abs(mean))), mean < 0),), 0, frozenset(), 0 * earned))
@@ -63,6 +63,12 @@ def _reward_fit(actions: frozenset[str], fitting: Fitting) -> Fit:
 
     entries = [*map(averaged, fit.entries)]
     return replace(fit, target=replace(target, candidates=candidates), entries=entries)
+
+
+def _recur(rewards: Column) -> bool:
+    """Whether the same few amounts come again and again, so that they are the outcomes of a draw."""
+    paid = rewards[rewards != 0]
+    return len(np.unique(paid)) <= max(1, len(paid) / 2)
 
 
 def _unexplained(target: Target) -> float:
@@ -79,26 +85,40 @@ def endings(fitting: Fitting) -> tuple[list[Expr], list[Fit]]:
     terminal = np.array([transition.terminal for transition in data.transitions])
     if not terminal.any():
         return [], []
-    final = np.zeros(len(data.states), bool)
-    final[data.before[terminal] + 1] = True
     # The agent acted in every state that starts a transition, so none of those is final.
     states = np.concatenate([data.before + 1, np.setdiff1d(data.before, data.before[~terminal] + 1)])
     is_final = np.arange(len(states)) < len(terminal)
     is_final[is_final] = terminal
+    if closing := _closing_actions(data):
+        others = np.flatnonzero(~np.isin(np.arange(len(states)), scopes.times(closing)))
+        condition, by_state = _final_states(states[others], is_final[others], False, fitting)
+        if by_state.certain:
+            scope = scopes[setting := Setting((), closing)]
+            return [condition], [fitting.fit(_target(setting, scope, np.ones(len(scope.table), bool)))]
     actions = frozenset(transition.action.name for transition in data.transitions if transition.terminal)
     scope = scopes[setting := Setting((), actions)]
     steps = _target(setting, scope, terminal[scope.table.variable(TIME).astype(int)])
     by_step = fitting.fit(steps, thorough=False)
     obvious = by_step.certain and by_step.length < _OBVIOUS
-    scope = scopes.over(Table(data, states), [])
-    by_state = fitting.fit(_target(Setting((), frozenset()), scope, is_final), thorough=not obvious)
-    condition = by_state.context([n for n, entry in enumerate(by_state.entries) if not entry.idle])
+    condition, by_state = _final_states(states, is_final, not obvious, fitting)
     if by_state.certain and by_state.length < 4 * _FINAL:
         return [condition], []
     by_step = by_step if obvious else fitting.fit(steps)
     if by_state.certain and not (by_step.certain and by_step.length + _FINAL < by_state.length):
         return [condition], []
     return [], [by_step]
+
+
+def _closing_actions(data: Dataset) -> frozenset[str]:
+    """Those that always end the episode, even where they change nothing. No state can tell that."""
+    idle = {t.action.name for t in data.transitions if t.terminal and t.next == t.state}
+    return frozenset(idle - {t.action.name for t in data.transitions if not t.terminal})
+
+
+def _final_states(states: Ints, is_final: Mask, thorough: bool, fitting: Fitting) -> tuple[Expr, Fit]:
+    scope = fitting.scopes.over(Table(fitting.scopes.data, states), [])
+    fit = fitting.fit(_target(Setting((), frozenset()), scope, is_final), thorough=thorough)
+    return fit.context([n for n, entry in enumerate(fit.entries) if not entry.idle]), fit
 
 
 def _target(setting: Setting, scope: Scope, ends: Mask) -> Target:

@@ -1,5 +1,6 @@
 """Moves in a random direction. What stops a move is learned once, for all directions, and goes into the outcomes."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ from rulekit.learners.induction.evaluate import distinct, equal, known
 from rulekit.learners.induction.fitting import Fitting
 from rulekit.learners.induction.grammar.scope import Term
 from rulekit.learners.induction.outcomes import Candidate
-from rulekit.learners.induction.scopes import STEP
+from rulekit.learners.induction.scopes import STEP, among
 from rulekit.learners.induction.steps import OFFSET, constant
 from rulekit.learners.induction.targets import Fit, Target, nothing
 from rulekit.logic.formulas import TRUE, Apply, Attr, Const, Expr, Index, Neg, Options, Var, Variable
@@ -22,7 +23,7 @@ from rulekit.logic.types import Int
 WAY = "the way"
 CHOICE = 2.0
 _COMMON = 0.03
-_MOST_ROWS = 1_000
+_FEWEST, _MOST_ROWS = 30, 1_000
 
 
 def has_several_moves(target: Target, slot: Slot) -> bool:
@@ -99,13 +100,17 @@ def _guard(slot: Slot, rows: np.ndarray, ways: Sequence[Expr], fitting: Fitting)
 
 
 def _choices(slot: Slot, moves: Sequence[tuple[Candidate, Expr]], guard: Expr, possible: Mask) -> Iterator[Candidate]:
-    """A way is drawn from all and then may be barred, or it is drawn from those that are possible."""
+    """A way is drawn from all and then may be barred, or it is drawn from those that are possible.
+
+    An action may have its own ways, as on ice that never sends one backwards.
+    """
     (assignment,) = moves[0][0].effects
     assert isinstance(assignment, Assign)
     move, unchanged = Assign("+=", assignment.target, Var(WAY)), same(slot.old, slot.new)
-    for own in {
-        tuple(n for n, (m, _) in enumerate(moves) if (STEP in m.names) == stepping) for stepping in (False, True)
-    }:
+    groups = [[(STEP in m.names) == stepping for m, _ in moves] for stepping in (False, True)]
+    for _, rows in families(slot):
+        groups.append([STEP not in m.names and m.likelihood[rows].any() for m, _ in moves])
+    for own in dict.fromkeys(tuple(np.flatnonzero(group)) for group in groups):
         if len(own) < 2:
             continue
         way = Variable(WAY, slot.term.type, Options(tuple(moves[n][1] for n in own)))
@@ -118,3 +123,13 @@ def _choices(slot: Slot, moves: Sequence[tuple[Candidate, Expr]], guard: Expr, p
         if guard != TRUE:
             among_all = np.where(open_ways, fitting, unchanged).mean(axis=0)
             yield Candidate((Choose((way,), TRUE, (When(move, guard),)),), price, names, among_all)
+
+
+def families(slot: Slot) -> list[tuple[frozenset[str], Mask]]:
+    """The actions that have the same common moves, and their rows. None unless each was tried enough to tell."""
+    moves, found = [*_common_moves(slot)], defaultdict(set)
+    for action in sorted(slot.setting.actions):
+        if (rows := slot.changed & slot.scope.table.mask(among([action]))).sum() < _FEWEST:
+            return []
+        found[tuple(move.likelihood[rows].any() for move in moves)].add(action)
+    return [(frozenset(actions), slot.rows & slot.scope.table.mask(among(actions))) for actions in found.values()]
