@@ -43,7 +43,7 @@ Played = tuple[Attempt, list[Transition]]
 
 def attempts(
     world: World, beliefs: Beliefs, goal: str | None, episodes: int, max_steps: int, options: Options
-) -> Iterator[Played]:
+) -> Iterator[tuple[Attempt, State, list[Transition]]]:
     """Play the levels of consecutive seeds. The world judges its own goal, and its true state any other.
 
     With no goal, or with a discount, they are played for return.
@@ -56,11 +56,13 @@ def attempts(
     earner = _Earner(world, beliefs, max_steps, options)
     for seed in range(options.seed, options.seed + episodes):
         episode = world.start(seed)
-        text = episode.goal() if goal is None else goal
+        start, text = episode.state, episode.goal() if goal is None else goal
         if text is None or options.discount:
-            yield earner.play(episode, seed)
+            attempt, steps = earner.play(episode, seed)
         else:
-            yield _Play(world, episode, beliefs, text, goal is None, max_steps, replace(options, seed=seed)).attempt()
+            play = _Play(world, episode, beliefs, text, goal is None, max_steps, replace(options, seed=seed))
+            attempt, steps = play.attempt()
+        yield attempt, start, steps
 
 
 class _Earner:

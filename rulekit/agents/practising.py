@@ -21,7 +21,7 @@ from rulekit.worlds.base import Episode, World
 STEPS = 20_000
 """Unless the user says otherwise."""
 _ROUNDS = (0.1, 0.3, 0.6)
-"""The shares of the steps after which the rules are taken up anew."""
+"""The shares of the steps after which the rules are taken up anew, if the learner has not changed them by itself."""
 _WHIMS = (0.0, 0.03, 0.003, 0.1)
 """The chance that a whim begins at a step, for successive episodes."""
 _IDLE_STEPS, _IDLE_WHIMS = 150, 0.3
@@ -31,7 +31,8 @@ _IDLE_STEPS, _IDLE_WHIMS = 150, 0.3
 def practise(world: World, learner: Learner, steps: int, seed: int) -> Iterator[Transition]:
     """The consumer gives each transition to `learner` before asking for the next.
 
-    Where states have objects, the explorer of goal-directed worlds plays every other episode, or all until one pays.
+    Where states have objects, the explorer of goal-directed worlds plays until a step pays, and then every other
+    episode of the first round.
     """
     rng = Random(seed)
     practice, explorer = _Practice(learner, steps, rng), Explorer(learner, rng)
@@ -39,7 +40,7 @@ def practise(world: World, learner: Learner, steps: int, seed: int) -> Iterator[
     for turn in cycle((False, True)):
         episode = world.start(rng.getrandbits(31))
         learner.patient |= episode.state.is_frame
-        playing = episode.state.is_frame or (turn and practice.paid)
+        playing = episode.state.is_frame or (practice.paid and (turn or practice.steps > _ROUNDS[0] * steps))
         for seen in practice.play(episode, longest) if playing else islice(explorer.play(episode), LEVEL_STEPS):
             practice.paid |= bool(seen.reward)
             practice.steps += 1
@@ -50,15 +51,16 @@ class _Practice:
     def __init__(self, learner: Learner, steps: int, rng: Random) -> None:
         self._learner, self._whims, self._chances = learner, Whims(rng), cycle(_WHIMS)
         self._rounds = [share * steps for share in _ROUNDS]
-        self._player = Player(Model(Schema()))
+        self._player, self._revision = Player(Model(Schema())), learner.revision
         self.steps, self.paid = 0, False
 
     def play(self, episode: Episode, longest: int) -> Iterator[Transition]:
         """An episode is left when its round ends, since new rules could not know its hidden attributes."""
-        if self._round_is_over():
+        if self._round_is_over() or self._learner.revision != self._revision:
             self._rounds = [end for end in self._rounds if end > self.steps]
             self._player = Player(self._learner.model(), None, MAX_STATES // 10, EXPLORING)
-            self._learner.patient |= self._player.model.stochastic
+            self._revision = self._learner.revision
+            self._learner.patient |= self._player.model.stochastic and len(self._rounds) < len(_ROUNDS)
         player, whims, chance, idle = self._player, self._whims, next(self._chances), 0
         player.begin(episode.state)
         for left in range(longest, 0, -1):

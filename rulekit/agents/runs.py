@@ -1,6 +1,6 @@
 """What came of acting in a world."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from rulekit.drawing.words import describe_changes
@@ -9,6 +9,9 @@ from rulekit.logic.numbers import plain_number
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Transition
+
+_FEW_STEPS, _LEISURELY, _BRISK = 100, 250, 70
+"""The milliseconds for which a step is shown, in a short episode and in a long one."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,17 @@ class Attempt:
 def total_reward(steps: Iterable[Transition]) -> float | None:
     paid = [step.reward for step in steps if step.reward is not None]
     return plain_number(sum(paid)) if paid else None
+
+
+def animation(start: State, steps: Sequence[Transition]) -> bytes:
+    """An episode as a GIF, with the return so far."""
+    from rulekit.drawing.gif import gif
+
+    captions, earned = ["start"], 0.0
+    for number, step in enumerate(steps, 1):
+        earned += step.reward or 0
+        captions.append(f"step {number:,}: {step.action}" + f", return {earned:,.6g}" * (step.reward is not None))
+    return gif([start, *(step.next for step in steps)], captions, _BRISK if len(steps) > _FEW_STEPS else _LEISURELY)
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from rulekit.agents.runs import Attempt, Run
+from rulekit.agents.runs import Attempt, Run, animation
 from rulekit.api.models import ModelLike, load
 from rulekit.api.sources import open_world
 from rulekit.api.tasks import TaskLike, open_task
 from rulekit.errors import RulekitError
+from rulekit.formats.files import PathLike, write_file
 from rulekit.learners.base import Learner
 from rulekit.logic.formulas import Expr
 from rulekit.planning.endings import can_end
@@ -64,6 +65,7 @@ def run(
     seed: int = 0,
     discount: float | None = None,
     grid: float | None = None,
+    gif: PathLike | None = None,
     on_episode: Callable[[Attempt], None] = lambda attempt: None,
 ) -> Run:
     """Plan and act in a world, on the levels of `seed`, `seed + 1` and so on, planning again when surprised.
@@ -72,6 +74,7 @@ def run(
     that learner. A `model` is then used only until it is first wrong. The limits hold for each search, and its
     horizon is the steps that `max_steps` and the world's own time limit leave. A world without a goal is
     played for its return, and so is any if a `discount` is given. `grid` rounds its decimals, as in `learn`.
+    The first episode is written to the file `gif`, as an animation.
     """
     from rulekit.agents.acting import attempts
     from rulekit.agents.beliefs import Beliefs
@@ -81,8 +84,10 @@ def run(
     if model is None and not learn:
         raise RulekitError("there are no rules to act on; give --model MODEL, or --learn to start from none")
     beliefs = Beliefs(opened, None if model is None else load(model), _learner(learn, opened, seed))
-    played = []
-    for attempt, _ in attempts(opened, beliefs, goal, episodes, max_steps, options):
+    played: list[Attempt] = []
+    for attempt, start, steps in attempts(opened, beliefs, goal, episodes, max_steps, options):
+        if gif and not played:
+            write_file(gif, animation(start, steps))
         played.append(attempt)
         on_episode(attempt)
     return Run(tuple(played), beliefs.rules())

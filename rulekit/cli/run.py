@@ -35,6 +35,7 @@ def run(
         float | None, Option(metavar="FACTOR", help="Play for the return, discounted so, even if there is a goal.")
     ] = None,
     grid: Grid = None,
+    gif: Annotated[Path | None, Option(metavar="FILE", help="Write the first episode as an animated GIF.")] = None,
     as_json: Json = False,
 ) -> None:
     """Act in a world for its goal or its return, and tell where model and world parted."""
@@ -59,6 +60,7 @@ def run(
         seed=seed,
         discount=discount,
         grid=grid,
+        gif=gif,
         on_episode=_tell,
     )
     if as_json:

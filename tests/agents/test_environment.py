@@ -128,3 +128,59 @@ def test_new_objects_take_spare_places_and_hidden_attributes_are_carried_unseen(
     observation, *_ = step(shop, "serve new_job_2")
     assert (observation["till 0.cash"], observation["tip(0)"], observation["job new_job_1 exists"]) == (5, 1, 0)
     assert [step(shop, "open")[3] for _ in range(3)] == [False, False, True]
+
+
+def test_an_action_takes_the_values_that_the_goal_names():
+    model = parse_model("rulekit 1 class safe(code: int) action dial(n: int) rule dial(n) for s: safe then s.code := n")
+    env = rulekit.environment(model, [{"id": 0, "class": "safe", "code": 0}], "exists s: safe (s.code = 7)")
+    assert env.reset()[1]["action_mask"].all()
+    assert step(env, "dial 7")[:3] == ({"safe 0.code": 7}, 1, True)
+
+
+def bounds(env):
+    return dict(zip(env.columns, zip(env.observation_space.low.tolist(), env.observation_space.high.tolist())))
+
+
+def test_a_count_that_may_grow_has_no_bound_and_the_rest_do(shop, cave):
+    assert [*bounds(cave).values()] == [(0, 1), (0, 2), (0, 1), (0, 1)]
+    assert bounds(shop)["till 0.cash"][1] > 1e9 and bounds(shop)["job new_job_1.price"] == (0, 2.5)
+
+
+@pytest.mark.filterwarnings("ignore::rulekit.RulekitWarning")
+def test_actions_keep_the_originals_numbers_and_a_seed_its_start():
+    model = parse_model("""rulekit 2 class agent(pos: int[2]) action Down, Right
+        rule Right for a: agent if a.pos[0] < 3 then a.pos += (1, 0), cost 1""")
+    env = rulekit.environment(model, "gym:CliffWalking-v1", "false")
+    assert [action.name for action in env.actions] == ["up", "right", "down", "left"]
+    assert [*bounds(env).values()] == [(0, 3), (3, 3)]
+    env.reset()
+    assert [env.step(number)[1] for number in range(4)] == [0, -1, 0, 0]
+    model = parse_model("rulekit 2 class world(value_0: int, value_1: int, value_2: int) action action_0")
+    env, original = rulekit.environment(model, "gym:Blackjack-v1"), make_world("gym:Blackjack-v1").env
+    assert all(tuple(env.reset(seed=seed)[0]) == original.reset(seed=seed)[0] for seed in range(500, 510))
+    assert len({env.reset()[0].tobytes() for _ in range(10)}) > 5
+
+
+def test_it_stands_in_for_the_original(examples):
+    pytest.importorskip("minigrid")
+    name, rng = "gym:MiniGrid-DoorKey-6x6-v0", Random(0)
+    env, original = rulekit.environment(examples / "minigrid-doorkey.rules", name), make_world(name)
+    assert env.observation_space.low.min() >= -1 and env.observation_space.high.max() <= 5
+    starts = set()
+    for seed in range(1000, 1006):
+        starts.add(env.reset(seed=seed)[0].tobytes())
+        episode = original.start(seed)
+        for _ in range(60):
+            seen = episode.step(episode.actions()[number := rng.randrange(env.action_space.n)])
+            observation, reward, terminated, truncated, _ = env.step(number)
+            assert observation in env.observation_space and not truncated
+            assert (reward, terminated) == (seen.reward, seen.terminal)
+            assert Counter((t.cls, t["pos"]) for t in env.state.objects) == Counter(
+                (t.cls, t["pos"]) for t in seen.next.objects
+            )
+    assert len(starts) > 3 and any(column.startswith("door door1.pos") for column in env.columns)
+
+
+def test_a_seed_keeps_one_level(examples):
+    env = rulekit.environment(examples / "doors.rules", "doors", seed=4)
+    assert {env.reset(seed=seed) and env.state for seed in (None, 1, 2)} == {make_world("doors").start(4).state}

@@ -64,7 +64,7 @@ def test_endless_states_are_searched():
         rule save for i: it then i.at += 1
         rule spend for i: it then reward i.at * i.at, i.at := 0
         rule gamble for i: it then 0.1: reward 20, end | else: end""")
-    agent = Maximiser(model, actions_of(model), at(0), max_states=100, effort=SLIGHT)
+    agent = Maximiser(model, actions_of(model), at(0), max_states=50, effort=SLIGHT)
     assert [agent.action(at(n), 5 - n).name for n in range(5)] == ["save"] * 4 + ["spend"]
     assert not agent.exact
 

@@ -109,8 +109,8 @@ def _choices(slot: Slot, moves: Sequence[tuple[Candidate, Expr]], guard: Expr, p
     move, unchanged = Assign("+=", assignment.target, Var(WAY)), same(slot.old, slot.new)
     groups = [[(STEP in m.names) == stepping for m, _ in moves] for stepping in (False, True)]
     for _, rows in families(slot):
-        groups.append([STEP not in m.names and m.likelihood[rows].any() for m, _ in moves])
-    for own in dict.fromkeys(tuple(np.flatnonzero(group)) for group in groups):
+        groups.append([STEP not in m.names and bool(m.likelihood[rows].any()) for m, _ in moves])
+    for own in dict.fromkeys(tuple(np.flatnonzero(group).tolist()) for group in groups):
         if len(own) < 2:
             continue
         way = Variable(WAY, slot.term.type, Options(tuple(moves[n][1] for n in own)))

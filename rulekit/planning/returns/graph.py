@@ -57,4 +57,4 @@ class Graph:
 
 def jitter(nodes: Ints) -> Floats:
     """A number from 0 to 1 that stays with each node, to break ties."""
-    return np.mod(nodes * _GOLDEN, 1, dtype=float)
+    return (nodes * _GOLDEN % 1).astype(np.float64, copy=False)

@@ -1,4 +1,4 @@
-"""The policy of the greatest expected return, by value iteration over all the states that can be reached."""
+"""The policy of the greatest expected return, by value iteration over all the states that can be reached in time."""
 
 from collections.abc import Sequence
 
@@ -22,6 +22,9 @@ class ValueIteration:
     def __init__(self, model: Model, actions: Sequence[Action], discount: float, most_outcomes: int) -> None:
         self._evaluator, self._actions, self._discount, self._room = model.evaluator, actions, discount, most_outcomes
         self._numbers: dict[State, int] = {}
+        self._states: list[State] = []
+        self._depths: list[int] = []
+        """For each state, the steps from it that have been listed."""
         self._moves: list[dict[int, float]] = []
         """For each state and action, the states in which the episode goes on, with their probabilities."""
         self._rewards: list[float] = []
@@ -31,30 +34,45 @@ class ValueIteration:
 
     def action(self, state: State, left: int) -> Action:
         """The best with `left` steps to go. It raises `TooLarge` if the states cannot be listed."""
-        if state not in self._numbers or left > self._horizon:
-            self._list(state)
+        room, number = self._room, self._number(state)
+        self._list(number, left)
+        if self._room < room or left > self._horizon:
             self._horizon = max(self._horizon, left)
             self._solve()
-        return self._actions[int(self._policies[min(left, len(self._policies)) - 1][self._numbers[state]])]
+        return self._actions[int(self._policies[min(left, len(self._policies)) - 1][number])]
 
-    def _list(self, start: State) -> None:
-        evaluator, numbers = self._evaluator, self._numbers
-        waiting = [] if start in numbers else [start]
-        numbers.setdefault(start, len(numbers))
-        for state in waiting:
-            for action in self._actions:
-                prediction, moves = evaluator.attempt(state, action), dict[int, float]()
-                self._room -= count_results(prediction) if prediction else 1
-                if self._room < 0:
-                    raise TooLarge
-                for chance, after, _, ends in prediction.results() if prediction else ():
+    def _number(self, state: State) -> int:
+        if state not in self._numbers:
+            self._numbers[state] = len(self._states)
+            self._states.append(state)
+            self._depths.append(0)
+            self._moves += [{} for _ in self._actions]
+            self._rewards += [-np.inf] * len(self._actions)
+        return self._numbers[state]
+
+    def _list(self, start: int, steps: int) -> None:
+        waiting, count = [(start, steps)], len(self._actions)
+        for number, left in waiting:
+            if self._depths[number] < left:
+                if not self._depths[number]:
+                    self._expand(number)
+                self._depths[number] = left
+                children = {child for moves in self._moves[number * count : (number + 1) * count] for child in moves}
+                waiting += [(child, left - 1) for child in sorted(children)]
+
+    def _expand(self, number: int) -> None:
+        evaluator = self._evaluator
+        for row, action in enumerate(self._actions, number * len(self._actions)):
+            prediction, moves = evaluator.attempt(self._states[number], action), self._moves[row]
+            self._room -= count_results(prediction) if prediction else 1
+            if self._room < 0:
+                raise TooLarge
+            if prediction:
+                self._rewards[row] = prediction.reward * (1 - prediction.noise)
+                for chance, after, _, ends in prediction.results():
                     if not (ends or evaluator.ended(after)):
-                        if after not in numbers:
-                            numbers[after] = len(numbers)
-                            waiting.append(after)
-                        moves[numbers[after]] = moves.get(numbers[after], 0) + chance
-                self._moves.append(moves)
-                self._rewards.append(prediction.reward * (1 - prediction.noise) if prediction else -np.inf)
+                        child = self._number(after)
+                        moves[child] = moves.get(child, 0) + chance
 
     def _solve(self) -> None:
         """A choice is only replaced by a better one. Without a discount, one as good may put a reward off for ever."""

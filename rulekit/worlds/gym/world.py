@@ -75,7 +75,12 @@ class GymWorld(World):
         names = actions or action_names(self.env, self._adapter.actions)
         if actions and not len(set(actions)) == len(actions) == space.n:
             raise RulekitError(f"{self.name} has {space.n} actions, so `actions` needs {space.n} different names")
-        self._numbers = {Action(name): number for number, name in enumerate(names, int(space.start))}
+        self.numbers = {Action(name): number for number, name in enumerate(names, int(space.start))}
+        """The environment's number for each action."""
+        shape = self.env.observation_space.shape or ()
+        layered = len(shape) == 3 and not (objects or hasattr(self.env.unwrapped, "objects"))
+        self.channels = (kinds.kinds if kinds else [f"kind{n}" for n in range(shape[2])]) if layered else []
+        """The kinds in the environment's order, if it shows frames with channels."""
         self._goal = goal or self._adapter.goal
         self._playing: Episode | None = None
         self.stochastic = self._adapter.stochastic if stochastic is None else stochastic
@@ -101,16 +106,16 @@ class _GymEpisode(Episode):
         self.succeeded = False
 
     def actions(self) -> Sequence[Action]:
-        return list(self._world._numbers)
+        return list(self._world.numbers)
 
     def step(self, action: Action) -> Transition:
         world, adapter, before = self._world, self._world._adapter, self.state
         if self.over or world._playing is not self:
             raise RulekitError(f"this episode of {world.name} is over; start another")
-        if action not in world._numbers:
-            raise RulekitError(f"{world.name} has no action `{action}`{choices(map(str, world._numbers))}")
-        truth = adapter.chances(world._numbers[action]) if world._tells_chances else None
-        observation, reward, terminated, truncated, info = world.env.step(world._numbers[action])
+        if action not in world.numbers:
+            raise RulekitError(f"{world.name} has no action `{action}`{choices(map(str, world.numbers))}")
+        truth = adapter.chances(world.numbers[action]) if world._tells_chances else None
+        observation, reward, terminated, truncated, info = world.env.step(world.numbers[action])
         try:
             self.state = _sharing(before, adapter.state(observation))
             check_sizes(before, self.state)
