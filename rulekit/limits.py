@@ -39,6 +39,9 @@ TABLE_BYTES = 2**30
 TABLE_COLUMNS = 16_384
 """As in a spreadsheet."""
 
+TABLE_CELLS = 100_000_000
+"""Rows times columns. Empty cells take almost no room in a file, but as much as any other in memory."""
+
 INTEGER = 2**31 - 1
 """The size of an integer in a state or an action, and of any number in a PDDL or NID file."""
 
@@ -57,6 +60,9 @@ LINE_CELLS = 1_000
 RANGE_VALUES = 100_000
 """The integers of a range in a quantifier."""
 
+CREATED_OBJECTS = 250_000
+"""The objects that one step creates, in all its outcomes."""
+
 STAGES = 100
 """The highest stage of a rule."""
 
@@ -70,7 +76,7 @@ NORMAL_FORM_CLAUSES = 10_000
 """The alternatives of a formula in disjunctive normal form."""
 
 PLAN_STEPS = 1_000_000
-"""The steps of a plan file."""
+"""The steps of a plan file, and its lines."""
 
 SPARE_OBJECTS = 10_000
 """The objects that an exported problem holds in reserve for `create`."""

@@ -33,10 +33,12 @@ _COMMENT = re.compile(r"(\[D:[^\]]*\]\s*)?(;.*)?$")
 """Also what LPG notes of a step."""
 _STAMP = re.compile(r"\s*(?:step\s+)?(\d+(?:\.\d*)?)\s*(?::|(?<=\.)\s|\)\s)", re.IGNORECASE)
 _LISTED = re.compile(r"\s*\d+  (.*?)(?:  x(\d{1,9}))?")
-_REMARK = re.compile(r"\s*(\[[^,\[\]]*\]|(?<=\s)\([\d.]+\))\s*$")
+_REMARK = re.compile(r"(\[[^,\[\]]*\]|(?<=\s)\([\d.]+\))\s*$")
 _FORM = re.compile(r"\(([^()]*)\)")
 _CALL = re.compile(r"([^\s()]+)\(([^()]*)\)")
 _VECTOR = re.compile(r"[\[(](\s*-?\d+\s*(?:,\s*-?\d+\s*)+)[\])]")
+_LONGEST_STEP = 10_000
+"""The characters of a step that goes on over several lines."""
 
 
 class Step(NamedTuple):
@@ -49,13 +51,15 @@ def read_plan(path: PathLike) -> list[Step]:
     text = read_text(path)
     if text.lstrip().startswith(("{", "[")):
         return _json_steps(text, Span(str(path), 1))
+    if text.count("\n") > limits.PLAN_STEPS:
+        raise RulekitError(f"the plan is over the limit of {limits.PLAN_STEPS:,} lines", Span(str(path)))
     lines = [*enumerate(text.split("\n"), 1)]
     start = max((number for number, line in lines if _HEADING.match(line)), default=0)
     stamped: list[tuple[float, Step]] = []
     time, waiting = 0.0, ""
     for number, line in lines[start:]:
         span, said = Span(str(path), number, 1, len(line), line), waiting + _COMMENT.sub("", line)
-        if start and _FOOTER.match(line):
+        if len(waiting) > _LONGEST_STEP or (start and _FOOTER.match(line)):
             break
         if line.lstrip().startswith("#") or (waiting := said + " " if said.count("(") > said.count(")") else ""):
             continue
@@ -64,9 +68,10 @@ def read_plan(path: PathLike) -> list[Step]:
             time, said = float(stamp[1]), said[stamp.end() :]
         elif start and (listed := _LISTED.fullmatch(line)):
             said, times = listed[1], int(listed[2] or 1)
-        if len(stamped) + times > limits.PLAN_STEPS:
+        steps = steps_in(_REMARK.sub("", said).rstrip(), span)
+        if len(stamped) + len(steps) * times > limits.PLAN_STEPS:
             raise RulekitError(f"the plan is over the limit of {limits.PLAN_STEPS:,} steps", span)
-        stamped += [(time, step) for step in steps_in(_REMARK.sub("", said), span)] * times
+        stamped += [(time, step) for step in steps] * times
     if waiting:
         raise RulekitError("a `)` is missing, or the file is cut off", Span(str(path), len(lines)))
     return [step for _, step in sorted(stamped, key=lambda pair: pair[0])]

@@ -161,6 +161,8 @@ def _creation(effect: Create, in_scope: list[str], compiler: Compiler) -> Writer
 
     def run(state: State, env: Env, changes: Changes) -> None:
         attributes = defaults | {name: value_of(state, env) for name, value_of in values.items()}
+        if changes.ids.given >= limits.CREATED_OBJECTS:
+            raise RulekitError(f"this step creates over {limits.CREATED_OBJECTS:,} objects", effect.span)
         thing = Object(changes.ids.take(cls, state), cls, attributes)
         changes.write(Presence(cls, thing.id), thing, effect.span)
         write(state, env | dict.fromkeys(names, thing), changes)

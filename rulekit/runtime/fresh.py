@@ -20,8 +20,10 @@ class FreshIds:
         self._serials: dict[str, Iterator[int]] = {}
         self._integers: bool | None = None
         self._taken: set[Id] = set()
+        self.given = 0
 
     def take(self, cls: str, state: State) -> Id:
+        self.given += 1
         if self._integers is None:
             self._taken = {id for group in (self._start or state).groups.values() for id in group.by_id}
             integers = [id for id in self._taken if isinstance(id, int)]

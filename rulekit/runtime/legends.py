@@ -38,7 +38,10 @@ class Legend:
         self.kinds_of = {str(sign): _kinds(sign, kinds) for sign, kinds in entries}
         self.kinds = [*dict.fromkeys(kind for kinds in self.kinds_of.values() for kind in kinds)]
         _check_kinds(len(self.kinds))
-        self._signs_of = {kind: {s for s, kinds in self.kinds_of.items() if kind in kinds} for kind in self.kinds}
+        self._signs_of: dict[str, set[str]] = {kind: set() for kind in self.kinds}
+        for sign, kinds in self.kinds_of.items():
+            for kind in kinds:
+                self._signs_of[kind].add(sign)
 
     def frame(self, grid: Any) -> State:
         """The frame that rows of signs show, or an array."""

@@ -107,14 +107,24 @@ def read_table(source: PathLike | pd.DataFrame, rating: Rating) -> Table:
         table = _of_frame(source, "DataFrame")
     elif kind_of(source) in PARQUET_KINDS:
         require_extra("tables", "pyarrow", purpose="reading Parquet")
+        from pyarrow.parquet import read_metadata
+
         data = read_bytes(source, limits.TABLE_BYTES)
         with _library_errors(source, "Parquet"):
+            shape = read_metadata(io.BytesIO(data))
+            _check_cells(shape.num_rows, shape.num_columns, Span(str(source)))
             table = _of_frame(pd.read_parquet(io.BytesIO(data), dtype_backend="numpy_nullable"), str(source))
     elif kind_of(source) in WORKBOOK_KINDS:
         table = _of_workbook(source, rating)
     else:
         table = _of_text(decoded(read_bytes(source, limits.TABLE_BYTES), source), str(source), rating)
     return _without_filler(table)
+
+
+def _check_cells(rows: int, columns: int, span: Span) -> None:
+    if rows * columns > limits.TABLE_CELLS:
+        size = f"{rows:,} rows and {columns:,} columns"
+        raise RulekitError(f"this table reaches {size}, which is over the limit of {limits.TABLE_CELLS:,} cells", span)
 
 
 def _of_text(text: str, file: str, rating: Rating) -> Table:
@@ -155,8 +165,9 @@ def _rank(cells: Sequence[str], rating: Rating) -> tuple[bool, int, int]:
 
 def _cells(text: str, separator: str, width: int, header: Span) -> pd.DataFrame:
     """At least `width` columns. The header is the first row."""
-    data = text.encode()
+    data, height = text.encode(), max(text.count("\n"), text.count("\r"))
     while width <= limits.TABLE_COLUMNS:
+        _check_cells(height, width, header)
         try:
             return pd.read_csv(
                 io.BytesIO(data),
@@ -199,7 +210,11 @@ def _of_workbook(path: PathLike, rating: Rating) -> Table:
         if not tops:
             return Table(Span(str(path), 1), [], np.arange(0))
         sheet, above = max(tops, key=lambda key: _rank(tops[key], rating))
-        frame = pd.DataFrame([*islice(sheet.values, above, None)], dtype=object)
+        rows, width = [], 0
+        for row in islice(sheet.values, above, None):
+            rows.append(row)
+            _check_cells(len(rows), width := max(width, len(row)), Span(str(path), above + len(rows)))
+        frame = pd.DataFrame(rows, dtype=object)
     for (other, _), headings in tops.items():
         if other is not sheet and headings == tops[sheet, above]:
             warn(f"only the sheet `{sheet.title}` is read; `{other.title}` has the same header", Span(str(path)))
