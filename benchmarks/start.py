@@ -1,6 +1,8 @@
-"""CPU time of the shortest commands as whole processes, beside a Python that only imports NumPy and Typer.
+"""CPU time of the shortest commands as whole processes, beside a Python that only imports Typer and Lark.
 
 usage: python benchmarks/start.py
+
+The processes take turns, and each figure is a median. Python must be allowed to keep its compiled modules.
 """
 
 import os
@@ -10,6 +12,18 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 RUNS = 7
+LIBRARIES = """
+import lark, typer, z3
+def main(name: str = ""): z3.SimpleSolver().check()
+typer.run(main)
+"""
+JOBS = {
+    "importing Typer and Lark": ["-c", "import typer, lark"],
+    "that, with one option parsed and an empty question to Z3": ["-c", LIBRARIES],
+} | {
+    f"rulekit {command}": ["-m", "rulekit", *command.split()]
+    for command in ("--help", "learn walls", "check walls.rules", "fmt walls.rules", "plan walls.rules walls")
+}
 
 
 def seconds(arguments: list[str], folder: str) -> float:
@@ -22,8 +36,7 @@ def seconds(arguments: list[str], folder: str) -> float:
 
 
 with TemporaryDirectory() as folder:
-    peer = median(seconds(["-c", "import numpy, typer"], folder) for _ in range(RUNS))
-    print(f"importing NumPy and Typer: {peer:.2f} s")
-    for command in ("--help", "learn walls", "plan walls.rules walls"):
-        ours = median(seconds(["-m", "rulekit", *command.split()], folder) for _ in range(RUNS))
-        print(f"rulekit {command}: {ours:.2f} s, {ours / peer:.1f} times that")
+    runs = [[seconds(arguments, folder) for arguments in JOBS.values()] for _ in range(RUNS)]
+times = [*map(median, zip(*runs))]
+for name, time in zip(JOBS, times):
+    print(f"{time:.2f} s {time / times[0]:4.1f} times  {name}")

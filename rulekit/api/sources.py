@@ -15,7 +15,6 @@ from rulekit.runtime.model import Model
 from rulekit.runtime.plain import as_transition
 from rulekit.runtime.transition import Transition
 from rulekit.worlds.base import World
-from rulekit.worlds.catalog import WORLDS, make_world, names_a_world
 
 if TYPE_CHECKING:
     from rulekit.formats.pddl.reading.traces import Trace
@@ -26,6 +25,8 @@ SourceLike = World | PathLike | Iterable[Any]
 
 def open_world(world: World | str, grid: float | None = None) -> World:
     """The world of a name such as `doors:size=12` or `gym:Taxi-v4`."""
+    from rulekit.worlds.catalog import make_world
+
     return world if isinstance(world, World) else make_world(world, grid)
 
 
@@ -35,6 +36,8 @@ def world_named(name: object, grid: float | None = None) -> World | None:
         return name
     if not isinstance(name, str) or Path(name[:255]).is_file():
         return None
+    from rulekit.worlds.catalog import WORLDS, make_world, names_a_world
+
     if names_a_world(name) or ":" in name[2:]:
         return make_world(name, grid)
     if name.isidentifier() and not Path(name[:255]).exists():
