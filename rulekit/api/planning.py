@@ -79,7 +79,7 @@ def run(
     from rulekit.agents.acting import attempts
     from rulekit.agents.beliefs import Beliefs
 
-    options = Options(search, engine, time_limit, max_states, seed, discount=discount)
+    options = Options(search, engine, time_limit, max_states, seed, discount=discount, scored=False)
     opened = open_world(world, grid)
     if model is None and not learn:
         raise RulekitError("there are no rules to act on; give --model MODEL, or --learn to start from none")

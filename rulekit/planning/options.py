@@ -28,6 +28,8 @@ class Options:
     """The most steps in which the goal must be reached."""
     discount: float | None = None
     """What a reward is worth for each step that it lies ahead, in playing for return."""
+    scored: bool = True
+    """Whether a policy that is not exact is scored on many runs. One that is followed at once needs no score."""
 
     @property
     def most_steps(self) -> float:

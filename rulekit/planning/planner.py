@@ -195,7 +195,7 @@ def _policy(space: Space, options: Options, budget: Budget) -> Plan:
         plan = exact_policy(space, most if options.search == "optimal" else most // 10, horizon, budget)
     except TooLarge:
         budget.check_time()
-        return sampled_policy(space, _heuristic(space, budget), budget, options.seed, options.most_steps)
+        return sampled_policy(space, _heuristic(space, budget), budget, options)
     if plan is None:
         raise _exhausted(space, options, budget)
     return plan

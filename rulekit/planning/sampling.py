@@ -10,6 +10,7 @@ from random import Random
 from statistics import fmean
 
 from rulekit.planning.budget import Budget, LimitReached
+from rulekit.planning.options import Options
 from rulekit.planning.packing import Node
 from rulekit.planning.relaxed.heuristic import Heuristic
 from rulekit.planning.replay import replayed
@@ -30,10 +31,10 @@ _CAUTION = 2_000
 _LEAST_HORIZON = 200
 
 
-def sampled_policy(space: Space, heuristic: Heuristic, budget: Budget, seed: int, horizon: float) -> Plan:
+def sampled_policy(space: Space, heuristic: Heuristic, budget: Budget, options: Options) -> Plan:
     """The policy, scored on sampled runs. A run that goes on too long counts as a failure."""
-    policy, rng = _Replanner(space, heuristic, Random(f"plans {seed}")), Random(f"runs {seed}")
-    horizon = min(horizon, _LEAST_HORIZON + 10 * len(heuristic.estimate(space.first).plan))
+    policy, rng = _Replanner(space, heuristic, Random(f"plans {options.seed}")), Random(f"runs {options.seed}")
+    horizon = min(options.most_steps, _LEAST_HORIZON + 10 * len(heuristic.estimate(space.first).plan))
     costs: list[Cost] = []
 
     def run() -> Route | None:
@@ -61,6 +62,8 @@ def sampled_policy(space: Space, heuristic: Heuristic, budget: Budget, seed: int
     try:
         while len(runs) < (_MOST_RUNS if budget.searched < min(_EFFORT, budget.states / 2) else _FEWEST_RUNS):
             runs.append(run())
+            if runs[-1] is not None and not options.scored:
+                break
     except LimitReached:
         if not any(runs):  # Otherwise there is a policy, and the runs so far say how good it is.
             raise

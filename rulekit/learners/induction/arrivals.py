@@ -51,8 +51,10 @@ def _prizes(slot: Slot, earned: Column, fitting: Fitting) -> Iterator[tuple[floa
     """What a step pays beyond the usual, the condition for that, and where it holds."""
     data, scope = fitting.scopes.data, slot.scope
     ended = np.array([data.transitions[int(time)].terminal for time in scope.table.variable(TIME)])
-    amounts, usual = np.unique(earned), np.unique(earned[~ended])
+    (amounts, counts), usual = np.unique(earned, return_counts=True), np.unique(earned[~ended])
     if not (len(usual) == 1 < len(amounts) <= _MOST_PRIZES + 1 and known(earned).all() and known(slot.new).all()):
+        return
+    if (counts == 1).sum() > 1:  # Amounts that never come again depend on something else, such as the time.
         return
     new = slot.term._replace(expr=Var(_NEW), price=0.2, names=frozenset([_NEW]))
     table = scope.table.select(np.arange(len(earned)), {_NEW: slot.new})
