@@ -11,7 +11,7 @@ from rulekit.runtime.state import Object, State
 from rulekit.runtime.transition import Action
 from tests.model_maker import Features, Maker, random_value
 
-VERSION_2 = {f.name: True for f in dataclass_fields(Features) if f.name != "values" and not f.default}
+VERSION_2 = {feature.name: True for feature in dataclass_fields(Features) if not feature.default}
 
 
 def models(**features):

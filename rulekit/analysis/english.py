@@ -183,15 +183,7 @@ class _Speaker:
     def _choice(self, choose: r.Choose) -> str:
         if not any(variable.among for variable in choose.variables):
             return f"chance picks {self._some(choose.variables, choose.condition)}"
-        picks = []
-        for variable in choose.variables:
-            match variable.among:
-                case f.Options(items):
-                    picks.append(f"{variable.name} among {listed(map(self.term, items))}")
-                case f.Range(low, high):
-                    picks.append(f"{variable.name} from {self._operand(low)} to {self._operand(high)}")
-                case _:
-                    picks.append(self._introduce([variable], "a"))
+        picks = [self._values(v) if v.among else self._introduce([v], "a") for v in choose.variables]
         limit = "" if choose.condition == f.TRUE else f" such that {self._part(choose.condition)}"
         return f"chance picks {listed(picks)}{limit}"
 
@@ -253,9 +245,16 @@ class _Speaker:
             noun = show_type(variable.type).replace(" | ", " or ") + (
                 "" if variable.name in self.nouns else f" {variable.name}"
             )
+            noun = f"value {self._values(variable)}" if variable.among else noun
             phrases.append(f"{article(noun) if word == 'a' else word} {noun}")
             word = "a" if word == "no" else word
         return listed(phrases)
+
+    def _values(self, variable: f.Variable) -> str:
+        assert variable.among
+        if isinstance(variable.among, f.Options):
+            return f"{variable.name} among {listed(map(self.term, variable.among.items))}"
+        return f"{variable.name} from {self._operand(variable.among.low)} to {self._operand(variable.among.high)}"
 
     def _some(self, variables: Sequence[f.Variable], body: f.Expr, word: str = "a") -> str:
         """`a door whose color is 1 and that is open`, or with `such that` if the body is about other things."""
@@ -264,7 +263,8 @@ class _Speaker:
             return head
         parts = f.conjuncts(body)
         clauses = [self._part(part) if isinstance(part, f.Or) else self.condition(part) for part in parts]
-        if len(variables) > 1 or not all(clause.startswith((f"{noun}'s ", f"{noun} ")) for clause in clauses):
+        alone = len(variables) == 1 and not variables[0].among
+        if not (alone and all(clause.startswith((f"{noun}'s ", f"{noun} ")) for clause in clauses)):
             return f"{head} such that {' and '.join(clauses)}"
         tails = [clause.removeprefix(noun) for clause in clauses]
         return f"{head} " + " and ".join(f"that{t}" if t[0] == " " else f"whose{t[2:]}" for t in tails)

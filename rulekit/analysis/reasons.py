@@ -102,12 +102,19 @@ class Reasoner:
     def misses(self, variables: Sequence[f.Variable], condition: f.Expr, binding: Binding) -> list[Reason]:
         """Why no binding of the variables meets the condition: what stops those that get furthest through it."""
         for variable in variables:
-            if not self._members(variable):
+            if variable.classes and not self._members(variable):
                 some = f.Exists((variable,), f.TRUE, span=variable.span)
                 return [Reason(some, False, f"the state has no {show_type(variable.type)}")]
         names = [variable.name for variable in variables]
         bindings: list[Binding] = [{name: value for name, value in binding.items() if name not in names}]
         unbound = list(variables)
+        if values := [variable for variable in variables if variable.among]:
+            needed = {name for variable in values for name in (variable.name, *free_variables(variable))}
+            first = tuple(variable for variable in variables if variable.name in needed)
+            bindings = [*self.model.evaluator.solver(first, f.TRUE)(self.state, bindings[0])]
+            if not bindings:
+                return [Reason(f.Exists(first, f.TRUE, span=first[0].span), False, "there are no such values")]
+            unbound = [variable for variable in variables if variable not in first]
         for part in f.conjuncts(condition):
             fresh = [variable for variable in unbound if variable.name in free_variables(part)]
             solve = self.model.evaluator.solver(fresh, part)
@@ -162,8 +169,11 @@ class Reasoner:
     def _searched(self, reason: Reason, variables: Sequence[f.Variable], wanted: f.Expr, binding: Binding) -> Reason:
         if solutions := self.model.evaluator.solver(variables, wanted)(self.state, binding):
             found = _only(solutions[0], variables)
-            detail = listed(f"{name} is {describe(thing, with_id=True)}" for name, thing in found.items())
-            return replace(reason, detail=detail, objects=tuple(found.values()))
+            things = {name: value for name, value in found.items() if isinstance(value, Object)}
+            said = {n: describe(v, with_id=True) if n in things else show_value(v) for n, v in found.items()}
+            detail = listed(f"{name} is {words}" for name, words in said.items())
+            causes = () if things else tuple(self.reasons(wanted, solutions[0]))
+            return replace(reason, detail=detail, objects=tuple(things.values()), causes=causes)
         misses = self.misses(variables, wanted, binding)
         restated = (wanted, f.Exists(tuple(variables), f.TRUE))
         if len(misses) == 1 and not misses[0].causes and misses[0].condition in restated:

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
-from typing import Any
 
 from rulekit.analysis.reasons import Reason, Reasoner, binding_in_words
 from rulekit.logic import formulas as f
@@ -36,20 +34,9 @@ def _in_effects(effects: Sequence[Effect], outer: Binding, reasoner: Reasoner) -
             if not reasoner.value(needed, binding):
                 yield _reason(effect, needed, binding, reasoner)
             elif isinstance(effect, Choose):
-                for pick in _picks(effect, binding, reasoner):
+                solve = reasoner.model.evaluator.solver(effect.variables, effect.condition)
+                for pick in solve(reasoner.state, binding):
                     yield from _in_effects(effect.effects, pick, reasoner)
-
-
-def _picks(choose: Choose, binding: Binding, reasoner: Reasoner) -> Iterator[Binding]:
-    def values(among: f.Options | f.Range) -> Sequence[Any]:
-        if isinstance(among, f.Range):
-            return range(reasoner.value(among.low, binding), reasoner.value(among.high, binding) + 1)
-        return [reasoner.value(item, binding) for item in among.items]
-
-    options = {variable.name: values(variable.among) for variable in choose.variables if variable.among}
-    solve = reasoner.model.evaluator.solver([v for v in choose.variables if not v.among], choose.condition)
-    for chosen in product(*options.values()):
-        yield from solve(reasoner.state, {**binding, **dict(zip(options, chosen))})
 
 
 def _reason(reader: Effect | f.Expr, needed: f.Expr, binding: Binding, reasoner: Reasoner) -> Reason:

@@ -84,7 +84,7 @@ def _at_a_glance(space: Space) -> Plan | None:
 def _obstacle(condition: Expr, space: Space) -> str:
     for part in walk(condition):
         if isinstance(part, Exists):
-            for variable in part.variables:
+            for variable in (variable for variable in part.variables if variable.classes):
                 if not any(map(space.first.group, space.whole.schema.with_subclasses(variable.classes))):
                     return f"the task has no `{show_type(variable.type)}`"
     return f"no rule changes {_unchanged(condition, space) or 'that'}"

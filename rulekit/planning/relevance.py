@@ -138,8 +138,10 @@ def optimistic(condition: Expr, changing: Set[Feature], theory: Theory, scope: S
             connect = all_of if isinstance(condition, And) else any_of
             return connect(optimistic(part, changing, theory, scope) for part in parts)
         case Exists(variables, body) | Forall(variables, body):
-            kept = tuple(map(lasting, variables))
-            if kept == variables or (isinstance(condition, Forall) and all(v.classes for v in kept)):
+            if any(reads(variable.among, theory, scope) & changing for variable in variables if variable.among):
+                return TRUE
+            kept = tuple(variable if variable.among else lasting(variable) for variable in variables)
+            if kept == variables or (isinstance(condition, Forall) and all(v.classes or v.among for v in kept)):
                 return type(condition)(kept, optimistic(body, changing, theory, _within(scope or {}, kept)))
     return TRUE
 

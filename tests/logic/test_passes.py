@@ -11,6 +11,7 @@ from rulekit.logic.normalize import executable, nnf, without_constants
 from rulekit.logic.printer import show
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand, substitute
+from rulekit.logic.unrolling import unrolled
 from tests.reference import Conflict, Reference, Undefined
 from tests.strategies import all_actions, any_models, random_state
 
@@ -37,7 +38,7 @@ def test_rewriting_a_condition_keeps_its_meaning(model):
             assert {reference.holds(form, env) for form in forms} == {reference.holds(context, env)}
 
 
-@pytest.mark.parametrize("rewrite", [simplify, without_constants])
+@pytest.mark.parametrize("rewrite", [simplify, without_constants, unrolled])
 @given(any_models(chance=False, creation=False))
 def test_rewriting_a_model_keeps_its_meaning(rewrite, model):
     state = random_state(model, Random(0))

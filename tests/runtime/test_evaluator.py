@@ -26,7 +26,7 @@ def after(rules, action="go", state=BOTS):
 
 
 @settings(max_examples=settings().max_examples * 8)
-@given(any_models() | any_models(values=True))
+@given(any_models())
 def test_the_evaluator_agrees_with_brute_force(model):
     rng = Random(0)
     for state in (random_state(model, rng) for _ in range(3)):

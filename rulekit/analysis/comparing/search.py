@@ -62,9 +62,9 @@ class Search:
         self._is_plausible = left.evaluator.compile(self._plausible)
 
     def run(self) -> None:
-        self.open = self._ask(None, careful=False)
-        self.open = self._ask(None) if self._suspects and self.open else self.open
         with suppress(TooLargeError):
+            self.open = self._ask(None, careful=False)
+            self.open = self._ask(None) if self._suspects and self.open else self.open
             for size in _SIZES:
                 if self.found or not self.open:
                     break

@@ -65,10 +65,9 @@ class _Writes(NamedTuple):
         """The part of the reward that is given for exactly these objects."""
         amounts = []
         for write, scope in self.by_place.get(REWARD, ()):
-            variables = [guard for guard in write.guards if isinstance(guard, Variable)]
-            if len(variables) == len(binding):
+            if len(variables := write.objects) == len(binding):
                 inner, fit = _bound(self.step, scope, variables, binding)
-                tests = tuple(guard for guard in write.guards if not isinstance(guard, Variable))
+                tests = tuple(guard for guard in write.guards if guard not in variables)
                 amounts.append(smt.choose(fit, self.step.total(write._replace(guards=tests), inner), "0.0"))
         return smt.choose(self.allowed, smt.total(sorted(amounts), "Real"), "0.0")
 
@@ -163,7 +162,7 @@ def _other_reward(first: _Writes, second: _Writes) -> Smt:
     """The totals differ, and so does the part for some objects. The solver may be able to refute either."""
     rewards = (write for side in (first, second) for write, _ in side.by_place.get(REWARD, ()))
     parts = []
-    for size in sorted({sum(isinstance(guard, Variable) for guard in write.guards) for write in rewards}):
+    for size in sorted({len(write.objects) for write in rewards}):
         binding, present = unknown_things(first.step.universe, "binding", size)
         parts.append(smt.every([present, smt.differ(first.reward_for(binding), second.reward_for(binding))]))
     return smt.every([smt.differ(first.reward(), second.reward()), smt.either(parts)])

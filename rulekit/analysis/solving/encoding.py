@@ -10,7 +10,7 @@ from math import prod
 from rulekit.analysis.solving import smt
 from rulekit.analysis.solving.smt import Smt
 from rulekit.analysis.solving.terms import Term, operated, sorts, unset
-from rulekit.analysis.solving.universe import TooLargeError, Universe
+from rulekit.analysis.solving.universe import TooLargeError, Universe, best_of, limited
 from rulekit.logic import formulas as f
 from rulekit.logic.dependencies import recursive_definitions
 from rulekit.logic.nodes import walk
@@ -18,10 +18,14 @@ from rulekit.logic.operators import OPERATORS, operator_of
 from rulekit.logic.partial import may_be_none, may_lack_value
 from rulekit.logic.rules import Definition, Theory
 from rulekit.logic.substitution import expand, free_variables
-from rulekit.logic.types import BOOL, INT, MISSING, Int, Objects
+from rulekit.logic.types import BOOL, INT, MISSING, NUMBER, Int, Objects, Type
+from rulekit.logic.unrolling import distinct_options
 
 _CELLS_WRITTEN_OUT = 4
-"""The cells of a `first` of which the solver is told, besides one for each object of a class."""
+"""The cells of a `first`, or integers of a range that varies, of which the solver is told, besides one for each
+object of a class."""
+_VALUES_WRITTEN_OUT = 64
+"""The same for a range between constants."""
 _MOST_ROUNDS = 64
 
 Predicate = Callable[..., Smt]
@@ -102,13 +106,67 @@ class Encoding:
             return body(scope)
         variable, rest = variables[0], partial(self.exists, variables[1:], body=body)
         if isinstance(variable.among, f.Options):
-            options = (self.term(item, scope).widened(variable.type) for item in variable.among.items)
-            return smt.either(smt.every([o.defined, rest(scope.given(variable.name, o))]) for o in options)
+            return smt.either(limited(smt.every([on, rest(inner)]) for on, inner in self._values(variable, scope)[0]))
         name, inner = scope.bound(variable)
         if variable.among:
-            (low, high), _ = self._row([variable.among.low, variable.among.high], scope)
-            return f"(exists (({name} Int)) (and (<= {low} {name} {high}) {rest(inner)}))"
+            return f"(exists (({name} Int)) {smt.every([self._within(name, variable.among, scope), rest(inner)])})"
         return self.universe.exists(name, self.classes(variable), rest(inner))
+
+    def total(self, variable: f.Variable, scope: Scope, summand: Callable[[Scope], Smt], sort: str) -> Smt:
+        """The sum over a variable's objects or values."""
+        name, inner = scope.bound(variable)
+        if not variable.among:
+            return self.universe.total(name, self.classes(variable), summand(inner), sort)
+        values, complete = self._values(variable, scope)
+        exact = smt.total(limited(smt.choose(on, summand(each), smt.ZERO[sort]) for on, each in values), sort)
+        if complete == smt.YES:
+            return exact
+        assert isinstance(variable.among, f.Range)
+        term = Term(NUMBER if sort == "Real" else INT, (summand(inner),), self._within(name, variable.among, scope))
+        return smt.choose(complete, exact, self.universe.opaque("total", name, "Int", term))
+
+    def _extreme(self, variable: f.Variable, scope: Scope, each: Callable[[Scope], Term], op: str, type: Type) -> Smt:
+        """The least or greatest value of a term, over the objects or values for which it is defined."""
+        (better,) = operated(OPERATORS[op, 2], [Term(type, (part,)) for part in ("old", "new")]).parts
+        name, inner = scope.bound(variable)
+        if not variable.among:
+            return self.universe.extreme(name, self.classes(variable), each(inner), better)
+        values, complete = self._values(variable, scope)
+        terms = [_where(on, each(given)) for on, given in values]
+        exact = best_of([(term.defined, term.parts[0]) for term in terms], better, *sorts(type))
+        if complete == smt.YES:
+            return exact
+        assert isinstance(variable.among, f.Range)
+        term = _where(self._within(name, variable.among, scope), each(inner))
+        return smt.choose(complete, exact, self.universe.opaque(better, name, "Int", term))
+
+    def _values(self, variable: f.Variable, scope: Scope) -> tuple[list[tuple[Smt, Scope]], Smt]:
+        """For each option, or the first integers of a range: that it is offered and new, and the scope with it.
+
+        Then, that there are no others.
+        """
+        assert variable.among
+        if isinstance(variable.among, f.Options):
+            given = {item: self.definite(item, scope).widened(variable.type) for item in variable.among.items}
+            complete = smt.YES
+            terms = [
+                _where(smt.negated(smt.either(_equal(given[item], given[rival]) for rival in rivals)), given[item])
+                for item, rivals in distinct_options(variable.among.items)
+            ]
+        else:
+            (low, high), valued = self._row([variable.among.low, variable.among.high], scope)
+            size = _CELLS_WRITTEN_OUT + (self.universe.size or 0)
+            complete = smt.implies(valued, f"(< {high} (+ {low} {size}))")
+            match variable.among:
+                case f.Range(f.Const(int(first)), f.Const(int(last))) if last - first < _VALUES_WRITTEN_OUT:
+                    size, complete = max(1, last - first + 1), smt.YES
+            numbers = (f"(+ {low} {n})" for n in range(size))
+            terms = [Term(INT, (number,), self._within(number, variable.among, scope)) for number in numbers]
+        return [(term.defined, scope.given(variable.name, term._replace(defined=smt.YES))) for term in terms], complete
+
+    def _within(self, number: Smt, ends: f.Range, scope: Scope) -> Smt:
+        (low, high), valued = self._row([ends.low, ends.high], scope)
+        return smt.every([valued, f"(<= {low} {number} {high})"])
 
     def classes(self, variable: f.Variable) -> tuple[str, ...]:
         return self.model.schema.with_subclasses(variable.classes)
@@ -151,22 +209,30 @@ class Encoding:
         return _joined([self.definite(expr, scope) for expr in exprs])
 
     def _aggregate(self, expr: f.Count | f.Sum | f.Extreme, variables: Sequence[f.Variable], scope: Scope) -> Term:
-        (name, inner), classes, rest = scope.bound(variables[0]), self.classes(variables[0]), variables[1:]
-        counts = self.exists(rest, inner, partial(self.test, expr.body))
-        if rest:
-            each = self._aggregate(expr, rest, inner)
-        elif isinstance(expr, f.Count):
-            return Term(INT, (self.universe.count(name, classes, counts),))
-        else:
-            each = self.term(expr.term, inner)
-        defined = self.universe.forall(name, classes, smt.implies(counts, each.defined))
+        variable, rest = variables[0], variables[1:]
+        counts = partial(self.exists, rest, body=partial(self.test, expr.body))
+        if isinstance(expr, f.Count) and not rest and not variable.among:
+            name, inner = scope.bound(variable)
+            return Term(INT, (self.universe.count(name, self.classes(variable), counts(inner)),))
+        known: dict[tuple[Term, int], Term] = {}
+
+        def each(inner: Scope) -> Term:
+            if (key := (inner.values[variable.name], inner.depth)) not in known:
+                term = f.Const(1) if isinstance(expr, f.Count) else expr.term
+                known[key] = self._aggregate(expr, rest, inner) if rest else self.term(term, inner)
+            return known[key]
+
+        lacking = self.exists([variable], scope, lambda s: smt.every([counts(s), smt.negated(each(s).defined)]))
+        type = next(iter(known.values())).type
         if isinstance(expr, f.Extreme):
-            (better,) = operated(OPERATORS[expr.op, 2], [Term(each.type, (part,)) for part in ("old", "new")]).parts
-            best = self.universe.extreme(name, classes, each._replace(defined=counts), better)
-            return Term(each.type, (best,), smt.every([defined, self.universe.exists(name, classes, counts)]))
-        (sort,) = sorts(each.type)
-        summand = each.parts[0] if rest else smt.choose(counts, each.parts[0], smt.ZERO[sort])
-        return Term(each.type, (self.universe.total(name, classes, summand, sort),), defined)
+            best = self._extreme(variable, scope, lambda s: each(s)._replace(defined=counts(s)), expr.op, type)
+            return Term(type, (best,), smt.every([smt.negated(lacking), self.exists([variable], scope, counts)]))
+        (sort,) = sorts(type)
+
+        def summand(inner: Scope) -> Smt:
+            return each(inner).parts[0] if rest else smt.choose(counts(inner), each(inner).parts[0], smt.ZERO[sort])
+
+        return Term(type, (self.total(variable, scope, summand, sort),), smt.negated(lacking))
 
     def _first(self, expr: f.First, scope: Scope) -> Term:
         """Of what lies past the nearest cells the solver knows only that it meets the condition."""
@@ -269,6 +335,10 @@ class Encoding:
 
 def _where(needed: Smt, term: Term) -> Term:
     return term._replace(defined=smt.every([needed, term.defined]))
+
+
+def _equal(one: Term, other: Term) -> Smt:
+    return smt.every([other.defined, smt.all_same(one.parts, other.parts)])
 
 
 def _joined(terms: Sequence[Term]) -> tuple[tuple[Smt, ...], Smt]:

@@ -113,8 +113,7 @@ class Step:
             return self.total(rest, self._picked(guard, scope))
         if not isinstance(guard, Variable):
             return smt.choose(self.encoding.test(guard, scope), self.total(rest, scope), "0.0")
-        name, inner = scope.bound(guard)
-        return self.universe.total(name, self.encoding.classes(guard), self.total(rest, inner), "Real")
+        return self.encoding.total(guard, scope, partial(self.total, rest), "Real")
 
     def _picked(self, pick: Picked, scope: Scope) -> Scope:
         type, things = pick.variable.type, [scope.values[variable.name].parts[0] for variable in pick.around]

@@ -4,7 +4,7 @@ Objects are a sort `Thing`. A function gives each its class, and there is a func
 an attribute or a function, and for each relation. A thing whose class is none of the schema's is not in the state.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Function(NamedTuple):
 
 
 class TooLargeError(Exception):
-    """The quantifiers of a formula cannot be written out for so many objects."""
+    """The quantifiers of a formula cannot be written out for so many objects or values."""
 
 
 class Universe:
@@ -181,17 +181,18 @@ class Universe:
 
     def extreme(self, name: str, classes: Sequence[str], term: Term, better: Smt) -> Smt:
         """The best value of a term, over the objects for which it is defined. `better` is one of `old` and `new`."""
-        (value,), (sort,) = term.parts, sorts(term.type)
         counts = smt.every([self.belongs(name, classes), term.defined])
         if not self.size:
-            function = self.function((better, sort), [f"(Array {THING} Bool)", f"(Array {THING} {sort})"], sort)
-            bodies = counts, smt.choose(counts, value, smt.ZERO[sort])
-            return smt.apply(function, *(f"(lambda (({name} {THING})) {body})" for body in bodies))
-        best = "old"
-        for takes, new in zip(self._instances(name, classes, counts), self._instances(name, classes, value)):
-            kept = smt.choose("takes", smt.choose("any", better, "new"), "old")
-            best = smt.let({"takes": takes, "new": new}, smt.let({"old": kept, "any": "(or any takes)"}, best))
-        return smt.let({"old": smt.ZERO[sort], "any": smt.NO}, best)
+            return self.opaque(better, name, THING, term._replace(defined=counts))
+        candidates = zip(self._instances(name, classes, counts), self._instances(name, classes, *term.parts))
+        return best_of(candidates, better, *sorts(term.type))
+
+    def opaque(self, key: str, name: str, domain: str, term: Term) -> Smt:
+        """An aggregate of a term, where it is defined. The solver knows only that equal terms give equal results."""
+        (sort,) = sorts(term.type)
+        function = self.function((key, domain, sort), [f"(Array {domain} Bool)", f"(Array {domain} {sort})"], sort)
+        bodies = term.defined, smt.choose(term.defined, term.parts[0], smt.ZERO[sort])
+        return smt.apply(function, *(f"(lambda (({name} {domain})) {body})" for body in bodies))
 
     def count(self, name: str, classes: Sequence[str], body: Smt) -> Smt:
         """The number of objects that meet a condition. None, one and more are always told apart."""
@@ -229,6 +230,24 @@ class Universe:
         if len(body) * len(things) > _LONGEST_FORMULA:
             raise TooLargeError
         return [] if body == smt.NO else [f"(let (({name} {thing})) {body})" for thing in things]
+
+
+def best_of(candidates: Iterable[tuple[Smt, Smt]], better: Smt, sort: str) -> Smt:
+    """The best of some values, each after the condition under which it counts."""
+    best = "old"
+    for takes, new in candidates:
+        kept = smt.choose("takes", smt.choose("any", better, "new"), "old")
+        best = smt.let({"takes": takes, "new": new}, smt.let({"old": kept, "any": "(or any takes)"}, best))
+    return smt.let({"old": smt.ZERO[sort], "any": smt.NO}, best)
+
+
+def limited(formulas: Iterable[Smt]) -> Iterator[Smt]:
+    """The instances of a quantifier, unless they are too long together."""
+    length = 0
+    for formula in formulas:
+        if (length := length + len(formula)) > _LONGEST_FORMULA:
+            raise TooLargeError
+        yield formula
 
 
 def generic(type: Type) -> Type:

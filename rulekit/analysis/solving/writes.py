@@ -61,6 +61,11 @@ class Write(NamedTuple):
     def after(self, *guards: Variable | Expr) -> "Write":
         return self._replace(guards=(*guards, *self.guards))
 
+    @property
+    def objects(self) -> list[Variable]:
+        """The variables over objects among the guards."""
+        return [guard for guard in self.guards if isinstance(guard, Variable) and guard.classes]
+
     def demands(self) -> dict[str, Const]:
         """The attributes of the first subject that the guards equate with constants."""
         demanded: dict[str, Const] = {}
@@ -118,8 +123,12 @@ class _Splitter:
                     yield from self._choice(effect, guards)
 
     def _creation(self, create: r.Create, guards: Guards) -> Iterator[Write]:
+        """A variable over values around it is a pick: two creations are the same if they are for every value."""
         self._created[create.cls] += 1
-        label = repr((create.cls, self._created[create.cls]))
+        valued = [guard for guard in guards if isinstance(guard, Variable) and guard.among]
+        label = repr((create.cls, self._created[create.cls], *(sorts(variable.type) for variable in valued)))
+        as_picks = {v: (Picked(v, (self._luck, label, n), ()), _offered(v)) for n, v in enumerate(valued)}
+        guards = tuple(part for guard in guards for part in (as_picks[guard] if guard in valued else [guard]))
         around = tuple(guard for guard in guards if isinstance(guard, Variable))
         each: tuple[Expr, ...] = tuple(Var(variable.name) for variable in around)
         yield Write(Place("note", label, subjects=len(each)), guards, each, TRUE)

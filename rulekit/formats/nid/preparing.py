@@ -17,6 +17,7 @@ from rulekit.logic.schema import ActionType, Attribute, Class, Function, Relatio
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand, free_variables, rename_apart, substitute
 from rulekit.logic.types import BOOL, NUMBER, Objects
+from rulekit.logic.unrolling import refuse_values, unrolled
 from rulekit.logic.versions import constructs
 
 _SUBJECT = "it"
@@ -123,7 +124,8 @@ def _comparable(condition: Expr, depth: int = 0) -> Expr:
 
 def in_version_1(theory: Theory) -> Theory:
     """The theory with its constants written in, unless it needs a part of version 2 that NID lacks."""
-    theory = without_constants(theory)
+    theory = unrolled(without_constants(theory))
+    refuse_values(theory, "NID")
     for construct in constructs(theory):
         match construct.node:
             case Class() | Outcome(term=None):  # Classes are flattened, and this `else` is a constant.

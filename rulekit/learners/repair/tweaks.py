@@ -195,7 +195,8 @@ def _rule_heads(rule: Rule, bindings: Bindings) -> Iterator[Priced]:
 def _classes(variables: tuple[f.Variable, ...], bindings: Bindings) -> Iterator[Priced]:
     """The variables, with one class more, less or other for one of them."""
     for n, variable in enumerate(variables):
-        own = variable.classes
+        if not (own := variable.classes):
+            continue
         others = [cls for cls in bindings.model.schema.class_named if cls not in own]
         sets = [(_DROP, rest) for rest in _without_one(own) if rest]
         sets += [(3.5, (*own, cls)) for cls in others]

@@ -26,6 +26,7 @@ from rulekit.logic.nodes import Node, walk
 from rulekit.logic.normalize import nnf
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand, free_variables, rename_apart
+from rulekit.logic.unrolling import unrolled
 from rulekit.planning.budget import Budget
 from rulekit.planning.ground.circuit import FALSE, TRUE, Circuit, Signal
 from rulekit.planning.ground.joins import MOST_ROWS, Filter, Join, Names, NotGround, Pattern, Relation, picker
@@ -87,7 +88,7 @@ class Formulas:
         self._unwired: list[tuple[str, Row]] = []
 
     def prepared(self, condition: Expr, in_scope: Sequence[str] = ()) -> Expr:
-        return rename_apart(nnf(simplify(expand(condition, self._model, self._recursive))), set(in_scope))
+        return rename_apart(nnf(simplify(unrolled(expand(condition, self._model, self._recursive)))), set(in_scope))
 
     def is_fixed(self, expr: Expr) -> bool:
         if isinstance(atom := expr.body if isinstance(expr, Not) else expr, Atom) and _are_plain(atom.arguments):

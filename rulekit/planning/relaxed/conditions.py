@@ -89,15 +89,15 @@ class Conditions:
                 connect = _all if isinstance(condition, And) else self._any
                 grounders = [self.grounder(part) for part in parts]
                 return lambda binding: connect(ground(binding) for ground in grounders)
-            case Exists(variables, body):
+            case Exists(variables, body) if all(variable.classes for variable in variables):
                 variables, body = narrowed(*widened(variables, body, self.is_fixed))
                 return _remembered(self._exists(Clause(variables, body, self)), condition)
-            case Forall(variables, body):
+            case Forall(variables, body) if all(variable.classes for variable in variables):
                 return _remembered(
                     self._none(Clause(*widened(variables, nnf(body, holds=False), self.is_fixed), self)),
                     condition,
                 )
-        self._graph.exact = False  # A count, a function or a recursive definition: hope for the best.
+        self._graph.exact = False  # A count, a function, a recursive definition or a range: take it to hold.
         return lambda binding: ()
 
     def meeting(self, clause: Clause) -> Grounder:

@@ -14,6 +14,7 @@ from rulekit.logic.rules import Assign, Choose, Delete, Effect, ForEach, Rule, S
 from rulekit.logic.schema import ActionType
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand, rename_apart, substitute
+from rulekit.logic.unrolling import unrolled
 
 IDENTITY = "`identity"
 """An attribute that every version of an object has in common. No model can have one of this name."""
@@ -47,7 +48,7 @@ def _operators(action: ActionType, rule: Rule, theory: Theory, changing: Contain
     requires = substitute(action.requires, {p.name: Var(name) for name, p in zip(names, action.parameters)})
     if rule.stage > theory.stages_of(action.name)[0]:
         requires = TRUE  # It held of another state than this rule reads.
-    rule = rename_apart(rule, set(names))
+    rule = rename_apart(unrolled(rule), set(names))
     even = Fraction(1, len(rule.possible))
     chances = rule.chances if rule.fixed_chances else [(even, outcome) for outcome in rule.possible]
     risk = sum(chance for chance, outcome in chances if outcome.noise)
@@ -86,7 +87,7 @@ def prepared(condition: Expr, theory: Theory, changing_classes: Container[str]) 
 
 
 def _normal(condition: Expr, variables: Sequence[Variable]) -> Expr:
-    return rename_apart(nnf(simplify(condition)), {variable.name for variable in variables})
+    return rename_apart(nnf(simplify(unrolled(condition))), {variable.name for variable in variables})
 
 
 def _without_names(

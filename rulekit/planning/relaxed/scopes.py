@@ -15,7 +15,7 @@ def widened(variables: tuple[Variable, ...], body: Expr, stays: Callable[[Expr],
     """`exists x (a and exists y (b))` becomes `exists x, y (a and b)`. No two variables may share a name."""
     parts, waiting = [], [*conjuncts(body)]
     for part in waiting:
-        if isinstance(part, Exists) and not stays(part):
+        if isinstance(part, Exists) and all(v.classes for v in part.variables) and not stays(part):
             variables += part.variables
             waiting += conjuncts(part.body)
         else:

@@ -29,6 +29,7 @@ from rulekit.logic.normalize import without_constants
 from rulekit.logic.rules import Assign, Choose, Theory
 from rulekit.logic.schema import ActionType
 from rulekit.logic.types import Int, Value
+from rulekit.logic.unrolling import refuse_values, unrolled
 from rulekit.runtime.transition import Action, Task
 
 _FAST_DOWNWARD = "fast-downward.py"
@@ -105,9 +106,9 @@ def write_pddl(model: Theory, task: Task | None = None, encoding: str = "pddl", 
 
 
 def _prepared(model: Theory, task: Task | None, encoding: Encoding) -> tuple[Context, Task | None]:
-    """The model without what no encoding has: `with`, effects that forbid their action, and chances that vary."""
-    _refuse_beyond(model, task, encoding)
-    model, goal = without_constants(model), task.goal if task else None
+    """The model without what no encoding has: `with`, values, effects that forbid their action, varying chances."""
+    model, goal = unrolled(without_constants(model)), unrolled(task.goal) if task and task.goal else None
+    _refuse_beyond(model, goal or TRUE, encoding)
     if not encoding.derived:
         model, goal = with_single_parents(model, goal)
     held = [value for thing in task.state.objects for value in thing.attributes.values()] if task else []
@@ -127,7 +128,9 @@ def _prepared(model: Theory, task: Task | None, encoding: Encoding) -> tuple[Con
     return context, task and replace(task, state=task.state.updated(add=grounding.facts), goal=goal)
 
 
-def _refuse_beyond(model: Theory, task: Task | None, encoding: Encoding) -> None:
+def _refuse_beyond(model: Theory, goal: Expr, encoding: Encoding) -> None:
+    for top in (model, goal):
+        refuse_values(top, encoding.name)
     for rule in (rule for rule in model.rules if rule.stage > 1):
         raise RulekitError(f"{encoding.name} cannot carry `at stage`: only rules can", rule.span)
     for rule in model.rules:
@@ -141,7 +144,7 @@ def _refuse_beyond(model: Theory, task: Task | None, encoding: Encoding) -> None
                 raise RulekitError(message, ends.span or rule.span)
     # A line is cut off at the task's integers. That can only forbid an action, but it could turn a test around.
     stored = {id(part) for node in walk(model) if isinstance(node, Assign) for part in _outside_tests(node.value)}
-    for node in (*walk(model), *walk((task and task.goal) or TRUE)):
+    for node in (*walk(model), *walk(goal)):
         if isinstance(node, First) and id(node) not in stored:
             message = f"{encoding.name} cannot carry `first`, except as a value that is assigned: only rules can"
             raise RulekitError(message, node.span)
