@@ -42,7 +42,7 @@ class OpenTask:
 def open_task(
     task: TaskLike, model: Model, goal: str | Expr | None = None, seed: int = 0, need_goal: bool = True
 ) -> OpenTask:
-    """A JSON task, a PDDL problem, a drawn level, a table, `LOG@CASE:STEP`, a world's level of this seed, or a state.
+    """A task file of any format, a table, `LOG@CASE:STEP`, a world's level of this seed, or a state.
 
     `goal` overrides its own. Without `need_goal`, that is left unread, so that it need not fit the model.
     """
@@ -64,6 +64,11 @@ def open_task(
 
         place = None if is_data_frame(table) else Span(str(table))
         found = Task(read_state(table, moment, model), None, stem_of(table) if place else "task")
+    elif isinstance(task, str | os.PathLike) and _is_nid_state(task):
+        from rulekit.formats import nid
+
+        place = Span(str(task), 1)
+        model, found, text, span = nid.read_state(task, model)
     elif isinstance(task, str | os.PathLike):
         place = Span(str(task), 1)
         found, plain, text, span = _read_task(task, model, place)
@@ -107,6 +112,10 @@ def _table_named(task: Any) -> tuple[Any, str | None]:
     return None, None
 
 
+def _is_nid_state(path: PathLike) -> bool:
+    return kind_of(path) == ".dat" and bool(re.match(r"\[[\d\s,]|-?\w+ ?\(", first_words(path)))
+
+
 def _priced(model: Model, task: Task, metric: Metric, for_planning: bool) -> tuple[Model, Task]:
     """The model whose costs are the change of the metric, and the task with the metric in terms of those costs."""
     counters = [model.evaluator.compile(counter)(task.state) for counter, _ in metric.counters]
@@ -119,7 +128,7 @@ def _priced(model: Model, task: Task, metric: Metric, for_planning: bool) -> tup
 
 def _read_task(path: PathLike, model: Model, place: Span) -> tuple[Task, Any, str | None, Span | None]:
     start, kind = first_words(path), kind_of(path)
-    if kind == ".rules" or re.match(r"rulekit \d", start):
+    if kind == ".rules" or re.match(r"rulekit \d|ACTION:", start):
         raise RulekitError("this is a model, where a task is needed", place)
     if kind in (".pddl", ".ppddl") or start.lower().replace(" ", "").startswith("(define"):
         from rulekit.formats.pddl import read_problem

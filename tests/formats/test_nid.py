@@ -203,11 +203,11 @@ def test_sums_and_differences_of_functions_go_both_ways():
     symbols = (
         SYMBOLS
         + """total 0 sum integers <-- Sum depth
-        tilt 1 function_difference integers <-- depth(Y) notch(Z) on(Y X) on(Z X)"""
+        tilt 1 function_difference integers <-- depth(Y) depth(X) on(Y X)"""
     )
-    model = parse_nid(RULES.replace("depth(Z)>1", "total()>2 tilt(Z)<0"), symbols)
+    model = parse_nid(RULES.replace("depth(Z)>1", "total()=3 tilt(Z)>0"), symbols)
     assert "dialect" not in write_nid(model)["symbols.dat"]
-    for facts, notch in [(["on a b", "on b c"], 1), (["on b c"], 2), (["on a b", "on b c", "on c c"], 2)]:
+    for facts, notch in [(["on a b", "on b c"], 1), (["on b c"], 2), (["on c b", "on b a"], 2)]:
         for each in (model, round_trip(model)):
             assert each.predict(state(*facts), "lift c").most_likely().find("c")["notch"] == notch
 

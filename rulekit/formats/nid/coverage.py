@@ -19,13 +19,14 @@ from rulekit.logic.formulas import (
     Count,
     Expr,
     Not,
+    Or,
     Var,
     Variable,
     all_of,
     conjuncts,
 )
 from rulekit.logic.nodes import commented, walk
-from rulekit.logic.rules import Definition, Outcome, Rule, Theory, Trigger
+from rulekit.logic.rules import Definition, Outcome, Rule, Theory, Trigger, When
 from rulekit.logic.simplify import negate, simplify
 from rulekit.logic.substitution import free_variables
 
@@ -81,6 +82,8 @@ def with_nid_meaning(theory: Theory) -> tuple[Theory, tuple[Outcome, ...]] | Non
         known = [simplify(theory.definition_named.get(definition.name, TRUE)) for definition in definitions]
         if action.requires != TRUE or [*map(simplify, definitions + rules)] != [*known, *map(simplify, own)]:
             return None
+        if any(isinstance(node, When | Or) for rule in plain if rule.variables for node in walk(rule)):
+            return None  # Split into cases, such a rule would have a unique binding more often.
         stripped += plain
         defaults.add(default)
     kept = tuple(definition for definition in theory.definitions if not definition.name.startswith(PREFIX))

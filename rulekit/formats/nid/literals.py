@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from rulekit.errors import RulekitError
-from rulekit.formats.nid.syntax import CLASS_PREFIX, ENDING, name_comment
-from rulekit.formats.nid.vocabulary import LETTERS
+from rulekit.formats.nid.clamping import Bounds
+from rulekit.formats.nid.syntax import CLASS_PREFIX, DEFAULT, ENDING, LETTERS, name_comment
 from rulekit.logic import formulas as f
 from rulekit.logic.formulas import Compare, Const, Expr, Var, Variable, conjuncts
 from rulekit.logic.linear import summands, total
@@ -16,7 +18,6 @@ from rulekit.logic.operators import MIRRORED
 from rulekit.logic.printer import show, show_value
 from rulekit.logic.rules import Assign, Definition, Effect, SetFact
 from rulekit.logic.schema import Schema
-from rulekit.logic.simplify import negate
 from rulekit.logic.substitution import free_variables, fresh, rename_apart
 from rulekit.logic.types import BOOL, INT, SYMBOL, Int, Type
 
@@ -26,45 +27,66 @@ Scope = dict[str, Variable]
 _RANGES: dict[Type, str] = {INT: "integers", BOOL: "booleans", SYMBOL: "symbols"}
 
 
-class Symbols:
-    """Writes literals, and declares each symbol that they use."""
+class Derived(NamedTuple):
+    """A derived symbol, but for its name."""
 
-    def __init__(self, schema: Schema, definitions: dict[str, Definition]) -> None:
+    arity: int
+    body: str
+    kind: str = "conjunction binary"
+
+
+class Symbols:
+    """Writes literals in the dialect, and declares each symbol that they use."""
+
+    def __init__(self, schema: Schema, definitions: dict[str, Definition], bounds: dict[str, Bounds]) -> None:
         self.schema = schema
-        self._definitions = definitions
-        self._under_way: set[str] = set()
-        self._names: dict[Hashable, str] = {}
-        self._taken = {"default", "dialect", "true", "false", ENDING}
-        self._comments: list[str] = []
-        self._lines: list[str] = []
+        self.taken = {DEFAULT, "dialect", "true", "false", ENDING}
+        self.arities: dict[str, int] = {}
         self.extensions: dict[str, None] = {}
         """What is used that libPRADA lacks."""
+        self._definitions, self._bounds = definitions, bounds
+        self._under_way: set[str] = set()
+        self._names: dict[Hashable, str] = {}
+        self._comments: list[str] = []
+        self._lines: list[str] = []
 
     def text(self) -> str:
         label = ["dialect rulekit"] if self.extensions else []
         return "\n".join([*self._comments, *label, *self._lines]) + "\n"
 
-    def declare(self, key: Hashable, original: str, line: str, prefix: str = "", parts: int = 0) -> str:
+    def spelling(self, name: str) -> str:
+        return name
+
+    def declare(self, key: Hashable, original: str, arity: int, kind: str, prefix: str = "", parts: int = 0) -> str:
         """The symbol for `key`, declared on first use. A vector has one for each of its `parts`."""
         if key not in self._names:
-            wanted = _spelling(original, prefix)
-            if " primitive " in line and "binary" not in line and re.search(r"_\d+$", wanted):
+            wanted = self._wanted(original, prefix)
+            if kind.startswith("primitive") and "binary" not in kind and re.search(r"_\d+$", wanted):
                 wanted += "_"  # Otherwise it would read as a component of a vector.
-            name = fresh(wanted, self._taken)
-            self._names[key] = name
-            declared = [f"{name}_{part}" for part in range(parts)] or [name]
-            self._taken.update([name, *declared])
-            self._lines += [f"{each} {line}" for each in declared]
+            suffixes = [f"_{part}" for part in range(parts)]
+            name = fresh(wanted, {*self.taken, *(t.removesuffix(s) for s in suffixes for t in self.taken)})
+            declared = [name + suffix for suffix in suffixes] or [name]
+            self._names[key], self.arities[name] = name, arity
+            self.taken.update([name, *declared])
+            self._lines += [f"{each} {arity} {kind}" for each in declared]
             if name != prefix + original:
                 self._comments.append(name_comment(name, original))
         return self._names[key]
 
+    def _wanted(self, name: str, prefix: str = "") -> str:
+        plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+        word = re.sub(r"\W", "_", plain.replace("+", "_plus_")).strip("_") or "name"
+        if prefix:
+            return prefix + word
+        word = self.spelling(word)
+        return word if word[0].isalpha() and not word.startswith(CLASS_PREFIX) else f"n_{word}"
+
     def cls(self, name: str) -> str:
-        return self.declare(("class", name), name, "1 primitive binary", CLASS_PREFIX)
+        return self.declare(("class", name), name, 1, "primitive binary", CLASS_PREFIX)
 
     def relation(self, name: str) -> str:
         places = len(self.schema.relation_named[name].places)
-        return self.declare(("relation", name), name, f"{places} primitive binary")
+        return self.declare(("relation", name), name, places, "primitive binary")
 
     def function(self, name: str, type: Type) -> str:
         parts = type.size if isinstance(type, Int) and type.size > 1 else 0
@@ -72,49 +94,56 @@ class Symbols:
             self.extensions["vectors, whose components are the functions f_0, f_1, ..."] = None
         elif type != INT:
             self.extensions["functions whose values are booleans or symbols"] = None
-        return self.declare((name, type), name, f"1 primitive {_RANGES.get(type, 'integers')}", parts=parts)
+        values = _RANGES.get(type, "integers")
+        if type == INT and name in self._bounds:
+            least, most = self._bounds[name]
+            values = f"integer_set [{','.join(map(str, range(least, most + 1)))}]"
+        return self.declare((name, type), name, 1, f"primitive {values}", parts=parts)
 
     def ending(self, condition: Expr) -> None:
         self.extensions[f"{ENDING}, a derived symbol that holds in final states"] = None
-        condition = rename_apart(condition, set())
-        bound, body = (condition.variables, condition.body) if isinstance(condition, f.Exists) else ((), condition)
-        literals = self._body(body, {variable.name: variable for variable in bound})
-        self._lines.append(f"{ENDING} 0 conjunction binary <-- {literals}")
+        body = self.existential({}, rename_apart(condition, set())).body
+        self._lines.append(f"{ENDING} 0 conjunction binary <-- {body}")
 
-    def conjunction(self, condition: Expr, scope: Scope, typed: Sequence[Variable]) -> list[str]:
-        """The literals of a condition in negation normal form, after those for the classes of `typed`."""
+    def conjunction(self, condition: Expr, scope: Scope, given: Collection[str] = ()) -> list[str]:
+        """The literals of a condition in negation normal form, which bind the variables that are not `given`."""
         literals = [self.literal(part, scope) for part in conjuncts(condition)]
-        mentioned = free_variables(condition)
-        tests = (self._class_test(v, _letter(v.name, scope), v.name in mentioned) for v in typed)
-        return [*filter(None, tests), *literals]
+        return [*self.class_tests(scope, {*given, *free_variables(condition)}), *literals]
 
-    def _class_test(self, variable: Variable, letter: str, optional: bool) -> str:
-        classes = variable.classes
-        if len(classes) == len(self.schema.classes) and optional:
-            return ""
+    def class_tests(self, scope: Scope, bound: Collection[str]) -> Iterator[str]:
+        """A variable over all classes needs none, if it is bound in another way."""
+        for name, variable in scope.items():
+            if name not in bound or len(variable.classes) < len(self.schema.classes):
+                yield self.class_test(variable.classes, letter(name, scope))
+
+    def class_test(self, classes: Sequence[str], argument: str) -> str:
         if len(classes) == 1:
-            return f"{self.cls(classes[0])}({letter})"
+            return f"{self.cls(classes[0])}({argument})"
         others = " ".join(f"-{self.cls(cls)}(X)" for cls in classes)
-        return f"-{self._derived('_'.join(['no', *classes]), 1, others)}({letter})"
+        return f"-{self.derived('_'.join(['no', *classes]), Derived(1, others))}({argument})"
 
-    def _derived(self, title: str, arity: int, body: str, kind: str = "conjunction binary") -> str:
-        title = fresh(_spelling(title[:60] or "test", ""), self._taken)
-        return self.declare((arity, body), title, f"{arity} {kind} <-- {body}")
+    def derived(self, title: str, definition: Derived) -> str:
+        title = fresh(self._wanted(title[:60] or "test"), self.taken)
+        return self.declare(definition, title, definition.arity, f"{definition.kind} <-- {definition.body}")
+
+    def applied(self, symbol: str, letters: Sequence[str]) -> str:
+        """A place that the symbol has to spare takes the first argument again."""
+        return f"{symbol}({' '.join([*letters, *letters][: self.arities[symbol]])})"
 
     def literal(self, test: Expr, scope: Scope) -> str:
         match test:
             case f.Atom(relation, arguments):
                 return f"{self.relation(relation)}({' '.join(self._object(a, scope) for a in arguments)})"
             case f.Call(name, arguments):
-                return f"{self._defined(name)}({' '.join(self._object(a, scope) for a in arguments)})"
+                return self.applied(self.defined(name), [self._object(argument, scope) for argument in arguments])
             case f.Attr():
-                return f"{self._value(test, scope)}=true"
+                return f"{self.value(test, scope)}=true"
             case f.Not(f.Attr() as field):
-                return f"{self._value(field, scope)}=false"
+                return f"{self.value(field, scope)}=false"
             case f.In(term, options) | f.Not(f.In(term, options)):
                 self.extensions["sets of values"] = None
                 members = ",".join(self._sum(option, scope) for option in options)
-                return f"{self._value(term, scope)}{'=' if isinstance(test, f.In) else '!='}{{{members}}}"
+                return f"{self.value(term, scope)}{'=' if isinstance(test, f.In) else '!='}{{{members}}}"
             case f.Not(inner):
                 return _opposite(self.literal(inner, scope))
             case Compare(op, Var() | f.Named() as left, right):
@@ -126,7 +155,7 @@ class Symbols:
                 return _opposite(self._named(nnf(test, holds=False), scope))
         return self._named(test, scope)
 
-    def _defined(self, name: str) -> str:
+    def defined(self, name: str) -> str:
         """The derived symbol for one of the model's definitions."""
         if ("definition", name) in self._names:
             return self._names["definition", name]
@@ -134,30 +163,65 @@ class Symbols:
             raise RulekitError(f"`{name}` is recursive, and NID's only recursion is the closure of a relation")
         self._under_way.add(name)
         definition = self._definitions[name]
-        if step := _closed_relation(definition):
-            line = f"transclosure binary <-- + {self.relation(step)}"
+        head = {parameter.name: parameter for parameter in definition.parameters}
+        if step := self.closed(name):
+            base = self.relation(step.relation) if isinstance(step, f.Atom) else self.defined(step.definition)
+            if self.arities[base] != 2:
+                self.extensions["closures of conjunctions whose variables may be equal"] = None
+            line = Derived(2, f"+ {base}", "transclosure binary")
         else:
-            body = rename_apart(definition.body, {parameter.name for parameter in definition.parameters})
-            universal = isinstance(body, f.Forall) and len(body.variables) == len(self.schema.classes) == 1
-            bound: tuple[Variable, ...] = ()
-            if isinstance(body, f.Exists) or (isinstance(body, f.Forall) and universal):
-                bound, body = body.variables, body.body
-            scope = {variable.name: variable for variable in (*definition.parameters, *bound)}
-            quantifier = f"All {_letter(bound[0].name, scope)} " if universal else ""
-            line = f"conjunction binary <-- {quantifier}{self._body(body, scope)}"
-        return self.declare(("definition", name), name, f"{len(definition.parameters)} {line}")
+            line = self.predicate(head, rename_apart(definition.body, set(head)))
+        return self.declare(("definition", name), name, line.arity, f"{line.kind} <-- {line.body}")
 
-    def _body(self, condition: Expr, scope: Scope) -> str:
-        if literals := self.conjunction(condition, scope, [*scope.values()]):
-            return " ".join(literals)
-        anything = self._derived("anything", 0, f"{self.cls(self.schema.classes[0].name)}(X)")
-        return f"-{self._derived('never', 0, f'{anything}() -{anything}()')}()"
+    def closed(self, name: str) -> f.Atom | f.Call | None:
+        """`r(a, b)`, if the definition reads `d(a, b) = r(a, b) or exists c (r(a, c) and d(c, b))` for every `c`."""
+        ends = tuple(Var(parameter.name) for parameter in self._definitions[name].parameters)
+        match self._definitions[name].body:
+            case f.Or([f.Atom(_, arguments) | f.Call(_, arguments) as step, f.Exists([middle], onward)]) if (
+                arguments == ends and len(ends) == 2
+            ):
+                between = Var(middle.name)
+                chain = {replace(step, arguments=(ends[0], between)), f.Call(name, (between, ends[1]))}
+                sources, targets = self._places(step)
+                if set(conjuncts(onward)) == chain and sources & targets <= set(middle.classes):
+                    return step
+        return None
+
+    def _places(self, literal: f.Atom | f.Call) -> list[set[str]]:
+        if isinstance(literal, f.Atom):
+            return [set(place.classes) for place in self.schema.relation_named[literal.relation].places]
+        return [set(parameter.classes) for parameter in self._definitions[literal.definition].parameters]
+
+    def predicate(self, head: Scope, condition: Expr) -> Derived:
+        """The conjunction symbol that holds of the arguments `head` where the condition does."""
+        return self.universal(head, condition) or self.existential(head, condition)
+
+    def universal(self, head: Scope, condition: Expr) -> Derived | None:
+        """Under `All` there is no place for a test of a class."""
+        if not (isinstance(condition, f.Forall) and len(condition.variables) == len(self.schema.classes) == 1):
+            return None
+        scope = {**head, condition.variables[0].name: condition.variables[0]}
+        literals = self.conjunction(condition.body, scope, scope)
+        return Derived(len(head), f"All {letter([*scope][-1], scope)} {' '.join(literals)}")
+
+    def existential(self, head: Scope, condition: Expr) -> Derived:
+        bound, body = (condition.variables, condition.body) if isinstance(condition, f.Exists) else ((), condition)
+        if literals := self.conjunction(body, {**head, **{variable.name: variable for variable in bound}}):
+            return Derived(len(head), " ".join(literals))
+        anything = self.derived("anything", Derived(0, f"{self.cls(self.schema.classes[0].name)}(X)"))
+        return Derived(0, f"-{self.derived('never', Derived(0, f'{anything}() -{anything}()'))}()")
+
+    def named_symbol(self, test: Expr, head: Scope, counted: Sequence[Variable] = ()) -> str:
+        """A derived symbol for a test. What is `counted` needs one without variables of its own."""
+        if counted:
+            return self.derived(_title(counted, test), self.predicate(head, f.Exists((), test)))
+        bound, body = (test.variables, test.body) if isinstance(test, f.Exists) else ((), test)
+        return self.derived(_title(bound, body), self.predicate(head, test))
 
     def _named(self, test: Expr, scope: Scope) -> str:
         """A literal of a derived symbol, for a conjunction that may be under `exists`."""
-        bound, body = (test.variables, test.body) if isinstance(test, f.Exists) else ((), test)
-        head, inner = _frame(test, bound, scope)
-        return _applied(self._derived(_title(bound, body), len(head), self._body(body, inner)), head, scope)
+        head = parameters_of(test, scope)
+        return self.applied(self.named_symbol(test, head), [letter(name, scope) for name in head])
 
     def _comparison(self, test: Compare, scope: Scope) -> str:
         """With one function alone on the left."""
@@ -165,10 +229,12 @@ class Symbols:
         unknowns = [n for n, (_, term) in enumerate(parts) if not isinstance(term, Const)]
         sign, term = parts.pop(unknowns[0])
         rest = parts[0][1] if _is_symbol(parts[0][1]) else total([(-sign * s, t) for s, t in parts])
-        op = test.op if sign > 0 else MIRRORED[test.op]
+        return self.comparison(term, test.op if sign > 0 else MIRRORED[test.op], rest, scope)
+
+    def comparison(self, term: Expr, op: f.Comparison, rest: Expr, scope: Scope) -> str:
         if op == "!=" and isinstance(rest, Const) and isinstance(rest.value, int):
-            return _opposite(self._named(negate(test), scope))
-        return f"{self._value(term, scope)}{op}{self._sum(rest, scope)}"
+            return _opposite(self._named(Compare("=", term, rest), scope))
+        return f"{self.value(term, scope)}{op}{self._sum(rest, scope)}"
 
     def effect(self, effect: Effect, scope: Scope) -> str:
         match effect:
@@ -176,7 +242,7 @@ class Symbols:
                 return ("" if holds else "-") + self.literal(atom, scope)
             case Assign(op, target, value):
                 value = total(summands(value, -1)) if op == "-=" else value
-                return f"{self._value(target, scope)}{'=' if op == ':=' else '+='}{self._sum(value, scope)}"
+                return f"{self.value(target, scope)}{'=' if op == ':=' else '+='}{self._sum(value, scope)}"
         raise RulekitError(f"NID has no effect like `{show(effect)}`")
 
     def _sum(self, term: Expr, scope: Scope) -> str:
@@ -184,73 +250,62 @@ class Symbols:
             return show_value(term.value)
         self.extensions["functions on the right of a comparison or an assignment"] = None
         parts = (
-            f"{'+-'[sign < 0]}{self._sum(t, scope) if isinstance(t, Const) else self._value(t, scope)}"
+            f"{'+-'[sign < 0]}{self._sum(t, scope) if isinstance(t, Const) else self.value(t, scope)}"
             for sign, t in summands(term)
         )
         return "".join(parts).removeprefix("+").replace("+-", "-").replace("--", "+")
 
-    def _value(self, term: Expr, scope: Scope) -> str:
+    def value(self, term: Expr, scope: Scope) -> str:
         match term:
             case f.Attr(owner, name) | f.Index(f.Attr(owner, name)):
-                letter = self._object(owner, scope)
+                argument = self._object(owner, scope)
                 assert isinstance(owner, Var)
                 function = self.function(name, self.schema.attributes(scope[owner.name].classes[0])[name])
-                return f"{function}_{term.index}({letter})" if isinstance(term, f.Index) else f"{function}({letter})"
-            case f.Count([counted], body):
-                head, inner = _frame(term, [counted], scope)
-                letter = _letter(counted.name, inner)
-                tested = self._derived(_title([counted], body), len(inner), self._body(nnf(body), inner))
-                line = f"Num {letter} {tested}({' '.join(LETTERS[: len(inner)])})"
-                return _applied(self._derived(f"number_{tested}", len(head), line, "count integers"), head, scope)
+                component = f"_{term.index}" if isinstance(term, f.Index) else ""
+                return f"{function}{component}({argument})"
+            case f.Count():
+                return self.count(term, scope)
             case f.Sum(variables, f.Sub(first, second), body):
-                head, inner = _frame(term, variables, scope)
-                parts = [self._value(first, inner), self._value(second, inner)]
-                line = " ".join([*parts, *self.conjunction(nnf(body), inner, variables)])
-                return _applied(self._derived("gap", len(head), line, "function_difference integers"), head, scope)
+                self.extensions["function_difference as the sum of the first function minus the second"] = None
+                head = parameters_of(term, scope)
+                inner = {**head, **{variable.name: variable for variable in variables}}
+                parts = [self.value(first, inner), self.value(second, inner), *self.conjunction(nnf(body), inner, head)]
+                gap = self.derived("gap", Derived(len(head), " ".join(parts), "function_difference integers"))
+                return self.applied(gap, [letter(name, scope) for name in head])
             case f.Sum([variable], summed, Const(True)) if not free_variables(term) and len(self.schema.classes) == 1:
-                function, arguments = self._value(summed, {variable.name: variable}).split("(")
+                function, arguments = self.value(summed, {variable.name: variable}).split("(")
                 if arguments == "X)":
-                    return f"{self._derived(f'sum_{function}', 0, f'Sum {function}', 'sum integers')}()"
+                    return f"{self.derived(f'sum_{function}', Derived(0, f'Sum {function}', 'sum integers'))}()"
         raise RulekitError(f"NID has no term like `{show(term)}`")
+
+    def count(self, term: f.Count, scope: Scope) -> str:
+        head = parameters_of(term, scope)
+        inner = {**head, **{variable.name: variable for variable in term.variables}}
+        tested = self.named_symbol(nnf(term.body), inner, term.variables)
+        counted = f"{tested}({' '.join(LETTERS[: len(inner)])})"
+        return self.applied(self.number_of(counted, len(head), len(inner)), [letter(name, scope) for name in head])
+
+    def number_of(self, literal: str, arity: int, variables: int) -> str:
+        """The symbol that counts the facts of a literal, over its variables after the first `arity`."""
+        body = f"Num {' '.join(LETTERS[arity:variables])} {literal}"
+        return self.derived(f"number_{literal.partition('(')[0]}", Derived(arity, body, "count integers"))
 
     def _object(self, term: Expr, scope: Scope) -> str:
         if not isinstance(term, Var):
             raise RulekitError(f"NID rules cannot name the object `{show(term)}`")
-        return _letter(term.name, scope)
+        return letter(term.name, scope)
 
 
-def _spelling(name: str, prefix: str) -> str:
-    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-    word = re.sub(r"\W", "_", plain.replace("+", "_plus_")).strip("_") or "name"
-    return prefix + word if prefix or (word[0].isalpha() and not word.startswith(CLASS_PREFIX)) else f"n_{word}"
-
-
-def _closed_relation(definition: Definition) -> str | None:
-    """`r`, if the definition reads `d(a, b) = r(a, b) or exists c (r(a, c) and d(c, b))`."""
-    ends = tuple(Var(parameter.name) for parameter in definition.parameters)
-    match definition.body:
-        case f.Or([f.Atom(step, arguments), f.Exists([middle], onward)]) if arguments == ends and len(ends) == 2:
-            between = Var(middle.name)
-            chain = {f.Atom(step, (ends[0], between)), f.Call(definition.name, (between, ends[1]))}
-            return step if set(conjuncts(onward)) == chain else None
-    return None
-
-
-def _frame(formula: Expr, bound: Sequence[Variable], scope: Scope) -> tuple[list[str], Scope]:
-    """The arguments of a derived symbol, and the scope of its definition."""
+def parameters_of(formula: Expr, scope: Scope) -> Scope:
+    """The arguments of a derived symbol for the formula."""
     free = free_variables(formula)
-    head = [name for name in scope if name in free]
-    return head, {**{name: scope[name] for name in head}, **{variable.name: variable for variable in bound}}
+    return {name: variable for name, variable in scope.items() if name in free}
 
 
-def _letter(name: str, scope: Scope) -> str:
+def letter(name: str, scope: Scope) -> str:
     if len(scope) > len(LETTERS):
         raise RulekitError(f"a NID rule has at most {len(LETTERS)} variables")
     return LETTERS[[*scope].index(name)]
-
-
-def _applied(symbol: str, variables: Sequence[str], scope: Scope) -> str:
-    return f"{symbol}({' '.join(_letter(name, scope) for name in variables)})"
 
 
 def _opposite(literal: str) -> str:

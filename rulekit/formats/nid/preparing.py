@@ -62,7 +62,7 @@ class Preparer:
             if (trigger := source.trigger(action.name))
             for rule in _lifted(self._merged(source, trigger, action))
         ]
-        changes_attributes = any(isinstance(node, Assign) for rule in rules for node in walk(rule))
+        changes_attributes = not self._native and any(isinstance(node, Assign) for rule in rules for node in walk(rule))
         rules = rules if self._native else [*map(_hidden, rules)]
         if changes_attributes and not action.parameters and all(len(rule.variables) == 1 for rule in rules):
             kind, placed = PER_OBJECT, [pair for rule in rules for pair in self._by_class(rule)]

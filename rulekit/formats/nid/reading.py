@@ -7,9 +7,12 @@ from pathlib import Path
 from rulekit import limits
 from rulekit.errors import RulekitError, Span, warn
 from rulekit.formats.files import PathLike, read_text
-from rulekit.formats.nid.coverage import spelled_out
+from rulekit.formats.nid.coverage import PREFIX, spelled_out
+from rulekit.formats.nid.libprada_reading import in_dialect
 from rulekit.formats.nid.syntax import (
     ACTION_KINDS,
+    DEFAULT,
+    LETTERS,
     PER_BINDING,
     PER_OBJECT,
     Symbol,
@@ -18,14 +21,14 @@ from rulekit.formats.nid.syntax import (
     parse_rules,
     parse_symbols,
 )
-from rulekit.formats.nid.vocabulary import LETTERS, Scope, Vocabulary
+from rulekit.formats.nid.vocabulary import Scope, Vocabulary, check_symbols
 from rulekit.formats.tidy import Tidier
 from rulekit.logic.checking import checked
 from rulekit.logic.dependencies import rule_arguments
 from rulekit.logic.formulas import Add, Compare, Exists, Index, Sub, Var, Variable, all_of
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Assign, Definition, Effect, Outcome, Rule, Trigger
-from rulekit.logic.schema import ActionType, Schema
+from rulekit.logic.schema import ActionType
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import rename_apart, substitute
 from rulekit.runtime.model import Model
@@ -46,11 +49,15 @@ def read_nid(path: PathLike) -> Model:
 
 
 def parse_nid(rules: str, symbols: str, rules_file: str = "rules.dat", symbols_file: str = "symbols.dat") -> Model:
-    words = Vocabulary(*parse_symbols(symbols, symbols_file), original_names(symbols, symbols_file))
+    declared, dialect = parse_symbols(symbols, symbols_file)
+    check_symbols(declared)
     written = parse_rules(rules, rules_file)
     if not written:
         raise RulekitError("there are no NID rules here", Span(rules_file, 1))
-    defaults = [rule for rule in written if rule.action.name == "default"]
+    if not dialect:
+        declared, written = in_dialect(declared, written)
+    words = Vocabulary(declared, dialect, original_names(symbols, symbols_file))
+    defaults = [rule for rule in written if rule.action.name == DEFAULT]
     if len(defaults) > 1:
         raise RulekitError("this is a second default rule", defaults[1].action.span)
     default = _outcomes(defaults[0], words, {}) if defaults else ()
@@ -58,17 +65,16 @@ def parse_nid(rules: str, symbols: str, rules_file: str = "rules.dat", symbols_f
         name: [] for name, symbol in words.symbols.items() if symbol.kind in ACTION_KINDS
     }
     for rule in written:
-        if rule.action.name != "default":
+        if rule.action.name != DEFAULT:
             if words.symbol(rule.action).name not in by_action:
                 raise RulekitError(f"`{rule.action.name}` is not an action", rule.action.span)
             by_action[rule.action.name].append(rule)
-    by_action.pop("default", None)
+    by_action.pop(DEFAULT, None)
     parts = [_action(words.symbols[name], its_rules, default, words) for name, its_rules in by_action.items()]
     endings = words.endings()
-    unused = [s.name for s in words.symbols.values() if (s.literals or s.operand) and not words.used(s.name)]
-    if unused:
+    if unused := words.left_out():
         warn(f"no rule uses {', '.join(unused)}, so their definitions are left out", Span(symbols_file), "note")
-    schema = Schema(*words.declarations(), (), tuple(action for action, _, _ in parts))
+    schema = replace(words.declarations(), actions=tuple(action for action, _, _ in parts))
     definitions = [*filter(None, words.definitions.values()), *(d for _, some, _ in parts for d in some)]
     model = checked(Model(schema, tuple(definitions), tuple(rule for _, _, some in parts for rule in some), endings))
     return _with_vectors(simplify(model))
@@ -105,7 +111,7 @@ def _action(
         for cls in words.classes:
             subject, trigger = (Variable.of("x", cls),), Trigger(name)
             own = [_rule(rule, trigger, subject, words) for rule in written if cls in _classes(rule, words)[0]]
-            more, spelled = spelled_out(f"{symbol.name}_{cls}", trigger, subject, own, default)
+            more, spelled = spelled_out(_label(f"{symbol.name}_{cls}", words), trigger, subject, own, default)
             definitions += more
             rules += [replace(rule, variables=subject + rule.variables) for rule in spelled]
         return ActionType(name), definitions, rules
@@ -118,7 +124,14 @@ def _action(
     own = [_rule(rule, trigger, parameters, words) for rule in written]
     if symbol.kind == PER_BINDING:
         return ActionType(name, parameters), [], own
-    return ActionType(name, parameters), *spelled_out(name, trigger, parameters, own, default)
+    return ActionType(name, parameters), *spelled_out(_label(name, words), trigger, parameters, own, default)
+
+
+def _label(name: str, words: Vocabulary) -> str:
+    """What the definitions of an action's coverage are named after. They must not be named as a symbol is."""
+    while any(words.name(symbol).startswith(f"{PREFIX}{name}_") for symbol in words.symbols):
+        name += "_"
+    return name
 
 
 def _classes(rule: WrittenRule, words: Vocabulary) -> list[tuple[str, ...]]:
@@ -148,7 +161,7 @@ def _rule(written: WrittenRule, trigger: Trigger, arguments: tuple[Variable, ...
 
 
 def _outcomes(rule: WrittenRule, words: Vocabulary, scope: Scope) -> tuple[Outcome, ...]:
-    """Noise takes whatever probability the other outcomes leave."""
+    """Noise takes whatever probability the other outcomes leave, whether it is listed or not."""
     outcomes = [
         Outcome(
             tuple(e for literal in o.literals for e in words.effects(literal, scope)),
@@ -160,8 +173,6 @@ def _outcomes(rule: WrittenRule, words: Vocabulary, scope: Scope) -> tuple[Outco
     ]
     noise = next((outcome for outcome in rule.outcomes if outcome.noise), None)
     remainder = Fraction(1) - sum(outcome.probability for outcome in outcomes)
-    if noise and remainder > 0 and (noise.probability or remainder > _ROUNDING):
-        outcomes.append(Outcome((), remainder, noise=True, span=noise.span))
-    if not outcomes:
-        raise RulekitError("this rule has no outcome that can happen", rule.action.span)
+    if remainder > (0 if noise and noise.probability else _ROUNDING):
+        outcomes.append(Outcome((), remainder, noise=True, span=(noise or rule.action).span))
     return tuple(outcomes)

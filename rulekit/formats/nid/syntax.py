@@ -1,4 +1,4 @@
-"""The two files as they are written, before their symbols get a meaning."""
+"""The files as they are written, before their symbols get a meaning."""
 
 import json
 import re
@@ -15,6 +15,12 @@ from rulekit.formats.grammars import grammar
 from rulekit.formats.parsing import Source, integer, parse, symbol, transform
 from rulekit.logic.types import Value
 
+LETTERS = "XYZVWU"
+"""libPRADA's variables. A definition's first ones are its arguments."""
+DEFAULT = "default"
+"""The action of the rule that applies when no other does."""
+ONLY_CLASS = "thing"
+"""The class of every object, in files that have no classes."""
 CLASS_PREFIX = "class_"
 """A one-place primitive that is named so says which class an object has."""
 PER_OBJECT = "per_object"
@@ -25,6 +31,8 @@ ACTION_KINDS = ("action", PER_OBJECT, PER_BINDING)
 ENDING = "episode_ends"
 """In the dialect, the derived symbol that holds in final states."""
 
+_UNLISTED_SET = (0, 5)
+"""The bounds of an `integer_set` that lists no values."""
 _ORIGINAL_NAME = re.compile(r'^# (\w+) stands for (".*")\s*$', re.MULTILINE)
 
 
@@ -59,7 +67,7 @@ class Symbol:
     keyword: str
     """What starts the definition: `All`, `Num`, `Sum`, `+` or nothing."""
     operand: str
-    """The variable or symbol after the keyword."""
+    """The symbol after `Sum` or `+`."""
     literals: tuple[Literal, ...]
     span: Span
 
@@ -89,6 +97,12 @@ def parse_rules(text: str, file: str) -> list[WrittenRule]:
     return _parse(text, file, "rules")
 
 
+def parse_state(text: str, file: str) -> tuple[list[str], list[Literal]]:
+    """The numbers of objects that stand in brackets before the literals, if any do, and the literals."""
+    numbers, *lines = _parse(text, file, "state")
+    return [*map(str, numbers or ())], [literal for line in lines for literal in line]
+
+
 def name_comment(name: str, original: str) -> str:
     return f"# {name} stands for {json.dumps(original, ensure_ascii=False)}"
 
@@ -101,7 +115,8 @@ def original_names(text: str, file: str) -> dict[str, str]:
 
 def _parse(text: str, file: str, start: str) -> list[Any]:
     source = Source(text + "\n", file)
-    return transform(parse(grammar("nid", "symbols", "rules", lexer="contextual"), source, start), _Builder(source))
+    parser = grammar("nid", "symbols", "rules", "state", lexer="contextual")
+    return transform(parse(parser, source, start), _Builder(source))
 
 
 class _Builder(Transformer[Token, list[Any]]):
@@ -124,13 +139,18 @@ def _build(kind: str, children: list[Any], span: Span) -> Any:
             places = integer(arity, span)
             return Symbol(str(name), places, sort.lower(), range, bounds, keyword, operand, literals, span)
         case "range", [name, *numbers]:
-            return name.lower(), None if None in numbers else (min(numbers), max(numbers))
+            unlisted = _UNLISTED_SET if name.lower() == "integer_set" else None
+            return name.lower(), unlisted if None in numbers else (min(numbers), max(numbers))
         case "number", [sign, digits]:
             return integer((sign or "") + digits, span)
         case "closure", [name]:
             return "+", str(name), ()
-        case "total" | "quantified", [keyword, operand, *literals]:
-            return keyword.capitalize(), str(operand), literals[0] if literals else ()
+        case "quantified", [keyword, *operands, None]:
+            if len(operands) != 1:
+                raise RulekitError("a definition is literals, `Sum f` or `+ r`", span)
+            return keyword.capitalize(), str(operands[0]), ()
+        case "quantified", [keyword, *_, literals]:  # Whichever variables it lists, it is about all but the arguments.
+            return "" if keyword.capitalize() == "Ex" else keyword.capitalize(), "", literals
         case "conjunction", [literals]:
             return "", "", literals
         case "rule", [action, context, *outcomes]:

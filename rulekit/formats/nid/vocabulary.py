@@ -7,10 +7,13 @@ from typing import cast
 
 from rulekit import limits
 from rulekit.errors import RulekitError, Span, counted, suggest
+from rulekit.formats.nid.clamping import clamped
 from rulekit.formats.nid.syntax import (
     ACTION_KINDS,
     CLASS_PREFIX,
     ENDING,
+    LETTERS,
+    ONLY_CLASS,
     PER_OBJECT,
     Application,
     Literal,
@@ -19,14 +22,11 @@ from rulekit.formats.nid.syntax import (
 )
 from rulekit.logic import formulas as f
 from rulekit.logic.formulas import TRUE, Const, Expr, Var, Variable, all_of
+from rulekit.logic.partial import has_value
 from rulekit.logic.rules import Assign, Definition, Effect, Ending, SetFact, When
-from rulekit.logic.schema import Attribute, Class, Relation
+from rulekit.logic.schema import Attribute, Class, Function, Relation, Schema
 from rulekit.logic.types import ANY_OBJECT, BOOL, INT, SYMBOL, Int, Objects, ValueType
 
-LETTERS = "XYZVWU"
-"""libPRADA's variables. A definition's first ones are its arguments."""
-
-_ONLY_CLASS = "thing"
 _DEEPEST = limits.NESTING // 2
 """A derived symbol is two levels of a formula: its use and its body."""
 _RANGES: dict[str, ValueType] = {
@@ -54,25 +54,30 @@ class Vocabulary:
     """Translates literals. Definitions are made, and attributes given to classes, as they are used."""
 
     def __init__(self, symbols: Sequence[Symbol], dialect: bool, originals: dict[str, str]) -> None:
-        self.symbols: dict[str, Symbol] = {}
-        for symbol in symbols:
-            _check(symbol, self.symbols)
-            self.symbols[symbol.name] = symbol
+        self.symbols = {symbol.name: symbol for symbol in symbols}
         self._primitives = {
             symbol.name for symbol in symbols if symbol.kind == "primitive" and symbol.range != "binary"
         }
         self.definitions: dict[str, Definition | None] = {}
+        self._applied: set[str] = set()
         self._depth = 0
         self._dialect, self._originals = dialect, originals
-        self.classes = tuple(filter(None, map(self._class, symbols))) or (_ONLY_CLASS,)
+        self.classes = tuple(filter(None, map(self._class, symbols))) or (ONLY_CLASS,)
         self._attributes: dict[str, dict[str, ValueType]] = {cls: {} for cls in self.classes}
 
     def name(self, written: str) -> str:
         return self._originals.get(written, written)
 
-    def used(self, name: str) -> bool:
-        ends = self._dialect and name == ENDING
-        return ends or name in self.definitions or self._class_test(self.symbols[name]) is not None
+    def left_out(self) -> list[str]:
+        """The derived symbols, and the functions that are no attributes, which nothing has used."""
+        used = {*self.definitions, *self._applied, *([ENDING] if self._dialect else [])}
+        return [
+            name
+            for name, symbol in self.symbols.items()
+            if (symbol.kind in _DERIVED or (name in self._primitives and symbol.arity != 1))
+            and name not in used
+            and self._class_test(symbol) is None
+        ]
 
     def endings(self) -> tuple[Ending, ...]:
         if not (self._dialect and (symbol := self.symbols.get(ENDING))):
@@ -81,11 +86,11 @@ class Vocabulary:
             raise RulekitError(f"`{ENDING}` must be a conjunction without arguments", symbol.span)
         return (Ending(self._body(symbol), span=symbol.span),)
 
-    def declarations(self) -> tuple[tuple[Class, ...], tuple[Relation, ...]]:
-        """An attribute belongs to the classes that it is used on, or to the only class."""
+    def declarations(self) -> Schema:
+        """All but the actions. An attribute belongs to the classes that it is used on, or to the only class."""
         primitives = [symbol for symbol in self.symbols.values() if symbol.kind == "primitive"]
-        functions = [symbol for symbol in primitives if symbol.range != "binary" and symbol.arity == 1]
-        fields = dict.fromkeys(self._field(symbol)[:2] for symbol in functions)
+        valued = [symbol for symbol in primitives if symbol.range != "binary"]
+        fields = dict.fromkeys(self._field(symbol)[:2] for symbol in valued if symbol.arity == 1)
         classes = (
             Class(cls, tuple(Attribute(n, t) for n, t in fields if used.get(n) == t or len(self.classes) == 1))
             for cls, used in self._attributes.items()
@@ -96,7 +101,12 @@ class Vocabulary:
             for symbol in primitives
             if symbol.range == "binary" and not self._class(symbol)
         )
-        return tuple(classes), tuple(relations)
+        functions = (
+            Function(self.name(symbol.name), (place,) * symbol.arity, _RANGES[symbol.range])
+            for symbol in valued
+            if symbol.arity != 1 and symbol.name in self._applied
+        )
+        return Schema(tuple(classes), tuple(relations), functions=tuple(functions))
 
     def symbol(self, application: Application) -> Symbol:
         name = application.name
@@ -113,13 +123,13 @@ class Vocabulary:
         scope = dict.fromkeys([*given, *(name for a in applications for name in a.arguments)], self.classes)
         others = []
         for literal in literals:
-            if (allowed := self._allowed(literal)) is None:
-                others.append(literal)
+            allowed, name = self._allowed(literal), "".join(literal.head.arguments)
+            if allowed and (left := tuple(cls for cls in scope[name] if cls in allowed)):
+                scope[name] = left
+            elif allowed is not None and self._class(self.symbol(literal.head)):
+                raise RulekitError(f"no class is left for `{name}`", literal.head.span)
             else:
-                (name,) = literal.head.arguments
-                scope[name] = tuple(cls for cls in scope[name] if cls in allowed)
-                if not scope[name]:
-                    raise RulekitError(f"no class is left for `{name}`", literal.head.span)
+                others.append(literal)
         return scope, others
 
     def variables(self, names: Iterable[str], scope: Scope) -> tuple[Variable, ...]:
@@ -133,44 +143,40 @@ class Vocabulary:
         target = self._term(literal.head, scope) if symbol.kind == "primitive" and not self._class(symbol) else None
         if isinstance(target, f.Atom) and literal.op in ("", "-"):
             return [SetFact(target, not literal.op, span=span)]
-        if not isinstance(target, f.Attr | f.Index) or literal.op not in ("=", "+=", "-=") or len(literal.values) != 1:
+        assigns = literal.op in ("=", "+=", "-=") and len(literal.values) == 1
+        if not (assigns and isinstance(target, f.Attr | f.Index | f.Apply)):
             raise RulekitError("an outcome sets primitives: `p(X)`, `-p(X)`, `f(X)=4` or `f(X)+=1`", span)
         value = self._sum(literal.values[0], scope)
         if literal.op == "=":
             return [Assign(":=", target, value, span=span)]
         change = Assign("+=" if literal.op == "+=" else "-=", target, value, span=span)
-        if not symbol.bounds:
-            return [change]
-        # An increment stops at the ends of an integer_set.
-        new = (f.Add if literal.op == "+=" else f.Sub)(target, value)
-        least, most = map(Const, symbol.bounds)
-        return [
-            When(change, all_of([f.Compare(">=", new, least), f.Compare("<=", new, most)])),
-            When(Assign(":=", target, least, span=span), f.Compare("<", new, least)),
-            When(Assign(":=", target, most, span=span), f.Compare(">", new, most)),
-        ]
+        if symbol.bounds:
+            return clamped(change, symbol.bounds)
+        return [When(change, has_value(target)) if isinstance(target, f.Apply) else change]
 
     def _class(self, symbol: Symbol) -> str | None:
         plain = (symbol.kind, symbol.range, symbol.arity) == ("primitive", "binary", 1)
         name = symbol.name.removeprefix(CLASS_PREFIX)
         return self._originals.get(symbol.name, name) if plain and name and name != symbol.name else None
 
-    def _allowed(self, literal: Literal) -> set[str] | None:
+    def _allowed(self, literal: Literal, depth: int = 2) -> set[str] | None:
         """The classes that a literal allows its one variable, if that is all that it says."""
         if literal.op not in ("", "-") or literal.head.name == "=":
             return None
-        classes = self._class_test(self.symbol(literal.head))
+        classes = self._class_test(self.symbol(literal.head), depth)
         return set(self.classes) - classes if classes is not None and literal.op else classes
 
-    def _class_test(self, symbol: Symbol) -> set[str] | None:
-        """The classes of which a symbol holds: it is `class_a`, or defined as `-class_a(X) -class_b(X)`."""
+    def _class_test(self, symbol: Symbol, depth: int = 2) -> set[str] | None:
+        """The classes of which a symbol holds: it is `class_a`, or made of such tests that are negated or in `All`."""
         if cls := self._class(symbol):
             return {cls}
-        if (symbol.kind, symbol.keyword, symbol.arity) != ("conjunction", "", 1):
+        parts = symbol.literals
+        if not depth or (symbol.kind, symbol.arity) != ("conjunction", 1):
             return None
-        negated = [part for part in symbol.literals if part.op == "-" and part.head.arguments == ("X",)]
-        excluded = [cls for part in negated if (cls := self._class(self.symbol(part.head)))]
-        return set(self.classes) - set(excluded) if len(excluded) == len(symbol.literals) else None
+        if not all(part.head.arguments == ("X",) and (symbol.keyword or part.op == "-") for part in parts):
+            return None
+        allowed = [classes for part in parts if (classes := self._allowed(part, depth - 1)) is not None]
+        return set(self.classes).intersection(*allowed) if len(allowed) == len(parts) else None
 
     def _field(self, symbol: Symbol) -> tuple[str, ValueType, int | None]:
         """The attribute behind a function. In the dialect, `f_0`, `f_1`, ... are the components of a vector."""
@@ -192,7 +198,9 @@ class Vocabulary:
         if len(values) == 1:
             return f.Compare(cast(f.Comparison, op), term, values[0], span=span)
         member = f.In(term, tuple(values), span=span)
-        return TRUE if not values else member if op == "=" else f.Not(member)
+        if not values:
+            return has_value(term) if isinstance(term, f.Apply) else TRUE
+        return member if op == "=" else f.Not(member)
 
     def _sum(self, summands: Summands, scope: Scope) -> Expr:
         terms = [(s, self._term(t, scope) if isinstance(t, Application) else Const(t)) for s, t in summands]
@@ -211,7 +219,8 @@ class Vocabulary:
         if symbol.range == "binary":
             return f.Atom(self.name(symbol.name), arguments, span=span)
         if symbol.arity != 1:
-            raise RulekitError(f"only functions of one object are supported, and `{symbol.name}` is none", span)
+            self._applied.add(symbol.name)
+            return f.Apply(self.name(symbol.name), arguments, span=span)
         name, type, part = self._field(symbol)
         for cls in scope[application.arguments[0]]:
             self._attributes[cls][name] = type
@@ -256,8 +265,11 @@ class Vocabulary:
                 summed = self.symbols.get(symbol.operand)
                 places = LETTERS[: max(1, summed.arity if summed else 1)]
                 everything = tuple(Variable.of(name.lower(), *self.classes) for name in places[symbol.arity :])
-                return f.Sum(everything, applied(symbol.operand, *places), TRUE)
-            case "function_difference" if len(others) >= 2:
+                term = applied(symbol.operand, *places)
+                if summed and summed.range == "binary":
+                    return f.Count(everything, term)
+                return f.Sum(everything, term, has_value(term) if isinstance(term, f.Apply) else TRUE)
+            case "function_difference" if len(others) >= 2:  # Only the dialect's is left: see `libprada_reading`.
                 first, second = (self._term(literal.head, scope) for literal in others[:2])
                 difference = f.Sub(first, second)
                 return f.Sum(extra, difference, self.condition(others[2:], scope)) if extra else difference
@@ -269,7 +281,14 @@ class Vocabulary:
         raise RulekitError(f"this is no definition of a {symbol.kind}", symbol.span)
 
 
-def _check(symbol: Symbol, earlier: dict[str, Symbol]) -> None:
+def check_symbols(symbols: Sequence[Symbol]) -> None:
+    earlier: set[str] = set()
+    for symbol in symbols:
+        _check(symbol, earlier)
+        earlier.add(symbol.name)
+
+
+def _check(symbol: Symbol, earlier: set[str]) -> None:
     if symbol.name in earlier:
         problem = f"`{symbol.name}` is declared twice"
     elif symbol.kind not in _KINDS:

@@ -6,13 +6,14 @@ from itertools import combinations, product
 
 from rulekit.errors import RulekitError, warn
 from rulekit.formats.nid.cases import exclusive_cases
+from rulekit.formats.nid.clamping import Bounds, unclamped
 from rulekit.formats.nid.coverage import with_nid_meaning, without_distinctness
+from rulekit.formats.nid.libprada_writing import LibpradaSymbols
 from rulekit.formats.nid.literals import Scope, Symbols
 from rulekit.formats.nid.preparing import Preparer, in_version_1, without_subclasses
-from rulekit.formats.nid.syntax import PER_BINDING, PER_OBJECT
-from rulekit.formats.nid.vocabulary import LETTERS
+from rulekit.formats.nid.states import state_text
+from rulekit.formats.nid.syntax import DEFAULT, LETTERS, PER_BINDING, PER_OBJECT
 from rulekit.logic.formulas import TRUE, Variable, conjuncts
-from rulekit.logic.printer import show, show_value
 from rulekit.logic.rules import Outcome, Rule, Theory
 from rulekit.logic.schema import ActionType
 from rulekit.runtime.transition import Task
@@ -25,29 +26,29 @@ _MEANINGS = {
 
 def write_nid(model: Theory, task: Task | None = None) -> dict[str, str]:
     """The files by name. A task adds state.dat."""
-    model = without_subclasses(in_version_1(model))
-    native = with_nid_meaning(model)
-    draft = _Draft(model, native, exact=False)
-    if draft.inexact and (draft.symbols.extensions or draft.clashes):
-        draft = _Draft(model, native, exact=True)
-    if draft.symbols.extensions:
+    model, bounds = unclamped(without_subclasses(in_version_1(model)))
+    files = _Files(model, bounds, LibpradaSymbols)
+    if (extensions := files.symbols.extensions) or files.clashes:
+        files = _Files(model, bounds, Symbols, exact=files.inexact)
+        files.symbols.extensions = files.symbols.extensions or extensions
         warn("these NID files are in rulekit's dialect, which libPRADA does not read", label="note")
-    elif draft.inexact:
+    elif files.inexact:
         scope = "its other variables have exactly one binding, apart from its arguments, and no second rule covers"
         warn(f"as NID, a rule fires only where {scope}", label="note")
-    files = {"rules.dat": "\n".join([_heading(draft.symbols, len(draft.blocks)), *draft.blocks])}
+    texts = {"rules.dat": "\n".join([_heading(files.symbols, len(files.blocks)), *files.blocks])}
     if task:
-        files["state.dat"] = _state(task, model, draft.symbols)
-    return {**files, "symbols.dat": draft.symbols.text()}
+        texts["state.dat"] = state_text(task, files.symbols)
+    return {**texts, "symbols.dat": files.symbols.text()}
 
 
-class _Draft:
+class _Files:
     """The blocks of rules.dat, and the symbols that they use."""
 
-    def __init__(self, model: Theory, native: tuple[Theory, tuple[Outcome, ...]] | None, exact: bool) -> None:
+    def __init__(self, model: Theory, bounds: dict[str, Bounds], form: type[Symbols], exact: bool = False) -> None:
+        native = with_nid_meaning(model)
         theory, default = native or (model, (Outcome(),))
         preparer, schema = Preparer(theory, bool(native)), model.schema
-        self.symbols = symbols = Symbols(schema, preparer.definitions())
+        self.symbols = symbols = form(schema, preparer.definitions(), bounds)
         self.inexact = False
         """Whether a rule has deictic references, which NID binds by a law of its own."""
         self.clashes = False
@@ -61,7 +62,7 @@ class _Draft:
                 symbols.function(attribute.name, attribute.type)
         for relation in schema.relations:
             symbols.relation(relation.name)
-        self.blocks, shown = [_block("default", (), Rule((), (), TRUE, default), symbols)], None
+        self.blocks, shown = [_block(DEFAULT, (), Rule((), (), TRUE, default), symbols)], None
         for name, (_, (kind, groups)) in zip(names, prepared):
             for arguments, rules in groups.items():
                 for case in self._cases(kind, arguments, rules):
@@ -93,7 +94,7 @@ def _declare(action: ActionType, kind: str, symbols: Symbols) -> str:
     if kind in _MEANINGS:
         symbols.extensions[_MEANINGS[kind]] = None
     arity = 1 if kind == PER_OBJECT else len(action.parameters)
-    return symbols.declare(("action", action.name), action.name, f"{arity} {kind} binary")
+    return symbols.declare(("action", action.name), action.name, arity, f"{kind} binary")
 
 
 def _implies(one: Rule, other: Rule) -> bool:
@@ -103,8 +104,7 @@ def _implies(one: Rule, other: Rule) -> bool:
 def _block(action: str, arguments: tuple[Variable, ...], rule: Rule, symbols: Symbols) -> str:
     scope: Scope = {variable.name: variable for variable in (*arguments, *rule.variables)}
     try:
-        always = [] if len(symbols.schema.classes) == 1 else arguments
-        context = symbols.conjunction(rule.context, scope, [*always, *rule.variables])
+        context = symbols.conjunction(rule.context, scope, [argument.name for argument in arguments])
         outcomes = [_outcome(outcome, scope, symbols) for outcome in rule.outcomes if not outcome.noise]
     except RulekitError as error:
         raise error.at(rule.span) from None
@@ -119,7 +119,7 @@ def _block(action: str, arguments: tuple[Variable, ...], rule: Rule, symbols: Sy
 
 
 def _outcome(outcome: Outcome, scope: Scope, symbols: Symbols) -> str:
-    effects = " ".join(symbols.effect(effect, scope) for effect in outcome.effects)
+    effects = " ".join(dict.fromkeys(symbols.effect(effect, scope) for effect in outcome.effects))
     return f"  {float(outcome.probability):.15g} {effects or '<no-change>'}"
 
 
@@ -128,26 +128,3 @@ def _heading(symbols: Symbols, count: int) -> str:
     lines = [f"NID rules {reader}.", "A primitive class_NAME(X) says which class an object has."]
     lines += ["The dialect adds:", *(f"- {extension}" for extension in symbols.extensions)] * bool(symbols.extensions)
     return "".join(f"# {line}\n" for line in [*lines, f"rules = {count}"])
-
-
-def _state(task: Task, model: Theory, symbols: Symbols) -> str:
-    """libPRADA numbers its objects, and takes small numbers for variables."""
-    schema, state = model.schema, task.state
-    things = [thing for thing in state.objects if thing.cls in schema.class_named]
-    numbers = {thing.id: number for number, thing in enumerate(things, 60)}
-    literals = []
-    for thing in things:
-        number = numbers[thing.id]
-        literals.append(f"{symbols.cls(thing.cls)}({number})")
-        for name, type in schema.attributes(thing.cls).items():
-            function, value = symbols.function(name, type), thing[name]
-            parts = (
-                {f"{function}_{n}": v for n, v in enumerate(value)} if isinstance(value, tuple) else {function: value}
-            )
-            literals += [f"{part}({number})={show_value(held)}" for part, held in parts.items()]
-    for relation in schema.relations:
-        rows = (row for row in state.table(relation.name) if all(id in numbers for id in row))
-        literals += [f"{symbols.relation(relation.name)}({','.join(str(numbers[id]) for id in row)})" for row in rows]
-    comments = [f"{number} is {show_value(id)}" for id, number in numbers.items()]
-    comments += [] if task.goal is None else [f"The goal: {show(task.goal)}"]
-    return "".join(f"# {comment}\n" for comment in comments) + " ".join(literals) + "\n"
