@@ -34,6 +34,8 @@ _EFFORT, _EFFORT_PER_RULE = 500_000, 50_000
 _MOST_FOR_ONE_PLACE = 5
 _GUESSES = 200
 """How many states near one in which a later stage fails are tried as the start of the step."""
+_MOST_GUESSED_OBJECTS = 12
+"""In a larger state, the joint outcomes of one guess can take seconds."""
 _SIZES = (None, 2, 3, 8)
 """States of any size and, where that settles nothing, those with at most so many objects of each class."""
 
@@ -151,7 +153,8 @@ class _Hunt:
                 return False
             return bool(fails) and not model.evaluator.ended(part)
 
-        near = islice(variations(state, self.universe.schema, Random(0)), _GUESSES if earlier.rules else 0)
+        guesses = earlier.rules and len(state.objects) <= _MOST_GUESSED_OBJECTS
+        near = islice(variations(state, self.universe.schema, Random(0)), _GUESSES if guesses else 0)
         if (start := next(filter(shows, chain([state], near)), None)) is None:
             return None
         small = shrunk(start, self.universe.schema, action, shows)
