@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 
 from rulekit.errors import Span, warn
 from rulekit.logic.numbers import Exact
@@ -30,12 +31,20 @@ _ADVICE = {
 }
 
 
-def audited(transitions: Iterable[Transition]) -> Iterator[Transition]:
-    """Pass the transitions on. When they end, or the reader stops, warn once of each kind of trouble."""
-    audit = _Audit()
+def audited(transitions: Iterable[Transition], most: int | None = None) -> Iterator[Transition]:
+    """Pass the transitions on. When they end, or the reader stops, warn once of each kind of trouble.
+
+    After the first `most`, only the spelling of actions is looked at.
+    """
+    audit, remaining, names = _Audit(), iter(transitions), set[str]()
     try:
-        for transition in transitions:
+        for transition in islice(remaining, most):
             audit.see(transition)
+            yield transition
+        for transition in remaining:
+            if transition.action.name not in names:
+                names.add(transition.action.name)
+                audit.see_action(transition)
             yield transition
     except GeneratorExit:
         pass
@@ -62,10 +71,13 @@ class _Audit:
             self._counts[kind] += 1
             self._examples.setdefault(kind, (oddities[kind], transition.span))
 
-    def _new_oddities(self, transition: Transition) -> tuple[bool, dict[str, str]]:
-        """Whether an object was deleted, and an example for each kind of trouble."""
+    def see_action(self, transition: Transition) -> None:
         self._span = transition.span
         self._see_spelling("actions", transition.action.name)
+
+    def _new_oddities(self, transition: Transition) -> tuple[bool, dict[str, str]]:
+        """Whether an object was deleted, and an example for each kind of trouble."""
+        self.see_action(transition)
         changes = [] if transition.state.is_frame else [*transition.changed_objects()]
         deletes = any(after is None for _, after in changes)
         trouble = _identity_trouble(transition, changes) if deletes or len(changes) > 1 else {}

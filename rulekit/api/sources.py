@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 SourceLike = World | PathLike | Iterable[Any]
 """A world or its name, a recording or a DataFrame, several of those, or transitions: triples or mappings."""
+AUDITED_STEPS = 5_000
+"""The steps of a log in which signs of a slip are sought, which takes several times as long as reading them."""
 
 
 def open_world(world: World | str, grid: float | None = None) -> World:
@@ -100,7 +102,8 @@ def open_source(
     readings: list[Reading] = []
     alone = len(parts) == 1 and isinstance(parts[0], Path)
     name = stem_of(parts[0]) if alone else (model and model.domain) or "model"
-    return Source(name, audited(_recorded(parts, model, asked, readings, fill)), None, readings)
+    most = AUDITED_STEPS if all(map(_is_log, parts)) else None
+    return Source(name, audited(_recorded(parts, model, asked, readings, fill), most), None, readings)
 
 
 def is_data_frame(data: object) -> bool:

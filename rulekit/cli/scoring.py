@@ -1,5 +1,6 @@
 """`rulekit eval`."""
 
+import warnings
 from typing import Annotated
 
 from typer import Option
@@ -53,7 +54,8 @@ def evaluate(
 
     loaded = load(model)
     layout = log_options(columns, ignore, changes, events)
-    scores = scoring.evaluate(loaded, sources, steps=steps, seed=seed, grid=grid, **layout)
+    with warnings.catch_warnings(action="ignore" if errors else None):  # The second reading repeats them.
+        scores = scoring.evaluate(loaded, sources, steps=steps, seed=seed, grid=grid, **layout)
     if as_json:
         from rulekit.api.workbench import mistakes
 

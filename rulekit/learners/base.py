@@ -1,7 +1,9 @@
 """The small protocol behind every learner."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 from rulekit.errors import counted
@@ -89,3 +91,10 @@ class Learner(ABC):
 def with_evidence(rule: Rule, fired: int, right: int) -> Rule:
     """The rule under a comment that says how often it fired, and how often an outcome of it followed."""
     return commented(rule, f"fired {counted(fired, 'time')}, right {right:,}")
+
+
+def without_evidence(rule: Rule) -> Rule:
+    """The rule with all its comments but that of `with_evidence`."""
+    return replace(
+        rule, above=tuple(c for c in rule.above if not re.fullmatch(r" fired [\d,]+ times?, right [\d,]+", c))
+    )

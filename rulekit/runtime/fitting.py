@@ -3,9 +3,10 @@
 import contextlib
 import json
 import shlex
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import Any, Generic
 
+from rulekit import limits
 from rulekit.errors import RulekitError, choices, counted, warn
 from rulekit.logic.formulas import Variable
 from rulekit.logic.implied import T
@@ -142,10 +143,10 @@ def resolve_action(action: ActionLike, schema: Schema, state: State) -> Action:
     """A declared action with arguments that fit it, from an action as a person types it: `put b`."""
     if isinstance(action, str) and action not in schema.action_named:
         try:
-            name, *arguments = shlex.split(action) or [""]
+            words = shlex.split(action) or [""]
         except ValueError as error:
             raise RulekitError(f"cannot read the action {action!r}: {str(error).lower()}") from None
-        action = Action(name, tuple(arguments))
+        action = _parted(words, schema, state)
     action = Action(action) if isinstance(action, str) else as_action(action)
     name, given = action
     declared = schema.action_named.get(name) or schema.action_named.get(loose_match(name, schema.action_named) or "")
@@ -155,6 +156,21 @@ def resolve_action(action: ActionLike, schema: Schema, state: State) -> Action:
         return action
     _check_arity(declared, len(given))
     return Action(declared.name, tuple([_argument(a, p, schema, state) for a, p in zip(given, declared.parameters)]))
+
+
+def _parted(words: list[str], schema: Schema, state: State) -> Action:
+    """A name or an id may be several words: `top up Tank A`."""
+
+    def longest(known: Callable[[str], object]) -> str:
+        sizes = range(min(len(words), limits.NESTING), 1, -1)
+        size = next((size for size in sizes if known(" ".join(words[:size]))), 1)
+        return " ".join([words.pop(0) for _ in range(size)])
+
+    declared = schema.action_named.get(name := longest(schema.action_named.get))
+    arguments: list[str] = []
+    while declared and words and len(arguments) + len(words) > len(declared.parameters):
+        arguments.append(longest(state.find))
+    return Action(name, (*arguments, *words))
 
 
 def _argument(given: Any, parameter: Variable, schema: Schema, state: State) -> Value:

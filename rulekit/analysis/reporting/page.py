@@ -18,6 +18,7 @@ from rulekit.drawing import html
 from rulekit.drawing.glyphs import Canvas, shared_legend
 from rulekit.drawing.words import describe_changes
 from rulekit.errors import counted
+from rulekit.learners.base import without_evidence
 from rulekit.logic.layout import show_block
 from rulekit.logic.topics import Statement
 from rulekit.planning.result import Plan
@@ -83,7 +84,8 @@ def _cards(model: Model, mistakes: Mistakes | None) -> Iterator[Card]:
         if n <= _MOST_NEAR_MISSES:
             misses = (evidence and observed_miss(rule, evidence, model)) or illustrator.near_miss(rule)
         situations = filter(None, [fires, misses])
-        yield replace(card("rule", n, rule), evidence=evidence, situations=tuple(situations))
+        text = show_block(without_evidence(rule) if evidence else rule).strip()
+        yield replace(card("rule", n, rule), text=text, evidence=evidence, situations=tuple(situations))
     yield from (card("ending", n, ending) for n, ending in enumerate(model.endings, 1))
 
 

@@ -15,7 +15,7 @@ from rulekit.runtime.transition import Action
 
 _CALL = re.compile(r"([^\s(]+)\((.*)\)", re.DOTALL)
 _WORD = re.compile(r"\[[^][]*\]|\([^()]*\)|[^\s,]+")
-_LONGEST_ID = 4
+LONGEST_ID = 4
 """In words."""
 
 
@@ -49,9 +49,9 @@ class Phrases:
 
     def action(self, text: str) -> Action:
         name, words = self._parts[text]
+        if None not in (ids := tuple(map(self._ids.get, words))) and name.isprintable():
+            return Action(name, ids)
         arguments = [self._ids[word] if word in self._ids else parse_cell(word) for word in words]
-        if all(word in self._ids for word in words) and name.isprintable():
-            return Action(name, tuple(arguments))  # type: ignore[arg-type]
         return as_action([name, *(word if value is None else value for word, value in zip(words, arguments))])
 
     def _parted(self, text: str) -> tuple[str, list[str]]:
@@ -61,9 +61,10 @@ class Phrases:
             return call[1], self._joined(_WORD.findall(call[2]))
         if len(words := _WORD.findall(text)) < 2:
             return str(parse_label(text)), []
-        words[1:] = self._joined(words[1:])
+        if self._spaced:
+            words[1:] = self._joined(words[1:])
         for n in range(1, len(words)):
-            letters = all(len(word) == 1 and word.islower() for word in words[n:])
+            letters = len(words[n]) == 1 and all(len(word) == 1 and word.islower() for word in words[n:])
             argument = words[n] in self._ids or letters or _is_literal(words[n])
             if argument or (self._declared and self._takes(" ".join(words[:n]), len(words) - n)):
                 return " ".join(words[:n]), words[n:]
@@ -76,7 +77,7 @@ class Phrases:
     def _joined(self, words: list[str]) -> list[str]:
         """With each id of several words as one."""
         for start in range(len(words) if self._spaced else 0):
-            for end in range(min(len(words), start + _LONGEST_ID), start + 1, -1):
+            for end in range(min(len(words), start + LONGEST_ID), start + 1, -1):
                 if (id := " ".join(words[start:end])) in self._ids:
                     words[start:end] = [id]
                     break

@@ -1,4 +1,4 @@
-"""Columns that no rule should be about: free text, serial numbers and dates."""
+"""Columns that no rule should be about: free text, serial numbers, dates, and who did the work."""
 
 import re
 from collections.abc import Container
@@ -10,7 +10,8 @@ from rulekit.formats.logs.steps import Steps, combined
 from rulekit.formats.logs.tables import Column, Ints, Mask
 from rulekit.formats.logs.times import holds_times
 
-FREE_TEXT, SERIAL = "free text", "serial numbers"
+FREE_TEXT, SERIAL, STAFF = "free text", "serial numbers", "who did it"
+STAFF_HEADINGS = ("org_resource", "org_group", "org_role", "resource", "user", "employee", "operator", "clerk")
 
 _REMARKS = re.compile(r"(.*_)?(comment|remark|note|description|memo|message|text|detail)s?")
 _NUMBERING = re.compile(r"(.*_)?(id|no\.?|nr\.?|number|serial|ref|reference|uuid|ticket|row|line|index|seq)")
@@ -41,6 +42,8 @@ class Clutter:
         numeric = all(re.fullmatch(r"[-+\d.,eE()\[\] $€£¥]+", text) for text in texts.values())
         if not numeric and all(text in self._ids for text in texts.values()):
             return None
+        if name in STAFF_HEADINGS and not numeric and self._is_restless(codes):
+            return STAFF
         wordy = not numeric and 2 * sum(" " in text for text in texts.values()) >= len(texts)
         if _REMARKS.fullmatch(name) and not numeric and (wordy or filled.mean() < 0.5):
             return FREE_TEXT
@@ -49,6 +52,14 @@ class Clutter:
         if len(texts) >= _MANY and self._is_serial(name, codes, filled, texts if numeric else None):
             return FREE_TEXT if wordy else SERIAL
         return None
+
+    def _is_restless(self, codes: Ints) -> bool:
+        """Whether it often differs between an object's steps, whichever common action is taken."""
+        order = np.argsort(self._objects, kind="stable")
+        same = np.diff(self._objects[order]) == 0
+        actions, changed = self._actions[order][:-1][same], (np.diff(codes[order]) != 0)[same]
+        common = (counts := np.bincount(actions)) >= _MANY
+        return bool(common.any() and (np.bincount(actions, changed)[common] > 0.2 * counts[common]).all())
 
     def _is_remark(self, codes: Ints, filled: Mask) -> bool:
         """Most of its texts are written once; or it is seldom filled, never for long, and whatever was done."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from rulekit.formats.logs.attributes import Attribute, CellReader
 from rulekit.formats.logs.cells import is_number
+from rulekit.formats.logs.clutter import STAFF, STAFF_HEADINGS
 from rulekit.formats.logs.reading import IGNORED, Reading
 from rulekit.formats.logs.roles import Roles
 from rulekit.formats.logs.steps import Steps, combined, first_places
@@ -22,7 +23,7 @@ MOST_VALUES = 12
 """What events record is left out if it has more values, and so are a case's labels if they have twice as many."""
 
 _USUAL = {
-    "who did it": ("org_resource", "org_group", "org_role", "resource", "user", "employee"),
+    STAFF: STAFF_HEADINGS,
     "known only afterwards": ("variant", "variant_index", "case_variant", "case_variant_index"),
 }
 

@@ -14,6 +14,7 @@ from rulekit.formats.logs.actions import Phrases
 from rulekit.formats.logs.cells import EMPTY, MISSING, is_number, marks_of, parse_cell, parse_label, quoted
 from rulekit.formats.logs.clutter import Clutter
 from rulekit.formats.logs.events import event_states
+from rulekit.formats.logs.guessing import find_objects
 from rulekit.formats.logs.objects import identities, objects_of
 from rulekit.formats.logs.reading import ATTRIBUTE, CHANGES, EVENTS, IGNORED, STATES, Reading, name_of
 from rulekit.formats.logs.roles import Roles, header_rating
@@ -67,6 +68,8 @@ class Log:
             raise roles.lacking("action", "found no header with a column `action` or `activity`")
         if not len(table):
             raise RulekitError("there is no row under the header", table.header)
+        if EVENTS not in (asked.rows, kept.rows):
+            find_objects(roles)
         grid = asked.grid or kept.grid
         self.reading = Reading(grid=grid, rounded={*asked.rounded, *(kept.rounded if grid == kept.grid else ())})
         self._actions = roles.get("action") or Column("", np.zeros(len(table), np.intp), [""])

@@ -16,7 +16,7 @@ HEADINGS = {
     "episode": ("episode", "case", "case_concept_name", "trace_id", "case_id", "caseid", "episode_id", "trace"),
     "step": ("step",),
     "timestamp": ("timestamp", "time_timestamp", "time_stamp", "complete_timestamp", "datetime", "date_time"),
-    "action": ("action", "activity", "concept_name", "action_id", "activity_name", "event", "event_name"),
+    "action": ("action", "activity", "concept_name", "action_id", "activity_name", "event", "event_name", "operation"),
     "id": ("id", "object_id"),
     "class": ("class", "object_type"),
     "terminal": ("terminal",),

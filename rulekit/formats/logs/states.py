@@ -1,6 +1,7 @@
 """The state at each step of a log whose rows are objects."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -20,20 +21,20 @@ def whole_states(roles: Roles, steps: Steps, who: Identities, places: Ints, obje
     classes = who.classes.codes[rows]
     starts = np.flatnonzero(differs(steps.of_row[rows]) | differs(classes)) if len(rows) else rows
     counts = np.bincount(steps.of_row[rows[starts]], minlength=len(steps)).tolist()
-    bounds = zip(starts.tolist(), [*starts[1:].tolist(), len(rows)])
-    numbers: list[int] = places[rows].tolist()
+    things = np.fromiter(objects, object, len(objects))
+    ids = np.fromiter((thing.id for thing in objects), object, len(objects))
+    numbers, listed, named = places[rows].tolist(), things[places[rows]].tolist(), ids[places[rows]].tolist()
+    parts = map(slice, starts.tolist(), [*starts[1:].tolist(), len(rows)])
 
     def states() -> Iterator[State]:
         latest: dict[str, tuple[list[int], Group]] = {}
         for count in counts:
             groups = {}
-            for _ in range(count):
-                start, end = next(bounds)
-                own = numbers[start:end]
-                cls = objects[own[0]].cls
-                if cls not in latest or latest[cls][0] != own:
-                    latest[cls] = own, Group({thing.id: thing for thing in map(objects.__getitem__, own)})
-                groups[cls] = latest[cls][1]
+            for part in islice(parts, count):
+                own, cls = numbers[part], listed[part.start].cls
+                if not (known := latest.get(cls)) or known[0] != own:
+                    known = latest[cls] = own, Group(dict(zip(named[part], listed[part])))
+                groups[cls] = known[1]
             yield State(groups, {})
 
     return states()
@@ -83,7 +84,8 @@ def warn_of_changes(roles: Roles, steps: Steps, who: Identities, places: Ints) -
     things = combined(steps.episodes[steps.of_row[rows]], who.ranks[rows])
     rows, again = rows[np.argsort(things, kind="stable")], ~differs(np.sort(things))[1:]
     returns = again & (np.diff(steps.of_row[rows]) > 1)
-    repeats = again & (np.diff(places[rows]) == 0)
+    same, later = again & (np.diff(places[rows]) == 0), steps.of_row[rows[1:]]
+    repeats = same & np.isin(later, later[again & ~same])  # A step that changes nothing still needs a row.
     if returns.sum() > max(0.1 * again.sum(), 2 * repeats.sum(), 1):
         row = rows[1:][returns].min()
         warn(

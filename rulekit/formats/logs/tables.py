@@ -134,11 +134,11 @@ def _of_text(text: str, file: str, rating: Rating) -> Table:
     headings, header = rows[above, separator], Span(file, above + 1)
     if not any(headings):
         return Table(header, [], np.arange(0))
-    frame = _cells(text[sum(map(len, lines[:above])) :], separator, len(headings) + 1, header)
+    frame = _cells(text[sum(map(len, lines[:above])) :], separator, len(headings), header)
     heights, columns = np.ones(len(frame), int), []
     for heading, (_, cells) in zip([*headings, *[""] * frame.shape[1]], frame.items()):
-        codes, distinct = pd.factorize(cells.to_numpy())
-        if "\n" in "".join(texts := distinct.tolist()):
+        codes, distinct = pd.factorize(cells)
+        if "\n" in "".join(texts := distinct.to_numpy().tolist()):
             heights += np.array([text.count("\n") for text in texts])[codes]
         columns.append(Column.of(heading, codes[1:], texts))
     table = Table(header, columns, header.line + np.cumsum(heights)[:-1], separator)
@@ -164,27 +164,30 @@ def _rank(cells: Sequence[str], rating: Rating) -> tuple[bool, int, int]:
 
 
 def _cells(text: str, separator: str, width: int, header: Span) -> pd.DataFrame:
-    """At least `width` columns. The header is the first row."""
+    """At least `width` columns. The header is the first row.
+
+    A row of letters is put above it: pandas reads text far sooner where it finds that type than where it is told.
+    """
     data, height = text.encode(), max(text.count("\n"), text.count("\r"))
     while width <= limits.TABLE_COLUMNS:
         _check_cells(height, width, header)
         try:
             return pd.read_csv(
-                io.BytesIO(data),
+                io.BytesIO(f"{separator.join('x' * width)}\n".encode() + data),
                 sep=separator,
-                names=range(width),
-                dtype=object,
+                header=None,
+                low_memory=False,
                 na_filter=False,
                 skip_blank_lines=False,
-                skipinitialspace=True,
-            )
+                skipinitialspace=b' "' in data,
+            ).iloc[1:]
         except pd.errors.ParserError as error:
             if longer := re.search(r"saw (\d+)", str(error)):
                 width = max(int(longer[1]), width + width // 4)
                 continue
             start = re.search(r"starting at row (\d+)", str(error))
             problem = "a quotation mark is never closed" if start else str(error).strip()
-            line = header.line + int(start[1] if start else 0)
+            line = header.line + (int(start[1]) - 1 if start else 0)
             raise RulekitError(f"cannot read this row: {problem}", replace(header, line=line)) from None
     raise RulekitError(f"a table has at most {limits.TABLE_COLUMNS:,} columns", header)
 

@@ -26,18 +26,18 @@ def holds_times(column: Column) -> bool:
 
 
 def time_ranks(table: Table, column: Column, episodes: Ints) -> Ints:
-    """The rank of each row's time. Where 01/02 could be either day, the order of the rows must tell."""
-    used = column.used()
-    texts = pd.Series(np.array(column.texts, object)[used], dtype=object)
+    """Numbers in the order of the rows' times. Where 01/02 could be either day, the order of the rows must tell."""
+    used = np.flatnonzero(np.bincount(column.codes))
+    texts = pd.Series(np.fromiter(column.texts, object, len(column.texts))[used], dtype=object)
     readings, fewest = [], np.ones(len(used), bool)
     for times in _readings(texts):
         if not (bad := times.isna().to_numpy()).any():
             ranks = np.zeros(len(column.texts), np.intp)
-            ranks[used] = pd.factorize(times, sort=True)[0]
+            ranks[used] = times.array.asi8 if times.dtype.kind == "M" else pd.factorize(times, sort=True)[0]
             readings.append(ranks[column.codes])
         fewest = bad if bad.sum() < fewest.sum() else fewest
     if not readings:
-        row = np.flatnonzero(np.isin(column.codes, np.array(used)[fewest]))[0]
+        row = np.flatnonzero(np.isin(column.codes, used[fewest]))[0]
         raise table.fault(column, row, f"{quoted(column[row])} is no time stamp like the others")
     if len(readings) > 1:
         orders = [np.lexsort((ranks, episodes)) for ranks in readings]
@@ -55,7 +55,7 @@ def _readings(texts: pd.Series) -> list[pd.Series]:
     """Numbers, ISO dates, or else one reading with the day first and one with the month first."""
     if re.fullmatch(r"-?\d*[.,]?\d+", texts[0]):
         return [pd.to_numeric(texts.str.replace(",", "."), errors="coerce")]
-    if (iso := pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)).notna().all():
+    if (iso := pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True, cache=False)).notna().all():
         return [iso]
     with warnings.catch_warnings(action="ignore"):
         orders = (False,) if re.match(r"\d{4}", texts[0]) else (True, False)
