@@ -1,5 +1,6 @@
 """The manual's `sh` and `python` blocks run, its `rules` blocks parse, and its links lead somewhere."""
 
+import json
 import os
 import re
 import shutil
@@ -52,6 +53,12 @@ def test_links_lead_somewhere(page):
 def test_the_quick_start_script_runs(tmp_path):
     run([sys.executable, ROOT / "examples/quickstart.py"], tmp_path)
     assert (tmp_path / "out/domain.pddl").exists()
+
+
+def test_the_notebook_runs():
+    cells = json.loads((ROOT / "examples/plant.ipynb").read_text(encoding="utf-8"))["cells"]
+    program = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    run([sys.executable, "-c", program], ROOT / "examples")
 
 
 def test_every_public_name_is_documented():
