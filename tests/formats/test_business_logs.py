@@ -67,6 +67,20 @@ def test_a_bad_cell_of_a_workbook_is_located(plant, tmp_path):
         next(rulekit.transitions(tmp_path / "log.xlsx"))
 
 
+def test_one_odd_amount_does_not_make_the_cost_an_attribute(plant):
+    log = plant.astype({"Cost": object})
+    log.loc[6, "Cost"] = "€ 250.00"
+    assert [*rulekit.transitions(log)] == [*rulekit.transitions(plant)]
+    log.loc[6, "Cost"] = "about 250"
+    with pytest.raises(RulekitError, match=r"DataFrame:7: column `Cost`: .*`about 250` here, but `250` on line 6"):
+        next(rulekit.transitions(log))
+
+
+def test_columns_that_are_left_out_may_share_a_heading(read):
+    (step,) = read("action,n,note,note,bay,bay\nup,1,a,b,1,2\n,2,,,3,4\n", ignore="bay")
+    assert step.next.objects[0].attributes == {"n": 2}
+
+
 def test_a_western_code_page(read):
     (step,) = read("action;état\nprüfen;reçu à Zürich\n;vérifié\n", "cp1252")
     assert (step.action.name, step.next.objects[0]["état"]) == ("prüfen", "vérifié")

@@ -6,14 +6,14 @@ from collections.abc import Container
 import numpy as np
 
 from rulekit.formats.logs.cells import MISSING
+from rulekit.formats.logs.roles import FREE_TEXT, REMARKS
 from rulekit.formats.logs.steps import Steps, combined
 from rulekit.formats.logs.tables import Column, Ints, Mask
 from rulekit.formats.logs.times import holds_times
 
-FREE_TEXT, SERIAL, STAFF = "free text", "serial numbers", "who did it"
+SERIAL, STAFF = "serial numbers", "who did it"
 STAFF_HEADINGS = ("org_resource", "org_group", "org_role", "resource", "user", "employee", "operator", "clerk")
 
-_REMARKS = re.compile(r"(.*_)?(comment|remark|note|description|memo|message|text|detail)s?")
 _NUMBERING = re.compile(r"(.*_)?(id|no\.?|nr\.?|number|serial|ref|reference|uuid|ticket|row|line|index|seq)")
 _MANY = 20
 """Fewer values may all differ by chance."""
@@ -38,14 +38,14 @@ class Clutter:
         texts = {code: text for code, text in texts.items() if text.casefold() not in MISSING}
         filled = np.isin(codes, [*texts])
         if not texts:
-            return FREE_TEXT if _REMARKS.fullmatch(name) else None
+            return FREE_TEXT if REMARKS.fullmatch(name) else None
         numeric = all(re.fullmatch(r"[-+\d.,eE()\[\] $€£¥]+", text) for text in texts.values())
         if not numeric and all(text in self._ids for text in texts.values()):
             return None
         if name in STAFF_HEADINGS and not numeric and self._is_restless(codes):
             return STAFF
         wordy = not numeric and 2 * sum(" " in text for text in texts.values()) >= len(texts)
-        if _REMARKS.fullmatch(name) and not numeric and (wordy or filled.mean() < 0.5):
+        if REMARKS.fullmatch(name) and not numeric and (wordy or filled.mean() < 0.5):
             return FREE_TEXT
         if wordy and self._is_remark(codes, filled):
             return FREE_TEXT

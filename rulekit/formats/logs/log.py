@@ -1,6 +1,7 @@
 """A log's transitions, and its states as the starts of tasks."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain, compress, islice, pairwise, repeat
 from typing import Any
@@ -29,6 +30,8 @@ from rulekit.runtime.transition import Action, Transition
 from rulekit.runtime.values import as_name
 
 _NO_ACTION = (*EMPTY, "NaN", "nan")
+_SLIPS = 0.1
+"""If the rows of so few steps differ in their cost or reward, those are mistakes."""
 _TRUTHS = {"true": True, "1": True, "1.0": True, "yes": True, "false": False, "0": False, "0.0": False, "no": False}
 
 
@@ -125,7 +128,23 @@ class Log:
         """Whether it has one number for a step. Objects that each have a cost of their own have an attribute."""
         texts = (column.texts[code] for code in column.used())
         wordy = all(text.isalpha() or text.casefold() in MISSING for text in texts)
-        return not wordy and not len(self._steps.shared(column, _filled(column))[1])
+        rows, others = self._paying_rows(column)
+        return not wordy and len(np.unique(self._steps.of_row[others])) <= _SLIPS * np.count_nonzero(rows >= 0)
+
+    def _paying_rows(self, column: Column) -> tuple[Ints, Ints]:
+        """The row that gives each step its amount, or -1; and the rows that give another, however it is spelled."""
+        rows, others = self._steps.shared(column, _filled(column))
+        marks = marks_of(column.texts, self._table.separator)
+
+        def value(text: str) -> object:
+            with suppress(RulekitError):
+                return parse_cell(text, marks)
+            return text
+
+        if len(others):
+            amounts = pd.factorize(np.fromiter(map(value, column.texts), object))[0][column.codes]
+            others = others[amounts[others] != amounts[rows[self._steps.of_row[others]]]]
+        return rows, others
 
     def _object_states(self, asked: str | None) -> Iterator[tuple[State, State]]:
         roles, steps, who = self._roles, self._steps, self._who
@@ -233,9 +252,11 @@ class Log:
         return paid, rewards
 
     def _amounts(self, column: Column, sign: int) -> tuple[Ints, dict[int, Any]]:
-        rows, others = self._steps.shared(column, _filled(column))
+        rows, others = self._paying_rows(column)
         if len(others):
-            raise self._table.fault(column, others[0], "an earlier row of this step has another amount")
+            first = rows[self._steps.of_row[others[0]]]
+            earlier = f"{quoted(column[first])} on line {self._table.lines[first]}"
+            raise self._table.fault(column, others[0], f"this step has {quoted(column[others[0]])} here, but {earlier}")
         codes = np.where(rows < 0, 0, column.codes[rows] + 1)
         marks, values = marks_of(column.texts, self._table.separator), dict[int, Any]({0: 0})
         for code, step in zip(*np.unique(codes, return_index=True)):

@@ -1,5 +1,6 @@
 """What each column of a log is for: as asked, as a model has kept it, or else by its heading."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
@@ -7,6 +8,8 @@ from rulekit.errors import RulekitError, choices, suggest
 from rulekit.formats.logs.reading import ATTRIBUTE, HEADINGS, IGNORED, Reading, name_of
 from rulekit.formats.logs.tables import Column, Table
 
+FREE_TEXT = "free text"
+REMARKS = re.compile(r"(.*_)?(comment|remark|note|description|memo|message|text|detail)s?")
 _ROLE_OF = {heading: role for role, usual in HEADINGS.items() for heading in usual}
 
 
@@ -23,9 +26,6 @@ class Roles:
         """`declared` has the attributes of a model, which no heading takes from it."""
         self.table = table
         self.columns = {name: column for column in table.columns if (name := name_of(column.heading))}
-        for name, count in Counter(name_of(column.heading) for column in table.columns).items():
-            if name and count > 1:
-                raise RulekitError(f"the header gives `{name}` twice", table.header)
         self._roles: dict[str, str] = {}
         self._reasons: dict[str, str] = {}
         for heading, role in asked.roles.items():
@@ -38,6 +38,11 @@ class Roles:
                 self._offer(name, ATTRIBUTE)
         for heading, role in kept.roles.items():
             self._offer(name_of(heading), role, kept.reasons[heading])
+        for name, count in Counter(name_of(column.heading) for column in table.columns).items():
+            if count > 1 and REMARKS.fullmatch(name):
+                self._offer(name, IGNORED, FREE_TEXT)
+            if name and count > 1 and self._roles.get(name) != IGNORED:
+                raise RulekitError(f"the header gives `{name}` twice; --ignore leaves both out", table.header)
         self.settled = set(self._roles)
         """The columns whose role no guess may change."""
         for name, role in _ROLE_OF.items():
