@@ -31,6 +31,8 @@ _OTHER_CHOICES: dict[str, tuple[Any, ...]] = {
     "steps": (10_000, 200_000),
     "world": ("incline:blockers=fixed",),
 }
+_HELPFUL: Row = {"loss": "sum", "maps": 8, "entropy": "pairs", "hidden": 8}
+"""The choices that lower the training error, besides kernels that start as shifts."""
 
 
 def models(world: str, baseline_steps: int) -> list[Row]:
@@ -51,7 +53,10 @@ def ablations(whole_grid: bool) -> Iterator[Row]:
 
 
 def readings() -> Iterator[Row]:
-    """The `paper` preset's reading, and each open choice made otherwise."""
+    """The `paper` preset's reading, and each open choice made otherwise. Then shifts with the other helpful ones."""
     yield {"reading": "paper"}
     for choice, values in _OTHER_CHOICES.items():
         yield from ({"reading": f"{choice} = {value}", choice: value} for value in values)
+    for choice, value in _HELPFUL.items():
+        yield {"reading": f"shifts, {choice} = {value}", "first_kernels": "shifts", choice: value}
+    yield {"reading": "shifts, all four", "first_kernels": "shifts", **_HELPFUL}
