@@ -13,11 +13,11 @@ from rulekit.agents.levels import Levels
 from rulekit.agents.observations import Encoding, FrameEncoding, Observation, members, refuse_past_limit
 from rulekit.drawing.glyphs import draw
 from rulekit.errors import RulekitError
+from rulekit.logic.dependencies import created_classes
 from rulekit.logic.formulas import FALSE, TRUE, Expr, any_of
 from rulekit.logic.rules import Definition
 from rulekit.logic.substitution import fresh
 from rulekit.planning.options import SPARE
-from rulekit.planning.relevance import created_classes
 from rulekit.planning.space import goal_test
 from rulekit.runtime.fresh import new_objects, with_ids
 from rulekit.runtime.model import Model

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from rulekit import limits
 from rulekit.agents.bounds import Limits, limits_of
 from rulekit.errors import RulekitError
-from rulekit.logic.dependencies import Feature, writes
+from rulekit.logic.dependencies import Feature, created_classes, writes
 from rulekit.logic.formulas import Const
 from rulekit.logic.nodes import walk
 from rulekit.logic.schema import Schema
 from rulekit.logic.types import BOOL, NUMBER, SYMBOL, Int, Objects, Type
-from rulekit.planning.relevance import created_classes, parts_of
+from rulekit.planning.relevance import parts_of
 from rulekit.runtime.changes import Component, FactSlot, Presence, Slot, ValueSlot, difference, feature_of, read
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import Id, Row, State

@@ -84,10 +84,10 @@ class _Audit:
         return deletes, trouble | self._other_result(transition)
 
     def report(self) -> None:
-        innocent = {"shuffled": _SHUFFLED_SHARE * self._steps, "renamed": _RENAMED_SHARE * self._deletions}
+        tolerated = {"shuffled": _SHUFFLED_SHARE * self._steps, "renamed": _RENAMED_SHARE * self._deletions}
         for kind, (example, span) in self._examples.items():
             count = self._counts[kind]
-            if count > innocent.get(kind, -1):
+            if count > tolerated.get(kind, -1):
                 share = f" ({count:,} of {self._steps:,} steps are like this)" if count else ""
                 warn(f"{example}{share}. {_ADVICE[kind]}", span)
 

@@ -8,10 +8,10 @@ from math import isclose
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
-from rulekit.logic.dependencies import Feature, rule_arguments, rule_constants, writes
+from rulekit.logic.dependencies import Feature, created_classes, rule_arguments, rule_constants, writes
 from rulekit.logic.formulas import Apply, Attr, Expr, Index, Var, conjuncts
 from rulekit.logic.nodes import walk
-from rulekit.logic.rules import Assign, Create, Delete, End, Reward, Rule, SetFact
+from rulekit.logic.rules import Assign, Delete, End, Reward, Rule, SetFact
 from rulekit.runtime.changes import (
     Changes,
     Component,
@@ -150,7 +150,7 @@ class _Suspect:
         self.schema = model.schema
         self.features = writes(rule, model)
         self._arguments = rule_arguments(rule, model)
-        self.created = {node.cls for node in walk(rule) if isinstance(node, Create)}
+        self.created = created_classes(rule)
         self._constants = rule_constants(rule, model)
         names = [variable.name for variable in (*self._constants, *self._arguments, *rule.variables)]
         self._outcomes = [writer(outcome.effects, names, compiler) for outcome in rule.possible]

@@ -55,7 +55,7 @@ def conflicts(model: Model, schema: Schema) -> list[Conflict]:
     found: dict[tuple[type, tuple[int, ...]], Conflict] = {}
     with suppress(TooLargeError):
         for size in _SIZES:
-            answers = list(_Hunt(model, Universe(schema, [model], size)).conflicts())
+            answers = list(_ConflictSearch(model, Universe(schema, [model], size)).conflicts())
             for conflict in filter(None, answers):
                 found.setdefault((type(conflict.error), conflict.rules), conflict)
             if None not in answers and (found or size is None):
@@ -63,7 +63,7 @@ def conflicts(model: Model, schema: Schema) -> list[Conflict]:
     return [*found.values()]
 
 
-class _Hunt:
+class _ConflictSearch:
     """One question for each action and component, whose size grows with the rules and not with their pairs."""
 
     def __init__(self, model: Model, universe: Universe) -> None:
@@ -81,7 +81,7 @@ class _Hunt:
             step = Step(self.encoding, action)
             for stage in self.model.stages_of(action):
                 yield from self._in_stage(step, stage, smt.every([self.considered, step.comes_unchanged_to(stage)]))
-                if (later := step.for_stage(stage)) is not step:  # What it reads is a guess at where the step began.
+                if (later := step.for_stage(stage)) is not step:  # A state that it reads is tried as the step's start.
                     yield from self._in_stage(later, stage, smt.YES)
 
     def _in_stage(self, step: Step, stage: int, considered: Smt) -> Iterator[Conflict | None]:
@@ -128,7 +128,7 @@ class _Hunt:
         writers: dict[Place, list[_Writer]] = {}
         for number, rule in rules.items():
             for n, (outcome, writes) in enumerate(zip(rule.possible, writes_of(rule, self.model.schema, number))):
-                # That a firing draws this outcome is put as a call, so that it sees the firing's own binding.
+                # The draw is an uninterpreted call on the rule's variables, so that each firing has its own.
                 drawn: list[Expr] = [Call("", tuple(Var(v.name) for v in rule.variables))] * rule.stochastic
                 drawn += [Compare(">", outcome.term, Const(0))] if outcome.term else []
                 scope = replace(step.scope(rule), calls={"": partial(self._draws, number, n)})
@@ -138,8 +138,8 @@ class _Hunt:
         return writers
 
     def _draws(self, rule: int, outcome: int, *binding: Smt) -> Smt:
-        luck = self.universe.function(("luck", rule), [THING] * len(binding), "Int")
-        return smt.same(smt.apply(luck, *binding), str(outcome))
+        drawn = self.universe.function(("drawn", rule), [THING] * len(binding), "Int")
+        return smt.same(smt.apply(drawn, *binding), str(outcome))
 
     def _shown(self, rules: tuple[int, ...], state: State, action: Action) -> Conflict | None:
         """The conflict as the evaluator sees it, in as small a state as shows it."""

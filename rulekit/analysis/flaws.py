@@ -10,8 +10,9 @@ from rulekit.analysis.solving.encoding import Encoding, Scope
 from rulekit.analysis.solving.solver import Solver
 from rulekit.analysis.solving.step import Step
 from rulekit.analysis.solving.universe import Universe
-from rulekit.analysis.statements import Readable, used_definitions
+from rulekit.analysis.statements import Readable
 from rulekit.errors import Span
+from rulekit.logic.dependencies import used_definitions
 from rulekit.logic.formulas import Expr, all_of, conjuncts
 from rulekit.logic.printer import show
 from rulekit.logic.rules import Rule

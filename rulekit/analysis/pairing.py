@@ -13,10 +13,10 @@ def with_observed_ids(predicted: State, observed: State, before: State, schema: 
     pairs = sorted(((a, b) for a in ours for b in theirs if a.cls == b.cls), key=lambda pair: _distance(*pair))
     ids: dict[Id, Id] = {}
     taken: set[Id] = set()
-    for thing, twin in pairs:
-        if thing.id not in ids and twin.id not in taken:
-            ids[thing.id] = twin.id
-            taken.add(twin.id)
+    for thing, match in pairs:
+        if thing.id not in ids and match.id not in taken:
+            ids[thing.id] = match.id
+            taken.add(match.id)
     for thing in ours:
         if thing.id not in ids and observed.find(thing.id):
             spare = (f"{thing.id}_{n}" for n in count(2))

@@ -47,7 +47,7 @@ class Move:
 
 
 class Playthrough:
-    """The model and the world each go their own way from one start. While they agree, they share their luck."""
+    """The model and the world each go their own way from one start. While they agree, they share their random draws."""
 
     def __init__(
         self, opener: Callable[[], tuple[Model, Task, World | None]], files: Sequence[Path], seed: int
@@ -124,7 +124,7 @@ class Playthrough:
         action = self.moves[-1].action
         try:
             return explained(self.model, before, resolve_action(action, self.model.schema, before))
-        except RulekitError:  # An edit or a parting of ways has left the model without one of its arguments.
+        except RulekitError:  # After an edit, or once the states differ, the model's state may lack an argument.
             return None
 
     def reload(self) -> bool:
@@ -167,7 +167,7 @@ class Playthrough:
         self.moves.append(self._judged(move, truth) if truth else move)
 
     def _judged(self, move: Move, truth: Transition) -> Move:
-        """The move beside the world's, whose luck it takes if the two started from one state."""
+        """The move beside the world's, whose random draws it takes if the two started from one state."""
         start = (self.moves[-1].believed if self.moves else None) or self.task.state
         judged = forecast(self.model, start, move.action)
         if isinstance(judged, Failure) or not judged.allows(truth.next):

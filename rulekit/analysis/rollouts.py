@@ -63,7 +63,7 @@ def rollout_error(predictor: Predictor, transitions: Iterable[Transition], steps
 
 
 def _stepper(predictor: Predictor) -> Callable[[State, Action], State]:
-    @cache  # Rollouts come to rest, and meet one another.
+    @cache  # The same states recur, within a rollout and across rollouts.
     def step(state: State, action: Action) -> State:
         return predictor.predict(state, action).most_likely()
 

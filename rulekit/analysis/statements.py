@@ -1,14 +1,11 @@
 """The statements of a model as they are quoted to a person: where they stand, and what they say."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from rulekit.logic.dependencies import calls
 from rulekit.logic.layout import show_block
 from rulekit.logic.nodes import Node, rewrite
-from rulekit.logic.rules import Definition, Theory
 from rulekit.logic.topics import Statement
 
 _CODE = re.compile(r"(?<!\S)`(.+?)`(?=$|[ ,:;])")
@@ -46,14 +43,3 @@ def cited(node: Node, text: str) -> str:
 
 def plain_statement(statement: Statement) -> dict[str, Any]:
     return {"line": line_of(statement), "text": wording(statement)}
-
-
-def used_definitions(nodes: Iterable[Node], model: Theory) -> list[Definition]:
-    """The definitions that the nodes call, directly or through others, in the model's order."""
-    used: set[str] = set()
-    waiting = list(nodes)
-    while waiting:
-        new = [name for name in calls(waiting.pop()) if name not in used]
-        used.update(new)
-        waiting += [model.definition_named[name] for name in new]
-    return [definition for definition in model.definitions if definition.name in used]

@@ -155,7 +155,7 @@ def _in_both(slot: Slot, predicted: State, transition: Transition) -> bool:
 
 
 def _random_firing(blame: Blame, firings: list[Firing]) -> Blame:
-    """Bad luck is put down to the random rule that wrote the slot or, if it was noise, to one that has noise."""
+    """An unlikely outcome is put down to the random rule that wrote the slot, or else to one that has noise."""
     if blame.fault in ("fired", "value") and blame.rule and blame.rule.stochastic:
         return blame._replace(fault="chance")
     return Blame("chance", *next(firing for firing in firings if firing.rule.stochastic))

@@ -42,7 +42,7 @@ def _without(thing: Object, state: State, schema: Schema) -> State | None:
     return settled(state, {Presence(thing.cls, thing.id): False}, schema)
 
 
-def crowds(state: State, sizes: Sequence[int]) -> Iterator[State]:
+def enlarged(state: State, sizes: Sequence[int]) -> Iterator[State]:
     """The state with one object copied, so that it and its copies, or all of its class, are so many."""
     for size in sizes:
         for thing in state.objects:

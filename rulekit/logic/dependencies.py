@@ -189,3 +189,18 @@ def _classes(term: Expr, theory: Theory, scope: Scope) -> tuple[str, ...]:
         case Reading(type=Objects(classes)):
             return schema.with_subclasses(classes)
     return tuple(schema.class_named)
+
+
+def created_classes(node: Node) -> set[str]:
+    return {part.cls for part in walk(node) if isinstance(part, Create)}
+
+
+def used_definitions(nodes: Iterable[Node], model: Theory) -> list[Definition]:
+    """The definitions that the nodes call, directly or through others, in the model's order."""
+    used: set[str] = set()
+    waiting = list(nodes)
+    while waiting:
+        new = [name for name in calls(waiting.pop()) if name not in used]
+        used.update(new)
+        waiting += [model.definition_named[name] for name in new]
+    return [definition for definition in model.definitions if definition.name in used]

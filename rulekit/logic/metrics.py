@@ -23,7 +23,6 @@ from rulekit.logic.formulas import (
     Operation,
     Sub,
     Var,
-    Variable,
     all_of,
 )
 from rulekit.logic.implied import T
@@ -34,7 +33,7 @@ from rulekit.logic.printer import show
 from rulekit.logic.rules import Assign, Effect, ForEach, Outcome, Reward, Rule, When
 from rulekit.logic.schema import NamedObject
 from rulekit.logic.simplify import simplify
-from rulekit.logic.substitution import free_variables, fresh, rename_apart, substitute
+from rulekit.logic.substitution import free_variables, fresh, rename_apart, substitute, variable_names
 
 _NOTHING = ForEach((), ())
 """An effect that `simplify` leaves out."""
@@ -96,7 +95,7 @@ def _apart(rule: Rule, objects: Collection[str]) -> Rule:
     """The rule without a variable that would hide one of the objects."""
     if not objects:
         return rule
-    taken = {*objects, *(node.name for node in walk(rule) if isinstance(node, Var | Variable))}
+    taken = {*objects, *variable_names(rule)}
     names = {name: fresh(f"{name}_", taken) for name in objects}
     triggers = (replace(t, arguments=tuple(names.get(name, name) for name in t.arguments)) for t in rule.triggers)
     passed = {name: Var(names[name]) for trigger in rule.triggers for name in trigger.arguments if name in names}

@@ -10,8 +10,8 @@ from rulekit.logic import formulas as f
 from rulekit.logic.dependencies import actions_of, rule_constants
 from rulekit.logic.formulas import TRUE, And, Exists, Expr, Forall, Not, Or, Variable, all_of, any_of
 from rulekit.logic.implied import T
-from rulekit.logic.nodes import children
-from rulekit.logic.partial import defined, has_value, may_be_none
+from rulekit.logic.nodes import N, children
+from rulekit.logic.partial import defined, has_value, may_be_none, operands
 from rulekit.logic.rules import Assign, Choose, Create, Delete, Effect, ForEach, Reward, Rule, SetFact, Trigger, When
 from rulekit.logic.schema import ActionType
 from rulekit.logic.simplify import negate
@@ -60,28 +60,28 @@ def executable(effect: Effect) -> Expr:
     match effect:
         case Assign(op, target, value):
             whole = op == ":=" and target is effect.field
-            needs = _objects_exist(effect.field) if whole else defined(target)
-            return all_of([needs, defined(value) if effect.field.optional else _valued(value)])
+            needs = arguments_valued(effect.field) if whole else defined(target)
+            return all_of([needs, defined(value) if effect.field.optional else valued(value)])
         case SetFact(atom):
-            return _objects_exist(atom)
+            return arguments_valued(atom)
         case Delete(term) | Reward(term):
-            return _valued(term)
+            return valued(term)
         case When(inner, condition):
-            return _wherever((), condition, executable(inner))
+            return wherever((), condition, executable(inner))
         case ForEach(variables, effects):
-            return _wherever(variables, TRUE, all_of(map(executable, effects)))
+            return wherever(variables, TRUE, all_of(map(executable, effects)))
         case Choose(variables):
             options = (term for v in variables if v.among for term in children(v.among) if isinstance(term, Expr))
-            return all_of([*map(_valued, options), _for_every_option(effect)])
+            return all_of([*map(valued, options), _for_every_option(effect)])
         case Create(_, values, _, effects):
-            given = (defined(v.value) if v.optional else _valued(v.value) for v in values)
+            given = (defined(v.value) if v.optional else valued(v.value) for v in values)
             return all_of([*given, *map(executable, effects)])
     return TRUE
 
 
 def _for_every_option(choice: Choose) -> Expr:
     objects = tuple(variable for variable in choice.variables if not variable.among)
-    needed = _wherever(objects, choice.condition, all_of(map(executable, choice.effects)))
+    needed = wherever(objects, choice.condition, all_of(map(executable, choice.effects)))
     for variable in choice.variables:
         if variable.among and needed != TRUE:
             needed = all_of(substitute(needed, {variable.name: option}) for option in options_of(variable))
@@ -99,15 +99,17 @@ def options_of(variable: Variable) -> Sequence[Expr]:
     raise RulekitError(message, variable.span)
 
 
-def _valued(term: Expr) -> Expr:
+def valued(term: Expr) -> Expr:
+    """That a term is neither undefined nor `none`."""
     return all_of([defined(term), has_value(term) if may_be_none(term) else TRUE])
 
 
-def _objects_exist(reading: f.Attr | f.Apply | f.Atom) -> Expr:
-    return all_of(map(_valued, [reading.owner] if isinstance(reading, f.Attr) else reading.arguments))
+def arguments_valued(expr: Expr) -> Expr:
+    return all_of(map(valued, operands(expr)))
 
 
-def _wherever(variables: tuple[Variable, ...], condition: Expr, needed: Expr) -> Expr:
+def wherever(variables: tuple[Variable, ...], condition: Expr, needed: Expr) -> Expr:
+    """That `needed` holds for each binding under which the condition does."""
     if needed == TRUE:
         return TRUE
     body = needed if condition == TRUE else any_of([negate(condition), needed])
@@ -120,6 +122,13 @@ def for_action(rule: Rule, action: ActionType) -> Rule:
     constants = {name: value for name, value in action.constant_named.items() if name not in trigger.arguments}
     specific: Rule = substitute(replace(rule, triggers=(trigger,)), constants)
     return specific
+
+
+def with_parameters(node: N, rule: Rule, action: ActionType) -> N:
+    """A rule or a part of it, with the action's names for the arguments in place of the rule's."""
+    names = trigger.arguments if (trigger := rule.trigger(action.name)) else ()
+    renamed: N = substitute(node, {name: f.Var(parameter.name) for name, parameter in zip(names, action.parameters)})
+    return renamed
 
 
 def without_constants(theory: T) -> T:

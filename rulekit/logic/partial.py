@@ -36,7 +36,7 @@ def is_total(test: Expr) -> bool:
         case Compare(_, left, right) if NONE in (left, right):
             return True
         case Compare() | f.In():
-            return not any(map(may_be_undefined, _operands(test)))
+            return not any(map(may_be_undefined, operands(test)))
         case f.Atom(_, arguments) | f.Call(_, arguments):
             return not any(map(may_lack_value, arguments))
     return not may_be_undefined(test)
@@ -63,7 +63,7 @@ def _needs(term: Expr) -> Iterator[Expr]:
         case f.Call():
             yield from [has_value(term)] * (term.optional and not may_be_none(term))
         case f.Named() | f.Attr() | f.Apply():
-            for part in _operands(term):
+            for part in operands(term):
                 yield from _needs(part)
                 yield from [has_value(part)] * may_be_none(part)
             yield from [has_value(term)] * (term.optional and not may_be_none(term))
@@ -75,7 +75,7 @@ def _needs(term: Expr) -> Iterator[Expr]:
         case f.First():
             yield has_value(term)
         case f.Vector() | f.Index() | f.Add() | f.Sub() | f.Neg() | f.Operation():
-            for part in _operands(term):
+            for part in operands(term):
                 yield from _needs(part)
             if isinstance(term, f.Operation) and operator_of(term).divides:
                 yield from _not_zero(term.operands[-1], term.divisor_size)
@@ -89,5 +89,5 @@ def _not_zero(divisor: Expr, size: int) -> Iterator[Expr]:
         yield from (Compare("!=", part, Const(0)) for part in parts)
 
 
-def _operands(expr: Expr) -> list[Expr]:
+def operands(expr: Expr) -> list[Expr]:
     return [child for child in children(expr) if isinstance(child, Expr)]

@@ -1,6 +1,6 @@
-"""Rules as a person would write them. Every step keeps their meaning."""
+"""Learned rules as a person would write them. Every step keeps their meaning."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -26,12 +26,13 @@ from rulekit.logic.formulas import (
 )
 from rulekit.logic.implied import T
 from rulekit.logic.naming import with_definitions, with_short_names
-from rulekit.logic.nodes import Node, map_children, rewrite, walk
+from rulekit.logic.nodes import Node, map_children, rewrite
 from rulekit.logic.operators import COMPARISONS, MIRRORED
 from rulekit.logic.rules import Assign, ForEach, Outcome, Reward, Rule, Theory, When
 from rulekit.logic.simplify import negate, simplify
 from rulekit.logic.substitution import free_variables, rename_apart, substitute
 from rulekit.logic.types import Objects
+from rulekit.logic.unions import over_classes, with_unions
 
 
 def prettified(theory: T, keep: int = 0) -> T:
@@ -58,11 +59,11 @@ def tidy(condition: Expr, theory: Theory) -> Expr:
             case Exists(variables, Exists(more, body)) if _names(variables).isdisjoint(v.name for v in more):
                 return Exists(variables + more, body)
             case f.Variable(_, Objects(classes)) if len(classes) > 2:
-                return replace(node, type=Objects(classes, implied=True))
+                return over_classes(node, classes)
             case And():
-                return all_of(_unions(_in_context(conjuncts(node), True), theory, negated=True))
+                return all_of(with_unions(_in_context(conjuncts(node), True), theory.schema, conjunction=True))
             case Or():
-                return any_of(_unions(_in_context(disjuncts(node), False), theory, negated=False))
+                return any_of(with_unions(_in_context(disjuncts(node), False), theory.schema, conjunction=False))
         return node
 
     while (tidier := simplify(rewrite(condition, step))) != condition:
@@ -111,27 +112,6 @@ def _answers(test: Expr, fact: Expr) -> set[bool]:
             op = op if test.operands == fact.operands else MIRRORED[op]
             return {COMPARISONS[op](order, 0) for order in (-1, 0, 1) if COMPARISONS[known](order, 0)}
     return set()
-
-
-def _unions(parts: Iterable[Expr], theory: Theory, negated: bool) -> list[Expr]:
-    """`exists o: wall (c) or exists o: key (c)` is `exists o: wall | key (c)`, and likewise its opposite."""
-    result: list[Expr] = []
-    places: dict[Expr, int] = {}
-    for part in parts:
-        query = negate(part) if negated else part
-        if isinstance(query, Exists) and len(query.variables) == 1 and query.variables[0].classes:
-            (own,) = query.variables
-            if (n := places.setdefault(substitute(query.body, {own.name: Var("")}), len(result))) < len(result):
-                first = negate(result[n]) if negated else result[n]
-                assert isinstance(first, Exists)
-                classes = theory.schema.topmost(first.variables[0].classes + own.classes)
-                used = {node.name for node in walk(query) if isinstance(node, f.Attr) and node.owner == Var(own.name)}
-                if all(len({theory.schema.attributes(cls)[name] for cls in classes}) == 1 for name in used):
-                    union = replace(first, variables=(replace(first.variables[0], type=Objects(classes)),))
-                    result[n] = negate(union) if negated else union
-                    continue
-        result.append(part)
-    return result
 
 
 def _tidy_rule(rule: Rule, theory: Theory) -> Rule:

@@ -9,7 +9,7 @@ from functools import cached_property, reduce
 from typing import Literal
 
 from rulekit.errors import RulekitError
-from rulekit.logic.formulas import Apply, Atom, Attr, Const, Expr, Index, Neg, Sub, Variable
+from rulekit.logic.formulas import Add, Apply, Atom, Attr, Const, Expr, Index, Neg, Sub, Variable, Vector
 from rulekit.logic.nodes import Node, walk
 from rulekit.logic.numbers import exact
 from rulekit.logic.schema import Given, Schema
@@ -31,6 +31,23 @@ class Assign(Node):
         whole = self.target.vector if isinstance(self.target, Index) else self.target
         assert isinstance(whole, Attr | Apply)
         return whole
+
+    @property
+    def result(self) -> Expr:
+        """The value that the target gets."""
+        return self.value if self.op == ":=" else (Add if self.op == "+=" else Sub)(self.target, self.value)
+
+    @property
+    def untouched(self) -> set[int | None]:
+        """The components that it leaves alone, since it adds a written 0. None stands for a whole integer."""
+        match self.value:
+            case _ if self.op == ":=":
+                return set()
+            case Const(tuple(components)):
+                return {part for part, value in enumerate(components) if value == 0}
+            case Vector(items):
+                return {part for part, item in enumerate(items) if item == Const(0)}
+        return {None} if self.value == Const(0) else set()
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """Free variables, substitution without capture, and the writing-out of definitions."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
 from rulekit.logic.dependencies import recursive_definitions
 from rulekit.logic.formulas import Call, Count, Exists, Expr, Extreme, First, Forall, Sum, Var, Variable, all_of
-from rulekit.logic.nodes import N, Node, children, map_children, rewrite
+from rulekit.logic.nodes import N, Node, children, map_children, rewrite, walk
 from rulekit.logic.partial import as_test, has_value, may_lack_value
 from rulekit.logic.rules import Choose, Create, ForEach, Rule, Theory
 from rulekit.logic.types import BOOL
@@ -26,6 +26,20 @@ def free_variables(node: Node) -> set[str]:
 def fresh(name: str, taken: Container[str]) -> str:
     """`name`, or the first of `name2`, `name3`, ... that is not taken."""
     return name if name not in taken else next(f"{name}{n}" for n in count(2) if f"{name}{n}" not in taken)
+
+
+def variable_names(node: Node) -> set[str]:
+    """The names of all its variables, free or bound."""
+    return {part.name for part in walk(node) if isinstance(part, Var | Variable)}
+
+
+def fresh_copies(variables: Iterable[Variable], taken: Iterable[str]) -> list[Variable]:
+    """For each variable one of its type, under a name that is not taken and that no other copy has."""
+    names, copies = set(taken), []
+    for variable in variables:
+        names.add(name := fresh(variable.name, names))
+        copies.append(Variable(name, variable.type))
+    return copies
 
 
 def substitute(node: Node, values: Mapping[str, Expr]) -> Any:

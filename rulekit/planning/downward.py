@@ -76,10 +76,10 @@ def _search(optimal: bool, folder: Path, budget: Budget) -> int | None:
 
 
 def _call(arguments: list[str], folder: Path, seconds: float) -> int | None:
-    """The exit code; None if the time ran out. Closing the tether's input ends the driver and its children."""
-    tether = [sys.executable, "-I", "-S", str(Path(__file__).with_name("tether.py"))]
+    """The exit code; None if the time ran out. Closing the watchdog's input ends the driver and its children."""
+    watchdog = [sys.executable, "-I", "-S", str(Path(__file__).with_name("watchdog.py"))]
     memory = ["--overall-memory-limit", _MEMORY] if sys.platform == "linux" else []
-    command = [*tether, sys.executable, str(fast_downward_driver()), *memory, *arguments]
+    command = [*watchdog, sys.executable, str(fast_downward_driver()), *memory, *arguments]
     with (
         (folder / "log").open("wb") as log,
         subprocess.Popen(

@@ -20,27 +20,27 @@ Edges = dict[Node, list[tuple[Node, Action, Cost]]]
 """The steps into each node: from where, by what, and at what cost."""
 
 
-class _Way(NamedTuple):
+class _Path(NamedTuple):
     """A way from a node to the goal."""
 
     node: Node
     cost: Cost
     action: Any = None
-    rest: "_Way | None" = None
+    rest: "_Path | None" = None
 
 
 def bellman_ford(space: Space, horizon: float, budget: Budget) -> tuple[Route | None, bool]:
     """The cheapest path through the states that could be listed, and whether those were all."""
     into, goals, complete = _listed(space, horizon, budget)
-    best = {node: _Way(node, 0) for node in goals}
+    best = {node: _Path(node, 0) for node in goals}
     improved, steps = [*best.values()], 0
     while improved and steps < horizon:
         steps += 1
-        longer: dict[Node, _Way] = {}
+        longer: dict[Node, _Path] = {}
         for way in improved:
             for node, action, cost in into[way.node]:
                 if node not in best or cost + way.cost < best[node].cost:
-                    best[node] = longer[node] = _Way(node, cost + way.cost, action, way)
+                    best[node] = longer[node] = _Path(node, cost + way.cost, action, way)
         improved = [*longer.values()]
         # A node's ways only ever get cheaper, so a way that passes one twice has gained in between.
         if improved and horizon == inf and steps.bit_count() == 1 and _has_cycle(improved[0]):
@@ -49,12 +49,12 @@ def bellman_ford(space: Space, horizon: float, budget: Budget) -> tuple[Route | 
     return _route(best[space.start]) if space.start in best else None, complete
 
 
-def _has_cycle(way: _Way) -> bool:
+def _has_cycle(way: _Path) -> bool:
     nodes = [way.node, *(node for _, node in _route(way))]
     return len(set(nodes)) < len(nodes)
 
 
-def _route(way: _Way) -> Route:
+def _route(way: _Path) -> Route:
     route = []
     while way.rest is not None:
         route.append((way.action, way.rest.node))

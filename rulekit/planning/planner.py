@@ -46,7 +46,7 @@ def solve(
     budget = Budget(options.time_limit, options.max_states)
     space = Space(model, start, goal, budget, avoid)
     try:
-        plan = _at_a_glance(space) or _searched(space, options, budget)
+        plan = _without_search(space) or _searched(space, options, budget)
     except _Unsolvable as proof:
         plan = Plan("unsolvable", reason=str(proof))
     except LimitReached as limit:
@@ -69,15 +69,15 @@ def _shown(goal: Expr) -> str:
     return show(goal).replace(show(ENDED), "end")
 
 
-def _at_a_glance(space: Space) -> Plan | None:
+def _without_search(space: Space) -> Plan | None:
     if space.is_goal(space.first):
         return _plan_of([], space, optimal=True)
     if space.model.evaluator.ended(space.first):
         raise _Unsolvable("the start is a final state, since `ends when` holds there")
     for part in conjuncts(space.goal):
-        hope = optimistic(nnf(expand(part, space.whole)), space.changing, space.whole)
-        if not space.evaluator.compile(hope)(space.first):
-            raise _Unsolvable(f"`{_shown(part)}` is false, and {_obstacle(hope, space)}")
+        relaxed = optimistic(nnf(expand(part, space.whole)), space.changing, space.whole)
+        if not space.evaluator.compile(relaxed)(space.first):
+            raise _Unsolvable(f"`{_shown(part)}` is false, and {_obstacle(relaxed, space)}")
     return None
 
 

@@ -112,8 +112,8 @@ class _Process:
         """The states that are not expanded count as goals. A policy that is best even so, and avoids them, is best."""
         if not self._goals:
             return None
-        hoped = self._goals.union(range(self.expanded, self.size))
-        choose, figures, made, horizon = self._solved(hoped, budget)
+        optimistic = self._goals.union(range(self.expanded, self.size))
+        choose, figures, made, horizon = self._solved(optimistic, budget)
         if max(made) >= self.expanded:
             return None
         decisions = {self._situation(n): [*choices.items()] for n, choices in made.items() if choices}

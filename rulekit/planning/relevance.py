@@ -1,16 +1,25 @@
-"""What can matter to a goal, and what a goal asks in vain."""
+"""What can matter to a goal, and which parts of a goal no rule can make true."""
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from fractions import Fraction
 
 from rulekit.errors import RulekitError
-from rulekit.logic.dependencies import Feature, Scope, actions_of, deleted_classes, reads, rule_arguments, writes
+from rulekit.logic.dependencies import (
+    Feature,
+    Scope,
+    actions_of,
+    created_classes,
+    deleted_classes,
+    reads,
+    rule_arguments,
+    writes,
+)
 from rulekit.logic.formulas import TRUE, And, Exists, Expr, Forall, Named, Or, Variable, all_of, any_of
 from rulekit.logic.nodes import Node, walk
 from rulekit.logic.normalize import executable
 from rulekit.logic.partial import may_lack_value
-from rulekit.logic.rules import Choose, Create, Effect, ForEach, Outcome, Reward, Rule, Theory, When
+from rulekit.logic.rules import Choose, Effect, ForEach, Outcome, Reward, Rule, Theory, When
 from rulekit.planning.costs import Signs
 from rulekit.runtime.model import Model
 
@@ -51,10 +60,6 @@ def relevant_part(model: Model, goal: Expr, signs: Signs, on_frames: bool = Fals
     actions = tuple(action for action in model.schema.actions if action.name in useful)
     kept = _rules_about(useful, [_narrowed(rule, needed, model) for rule in model.rules])
     return replace(model, schema=replace(model.schema, actions=actions), rules=tuple(kept))
-
-
-def created_classes(node: Node) -> set[str]:
-    return {part.cls for part in walk(node) if isinstance(part, Create)}
 
 
 def parts_of(cls: str, theory: Theory) -> set[Feature]:

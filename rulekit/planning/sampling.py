@@ -1,6 +1,6 @@
 """A policy for a stochastic task that is too large to list.
 
-It plans as if it could choose its luck, and plans again where luck takes it off all the paths that it has.
+It plans in the all-outcomes determinisation, and replans where chance takes it off all the paths that it has.
 """
 
 from collections.abc import Iterator
@@ -109,11 +109,11 @@ class _Replanner:
         return path
 
     def _path(self, node: Node, budget: Budget, cautious: bool) -> Route | None:
-        return greedy(_Lucky(self._space, node, cautious, self._rng), self._heuristic, inf, budget)
+        return greedy(_AllOutcomes(self._space, node, cautious, self._rng), self._heuristic, inf, budget)
 
 
-class _Lucky:
-    """A deterministic space with a step for each outcome. If cautious, no action in it can fail at once."""
+class _AllOutcomes:
+    """The determinisation: a step for each outcome. If cautious, no action in it can fail at once."""
 
     def __init__(self, space: Space, start: Node, cautious: bool, rng: Random) -> None:
         self.start, self.state, self.is_goal = start, space.state, space.is_goal

@@ -102,7 +102,7 @@ def greedy(space: Searchable, heuristic: Heuristic, horizon: float, budget: Budg
         expanded.add(node)
         budget.check_time()
         estimate = heuristic.estimate(space.state(node))
-        if estimate.hopeless:
+        if estimate.dead_end:
             continue
         queues.note(estimate.steps)
         suggested = estimate.actions

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from math import prod
 
-from rulekit.logic.dependencies import Feature, deleted_classes, reads
+from rulekit.logic.dependencies import Feature, created_classes, deleted_classes, reads
 from rulekit.logic.formulas import NONE, Compare, Expr, Named
 from rulekit.logic.nodes import walk
 from rulekit.logic.normalize import without_constants
@@ -18,7 +18,7 @@ from rulekit.planning.costs import Signs
 from rulekit.planning.endings import any_ending, ordinary_reward, with_end_as_fact
 from rulekit.planning.naming import Naming
 from rulekit.planning.packing import Node, Packer
-from rulekit.planning.relevance import changeable, created_classes, parts_of, relevant_part
+from rulekit.planning.relevance import changeable, parts_of, relevant_part
 from rulekit.planning.result import Policy
 from rulekit.runtime.changes import difference, feature_of
 from rulekit.runtime.evaluator import Evaluator
@@ -66,7 +66,7 @@ class Space:
         """Whether a step may cost less than 0."""
         self.created = created_classes(self.model)
         changes = changeable(self.model)
-        if start.is_frame:  # What moves there leaves one id and takes another.
+        if start.is_frame:  # In a frame, an object that moves gets another id.
             self.created |= {feature.name for feature in changes if feature.attribute == "position"}
             changes = changes.union(*(parts_of(cls, self.model) for cls in self.created))
         self.changing = {f for f in changes if f.kind in ("attribute", "objects") or f in self.read}

@@ -8,7 +8,7 @@ from typing import Any
 
 from rulekit import limits
 from rulekit.errors import RulekitError, Span
-from rulekit.logic.formulas import TRUE, Attr, Call, Const, Expr, Index, Operation, Options, Range, Vector
+from rulekit.logic.formulas import TRUE, Attr, Call, Expr, Index, Operation, Options, Range
 from rulekit.logic.nodes import walk
 from rulekit.logic.operators import OPERATORS
 from rulekit.logic.rules import Assign, Choose, Create, Delete, Effect, End, ForEach, Reward, SetFact, When
@@ -32,16 +32,6 @@ def writer(effects: Sequence[Effect], in_scope: list[str], compiler: Compiler) -
             write(state, env, changes)
 
     return writers[0] if len(writers) == 1 else write_all
-
-
-def written_zeros(term: Expr) -> set[int | None]:
-    """The components that adding `term` leaves alone; None stands for a whole integer."""
-    match term:
-        case Const(tuple(components)):
-            return {part for part, value in enumerate(components) if value == 0}
-        case Vector(items):
-            return {part for part, item in enumerate(items) if item == Const(0)}
-    return {None} if term == Const(0) else set()
 
 
 def _writer(effect: Effect, in_scope: list[str], compiler: Compiler) -> Writer:
@@ -105,7 +95,7 @@ def _assignment(effect: Assign, in_scope: list[str], compiler: Compiler) -> Writ
     only = effect.target.index if isinstance(effect.target, Index) else None
     value_of = _stored(effect.value, field.type, field.optional, in_scope, compiler)
     op = None if effect.op == ":=" else OPERATORS[effect.op[0], 2].function
-    untouched = written_zeros(effect.value) if op else set()
+    untouched = effect.untouched
     reads_old = op is not None or only is not None
     size = field.type.size if isinstance(field.type, Int) and only is None else 1
     owners = [compiler.definite(a, in_scope) for a in ([field.owner] if isinstance(field, Attr) else field.arguments)]

@@ -119,7 +119,7 @@ class _Stage:
                         draws.append(rule.draw(state, env, certain))
         except Undefined:
             return None
-        except ConflictError:  # It is none if a later effect shows that the action does not apply.
+        except ConflictError:  # It is no error if a later effect shows that the action does not apply.
             if not self.partial or self.run(state, values, Discarded()) is not None:
                 raise
             return None

@@ -52,7 +52,7 @@ class Factoring:
         self._gone = deleted(certain.values)
         written = [changes.values for draw in draws for _, changes in draw]
         self._at_risk = {s.id for writes in written for s in writes if type(s) is Presence and writes[s] is False}
-        self.doomed = self._gone | self._at_risk
+        self.deletable = self._gone | self._at_risk
         """The objects that may be deleted."""
 
     def factors(self) -> list[list[Alternative]]:
@@ -74,7 +74,7 @@ class Factoring:
                     elif isinstance(value, Object):
                         ids += [value[name] for name in schema.references.get(value.cls, ())]
                 if _creates(changes.values):
-                    kinds += signatures(apply(self._before, changes.values), self._before, schema, self.doomed)
+                    kinds += signatures(apply(self._before, changes.values), self._before, schema, self.deletable)
         return [*slots, *kinds, *(id for id in ids if id in self._at_risk)]
 
     def _factor(self, draws: list[Definite]) -> list[Alternative]:
@@ -91,10 +91,10 @@ class Factoring:
             for slot in [slot for slot in changes.values if slot in certain.values] if certain.values else ():
                 changes.write(slot, certain.values[slot], certain.origins[slot])
             writes: Writes = changes.values
-            gone = deleted(writes) | self._gone if self.doomed else self._gone
+            gone = deleted(writes) | self._gone if self.deletable else self._gone
             if gone and self._schema:
                 writes = cleared(self.base, writes, gone, self._schema)
-            alternatives.append((p, (news(writes, self.base, gone), changes.reward, changes.ends)))
+            alternatives.append((p, (effective_writes(writes, self.base, gone), changes.reward, changes.ends)))
         first: dict[Hashable, Writes] = {}
         for n, (p, (writes, reward, ends)) in enumerate(alternatives if self._schema else ()):
             alternatives[n] = p, (first.setdefault(self._key(writes, self.base), writes), reward, ends)
@@ -114,7 +114,7 @@ def _creates(writes: Writes) -> bool:
     return any(isinstance(value, Object) for value in writes.values())
 
 
-def news(writes: Writes, base: State, gone: Collection[Id]) -> dict[Slot, Any]:
+def effective_writes(writes: Writes, base: State, gone: Collection[Id]) -> dict[Slot, Any]:
     """The writes that show: they change `base`, and not for an object that is deleted."""
     return {
         slot: value

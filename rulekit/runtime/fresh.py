@@ -65,11 +65,11 @@ def canonical_order(state: State, before: State, schema: Schema) -> list[Object]
         colours = refined
 
 
-def signatures(state: State, before: State, schema: Schema, doomed: Collection[Id]) -> list[Hashable]:
-    """For each new object, what an observer can tell of it, whichever of the `doomed` objects are deleted."""
+def signatures(state: State, before: State, schema: Schema, deletable: Collection[Id]) -> list[Hashable]:
+    """For each new object, what an observer can tell of it, whichever of the `deletable` objects are deleted."""
     new = {thing.id: thing for thing in new_objects(state, before)}
     links, alike = _links(state, new, schema), dict.fromkeys(new, 0)
-    lasting = {id: [link for link in links[id] if not any(other in doomed for other in link[1])] for id in new}
+    lasting = {id: [link for link in links[id] if not any(other in deletable for other in link[1])] for id in new}
     return [(_content(thing, schema, hidden=False), _described(id, lasting[id], alike)) for id, thing in new.items()]
 
 

@@ -21,7 +21,7 @@ class Matcher:
 
     before: State
     schema: Schema
-    doomed: Collection[Id] = ()
+    deletable: Collection[Id] = ()
     """The objects that the step may delete."""
     settled: bool = True
     """False if chance may still change an object that an earlier stage made, so that counting kinds shows nothing."""
@@ -84,4 +84,4 @@ class Matcher:
         return self._kinds(apply(base, writes)) - self._kinds(base)
 
     def _kinds(self, state: State) -> Counter[Hashable]:
-        return Counter(signatures(self._seen(state), self.before, self.schema, self.doomed))
+        return Counter(signatures(self._seen(state), self.before, self.schema, self.deletable))

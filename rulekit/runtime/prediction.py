@@ -12,7 +12,17 @@ from typing import Any, NamedTuple
 from rulekit.logic.numbers import Exact, plain_number
 from rulekit.logic.schema import Schema
 from rulekit.runtime.changes import Changes, Slot, Writes, apply, as_read, difference, read
-from rulekit.runtime.factors import Alternative, Choice, Draw, Factor, Factoring, deleted, news, pooled, settled
+from rulekit.runtime.factors import (
+    Alternative,
+    Choice,
+    Draw,
+    Factor,
+    Factoring,
+    deleted,
+    effective_writes,
+    pooled,
+    settled,
+)
 from rulekit.runtime.frames import FrameMatcher, as_frame_again, by_cell
 from rulekit.runtime.fresh import new_objects
 from rulekit.runtime.matching import Matcher
@@ -170,7 +180,7 @@ class Prediction:
 
     def _seen(self, factor: Factor | Sequence[Alternative], state: State) -> Writes:
         held = {slot: read(state, slot) for alternative in factor for slot in alternative[1]}
-        return news(held, self.base, deleted(held))
+        return effective_writes(held, self.base, deleted(held))
 
     @staticmethod
     def of_draws(
@@ -219,7 +229,7 @@ class Prediction:
                 full[n] = [alternative._replace(writes={}) for alternative in alternatives]
         payoff = payoff._replace(factors=full) if paying else payoff
         settled_new = not (start and schema and new_objects(state, start))
-        matcher = Matcher(start or state, schema, factoring.doomed, settled_new) if schema else None
+        matcher = Matcher(start or state, schema, factoring.deletable, settled_new) if schema else None
         matcher = FrameMatcher(start or state, schema or Schema()) if is_frame else matcher
         return Prediction(apply(base, sure) if sure else base, factors, 1 - quiet, payoff, matcher)
 

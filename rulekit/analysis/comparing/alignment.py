@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from rulekit.logic.formulas import Variable
+from rulekit.logic.hierarchy import flattened
 from rulekit.logic.nodes import rewrite
 from rulekit.logic.printer import show_type, show_value
 from rulekit.logic.renaming import loose_match, names_in, renamed
@@ -58,7 +59,7 @@ def merged(left: Schema, right: Schema) -> Schema:
         classes.append(Class(name, tuple(attributes)))
     for name in {**left.function_named, **right.function_named}:
         own = [(s, s.function_named[name]) for s in (left, right) if name in s.function_named]
-        rows, types = [_flat(s, each.places) for s, each in own], [_flattened(s, each.type) for s, each in own]
+        rows, types = [_flat(s, each.places) for s, each in own], [flattened(each.type, s) for s, each in own]
         functions.append(Function(name, tuple(map(_common, rows[0], rows[-1])), _both(types[0], types[-1])))
     for name in {**left.relation_named, **right.relation_named}:
         rows = [_flat(s, s.relation_named[name].places) for s in (left, right) if name in s.relation_named]
@@ -77,11 +78,7 @@ def merged(left: Schema, right: Schema) -> Schema:
 
 
 def _attributes(schema: Schema, cls: str) -> dict[str, Attribute]:
-    return {name: replace(a, type=_flattened(schema, a.type)) for name, a in schema.declared(cls).items()}
-
-
-def _flattened(schema: Schema, type: Type) -> Type:
-    return Objects(schema.with_subclasses(type.classes)) if isinstance(type, Objects) else type
+    return {name: replace(a, type=flattened(a.type, schema)) for name, a in schema.declared(cls).items()}
 
 
 def _both(one: Type, other: Type) -> Type:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from rulekit.analysis.comparing.alignment import clashes, merged, respelled, unhidden, unshared
-from rulekit.analysis.comparing.culprits import Culprits
-from rulekit.analysis.comparing.search import Case, Search
+from rulekit.analysis.comparing.attribution import Attribution
+from rulekit.analysis.comparing.search import Case, DifferenceSearch
 from rulekit.analysis.forecasts import Forecast, forecast, plain_forecast
 from rulekit.analysis.statements import Readable, plain_statement
 from rulekit.errors import counted
@@ -100,21 +100,21 @@ def compare(first: Model, second: Model) -> Comparison:
     if clashing := tuple(clashes(first.schema, second.schema)):
         return Comparison(equal=False, clashes=clashing, unshared=only)
     first, second = unhidden(first), unhidden(second)
-    search = Search(first, second, merged(first.schema, second.schema))
+    search = DifferenceSearch(first, second, merged(first.schema, second.schema))
     search.run()
     if search.found:
-        culprits = Culprits(first, second, search.schema)
-        differences = tuple(_difference(case, culprits) for case in search.found.values())
+        attribution = Attribution(first, second, search.schema)
+        differences = tuple(_difference(case, attribution) for case in search.found.values())
         return Comparison(equal=False, differences=differences, unshared=only)
     return Comparison(
         True, not search.open, unshared=only, objects=search.objects, states=search.states, excused=search.excused
     )
 
 
-def _difference(case: Case, culprits: Culprits) -> Difference:
+def _difference(case: Case, attribution: Attribution) -> Difference:
     state, action = case
     first, second = (
         View(tuple(own), model.evaluator.ended(state), forecast(model, state, action) if action else None)
-        for model, own in zip(culprits.models, culprits.behind(case))
+        for model, own in zip(attribution.models, attribution.behind(case))
     )
     return Difference(state, action, first, second)

@@ -24,7 +24,7 @@ from rulekit.analysis.solving.smt import Smt
 from rulekit.analysis.solving.solver import Solver
 from rulekit.analysis.solving.step import Step, arguments_present, unknown_arguments
 from rulekit.analysis.solving.universe import TooLargeError, Universe
-from rulekit.analysis.witnesses import crowds, shrunk, variations
+from rulekit.analysis.witnesses import enlarged, shrunk, variations
 from rulekit.logic.schema import Schema
 from rulekit.logic.topics import ENDINGS, Topic
 from rulekit.runtime.model import Model
@@ -34,7 +34,7 @@ from rulekit.runtime.transition import Action
 _EFFORT = 5_000_000
 _SIZES = (1, 2, 3, 5, 8, 13)
 _LARGEST_SOLVED = 40
-_CROWDED_STATES = 400
+_ENLARGED_STATES = 400
 _VARIED_RULES, _VARIATIONS = 40, 2_000
 
 
@@ -43,7 +43,7 @@ class Case(NamedTuple):
     action: Action | None
 
 
-class Search:
+class DifferenceSearch:
     """After `run`, the models are proved equal if nothing is `found` and no topic is `open`."""
 
     def __init__(self, left: Model, right: Model, schema: Schema) -> None:
@@ -57,20 +57,20 @@ class Search:
         """How many more states were tried one by one."""
         self.excused = False
         """Whether a state was left out in which just one model has a conflict, since it is not plausible."""
-        self._suspects: dict[Case, None] = {}
+        self._candidates: dict[Case, None] = {}
         self._plausible = plausible(left)
         self._is_plausible = left.evaluator.compile(self._plausible)
 
     def run(self) -> None:
         with suppress(TooLargeError):
-            self.open = self._ask(None, careful=False)
-            self.open = self._ask(None) if self._suspects and self.open else self.open
+            self.open = self._ask(None, filtered=False)
+            self.open = self._ask(None) if self._candidates and self.open else self.open
             for size in _SIZES:
                 if self.found or not self.open:
                     break
                 if not self._ask(size):
                     self.objects = size
-                elif size >= _SIZES[2]:  # More objects would only bring the same suspects, more slowly.
+                elif size >= _SIZES[2]:  # More objects would only bring the same candidates, more slowly.
                     break
         if self.open and not self.found:
             self._search_further()
@@ -80,17 +80,17 @@ class Search:
             ):
                 self._try(Case(conflict.state, conflict.action))
 
-    def _ask(self, size: int | None, *, careful: bool = True) -> list[Topic]:
+    def _ask(self, size: int | None, *, filtered: bool = True) -> list[Topic]:
         """Put each open topic to the solver, and return those that it does not settle."""
         universe = Universe(self.schema, self.models, size)
         solver, encodings = Solver(universe, _EFFORT), [Encoding(model, universe) for model in self.models]
         unsettled: dict[Topic, None] = {}
         for topic in self.open:
-            for question in self._questions(topic, encodings, careful=careful):
+            for question in self._questions(topic, encodings, filtered=filtered):
                 answer = solver.find(question, unknown_arguments(universe, topic) if topic else ())
                 if answer.state:
                     case = Case(answer.state, Action(topic, answer.values) if topic else None)
-                    self._suspects[case] = None
+                    self._candidates[case] = None
                     if self._try(case):
                         break
                 if not answer.impossible:
@@ -101,10 +101,10 @@ class Search:
 
     def _search_further(self) -> None:
         with suppress(TooLargeError):
-            self._suspects.update(dict.fromkeys(self._where_rules_fire()))
+            self._candidates.update(dict.fromkeys(self._where_rules_fire()))
         sizes = sorted({size for model in self.models for size in mentioned_sizes(model) if size > self.objects})
-        crowded = (Case(crowd, action) for state, action in self._suspects for crowd in crowds(state, sizes))
-        self._try_each(islice(crowded, _CROWDED_STATES))
+        larger = (Case(large, action) for state, action in self._candidates for large in enlarged(state, sizes))
+        self._try_each(islice(larger, _ENLARGED_STATES))
         if (solvable := [size for size in sizes if size <= _LARGEST_SOLVED]) and not self.found:
             with suppress(TooLargeError):
                 self.objects = self.objects if self._ask(solvable[-1]) or self.found else solvable[-1]
@@ -112,8 +112,8 @@ class Search:
 
     def _varied(self) -> Iterator[Case]:
         rng = Random(0)
-        for state, action in self._suspects:
-            each = _VARIATIONS // len(self._suspects)
+        for state, action in self._candidates:
+            each = _VARIATIONS // len(self._candidates)
             varied = dict.fromkeys([state, *islice(variations(state, self.schema, rng), each)])
             yield from (Case(other, action) for other in varied)
 
@@ -155,8 +155,8 @@ class Search:
         self.excused |= excused
         return not excused
 
-    def _questions(self, topic: Topic, encodings: list[Encoding], *, careful: bool) -> Iterator[Smt]:
-        """Being careful costs the solver more: it keeps to states in which a difference would count."""
+    def _questions(self, topic: Topic, encodings: list[Encoding], *, filtered: bool) -> Iterator[Smt]:
+        """`filtered` questions keep to states in which a difference would count, and cost the solver more."""
         ended = [encoding.ended() for encoding in encodings]
         if topic is None:
             yield smt.differ(*ended)
@@ -166,7 +166,7 @@ class Search:
             yield from stage_divergences([Step(encoding, topic) for encoding in encodings], smt.every(counts))
             return
         sides = [Side(Step(e, topic), e.model.rules_about.get(topic, ())) for e in encodings]
-        if careful:
+        if filtered:
             sound = [consistent(sides[0], "first"), consistent(sides[1], "second")]
             likely = encodings[0].test(self._plausible, Scope())
             counts.append(smt.either([smt.every(sound), smt.every([likely, smt.either(sound)])]))

@@ -1,7 +1,7 @@
 """An action with several stages is compared stage by stage.
 
 Stages that agree on every state agree one after the other, so that is a proof. The converse fails: a state on which
-two stages differ may never be reached, or a later stage may make up for it. Such a state is only a suspect.
+two stages differ may never be reached, or a later stage may make up for it. Such a state is only a candidate.
 """
 
 from collections.abc import Iterator, Sequence

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import z3
 
 from rulekit.analysis.solving import smt
+from rulekit.analysis.solving.preferences import preferences
 from rulekit.analysis.solving.smt import Smt
 from rulekit.analysis.solving.terms import THING, Term, has_none, sorts
 from rulekit.analysis.solving.universe import Universe
-from rulekit.analysis.solving.wishes import wishes
 from rulekit.logic.numbers import exact
 from rulekit.logic.types import Bool, Number, Objects, Symbol, Type, Value
 from rulekit.runtime.state import Entry, Fact, Id, Object, State
@@ -34,7 +34,7 @@ class Solver:
         self._z3 = z3.SimpleSolver(ctx=z3.Context())
         self._z3.set(rlimit=effort)
         self._told = 0
-        self._wishes = list(wishes(universe))
+        self._preferences = list(preferences(universe))
 
     def impossible(self, formula: Smt) -> bool:
         """Whether it is proved that no state meets the formula."""
@@ -46,17 +46,17 @@ class Solver:
     def find(self, formula: Smt, unknowns: Sequence[Term] = ()) -> Answer:
         if formula == smt.NO:
             return Answer(impossible=True)
-        flags = [self.universe.constant(("wish", n), "Bool") for n in range(len(self._wishes))]
+        flags = [self.universe.constant(("preference", n), "Bool") for n in range(len(self._preferences))]
         with self._assuming(formula):
             if (result := self._check()) != z3.sat:
                 return Answer(impossible=result == z3.unsat)
             plain = self._z3.model()
-            self._z3.from_string("".join(f"(assert (=> {f} {wish}))" for f, wish in zip(flags, self._wishes)))
+            self._z3.from_string("".join(f"(assert (=> {f} {soft}))" for f, soft in zip(flags, self._preferences)))
             reading = _Reading(self._z3.model() if self._grant(flags) else plain, self.universe)
             return Answer(False, reading.state(), tuple(map(reading.unknown, unknowns)))
 
     def _grant(self, flags: list[str]) -> bool:
-        """Give up the least of any wishes that clash, until the rest can be met."""
+        """Give up the least important of any preferences that clash, until the rest can be met."""
         wanted = {flag: z3.Bool(flag, self._z3.ctx) for flag in flags}
         while (result := self._check(*wanted.values())) == z3.unsat and wanted:
             clashing = {flag.decl().name() for flag in self._z3.unsat_core()}

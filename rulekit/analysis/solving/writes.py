@@ -12,7 +12,6 @@ from rulekit.logic.formulas import FALSE, TRUE, Attr, Compare, Const, Expr, Var,
 from rulekit.logic.normalize import unnested
 from rulekit.logic.schema import Schema
 from rulekit.logic.types import BOOL, NUMBER, Type
-from rulekit.runtime.effects import written_zeros
 
 
 class Place(NamedTuple):
@@ -81,18 +80,18 @@ def by_class(variables: Sequence[Variable]) -> tuple[Variable, ...]:
     return tuple(sorted(variables, key=lambda variable: sorted(variable.classes)))
 
 
-def writes_of(rule: r.Rule, schema: Schema, luck: Hashable = None) -> list[list[Write]]:
+def writes_of(rule: r.Rule, schema: Schema, draw: Hashable = None) -> list[list[Write]]:
     """The writes of each possible outcome, guarded only by what the outcome itself says.
 
-    No variable of the rule may hide another. Rules with the same `luck` make the same picks.
+    No variable of the rule may hide another. Rules with the same `draw` share the unknowns that stand for their picks.
     """
-    splitter = _Splitter(rule, schema, luck)
+    splitter = _Splitter(rule, schema, draw)
     return [splitter.outcome(outcome) for outcome in rule.possible]
 
 
 class _Splitter:
-    def __init__(self, rule: r.Rule, schema: Schema, luck: Hashable) -> None:
-        self._own, self._schema, self._luck = by_class(rule.variables), schema, luck
+    def __init__(self, rule: r.Rule, schema: Schema, draw: Hashable) -> None:
+        self._own, self._schema, self._draw = by_class(rule.variables), schema, draw
         self._choices = 0
         self._created: Counter[str] = Counter()
         self._new: dict[Expr, tuple[str, tuple[Expr, ...]]] = {}
@@ -127,7 +126,7 @@ class _Splitter:
         self._created[create.cls] += 1
         valued = [guard for guard in guards if isinstance(guard, Variable) and guard.among]
         label = repr((create.cls, self._created[create.cls], *(sorts(variable.type) for variable in valued)))
-        as_picks = {v: (Picked(v, (self._luck, label, n), ()), _offered(v)) for n, v in enumerate(valued)}
+        as_picks = {v: (Picked(v, (self._draw, label, n), ()), _offered(v)) for n, v in enumerate(valued)}
         guards = tuple(part for guard in guards for part in (as_picks[guard] if guard in valued else [guard]))
         around = tuple(guard for guard in guards if isinstance(guard, Variable))
         each: tuple[Expr, ...] = tuple(Var(variable.name) for variable in around)
@@ -138,14 +137,14 @@ class _Splitter:
                 place = Place("note", label + name, generic(attribute.type), n, len(each))
                 yield Write(place, guards, each, values.get(name, Const(attribute.default)))
         self._new |= {Var(new.name): (label, each) for new in create.variables}
-        picks = (Picked(new, (self._luck, label), self._own + around) for new in create.variables)
+        picks = (Picked(new, (self._draw, label), self._own + around) for new in create.variables)
         yield from self._effects(create.effects, (*guards, *picks))
 
     def _choice(self, choose: r.Choose, guards: Guards) -> Iterator[Write]:
         """Two choices are the same if every pick is open to both or to neither, and has the same effects."""
         self._choices += 1
         label = repr((self._choices, [sorts(variable.type) for variable in choose.variables]))
-        picks = [Picked(v, (self._luck, label, n), self._own) for n, v in enumerate(choose.variables)]
+        picks = [Picked(v, (self._draw, label, n), self._own) for n, v in enumerate(choose.variables)]
         guards = (*guards, *picks, *map(_offered, choose.variables), choose.condition)
         yield Write(Place("note", label, subjects=0), (), (), TRUE)
         yield Write(Place("note", f"{label} open", subjects=0), guards, (), TRUE)
@@ -180,8 +179,8 @@ def _assignments(effect: r.Assign, guards: Guards) -> Iterator[Write]:
     field, target = effect.field, effect.target
     assert field.type is not None
     size = len(sorts(field.type))
-    value = {":=": effect.value, "+=": f.Add(target, effect.value), "-=": f.Sub(target, effect.value)}[effect.op]
-    untouched = written_zeros(effect.value) if effect.op != ":=" else set()
+    value = effect.result
+    untouched = effect.untouched
     components = [] if None in untouched else [n for n in range(size) if n not in untouched]
     if isinstance(target, f.Index) and components:
         components, value = (

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from rulekit.logic.formulas import Add, Attr, Compare, Const, Sub, all_of
+from rulekit.logic.formulas import Attr, Compare, Const, all_of
 from rulekit.logic.nodes import rewrite, walk
 from rulekit.logic.rules import Assign, Effect, Outcome, Theory, When
 from rulekit.logic.simplify import simplify
@@ -16,7 +16,7 @@ _MOST_VALUES = 100
 
 
 def clamped(change: Assign, bounds: Bounds) -> list[Effect]:
-    new = (Add if change.op == "+=" else Sub)(change.target, change.value)
+    new = change.result
     least, most = map(Const, bounds)
     return [
         When(change, all_of([Compare(">=", new, least), Compare("<=", new, most)])),

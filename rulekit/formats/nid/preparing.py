@@ -5,18 +5,19 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from rulekit.errors import RulekitError
-from rulekit.formats.nid.components import by_component
 from rulekit.formats.nid.syntax import PER_BINDING, PER_OBJECT
 from rulekit.logic.checking import type_of, typer_of
-from rulekit.logic.formulas import TRUE, And, Exists, Expr, Forall, Not, Or, Var, Variable, all_of, any_of, conjuncts
+from rulekit.logic.components import by_component
+from rulekit.logic.formulas import TRUE, And, Exists, Expr, Forall, Not, Or, Var, Variable, all_of, any_of
 from rulekit.logic.layout import show_block
+from rulekit.logic.miniscoping import with_idle_variables_quantified
 from rulekit.logic.nodes import N, Node, map_children, rewrite, walk
-from rulekit.logic.normalize import nnf, unnested, without_constants
-from rulekit.logic.rules import Assign, Create, Definition, Effect, End, Outcome, Reward, Rule, Theory, Trigger, When
-from rulekit.logic.schema import ActionType, Attribute, Class, Function, Relation
+from rulekit.logic.normalize import nnf, unnested, with_parameters, without_constants
+from rulekit.logic.rules import Assign, Create, Definition, Effect, End, Outcome, Reward, Rule, Theory, When
+from rulekit.logic.schema import ActionType, Attribute, Class, Function
 from rulekit.logic.simplify import simplify
-from rulekit.logic.substitution import expand, free_variables, rename_apart, substitute
-from rulekit.logic.types import BOOL, NUMBER, Objects
+from rulekit.logic.substitution import expand, rename_apart, substitute
+from rulekit.logic.types import BOOL, NUMBER
 from rulekit.logic.unrolling import refuse_values, unrolled
 from rulekit.logic.versions import constructs
 
@@ -57,13 +58,10 @@ class Preparer:
             if not parameter.classes:
                 raise RulekitError("the arguments of a NID action are objects", parameter.span)
         rules = [
-            rule
-            for source in self._theory.rules_about[action.name]
-            if (trigger := source.trigger(action.name))
-            for rule in _lifted(self._merged(source, trigger, action))
+            rule for source in self._theory.rules_about[action.name] for rule in _lifted(self._merged(source, action))
         ]
         changes_attributes = not self._native and any(isinstance(node, Assign) for rule in rules for node in walk(rule))
-        rules = rules if self._native else [*map(_hidden, rules)]
+        rules = rules if self._native else [*map(with_idle_variables_quantified, rules)]
         if changes_attributes and not action.parameters and all(len(rule.variables) == 1 for rule in rules):
             kind, placed = PER_OBJECT, [pair for rule in rules for pair in self._by_class(rule)]
         else:
@@ -74,10 +72,10 @@ class Preparer:
             groups.setdefault(arguments, []).append(self._plain(rule, arguments))
         return Prepared(kind, groups)
 
-    def _merged(self, rule: Rule, trigger: Trigger, action: ActionType) -> Rule:
+    def _merged(self, rule: Rule, action: ActionType) -> Rule:
         """The rule with the action's names for the arguments and its `requires`, under its text as a comment."""
         names = [parameter.name for parameter in action.parameters]
-        merged = substitute(rule, {own: Var(name) for own, name in zip(trigger.arguments, names)})
+        merged = with_parameters(rule, rule, action)
         renamed: Rule = rename_apart(expand(merged, self._theory, self._kept), {*names, _SUBJECT})
         context = all_of([expand(action.requires, self._theory, self._kept), renamed.context])
         text = tuple(f" {line}" for line in show_block(rule).splitlines())
@@ -144,23 +142,6 @@ def _carrier(construct: Node, theory: Theory) -> str:
     return "rules" if isinstance(construct, Attribute | Function) and construct.type == NUMBER else "ppddl"
 
 
-def without_subclasses(theory: Theory) -> Theory:
-    """NID's classes are flat: each has all of its attributes, and a parent stands for a list of classes."""
-    schema = theory.schema
-
-    def flat(node: Node) -> Node:
-        match node:
-            case Class(name):
-                return Class(name, tuple(Attribute(*pair) for pair in schema.attributes(name).items()))
-            case Relation(_, places):
-                return replace(node, places=tuple(Objects(schema.with_subclasses(place.classes)) for place in places))
-            case Variable() if node.classes:
-                return replace(node, type=Objects(schema.with_subclasses(node.classes)))
-        return node
-
-    return rewrite(theory, flat)
-
-
 def _lifted(rule: Rule) -> Iterator[Rule]:
     """A certain rule's `forall` effects as rules of their own."""
     groups: dict[tuple[Variable, ...], list[Effect]] = {(): []}
@@ -173,16 +154,3 @@ def _lifted(rule: Rule) -> Iterator[Rule]:
         if effects:
             outcomes = (replace(rule.outcomes[0], effects=tuple(effects)),)
             yield replace(rule, variables=rule.variables + variables, outcomes=outcomes)
-
-
-def _hidden(rule: Rule) -> Rule:
-    """A certain rule with the variables that no effect uses under `exists`, where they need not be unique."""
-    used = {name for outcome in rule.outcomes for name in free_variables(outcome)}
-    idle = tuple(variable for variable in rule.variables if variable.name not in used)
-    if rule.stochastic or not idle:
-        return rule
-    names = {variable.name for variable in idle}
-    parts = conjuncts(rule.context)
-    inner = Exists(idle, all_of(part for part in parts if names & free_variables(part)))
-    context = all_of([*(part for part in parts if not names & free_variables(part)), inner])
-    return replace(rule, variables=tuple(v for v in rule.variables if v not in idle), context=context)

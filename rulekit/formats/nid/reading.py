@@ -22,15 +22,15 @@ from rulekit.formats.nid.syntax import (
     parse_symbols,
 )
 from rulekit.formats.nid.vocabulary import Scope, Vocabulary, check_symbols
-from rulekit.formats.tidy import Tidier
 from rulekit.logic.checking import checked
 from rulekit.logic.dependencies import rule_arguments
-from rulekit.logic.formulas import Add, Compare, Exists, Index, Sub, Var, Variable, all_of
+from rulekit.logic.formulas import Compare, Exists, Index, Var, Variable, all_of
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Assign, Definition, Effect, Outcome, Rule, Trigger
 from rulekit.logic.schema import ActionType
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import rename_apart, substitute
+from rulekit.logic.tidying import Tidier
 from rulekit.runtime.model import Model
 
 _ROUNDING = 1e-9
@@ -97,9 +97,7 @@ def _with_vectors(model: Model) -> Model:
 
 
 def _as_assignment(effect: Effect) -> Effect:
-    if isinstance(effect, Assign) and effect.op != ":=":
-        return replace(effect, op=":=", value=(Add if effect.op == "+=" else Sub)(effect.target, effect.value))
-    return effect
+    return replace(effect, op=":=", value=effect.result) if isinstance(effect, Assign) else effect
 
 
 def _action(

@@ -10,10 +10,11 @@ from rulekit.formats.nid.clamping import Bounds, unclamped
 from rulekit.formats.nid.coverage import with_nid_meaning, without_distinctness
 from rulekit.formats.nid.libprada_writing import LibpradaSymbols
 from rulekit.formats.nid.literals import Scope, Symbols
-from rulekit.formats.nid.preparing import Preparer, in_version_1, without_subclasses
+from rulekit.formats.nid.preparing import Preparer, in_version_1
 from rulekit.formats.nid.states import state_text
 from rulekit.formats.nid.syntax import DEFAULT, LETTERS, PER_BINDING, PER_OBJECT
 from rulekit.logic.formulas import TRUE, Variable, conjuncts
+from rulekit.logic.hierarchy import without_subclasses
 from rulekit.logic.rules import Outcome, Rule, Theory
 from rulekit.logic.schema import ActionType
 from rulekit.runtime.transition import Task

@@ -17,11 +17,6 @@ def counts_length(counts: Sequence[float]) -> float:
     return lgamma(sum(counts) + prior) - lgamma(prior) - each
 
 
-def integer_length(value: int) -> float:
-    """An integer of any size and sign; small ones are short."""
-    return log(2) + 2 * log(1 + abs(value))
-
-
 def snapped(counts: Sequence[float]) -> tuple[list[Fraction], float]:
     """The probabilities that describe these counts most briefly, and their own length.
 

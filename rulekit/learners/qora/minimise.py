@@ -20,7 +20,7 @@ _WIDEST_TEST = 3
 """A test has this many predicates at most, or else all of its relation group's."""
 
 
-class Test(NamedTuple):
+class ExistenceTest(NamedTuple):
     """Whether some object of a class (the target, for None) gives these predicates these truth values."""
 
     cls: str | None
@@ -37,7 +37,7 @@ class Test(NamedTuple):
         return len(self.wanted), negations, [(predicate.rank(), truth) for predicate, truth in self.wanted]
 
 
-Clause = dict[Test, bool]
+Clause = dict[ExistenceTest, bool]
 """Tests that must all come out as given."""
 
 
@@ -74,12 +74,12 @@ class _Rows:
         self.everything = (1 << len(cases)) - 1
         self._pools = [pool for pool in pools for _ in pool.cases]
         self._weights = [table.rows[case].total() for case in cases]
-        passing: dict[Test, int] = {}
+        passing: dict[ExistenceTest, int] = {}
         for row, case in enumerate(cases):
             for test in _true_tests(condition, case):
                 passing[test] = passing.get(test, 0) | 1 << row
-        plainest = {passing[test]: test for test in sorted(passing, key=Test.rank, reverse=True)}
-        self._passing = {test: passing[test] for test in sorted(plainest.values(), key=Test.rank)}
+        plainest = {passing[test]: test for test in sorted(passing, key=ExistenceTest.rank, reverse=True)}
+        self._passing = {test: passing[test] for test in sorted(plainest.values(), key=ExistenceTest.rank)}
 
     def meeting(self, clause: Clause) -> int:
         sets = (self._passing[test] if truth else ~self._passing[test] for test, truth in clause.items())
@@ -99,7 +99,7 @@ class _Rows:
         if len(pools := self.shares(rows)) < 2:
             yield from ((pool, path) for pool in pools)
             return
-        splits: dict[int, Test] = {}
+        splits: dict[int, ExistenceTest] = {}
         for test, passing in self._passing.items():
             if 0 != passing & rows != rows:
                 splits.setdefault(passing & rows, test)
@@ -112,19 +112,19 @@ class _Rows:
         return sum(share * share for share in shares.values()) / shares.total()
 
 
-def _true_tests(condition: Condition, case: Case) -> Iterator[Test]:
+def _true_tests(condition: Condition, case: Case) -> Iterator[ExistenceTest]:
     for cls, truths in case:
         if cls is None:
-            yield from (Test(None, ((predicate, True),)) for predicate in truths)
+            yield from (ExistenceTest(None, ((predicate, True),)) for predicate in truths)
             continue
         shown = [(predicate, predicate in truths) for predicate in condition.groups[cls]]
         for width in {*range(1, _WIDEST_TEST + 1), len(shown)}:
-            yield from (Test(cls, wanted) for wanted in combinations(shown, width))
+            yield from (ExistenceTest(cls, wanted) for wanted in combinations(shown, width))
 
 
 def _shorten(clause: Clause, rows: _Rows, pool: Pool, rivals: list[Clause]) -> None:
     """Drop each test without which the clause still takes only its pool's rows and excludes its rivals."""
-    for test in sorted(clause, key=Test.rank, reverse=True):
+    for test in sorted(clause, key=ExistenceTest.rank, reverse=True):
         shorter = {other: truth for other, truth in clause.items() if other != test}
         pure = rows.shares(rows.meeting(shorter)).keys() == {pool}
         if pure and all(_contradict(shorter, rival) for rival in rivals):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rulekit.learners.base import with_evidence
 from rulekit.learners.qora.conditions import Kind, Predicate, is_numeric
-from rulekit.learners.qora.minimise import Clause, Cover, Test
+from rulekit.learners.qora.minimise import Clause, Cover, ExistenceTest
 from rulekit.learners.qora.tables import Change
 from rulekit.logic.formulas import (
     Add,
@@ -67,10 +67,10 @@ def _context(clauses: list[Clause], target: str) -> Expr:
 
 
 def _clause(clause: Clause, target: str) -> Expr:
-    return all_of(_test(test, clause[test], target) for test in sorted(clause, key=Test.rank))
+    return all_of(_test(test, clause[test], target) for test in sorted(clause, key=ExistenceTest.rank))
 
 
-def _test(test: Test, truth: bool, target: str) -> Expr:
+def _test(test: ExistenceTest, truth: bool, target: str) -> Expr:
     (first, wanted), *others = test.wanted
     if test.cls is None:
         return _predicate(first, truth, target, target)

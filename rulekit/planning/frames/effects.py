@@ -18,7 +18,6 @@ from rulekit.planning.frames.changes import Changes
 from rulekit.planning.frames.formulas import Formulas
 from rulekit.planning.frames.joins import join, joins_for_some
 from rulekit.planning.frames.layout import NotArrays
-from rulekit.runtime.effects import written_zeros
 
 Writer = Callable[[Rows, Changes], None]
 
@@ -66,7 +65,7 @@ def _effect(effect: r.Effect, formulas: Formulas) -> Writer:
     match effect:
         case r.Assign(op, target, value, field=Attr(Var(name), attribute)):
             parts = layout.counters.get(attribute, range(2))
-            untouched = set() if op == ":=" else written_zeros(value)
+            untouched = effect.untouched
             components = [target.index] if isinstance(target, Index) else range(len(parts))
             written = [None if {n, None} & untouched else parts[n] for n in components]
             term = formulas.term(value if op == ":=" else operation(op[0], target, value))

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rulekit.logic import formulas as f
-from rulekit.logic.formulas import Exists, Expr, Not, Var, Variable, all_of, conjuncts
-from rulekit.logic.normalize import executable, unnested
+from rulekit.logic.formulas import Exists, Expr, Not, Variable, all_of, conjuncts
+from rulekit.logic.normalize import executable, unnested, with_parameters
 from rulekit.logic.numbers import Exact
 from rulekit.logic.rules import Effect, ForEach, Reward, SetFact, When
 from rulekit.logic.schema import ActionType
-from rulekit.logic.substitution import expand, rename_apart, substitute
+from rulekit.logic.substitution import expand, rename_apart
 from rulekit.planning.budget import Budget
 from rulekit.planning.endings import any_ending
 from rulekit.planning.ground.circuit import FALSE, TRUE, Circuit, Signal
@@ -138,9 +138,8 @@ def _schemas(action: ActionType, space: Space, formulas: Formulas, budget: Budge
     groups: dict[tuple[tuple[Variable, ...], Expr], list[Effect]] = defaultdict(list)
     parameters = [parameter.name for parameter in action.parameters]
     for rule in space.model.rules_about[action.name]:
-        trigger = rule.trigger(action.name)
         effect = ForEach(rule.variables, (When(ForEach((), rule.possible[0].effects), rule.context),))
-        effect = substitute(effect, dict(zip(trigger.arguments if trigger else (), map(Var, parameters))))
+        effect = with_parameters(effect, rule, action)
         for variables, condition, plain in unnested([rename_apart(effect, set(parameters))]):
             groups[variables, condition].append(expand(plain, space.model) if isinstance(plain, Reward) else plain)
             if (defined := executable(plain)) != f.TRUE:

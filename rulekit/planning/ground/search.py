@@ -24,7 +24,7 @@ def a_star(task: Task, budget: Budget) -> list[Action] | None:
     weights = Weights(task)
     successors = Successors(task, weights)
     budget.check_time()
-    met = _Met(successors.width, HMax(task, weights), budget)
+    met = _Visited(successors.width, HMax(task, weights), budget)
     waiting = met.reach(successors.packed([task.start]), *np.zeros((3, 1), np.int64))
     best, goal, branching = DEAD_END, None, 1.0
     while True:
@@ -56,7 +56,7 @@ def _lowest(values: Ints, size: int) -> Ints:
     return mask  # type: ignore[no-any-return]
 
 
-class _Met:
+class _Visited:
     """The states met so far, by number, each with the cheapest known way to it and its bound."""
 
     def __init__(self, width: int, heuristic: HMax, budget: Budget) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Sequence, Set
 
 from rulekit.logic.dependencies import Feature, reads
 from rulekit.logic.formulas import And, Atom, Exists, Expr, Forall, Named, Not, Or, Var, Variable, all_of, conjuncts
+from rulekit.logic.miniscoping import narrowed, widened
 from rulekit.logic.normalize import nnf
 from rulekit.logic.substitution import free_variables
 from rulekit.planning.budget import Budget
 from rulekit.planning.relaxed.graph import Graph
-from rulekit.planning.relaxed.scopes import narrowed, widened
 from rulekit.planning.relaxed.universe import Universe
 from rulekit.planning.relevance import optimistic
 from rulekit.runtime.evaluator import Binding, Evaluator

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from rulekit.errors import RulekitError
 from rulekit.logic.dependencies import Feature
 from rulekit.logic.formulas import Const, Expr, any_of, conjuncts
+from rulekit.logic.miniscoping import widened
 from rulekit.logic.nodes import walk
 from rulekit.logic.numbers import Exact
 from rulekit.logic.types import Value
@@ -12,7 +13,6 @@ from rulekit.planning.budget import Budget
 from rulekit.planning.relaxed.conditions import Clause, Conditions
 from rulekit.planning.relaxed.graph import Edge, Graph, Item, Literal
 from rulekit.planning.relaxed.operators import Operator, operators, prepared
-from rulekit.planning.relaxed.scopes import widened
 from rulekit.planning.relaxed.universe import Universe
 from rulekit.planning.space import Space
 from rulekit.runtime.changes import Changes, Component, FactSlot, Presence, Slot, apply

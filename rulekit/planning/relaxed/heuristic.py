@@ -24,7 +24,7 @@ class Estimate(NamedTuple):
     steps: float
     """Infinite if the relaxed task has no plan."""
     plan: tuple[Step, ...] = ()
-    hopeless: bool = False
+    dead_end: bool = False
     """Whether the real task is proved to have no plan either."""
 
     @property
@@ -53,7 +53,7 @@ class Heuristic:
     def estimate(self, state: State) -> Estimate:
         cost, supporter = self._explore(self._true_in(state))
         if cost[self.graph.goal] == inf:
-            return Estimate(inf, hopeless=self.graph.exact)
+            return Estimate(inf, dead_end=self.graph.exact)
         chosen: dict[Edge, float] = {}
         waiting = [self.graph.goal]
         while waiting:

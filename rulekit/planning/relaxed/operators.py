@@ -47,7 +47,7 @@ def _operators(action: ActionType, rule: Rule, theory: Theory, changing: Contain
     parameters = tuple(Variable(name, parameter.type) for name, parameter in zip(names, action.parameters))
     requires = substitute(action.requires, {p.name: Var(name) for name, p in zip(names, action.parameters)})
     if rule.stage > theory.stages_of(action.name)[0]:
-        requires = TRUE  # It held of another state than this rule reads.
+        requires = TRUE  # It holds of the first state, and a later stage reads another.
     rule = rename_apart(unrolled(rule), set(names))
     even = Fraction(1, len(rule.possible))
     chances = rule.chances if rule.fixed_chances else [(even, outcome) for outcome in rule.possible]

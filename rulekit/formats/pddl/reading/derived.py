@@ -9,7 +9,6 @@ from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.reading.formulas import Formulas
 from rulekit.formats.pddl.reading.signature import Predicate, wrong_type
 from rulekit.formats.pddl.reading.syntax import Document, Form, Word, error, typed_list
-from rulekit.formats.tidy import widened
 from rulekit.logic.dependencies import recursive_definitions
 from rulekit.logic.formulas import Compare, Exists, Expr, Var, Variable, all_of, any_of
 from rulekit.logic.nodes import Node, walk
@@ -17,6 +16,7 @@ from rulekit.logic.rules import Definition, Theory
 from rulekit.logic.schema import Schema
 from rulekit.logic.sizes import refuse_oversized
 from rulekit.logic.substitution import expand, fresh, substitute
+from rulekit.logic.unions import over_classes
 
 
 def definitions_of(domain: Document, formulas: Formulas) -> list[Definition]:
@@ -64,7 +64,7 @@ def _names(clause: Definition) -> list[str]:
 
 def _widened(column: list[Variable], schema: Schema) -> Variable:
     classes = schema.topmost(cls for parameter in column for cls in parameter.classes)
-    return widened(column[0], classes) if classes else column[0]
+    return over_classes(column[0], classes) if classes else column[0]
 
 
 def _case(clause: Definition, parameters: tuple[Variable, ...], schema: Schema) -> Expr:

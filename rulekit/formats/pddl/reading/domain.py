@@ -16,7 +16,6 @@ from rulekit.formats.pddl.reading.rules import rules_of
 from rulekit.formats.pddl.reading.syntax import Document, Form, Item, Word, error, head, read_document
 from rulekit.formats.pddl.reading.values import without_values
 from rulekit.formats.pddl.reading.widening import typed
-from rulekit.formats.tidy import Tidier
 from rulekit.logic.formulas import FALSE, Expr, Index, Var, Variable, all_of
 from rulekit.logic.nodes import walk
 from rulekit.logic.normalize import nnf
@@ -24,6 +23,7 @@ from rulekit.logic.rules import Ending, Rule
 from rulekit.logic.schema import ActionType
 from rulekit.logic.simplify import negate
 from rulekit.logic.substitution import free_variables, fresh, substitute
+from rulekit.logic.tidying import Tidier
 from rulekit.logic.types import INT, Int, Objects, Type
 from rulekit.runtime.model import Model
 

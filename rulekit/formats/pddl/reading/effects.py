@@ -33,7 +33,7 @@ from rulekit.logic.simplify import simplify
 
 
 @dataclass(frozen=True)
-class Forget(Node):
+class Retraction(Node):
     """`(not (player-color ?p ?old))`: the half of an assignment that takes the old value away."""
 
     target: Attr | Apply | Index
@@ -45,7 +45,7 @@ class Noise(Node):
 
 
 @dataclass(frozen=True)
-class Birth(Node):
+class Activation(Node):
     """`(not (rk-deleted ?new))`: a spare comes to life."""
 
     spare: Expr
@@ -58,7 +58,7 @@ class Change(Node):
     An assignment with `+=` is PDDL's `increase`, which adds up with others.
     """
 
-    effect: Assign | SetFact | Delete | Reward | End | Create | Birth | Forget | Noise
+    effect: Assign | SetFact | Delete | Reward | End | Create | Activation | Retraction | Noise
     variables: tuple[Variable, ...] = ()
     condition: Expr = TRUE
 
@@ -133,7 +133,7 @@ def _numeric(
 
 def _literal(
     form: Form, holds: bool, scope: Scope, formulas: Formulas
-) -> Assign | SetFact | Delete | End | Birth | Forget | Noise:
+) -> Assign | SetFact | Delete | End | Activation | Retraction | Noise:
     word, span = head(form), form.span
     if word == reserved.NOISE and holds:
         check_arity(form, 0)
@@ -142,7 +142,7 @@ def _literal(
         return End(span=span)
     if word == reserved.DELETED:
         (thing,) = formulas.arguments(form, (formulas.signature.types.exact["object"],), scope)
-        return Delete(thing, span=span) if holds else Birth(thing, span=span)
+        return Delete(thing, span=span) if holds else Activation(thing, span=span)
     if word in formulas.signature.flags:
         return Assign(":=", formulas.unset(form, scope), NONE, span=span)
     if word in ("and", "or", "=") or word.startswith(reserved.PREFIX):
@@ -153,7 +153,7 @@ def _literal(
         case Attr() | Apply() as target:
             return Assign(":=", target, Const(holds), span=span)
         case Compare(_, Attr() | Apply() | Index() as target, value):
-            return Assign(":=", target, value, span=span) if holds else Forget(target, span=span)
+            return Assign(":=", target, value, span=span) if holds else Retraction(target, span=span)
     raise error(f"`{word}` is a derived predicate, so no effect can set it", form)
 
 

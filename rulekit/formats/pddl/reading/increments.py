@@ -7,7 +7,6 @@ from fractions import Fraction
 
 from rulekit.errors import RulekitError
 from rulekit.formats.pddl.reading.effects import Change, Draw, multiplied
-from rulekit.formats.tidy import Tidier
 from rulekit.logic.formulas import (
     FALSE,
     Add,
@@ -29,6 +28,7 @@ from rulekit.logic.nodes import Node, walk
 from rulekit.logic.rules import Assign
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import substitute
+from rulekit.logic.tidying import Tidier
 from rulekit.logic.types import Objects
 
 _MOST_CASES = 64
@@ -90,7 +90,7 @@ def as_assignments(changes: list[Change], tidier: Tidier, given: Expr) -> list[C
             new = _Increment(step, each, change.condition)
         cases[function] = _added(cases.get(function, []), new, tidier, given)
     for case in (case for group in cases.values() for case in group):
-        assignment = replace(case.step, op=":=", value=Add(case.step.target, case.step.value))
+        assignment = replace(case.step, op=":=", value=case.step.result)
         result.append(
             Change(assignment, case.each, tidier.within(case.each).condition(case.condition), span=case.step.span)
         )

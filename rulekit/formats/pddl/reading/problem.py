@@ -25,10 +25,10 @@ from rulekit.formats.pddl.reading.syntax import (
 )
 from rulekit.formats.pddl.reading.values import without_values
 from rulekit.formats.pddl.reading.widening import accommodating, typed_condition
-from rulekit.formats.tidy import Tidier
 from rulekit.logic.formulas import Apply, Const, Expr
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Theory
+from rulekit.logic.tidying import Tidier
 from rulekit.logic.types import NUMBER, Objects
 from rulekit.runtime.transition import Task
 

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 from rulekit.errors import RulekitError, warn
 from rulekit.formats.pddl.reading.creations import pools_of, with_creations
-from rulekit.formats.pddl.reading.effects import Birth, Branch, Change, Draw, Forget, Noise
+from rulekit.formats.pddl.reading.effects import Activation, Branch, Change, Draw, Noise, Retraction
 from rulekit.formats.pddl.reading.increments import as_assignments, drawn_together
 from rulekit.formats.pddl.reading.values import solved, without_values
-from rulekit.formats.tidy import Tidier, joined
 from rulekit.logic.formulas import (
     FALSE,
     NONE,
@@ -28,6 +27,8 @@ from rulekit.logic.printer import show
 from rulekit.logic.rules import Assign, Effect, ForEach, Outcome, Rule, Trigger, When
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import free_variables
+from rulekit.logic.tidying import Tidier
+from rulekit.logic.unions import joined, union
 
 Guard = tuple[tuple[Variable, ...], frozenset[Expr]]
 
@@ -44,7 +45,7 @@ def rules_of(action: ActionType, effects: Sequence[Change | Draw], tidier: Tidie
     for draw in (e for e in effects if isinstance(e, Draw)):
         for case in solved(replace(draw, condition=without_values(draw.condition)), None):
             rules.append(replace(_drawn(case, tidier.within(case.variables), action.requires), triggers=triggers))
-    return joined([rule for rule in rules if rule.context != FALSE], tidier.union)
+    return joined([rule for rule in rules if rule.context != FALSE], lambda a, b: union(a, b, tidier.schema))
 
 
 def _readable(changes: Sequence[Change], tidier: Tidier, given: Expr) -> list[Change]:
@@ -56,7 +57,7 @@ def _readable(changes: Sequence[Change], tidier: Tidier, given: Expr) -> list[Ch
     ]
     cases = [case for case in cases if case.condition != FALSE]
     _check_halves(changes, cases, tidier)
-    cases = as_assignments([case for case in cases if not isinstance(case.effect, Forget)], tidier, given)
+    cases = as_assignments([case for case in cases if not isinstance(case.effect, Retraction)], tidier, given)
     return with_creations(joined(cases, lambda first, second: _truth(first, second, tidier)), tidier)
 
 
@@ -67,7 +68,7 @@ def _tidied(change: Change, tidier: Tidier) -> Change:
 
 
 def _target(change: Change) -> Expr | None:
-    return change.effect.target if isinstance(change.effect, Assign | Forget) else None
+    return change.effect.target if isinstance(change.effect, Assign | Retraction) else None
 
 
 def _guard(change: Change) -> Guard:
@@ -81,7 +82,7 @@ def _by_guard(changes: Sequence[Change]) -> Iterator[tuple[Change, list[Change]]
     return ((group[0], group) for group in groups.values())
 
 
-def _essence(change: Change) -> Guard:
+def _core_guard(change: Change) -> Guard:
     """The guard without the tests that a value exists, or differs from the old one."""
     variables, tests = _guard(change)
     idle = (t for t in tests if isinstance(t, Compare) and t.op == "!=" and {NONE, _target(change)} & {*t.operands})
@@ -99,18 +100,18 @@ def _check_halves(written: Sequence[Change], cases: Sequence[Change], tidier: Ti
     written, cases = ([change for change in changes if not may_be_none(change)] for changes in (written, cases))
     given = {_target(change) for change in (*written, *cases) if isinstance(change.effect, Assign)}
     for case in cases:
-        if isinstance(case.effect, Forget) and case.effect.target not in given:
+        if isinstance(case.effect, Retraction) and case.effect.target not in given:
             message = f"this takes the value of `{show(case.effect.target)}` away, but gives it no new one"
             raise RulekitError(message, case.span)
     # The two halves need the same `when`. They have it in the text, or else once values are solved for.
-    whole = {(_target(c), _essence(c)) for c in (*written, *cases) if isinstance(c.effect, Assign)}
+    whole = {(_target(c), _core_guard(c)) for c in (*written, *cases) if isinstance(c.effect, Assign)}
 
     def is_matched(half: Change) -> bool:
         """By one assignment, or by the several cases of a value."""
-        narrower = [guard for target, guard in whole if target == _target(half) and _essence(half)[1] <= guard[1]]
-        return _essence(half) in narrower or len([guard for guard in narrower if guard[0] == half.variables]) > 1
+        narrower = [guard for target, guard in whole if target == _target(half) and _core_guard(half)[1] <= guard[1]]
+        return _core_guard(half) in narrower or len([guard for guard in narrower if guard[0] == half.variables]) > 1
 
-    halves = [change for change in written if isinstance(change.effect, Forget)]
+    halves = [change for change in written if isinstance(change.effect, Retraction)]
     for half in halves:
         forms = [case for case in cases if case.effect.span == half.effect.span]
         if forms and not any(is_matched(form) for form in (half, *forms)):
@@ -141,7 +142,7 @@ def _outcome(changes: Sequence[Change], tidier: Tidier) -> Outcome:
 
 def _effects(changes: Sequence[Change], tidier: Tidier) -> list[Effect]:
     """The effects of changes that share their guard."""
-    effects = [change.effect for change in changes if not isinstance(change.effect, Birth | Forget | Noise)]
+    effects = [change.effect for change in changes if not isinstance(change.effect, Activation | Retraction | Noise)]
     return tidier.within(changes[0].variables).effects(effects)
 
 

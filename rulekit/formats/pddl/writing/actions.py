@@ -33,9 +33,10 @@ from rulekit.logic.formulas import (
 )
 from rulekit.logic.layout import show_block
 from rulekit.logic.nodes import Node, map_children, walk
+from rulekit.logic.normalize import with_parameters
 from rulekit.logic.rules import Create, ForEach, Rule
 from rulekit.logic.schema import ActionType
-from rulekit.logic.substitution import expand, fresh, rename_apart, substitute
+from rulekit.logic.substitution import expand, fresh_copies, rename_apart, substitute
 from rulekit.logic.types import NUMBER
 
 _ENDED = "rk-ended"
@@ -132,17 +133,14 @@ def _is_relational(rule: Rule, outer: Clause) -> bool:
 
 def _prepared(written: Rule, action: ActionType, context: Context) -> Rule:
     """The rule in terms of the action's parameters, with no variable that hides another."""
-    trigger = written.trigger(action.name)
-    assert trigger is not None
-    arguments = {name: Var(parameter.name) for name, parameter in zip(trigger.arguments, action.parameters)}
-    rule: Rule = substitute(expand(written, context.model, context.conditions), arguments)
+    rule: Rule = with_parameters(expand(written, context.model, context.conditions), written, action)
     names = {parameter.name for parameter in action.parameters}
     if _hides(rule, names):
         rule = rename_apart(rule, names)
     if any(isinstance(node, Attr | Call | Create) for node in walk(rule)):
-        doubles, same = _doubles(rule, action, context)
-        rule = map_children(rule, lambda child: substitute(child, {old: Var(new.name) for old, new in doubles.items()}))
-        rule = replace(rule, variables=(*doubles.values(), *rule.variables), context=all_of([*same, rule.context]))
+        aliases, same = _aliases(rule, action, context)
+        rule = map_children(rule, lambda child: substitute(child, {old: Var(new.name) for old, new in aliases.items()}))
+        rule = replace(rule, variables=(*aliases.values(), *rule.variables), context=all_of([*same, rule.context]))
     return rule
 
 
@@ -169,19 +167,16 @@ def _with_classes(requires: Expr, action: ActionType, context: Context) -> Expr:
         for argument, classes in places
         if argument == Var(parameter.name) and classes <= set(context.schema.with_subclasses(parameter.classes))
     }
-    doubles, same = _doubles(requires, action, context, settled)
-    body = all_of([*same, substitute(requires, {old: Var(new.name) for old, new in doubles.items()})])
-    return Exists(tuple(doubles.values()), body) if doubles else requires
+    aliases, same = _aliases(requires, action, context, settled)
+    body = all_of([*same, substitute(requires, {old: Var(new.name) for old, new in aliases.items()})])
+    return Exists(tuple(aliases.values()), body) if aliases else requires
 
 
-def _doubles(
+def _aliases(
     node: Node, action: ActionType, context: Context, settled: Container[str] = ()
 ) -> tuple[dict[str, Variable], list[Expr]]:
     """For each parameter of several classes, a variable that equals it and can be split by class."""
     taken = {part.name for part in (*walk(node), *action.parameters) if isinstance(part, Variable)}
-    doubles = {}
-    for parameter in action.parameters:
-        if len(context.schema.topmost(parameter.classes)) > 1 and parameter.name not in settled:
-            taken.add(name := fresh(parameter.name, taken))
-            doubles[parameter.name] = Variable(name, parameter.type)
-    return doubles, [Compare("=", Var(new.name), Var(old)) for old, new in doubles.items()]
+    mixed = [p for p in action.parameters if len(context.schema.topmost(p.classes)) > 1 and p.name not in settled]
+    aliases = {parameter.name: copy for parameter, copy in zip(mixed, fresh_copies(mixed, taken))}
+    return aliases, [Compare("=", Var(new.name), Var(old)) for old, new in aliases.items()]

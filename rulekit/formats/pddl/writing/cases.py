@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from rulekit.formats.pddl.writing.clause import Clause
-from rulekit.formats.pddl.writing.comparisons import LARGEST_COUNT
 from rulekit.logic import formulas as f
+from rulekit.logic.counting import LARGEST_COUNT
 from rulekit.logic.formulas import Compare, Exists, Expr, Not, Var, Variable, all_of
-from rulekit.logic.nodes import Node, children, map_children, walk
+from rulekit.logic.nodes import Node, children, map_children
 from rulekit.logic.operators import CALLED, EXACT
-from rulekit.logic.substitution import Binder, fresh, substitute
+from rulekit.logic.substitution import Binder, fresh_copies, substitute, variable_names
 
 
 class Case(NamedTuple):
@@ -46,7 +46,7 @@ def cases(expr: Expr, clause: Clause) -> list[Case]:
     if isinstance(term, f.Operation):
         found = CALLED[term.op].meaning(_SYMBOLIC)(*map(_Term, term.operands))
     elif isinstance(term, f.Extreme):
-        found = [_extreme(term, {*clause.scope, *(n.name for n in walk(expr) if isinstance(n, Var | Variable))})]
+        found = [_extreme(term, {*clause.scope, *variable_names(expr)})]
     elif isinstance(term, f.Count | f.Sum):
         found = _counts(term, clause)
     elif isinstance(term, f.First):
@@ -87,13 +87,10 @@ def _counts(term: f.Count | f.Sum, clause: Clause) -> list[Case]:
 
 def _extreme(term: f.Extreme, taken: set[str]) -> Case:
     """The term for a binding that no other one beats."""
-    names = {}
-    for variable in term.variables:
-        names[variable.name] = name = fresh(variable.name, taken)
-        taken.add(name)
-    best, body = (substitute(part, {old: Var(new) for old, new in names.items()}) for part in (term.term, term.body))
+    variables = tuple(fresh_copies(term.variables, taken))
+    names = {old.name: Var(new.name) for old, new in zip(term.variables, variables)}
+    best, body = substitute(term.term, names), substitute(term.body, names)
     beats = Compare("<" if term.op == "min" else ">", term.term, best)
-    variables = tuple(Variable(names[variable.name], variable.type) for variable in term.variables)
     return Case(variables, all_of([body, Not(Exists(term.variables, all_of([term.body, beats])))]), best)
 
 

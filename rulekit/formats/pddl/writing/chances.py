@@ -13,17 +13,17 @@ from typing import Any
 
 from rulekit import limits
 from rulekit.errors import RulekitError, Span
-from rulekit.formats.pddl.writing.applicability import requiring
-from rulekit.formats.pddl.writing.comparisons import LARGEST_COUNT
 from rulekit.formats.pddl.writing.ranges import Interval
 from rulekit.logic import formulas as f
+from rulekit.logic.applicability import requiring
 from rulekit.logic.checking import PROBABILITY_SLACK, checked, typer_of
-from rulekit.logic.dependencies import reads, rule_arguments, writes
+from rulekit.logic.counting import LARGEST_COUNT
+from rulekit.logic.dependencies import created_classes, reads, rule_arguments, writes
 from rulekit.logic.formulas import FALSE, TRUE, Atom, Compare, Const, Exists, Expr, Var, Variable, all_of, conjuncts
 from rulekit.logic.nodes import Node, map_children, walk
 from rulekit.logic.normalize import options_of
 from rulekit.logic.printer import show
-from rulekit.logic.rules import Choose, Create, Effect, ForEach, Outcome, Rule, Theory, When
+from rulekit.logic.rules import Choose, Effect, ForEach, Outcome, Rule, Theory, When
 from rulekit.logic.schema import Relation
 from rulekit.logic.simplify import negate, simplify
 from rulekit.logic.substitution import expand, free_variables, fresh, rename_apart, substitute
@@ -213,10 +213,6 @@ class Grounding:
 
     def _too_many(self, span: Span | None) -> RulekitError:
         return RulekitError("ppddl cannot carry a chance that has so many cases in the task: only rules can", span)
-
-
-def created_classes(model: Theory) -> set[str]:
-    return {node.cls for rule in model.rules for node in walk(rule) if isinstance(node, Create)}
 
 
 def _choice(effect: Effect) -> Choose | None:

@@ -64,8 +64,8 @@ class Clause:
         return inner
 
     def alive(self, variable: Variable) -> list[Tree]:
-        mortal = not self.context.mortal.isdisjoint(self.context.schema.with_subclasses(variable.classes))
-        return [("not", (reserved.DELETED, self.context.variable(variable.name)))] if mortal else []
+        transient = not self.context.transient.isdisjoint(self.context.schema.with_subclasses(variable.classes))
+        return [("not", (reserved.DELETED, self.context.variable(variable.name)))] if transient else []
 
     @property
     def closed(self) -> Tree:

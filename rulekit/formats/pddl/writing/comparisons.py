@@ -1,31 +1,15 @@
 """Comparisons of scalars, as tests of a clause."""
 
-from itertools import combinations
-
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Tree
 from rulekit.formats.pddl.writing.clause import Clause
 from rulekit.formats.pddl.writing.trees import ALWAYS, NEVER, negation
 from rulekit.logic.formulas import (
-    FALSE,
-    TRUE,
-    Compare,
     Comparison,
-    Const,
-    Count,
-    Exists,
     Expr,
-    Not,
-    Var,
-    Variable,
-    all_of,
 )
 from rulekit.logic.linear import Linear
-from rulekit.logic.nodes import walk
 from rulekit.logic.operators import COMPARISONS
-from rulekit.logic.substitution import fresh, substitute
-
-LARGEST_COUNT = 4
 
 
 def compare_numbers(clause: Clause, op: Comparison, left: Linear, right: Linear) -> None:
@@ -69,33 +53,3 @@ def equate(clause: Clause, term: Expr, word: str, holds: bool) -> None:
         clause.state(term, word)
     else:
         clause.tests.append(("not", (*clause.field(term), word)))
-
-
-def without_count(comparison: Compare) -> Expr | None:
-    """`count y (c) >= 2` as two different objects for which c holds. None unless it is of that kind."""
-    match comparison:
-        case Compare(op, Count() as count, Const(int(limit))):
-            meets = [COMPARISONS[op](n, limit) for n in range(LARGEST_COUNT + 2)]
-        case Compare(op, Const(int(limit)), Count() as count):
-            meets = [COMPARISONS[op](limit, n) for n in range(LARGEST_COUNT + 2)]
-        case _:
-            return None
-    if limit > (LARGEST_COUNT if len(count.variables) == 1 else 0):
-        return None
-    edges = [n for n in range(1, len(meets)) if meets[n] != meets[n - 1]]
-    between = all_of([_at_least(edges[0], count), *(Not(_at_least(n, count)) for n in edges[1:])]) if edges else FALSE
-    return (Not(between) if edges else TRUE) if meets[0] else between
-
-
-def _at_least(number: int, count: Count) -> Expr:
-    if number == 1:
-        return Exists(count.variables, count.body)
-    (variable,) = count.variables
-    taken = {node.name for node in walk(count) if isinstance(node, Var | Variable)}
-    copies = [variable]
-    while len(copies) < number:
-        taken.add(name := fresh(variable.name, taken))
-        copies.append(Variable(name, variable.type))
-    bodies = [substitute(count.body, {variable.name: Var(copy.name)}) for copy in copies]
-    distinct = [Compare("!=", Var(one.name), Var(other.name)) for one, other in combinations(copies, 2)]
-    return Exists(tuple(copies), all_of([*bodies, *distinct]))

@@ -7,14 +7,15 @@ from rulekit.formats.pddl.layout import Tree
 from rulekit.formats.pddl.names import legal_part
 from rulekit.formats.pddl.writing.cases import cases, line
 from rulekit.formats.pddl.writing.clause import Clause
-from rulekit.formats.pddl.writing.comparisons import compare_numbers, equate, without_count
+from rulekit.formats.pddl.writing.comparisons import compare_numbers, equate
 from rulekit.formats.pddl.writing.derived import for_definition, labelled, reads_values
 from rulekit.formats.pddl.writing.trees import ALWAYS, NEVER, conjunction, disjunction, negation, universal
 from rulekit.logic import formulas as f
+from rulekit.logic.counting import without_count
 from rulekit.logic.formulas import NONE, And, Atom, Call, Compare, Const, Exists, Expr, Forall, Not, Or, all_of, any_of
-from rulekit.logic.nodes import children
+from rulekit.logic.normalize import arguments_valued
 from rulekit.logic.operators import OPPOSITE
-from rulekit.logic.partial import defined, has_value, may_be_none
+from rulekit.logic.partial import defined, has_value, may_be_none, operands
 from rulekit.logic.simplify import negate, simplify
 from rulekit.logic.substitution import substitute
 from rulekit.logic.types import BOOL, Int, Objects
@@ -54,22 +55,18 @@ def require(clause: Clause, condition: Expr, holds: bool = True) -> None:
         case f.In(term, options):
             require(clause, any_of(Compare("=", term, option) for option in options), holds)
         case Compare():
-            _guarded(clause, condition, all_of(map(defined, _operands(condition))), holds)
+            _guarded(clause, condition, all_of(map(defined, operands(condition))), holds)
         case Atom() | Call():
             _guarded(clause, condition, _needs(condition), holds)
         case _:
             _guarded(clause, condition, defined(condition), holds)
 
 
-def _operands(expr: Expr) -> list[Expr]:
-    return [child for child in children(expr) if isinstance(child, Expr)]
-
-
 def _needs(expr: Expr) -> Expr:
     """The condition under which its arguments have values."""
     if isinstance(expr, f.First):
         return all_of([defined(expr.start), defined(expr.step)])
-    return all_of(part for a in _operands(expr) for part in (defined(a), *[has_value(a)] * may_be_none(a)))
+    return arguments_valued(expr)
 
 
 def _guarded(clause: Clause, test: Expr, guard: Expr, holds: bool) -> None:
@@ -115,7 +112,7 @@ def _literal(clause: Clause, condition: Expr) -> Tree:
 
 def _has_value(clause: Clause, term: Expr) -> Tree:
     kind = clause.type_of(term)
-    if isinstance(kind, Objects) and not clause.context.mortal.isdisjoint(clause.context.below(kind)):
+    if isinstance(kind, Objects) and not clause.context.transient.isdisjoint(clause.context.below(kind)):
         inner = clause.inner(shares=False)  # A reference stays when its object is deleted.
         word = inner.word(term)
         inner.tests.append(("not", (reserved.DELETED, word)))
@@ -152,9 +149,9 @@ def _compare(clause: Clause, comparison: Compare) -> None:
     elif isinstance(kind, Int):
         _compare_numbers(clause, comparison)
     elif any(map(may_be_none, (left, right))) and clause.slot(left) and clause.slot(right):
-        solid = Compare("=", never_none(left), never_none(right))
+        present = Compare("=", never_none(left), never_none(right))
         neither = And((Not(has_value(left)), Not(has_value(right))))
-        require(clause, Or((And((has_value(left), has_value(right), solid)), neither)), op == "=")
+        require(clause, Or((And((has_value(left), has_value(right), present)), neither)), op == "=")
     elif isinstance(kind, Objects) and below(kind).isdisjoint(below(clause.objects(right))):
         clause.tests.append(NEVER if op == "=" else ALWAYS)
     else:

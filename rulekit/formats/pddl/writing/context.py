@@ -83,7 +83,7 @@ class Context:
         self.bodies = {
             name: expand(model.definition_named[name].body, model, self.conditions) for name in self.conditions
         }
-        self.mortal = {feature.name for feature in writes(model, model) if feature.kind == "objects"}
+        self.transient = {feature.name for feature in writes(model, model) if feature.kind == "objects"}
         """The classes whose objects may be deleted or created."""
         self.objects: dict[Id, tuple[str, str]] = {
             named.name: (self.spelling.objects[named.name], named.cls) for named in self.schema.objects

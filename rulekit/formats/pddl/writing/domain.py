@@ -57,7 +57,7 @@ def domain_tree(context: Context, name: str, values: Mapping[str, str], goal: Se
         *context.declarations,
         *(
             Row((tree, Comment(meaning)))
-            for tree, meaning in reserved_predicates([*context.sections, *goal], bool(context.mortal))
+            for tree, meaning in reserved_predicates([*context.sections, *goal], bool(context.transient))
         ),
     ]
     functions = [(spelling.slots[slot], *typed(places_of(slot, context))) for slot in fluents]

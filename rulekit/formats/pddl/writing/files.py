@@ -13,19 +13,21 @@ from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Comment, Tree, render
 from rulekit.formats.pddl.names import legal, names_comment
 from rulekit.formats.pddl.reading.facts import vector
-from rulekit.formats.pddl.writing.applicability import with_defined_effects
-from rulekit.formats.pddl.writing.chances import Grounding, created_classes
+from rulekit.formats.pddl.writing.chances import Grounding
 from rulekit.formats.pddl.writing.context import ENCODINGS, Context, Encoding
 from rulekit.formats.pddl.writing.domain import domain_tree, write_sections
 from rulekit.formats.pddl.writing.fluents import usage
-from rulekit.formats.pddl.writing.hierarchy import with_single_parents
 from rulekit.formats.pddl.writing.problem import integers_in, problem_of
 from rulekit.formats.pddl.writing.ranges import ROOM, Interval
 from rulekit.formats.pddl.writing.spares import SPARES
 from rulekit.formats.pddl.writing.trees import for_enhsp
+from rulekit.logic.applicability import with_defined_effects
+from rulekit.logic.dependencies import created_classes
 from rulekit.logic.formulas import TRUE, Arithmetic, Const, Expr, First, Index, Range, Vector
-from rulekit.logic.nodes import children, walk
+from rulekit.logic.hierarchy import with_single_parents
+from rulekit.logic.nodes import walk
 from rulekit.logic.normalize import without_constants
+from rulekit.logic.partial import operands
 from rulekit.logic.rules import Assign, Choose, Theory
 from rulekit.logic.schema import ActionType
 from rulekit.logic.types import Int, Value
@@ -109,7 +111,7 @@ def _prepared(model: Theory, task: Task | None, encoding: Encoding) -> tuple[Con
     """The model without what no encoding has: `with`, values, effects that forbid their action, varying chances."""
     model, goal = unrolled(without_constants(model)), unrolled(task.goal) if task and task.goal else None
     _refuse_beyond(model, goal or TRUE, encoding)
-    if not encoding.derived:
+    if not encoding.derived:  # Of a type's parents, ENHSP silently keeps one.
         model, goal = with_single_parents(model, goal)
     held = [value for thing in task.state.objects for value in thing.attributes.values()] if task else []
     held += [entry[-1] for entry in task.state.values] if task else []
@@ -153,7 +155,7 @@ def _refuse_beyond(model: Theory, goal: Expr, encoding: Encoding) -> None:
 def _outside_tests(term: Expr) -> Iterator[Expr]:
     yield term
     if isinstance(term, Arithmetic | Vector | Index):
-        yield from (part for child in children(term) if isinstance(child, Expr) for part in _outside_tests(child))
+        yield from (part for child in operands(term) for part in _outside_tests(child))
 
 
 def _command(encoding: Encoding, fast_downward: str = _FAST_DOWNWARD) -> str:

@@ -98,7 +98,7 @@ def _grounded(goal: Expr, task: Task, context: Context) -> Expr:
     def only(variable: Variable) -> Named | None:
         classes = context.schema.with_subclasses(variable.classes)
         found = [thing for cls in classes for thing in task.state.group(cls)]
-        return Named(cast(str, found[0].id)) if len(found) == 1 and context.mortal.isdisjoint(classes) else None
+        return Named(cast(str, found[0].id)) if len(found) == 1 and context.transient.isdisjoint(classes) else None
 
     def ground(node: Node) -> Node:
         if not isinstance(node, Exists | Forall):

@@ -20,7 +20,7 @@ from rulekit.logic.schema import Schema
 SPARES = 3
 """How many objects a `create` can make for each binding, unless the user says otherwise."""
 
-_MOST_OFFSPRING = 40
+_MOST_FOR_SPARES = 40
 """Spares that are there for bindings to other spares. Each is one more object for a planner to ground."""
 
 
@@ -64,7 +64,7 @@ def spares_of(pools: list[Pool], size: int, things: dict[str, str], schema: Sche
                 yield from ((reserved.AFTER, *pair) for pair in pairwise(chain))
                 yield from ((reserved.DELETED, word) for word in chain)
 
-    for most in (limits.SPARE_OBJECTS, _MOST_OFFSPRING):
+    for most in (limits.SPARE_OBJECTS, _MOST_FOR_SPARES):
         wanted = [(pool, options(pool)) for pool in pools]
         if (total := size * sum(prod(map(len, places)) for _, places in wanted)) <= most:
             spares.facts.extend(fact for pool, places in wanted for fact in chains(pool, places))

@@ -97,9 +97,9 @@ def _steps(effect: Effect, clause: Clause) -> Steps:
         case Create():
             yield from _creation(effect, clause)
         case Assign(_, _, value) if value != NONE and may_be_none(value):
-            solid = replace(effect, value=never_none(value))
+            present = replace(effect, value=never_none(value))
             unset = [When(replace(effect, value=NONE), Not(has_value(value)))] * effect.field.optional
-            yield from steps_of([When(solid, has_value(value)), *unset], clause)
+            yield from steps_of([When(present, has_value(value)), *unset], clause)
         case Assign(op, target, value):
             if op == ":=" and target is effect.field and clause.is_flagged(target):
                 yield (), TRUE, Flag(target, value == NONE, unset=True)
@@ -122,8 +122,7 @@ def _assignment(effect: Assign, clause: Clause) -> Steps:
         for variables, condition, amount in _summands(value if effect.op == "+=" else f.Neg(value), clause):
             yield variables, condition, Increase(target, amount)
     else:
-        value = value if effect.op == ":=" else (f.Add if effect.op == "+=" else f.Sub)(target, value)
-        for old, whole in zip(clause.components(target), clause.components(value)):
+        for old, whole in zip(clause.components(target), clause.components(effect.result)):
             (part,) = old.terms
             for variables, condition, new in (
                 [((), TRUE, whole)] if is_derived(whole, clause) else plain_cases(whole, clause)

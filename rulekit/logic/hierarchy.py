@@ -1,4 +1,4 @@
-"""Of a type's parents, ENHSP silently keeps one. So for all planners but Fast Downward, types form a tree."""
+"""A theory with a simpler hierarchy of classes, and the same meaning."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,7 +7,7 @@ from rulekit.logic.checking import checked
 from rulekit.logic.formulas import Expr, Variable
 from rulekit.logic.nodes import Node, rewrite
 from rulekit.logic.rules import Theory
-from rulekit.logic.schema import Attribute, Class, Function, Relation
+from rulekit.logic.schema import Attribute, Class, Function, Relation, Schema
 from rulekit.logic.types import Objects, Type
 
 
@@ -33,3 +33,25 @@ def with_single_parents(model: Theory, goal: Expr | None) -> tuple[Theory, Expr 
         return replace(node, type=spelled_out(node.type)) if isinstance(node, Variable | Attribute | Function) else node
 
     return checked(rewrite(replace(model, schema=tree), retyped)), goal and rewrite(goal, retyped)
+
+
+def without_subclasses(theory: Theory) -> Theory:
+    """Each class has all of its attributes, and a parent stands for a list of classes."""
+    schema = theory.schema
+
+    def flat(node: Node) -> Node:
+        match node:
+            case Class(name):
+                return Class(name, tuple(Attribute(*pair) for pair in schema.attributes(name).items()))
+            case Relation(_, places):
+                return replace(node, places=tuple(flattened(place, schema) for place in places))
+            case Variable() if node.classes:
+                return replace(node, type=flattened(node.type, schema))
+        return node
+
+    return rewrite(theory, flat)
+
+
+def flattened(type: Type, schema: Schema) -> Any:
+    """The type with every class that an object of it may have."""
+    return Objects(schema.with_subclasses(type.classes)) if isinstance(type, Objects) else type

@@ -10,7 +10,7 @@ from rulekit.analysis.solving.encoding import Encoding
 from rulekit.analysis.solving.solver import Solver
 from rulekit.analysis.solving.step import Step
 from rulekit.analysis.solving.universe import Universe
-from rulekit.analysis.statements import used_definitions
+from rulekit.logic.dependencies import used_definitions
 from rulekit.logic.formulas import TRUE
 from rulekit.logic.normalize import for_action
 from rulekit.logic.rules import Rule
@@ -23,7 +23,7 @@ _EFFORT = 200_000
 _MOST_PAIRS = 150
 
 
-class Culprits:
+class Attribution:
     def __init__(self, left: Model, right: Model, schema: Schema) -> None:
         universe = Universe(schema, [left, right])
         self.models = left, right
@@ -31,7 +31,7 @@ class Culprits:
         self._encodings = [Encoding(model, universe) for model in self.models]
 
     def behind(self, case: Case) -> tuple[list[Statement], list[Statement]]:
-        """Each model's statements on the matter that the other has no twin of, after the definitions that they
+        """Each model's statements on the matter that the other has no equivalent of, after the definitions that they
         use and the other lacks."""
         left, right = self.models
         own: list[list[Statement]] = [[*left.endings], [*right.endings]]
@@ -53,13 +53,13 @@ class Culprits:
             for model, own in zip(self.models, declared)
         ]
         first, second = ([r for key, r in own.items() if key not in other] for own, other in (rules, rules[::-1]))
-        twins = [pair for pair in islice(product(first, second), _MOST_PAIRS) if self._twins(steps, pair)]
+        equivalents = [pair for pair in islice(product(first, second), _MOST_PAIRS) if self._equivalent(steps, pair)]
         return [
-            [*requires[n], *(rule for rule in own if all(rule is not pair[n] for pair in twins))]
+            [*requires[n], *(rule for rule in own if all(rule is not pair[n] for pair in equivalents))]
             for n, own in enumerate((first, second))
         ]
 
-    def _twins(self, steps: Sequence[Step], pair: tuple[Rule, Rule]) -> bool:
+    def _equivalent(self, steps: Sequence[Step], pair: tuple[Rule, Rule]) -> bool:
         sides = (Side(step.for_stage(rule.stage), [rule]) for step, rule in zip(steps, pair))
         return pair[0].stage == pair[1].stage and all(map(self._solver.impossible, divergences(*sides)))
 

@@ -1,12 +1,10 @@
-"""Imported conditions and effects, as a person would write them in a rule file."""
+"""Conditions and effects that were read from another format, as a person would write them in a rule file."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
-from rulekit.formats.vectors import whole_assignments, whole_comparisons
 from rulekit.logic.formulas import (
     NONE,
     And,
@@ -32,17 +30,17 @@ from rulekit.logic.formulas import (
     disjuncts,
 )
 from rulekit.logic.linear import Linear
-from rulekit.logic.nodes import N, walk
+from rulekit.logic.nodes import walk
 from rulekit.logic.normalize import nnf
 from rulekit.logic.operators import MIRRORED
 from rulekit.logic.printer import show
-from rulekit.logic.rules import Assign, Effect, Rule
+from rulekit.logic.rules import Assign, Effect
 from rulekit.logic.schema import Schema
 from rulekit.logic.simplify import adds_up, negate, simplify
 from rulekit.logic.substitution import free_variables
 from rulekit.logic.types import INT, Int, Number, Objects, Type
-
-Binder = TypeVar("Binder", Exists, Forall, Rule)
+from rulekit.logic.unions import with_unions
+from rulekit.logic.vectors import whole_assignments, whole_comparisons
 
 
 @dataclass(frozen=True)
@@ -93,10 +91,11 @@ class Tidier:
                 return negate(self._tidied(body))
             case And():
                 parts = _paired(conjuncts(all_of(map(self._tidied, condition.parts))), "<=", "=")
-                return all_of(self._unions(whole_comparisons(parts, "=", self.size_of), negated=True))
+                return all_of(with_unions(whole_comparisons(parts, "=", self.size_of), self.schema, conjunction=True))
             case Or():
                 parts = _paired(disjuncts(any_of(map(self._tidied, condition.parts))), "<", "!=")
-                return any_of(_memberships(self._unions(whole_comparisons(parts, "!=", self.size_of))))
+                whole = whole_comparisons(parts, "!=", self.size_of)
+                return any_of(_memberships(with_unions(whole, self.schema, conjunction=False)))
             case Forall(variables, body) if _is_denial(body):
                 return Not(self._tidied(Exists(variables, nnf(body, False), span=condition.span)))
             case Exists(variables, body) | Forall(variables, body):
@@ -131,55 +130,6 @@ class Tidier:
         left, right = Linear({subject: difference.terms[subject]}), -difference.without(subject)
         alone = right.constant == 0 and [*right.terms.values()] == [1]  # Perhaps a symbol, which is no sum.
         return Compare(op, left.expr, next(iter(right.terms)) if alone else right.expr, span=comparison.span)
-
-    def _unions(self, parts: Sequence[Expr], negated: bool = False) -> list[Expr]:
-        """`exists o: wall (c) or exists o: key (c)` is `exists o: wall | key (c)`, and likewise its opposite."""
-
-        def join(first: Expr, second: Expr) -> Expr | None:
-            match first, second:
-                case Exists(), Exists() if not negated:
-                    return self.union(first, second)
-                case Forall(), Forall() if negated:
-                    return self.union(first, second)
-                case Not(Exists() as one), Not(Exists() as other) if negated:
-                    return Not(both) if (both := self.union(one, other)) else None
-            return None
-
-        return joined(parts, join)
-
-    def union(self, first: Binder, second: Binder) -> Binder | None:
-        """One node for two that differ only in the classes of one variable, or None."""
-        ours, theirs = first.variables, second.variables
-        different = [(one, other) for one, other in zip(ours, theirs) if one != other]
-        if len(ours) != len(theirs) or len(different) != 1 or replace(second, variables=ours) != first:
-            return None
-        ((one, other),) = different
-        below = self.schema.with_subclasses
-        if one.name != other.name or not set(below(one.classes)).isdisjoint(below(other.classes)):
-            return None
-        classes = self.schema.topmost(one.classes + other.classes)
-        used = {node.name for node in walk(first) if isinstance(node, Attr) and node.owner == Var(one.name)}
-        if any(len({self.schema.attributes(cls).get(name) for cls in classes}) > 1 for name in used):
-            return None
-        return replace(first, variables=tuple(widened(one, classes) if v is one else v for v in ours))
-
-
-def widened(variable: Variable, classes: tuple[str, ...]) -> Variable:
-    """The variable over these classes. Three or more are printed as `object` where that means the same."""
-    return replace(variable, type=Objects(classes, implied=len(classes) > 2))
-
-
-def joined(items: Sequence[N], join: Callable[[N, N], N | None]) -> list[N]:
-    """The items, with each that `join` can add to an earlier one added to it."""
-    result: list[N] = []
-    for item in items:
-        for place, earlier in enumerate(result):
-            if (both := join(earlier, item)) is not None:
-                result[place] = both
-                break
-        else:
-            result.append(item)
-    return joined(result, join) if len(result) < len(items) else result
 
 
 def _attribute(term: Expr) -> str | None:

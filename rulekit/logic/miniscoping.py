@@ -1,11 +1,14 @@
-"""Moving `exists` outward and inward. Each pass takes and gives the variables and body of one `exists`."""
+"""Moving `exists` outward and inward."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from rulekit.logic.formulas import Exists, Expr, Variable, all_of, conjuncts
+from rulekit.logic.rules import Rule
 from rulekit.logic.substitution import free_variables
 
 Quantified = tuple[tuple[Variable, ...], Expr]
+"""The variables and the body of one `exists`."""
 
 _JOINED = 2
 """This many variables are cheaper to bind in one join than one by one."""
@@ -42,3 +45,16 @@ def narrowed(variables: tuple[Variable, ...], body: Expr) -> Quantified:
         parts[Exists((inner,), all_of(inside))] = around - {inner.name}
         variables = tuple(variable for variable in variables if variable != inner)
     return variables, all_of(parts)
+
+
+def with_idle_variables_quantified(rule: Rule) -> Rule:
+    """A certain rule with the variables that no effect uses under `exists`, where they need not be unique."""
+    used = {name for outcome in rule.outcomes for name in free_variables(outcome)}
+    idle = tuple(variable for variable in rule.variables if variable.name not in used)
+    if rule.stochastic or not idle:
+        return rule
+    names = {variable.name for variable in idle}
+    parts = conjuncts(rule.context)
+    inner = Exists(idle, all_of(part for part in parts if names & free_variables(part)))
+    context = all_of([*(part for part in parts if not names & free_variables(part)), inner])
+    return replace(rule, variables=tuple(v for v in rule.variables if v not in idle), context=context)

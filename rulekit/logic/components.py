@@ -1,4 +1,4 @@
-"""Vectors taken apart, since a NID function holds one integer."""
+"""Vectors taken apart into their components. `logic.vectors` puts them together again."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,7 +9,6 @@ from rulekit.logic.nodes import Node, map_children
 from rulekit.logic.rules import Assign, Effect, Outcome, When
 from rulekit.logic.typer import Typer, Types
 from rulekit.logic.types import BOOL, INT, SYMBOL, Int, type_of_value
-from rulekit.runtime.effects import written_zeros
 
 
 def by_component(node: Node, scope: Types, typer: Typer) -> Any:
@@ -47,9 +46,9 @@ def _effects(effect: Effect, scope: Types, typer: Typer) -> list[Effect]:
                 else When(part, condition)
                 for part in _effects(inner, scope, typer)
             ]
-        case Assign(op, target, value):
+        case Assign(_, target, value):
             type = typer.infer(target, scope)[1]
-            zeros = set() if op == ":=" else written_zeros(value)
+            zeros = effect.untouched
             if type == BOOL and not isinstance(value, Const):
                 test = by_component(value, scope, typer)
                 return [

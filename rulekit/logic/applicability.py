@@ -4,11 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from rulekit.logic.dependencies import actions_of
-from rulekit.logic.formulas import TRUE, Expr, Forall, Var, all_of, any_of, conjuncts
-from rulekit.logic.normalize import executable
+from rulekit.logic.formulas import TRUE, Expr, all_of, conjuncts
+from rulekit.logic.normalize import executable, wherever, with_parameters
 from rulekit.logic.rules import Rule, Theory
-from rulekit.logic.simplify import negate
-from rulekit.logic.substitution import substitute
 
 
 def with_defined_effects(model: Theory) -> Theory:
@@ -23,12 +21,10 @@ def requiring(model: Theory, needs: Iterable[tuple[Rule, Expr]]) -> Theory:
         needed = all_of(part for part in dict.fromkeys(conjuncts(written)) if part not in conjuncts(rule.context))
         if needed == TRUE:
             continue
-        body = needed if rule.context == TRUE else any_of([negate(rule.context), needed])
-        body = Forall(rule.variables, body, span=rule.span) if rule.variables else body
+        body = wherever(rule.variables, rule.context, needed)
+        body = replace(body, span=rule.span) if rule.variables else body
         for action in actions_of(rule, model):
-            names = trigger.arguments if (trigger := rule.trigger(action.name)) else ()
-            given = {name: Var(parameter.name) for name, parameter in zip(names, action.parameters)}
-            added.setdefault(action.name, []).append(substitute(body, given))
+            added.setdefault(action.name, []).append(with_parameters(body, rule, action))
     actions = (
         replace(a, requires=all_of(dict.fromkeys(conjuncts(all_of([a.requires, *added[a.name]])))))
         if a.name in added

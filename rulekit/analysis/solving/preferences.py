@@ -13,8 +13,8 @@ from rulekit.runtime.places import position_attribute
 _RANGES = ((-limits.INTEGER, limits.INTEGER), (-12, 12), (0, 4))
 
 
-def wishes(universe: Universe) -> Iterator[Smt]:
-    """Formulas that a state had better meet, the most important first."""
+def preferences(universe: Universe) -> Iterator[Smt]:
+    """Soft constraints on a state, the most important first."""
     schema = universe.schema
     owners: dict[tuple[str, Type], list[str]] = {}
     for cls in universe.kinds:
@@ -50,7 +50,7 @@ def wishes(universe: Universe) -> Iterator[Smt]:
             yield universe.forall("x", classes, smt.same(length, "1"))
     yield from within(*_RANGES[2])
     for (name, type), (symbol, *_) in terms.items():
-        if type == SYMBOL:  # One that the rules name would seem to matter.
+        if type == SYMBOL:  # Prefer symbols that no rule names, which a reader takes for irrelevant.
             yield universe.forall("x", owners[name, type], smt.apply("<", symbol, NO_SYMBOL))
 
 
