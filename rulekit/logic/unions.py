@@ -40,7 +40,7 @@ def _named_as(first: Exists, second: Exists) -> Exists:
 def union(first: Binder, second: Binder, schema: Schema) -> Binder | None:
     """One node for both, or None. Two rules must have no class in common, since both would fire for it."""
     ours, theirs = first.variables, second.variables
-    different: list[tuple[Variable, Variable]] = [(one, other) for one, other in zip(ours, theirs) if one != other]
+    different = [pair for pair in zip(ours, theirs) if pair[0] != pair[1]]
     if len(ours) != len(theirs) or len(different) > 1 or replace(second, variables=ours) != first:
         return None
     if not different:
@@ -48,7 +48,8 @@ def union(first: Binder, second: Binder, schema: Schema) -> Binder | None:
     one, other = different[0]
     if one.name != other.name or not (one.classes and other.classes):
         return None
-    if isinstance(first, Rule) and {*schema.with_subclasses(one.classes)} & {*schema.with_subclasses(other.classes)}:
+    overlap = set(schema.with_subclasses(one.classes)) & set(schema.with_subclasses(other.classes))
+    if overlap and isinstance(first, Rule):
         return None
     classes = schema.topmost(one.classes + other.classes)
     used = {node.name for node in walk(first) if isinstance(node, Attr) and node.owner == Var(one.name)}
