@@ -94,14 +94,14 @@ def _held_out(world: str, count: int) -> list[tuple[Transition, Prediction]]:
     return [(step, Prediction.of_chances(step.state, step.truth or ())) for step in steps]
 
 
-def _watched(pupil: Pupil, world: str, observations: int, run: Run) -> Iterator[tuple[int, int, float]]:
+def _watched(pupil: Pupil, world: str, observations: int, run: Run) -> Iterator[tuple[int, int | None, float]]:
     """Teach. At the start and then at ever longer intervals: the observations, the last unforeseen one, the error."""
-    stream, seen, last = make_world(world).transitions(run.seed), 0, 0
+    stream, seen, last = make_world(world).transitions(run.seed), 0, None
     yield seen, last, error(pupil, world, run["tests"])
     while seen < observations:
         due = min(observations, max(round(seen * _CHECKS_GROW_BY), _BATCH if run["method"] in NETWORKS else 10))
         for number, transition in enumerate(islice(stream, due - seen), seen + 1):
-            if not pupil.update(transition):
+            if pupil.update(transition) is False:
                 last = number
         seen = due
         yield seen, last, error(pupil, world, run["tests"])
