@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 import rulekit
-from rulekit.experiments.neural_nid.trials import whole_test_split
+from rulekit.experiments.neural_nid.splits import splits_of
 
 TORCH_ALONE = "import torch; torch.optim.Adam([torch.zeros(1, requires_grad=True)]).step()"
 
@@ -37,7 +37,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     for world in options.worlds:
-        split, times, exact = whole_test_split(rulekit.make_world(world)), [], 0
+        split, times, exact = splits_of(world).whole_test, [], 0
         for seed in range(options.seeds):
             with tempfile.TemporaryDirectory() as folder:
                 rules = str(Path(folder, "learned.rules"))

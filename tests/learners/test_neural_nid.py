@@ -17,7 +17,7 @@ import rulekit
 from rulekit import NeuralNid, RulekitError, RulekitWarning
 from rulekit.analysis.rollouts import rollout_error
 from rulekit.api.neural import plot_network
-from rulekit.experiments.neural_nid.trials import whole_test_split
+from rulekit.experiments.neural_nid.splits import splits_of
 from rulekit.formats.rules import parse_model
 from rulekit.learners.neural_nid.settings import PAPER, RELIABLE, Schedule
 from rulekit.learners.neural_nid.training import Training
@@ -59,7 +59,7 @@ def test_two_rules_are_exact_on_the_whole_test_split(plane):
     model = parse_model(str(plane.model()), "incline.rules")
     assert model == plane.model()
     assert len(model.rules) == 2
-    assert exact(model, whole_test_split(Incline()))
+    assert exact(model, splits_of("incline").whole_test)
 
 
 def test_the_network_itself_predicts_what_it_never_saw(plane):

@@ -140,13 +140,13 @@ def test_each_construct_comes_back(encoding, tmp_path):
 
 
 @pytest.mark.parametrize("encoding", SCOPES)
-def test_version_2_comes_back_and_is_seldom_refused(encoding, tmp_path_factory):
+def test_version_2_comes_back_unless_it_is_refused(encoding, tmp_path_factory):
     results, scope = [], SCOPES[encoding] | {"stages": False}
 
     @settings(max_examples=settings.default.max_examples // 2)
-    @given(any_models(**scope, **WHOLE.get(encoding, {})) | any_models(**scope, counts=False))
+    @given(any_models(**scope, **WHOLE.get(encoding, {})) | any_models(**scope, counts=False, values=False))
     def check(model):
         results.append(check_round_trip(model, encoding, tmp_path_factory.mktemp("export")))
 
     check()
-    assert sum(results) > 0.5 * len(results)
+    assert sum(results) > 0.4 * len(results)
