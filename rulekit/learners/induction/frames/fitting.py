@@ -26,7 +26,9 @@ _MISSED, _INVENTED = 2.0, 4.0
 """What the search adds to the entropy of an error. A change that a list misses is left to the rules after it."""
 _POSITIVES, _NEGATIVES, _COUNTEREXAMPLES, _ROUNDS = 500, 800, 150, 6
 _SCREENED = 20_000
-_OBVIOUS = 11.0
+SHORT = 22.0
+"""No other rule is likely to make a list of this length much shorter."""
+OBVIOUS = 11.0
 """Beside so short a list, no rarer literal can pay."""
 _HOPELESS = 0.15
 """A list that gets this share of a sample's changes wrong will not be made exact by a larger sample."""
@@ -62,16 +64,19 @@ class Fit:
         return self.length < ERROR * (self.right - self.invented)
 
 
-def fitted(event: Event, stage: Stage, budget: Budget) -> Fit:
+def fitted(event: Event, stage: Stage, budget: Budget, thorough: bool = True) -> Fit:
+    """Unless `thorough`, only the commonest literals are tried, and only for as long as they promise an exact list."""
     explained, happened, fits = event.explained, event.happened, list[Fit]()
     sample = np.append(_varied(event.cells, happened, _POSITIVES), _varied(event.cells, event.idle, _NEGATIVES))
     while len(fits) < _ROUNDS:
-        clauses = _clauses(event, explained[:, sample], event.cells.select(sample), stage, budget)
+        clauses = _clauses(event, explained[:, sample], event.cells.select(sample), stage, budget, thorough)
         regions = _regions(event.cells, clauses)
         fits.append(judged(event, clauses, regions))
         believed = _outcomes(event, regions, sample)[regions]
         wrong = ~explained[believed, np.arange(len(regions))] & (happened | event.idle)
         hopeless = wrong[sample].sum() > max(3, _HOPELESS * happened[sample].sum())
+        if not thorough and (wrong[sample].any() or fits[-1].length > SHORT):
+            break
         wrong[sample] = False
         wrong &= (believed > 0) | (not hopeless)
         if not wrong.any() or budget.spent or (hopeless and len(fits) > 1):
@@ -106,7 +111,7 @@ def _turns(values: np.ndarray) -> Ints:
     return turns
 
 
-def _clauses(event: Event, explained: Mask, cells: Cells, stage: Stage, budget: Budget) -> list[Clause]:
+def _clauses(event: Event, explained: Mask, cells: Cells, stage: Stage, budget: Budget, thorough: bool) -> list[Clause]:
     prices = [0.0, *(result.price for result in event.results)]
     candidates = [Candidate((), price, frozenset(), row.astype(float)) for price, row in zip(prices, explained)]
     examples = Examples(candidates, np.full(len(cells), 2 * ERROR), np.ones(len(cells), bool))
@@ -117,7 +122,7 @@ def _clauses(event: Event, explained: Mask, cells: Cells, stage: Stage, budget: 
     pool = Pool(len(cells), literals)
     search = Search(examples, pool, distribution, (), budget)
     clauses, found, paid = search.run(refine=False), [], set[int]()
-    if search.length(clauses) > _OBVIOUS and not budget.spent:
+    if thorough and search.length(clauses) > OBVIOUS and not budget.spent:
         pool.add(literals.rarer())
         clauses = search.run()
     for clause in clauses:

@@ -5,15 +5,16 @@ from typing import NamedTuple
 
 from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.frames.blocking import with_blockers
+from rulekit.learners.induction.frames.cells import FIRED
 from rulekit.learners.induction.frames.events import event_of, readings
-from rulekit.learners.induction.frames.fitting import ERROR, Fit, fitted, judged
+from rulekit.learners.induction.frames.fitting import ERROR, OBVIOUS, SHORT, Fit, fitted, judged
 from rulekit.learners.induction.frames.stage import Reading, Stage
+from rulekit.logic.dependencies import calls
+from rulekit.logic.formulas import all_of
 
 MOST_STAGES = 5
 STAGE = 6.0
 """What a later stage must save."""
-_SHORT = 22.0
-"""No other rule is likely to make a list of this length much shorter."""
 _SUPPORTED, _WELL_SUPPORTED = 2.0, 10.0
 """The changes for each nat that make a short list no coincidence, and any list."""
 _NEARLY = 0.03
@@ -48,15 +49,19 @@ class StageSearch:
         self._tried: dict[tuple[Reading, int], _Tried] = {}
 
     def run(self) -> None:
-        stage, deferred = self._stage, set[Reading]()
+        stage, deferred = self._stage, dict[Reading, Fit]()
         while not self._budget.spent:
             pending = {r: n for r, n in sorted(readings(stage), key=lambda pair: -pair[1]) if n and r not in deferred}
             if not (fit := self._best(pending)):
                 return
             if stage.rules and stage.number < MOST_STAGES and not self._budget.spent and self._belongs_later(fit):
-                deferred.add(fit.event.reading)
+                deferred[fit.event.reading] = fit
+                if part := _about_marks(fit):
+                    stage.adopt(part.rule)
             else:
                 stage.adopt(with_blockers(self._widened(fit, pending), stage))
+                # What this rule changes may be what a list that was exact here would have read later.
+                deferred = {reading: own for reading, own in deferred.items() if own.errors or own.cost < SHORT}
 
     def _fit(self, reading: Reading, stage: Stage, support: int | None = None) -> Fit | None:
         """The list, if it pays. One from before the latest rules will do if the reading had the same `support`."""
@@ -69,7 +74,19 @@ class StageSearch:
         self._tried[key] = tried._replace(support=support or tried.support)
         return tried.fit
 
+    def _obvious(self, reading: Reading) -> Fit | None:
+        """An obvious list, if a quick search finds one. That spares the slow search of the readings that it settles."""
+        if reading.verb in ("delete", "create") or self._budget.spent:
+            return None
+        event = event_of(reading, self._stage)
+        if not (event and _obvious(fit := fitted(event, self._stage, self._budget, thorough=False))):
+            return None
+        better = self._fit(reading, self._stage) if fit.length > OBVIOUS else None
+        return better if better and better.cost < fit.cost else fit
+
     def _best(self, pending: Mapping[Reading, int]) -> Fit | None:
+        if obvious := next(filter(None, map(self._obvious, pending)), None):
+            return obvious
         fits: dict[Reading, Fit | None] = {}
         for fresh in (False, True):
             exact = _worthiest(fit for fit in fits.values() if fit and not fit.errors)
@@ -90,10 +107,10 @@ class StageSearch:
                 instead = self._fit(move, later)
                 if instead and instead.errors < instead.right / 4 and 2 * instead.right > fit.right:
                     return True
-        if fit.cost < _SHORT * 0.7 and fit.right > fit.length:
+        if fit.cost < SHORT * 0.7 and fit.right > fit.length:
             return False
         then = self._fit(reading, later)
-        if then and then.cost + STAGE < fit.cost:
+        if then and then.cost + max(STAGE, fit.length / 5) < fit.cost:
             return True
         doubtful = fit.errors > _NEARLY * fit.right and fit.right < _SUPPORTED * fit.length
         return doubtful and not (then and fit.cost < then.cost / 2)
@@ -119,11 +136,18 @@ class StageSearch:
 
 
 def _obvious(fit: Fit) -> bool:
-    return not fit.errors and fit.right > fit.length * (_SUPPORTED if fit.length < _SHORT else _WELL_SUPPORTED)
+    return not fit.errors and fit.right > fit.length * (_SUPPORTED if fit.length < SHORT else _WELL_SUPPORTED)
+
+
+def _about_marks(fit: Fit) -> Fit | None:
+    """An entry that is right alone and asks what a rule of this stage does, which no later stage could ask."""
+    asking = (c for c in fit.clauses if any(name.startswith(FIRED) for name in calls(all_of(c.literals))))
+    parts = (judged(fit.event, [clause]) for clause in asking)
+    return _worthiest(part for part in parts if not part.invented and part.right > _WELL_SUPPORTED * part.length)
 
 
 def _worthiest(fits: Iterable[Fit]) -> Fit | None:
     def worth(fit: Fit) -> float:
-        return (1 + (fit.event.reading.verb == "move")) * fit.right / (fit.cost + _SHORT)
+        return (1 + (fit.event.reading.verb == "move")) * fit.right / (fit.cost + SHORT)
 
     return max(fits, key=worth, default=None)
