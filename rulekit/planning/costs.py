@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from rulekit.logic import formulas as f
 from rulekit.logic.formulas import TRUE, Const, Expr
-from rulekit.logic.nodes import Node, walk
+from rulekit.logic.nodes import Node, rewrite, walk
 from rulekit.logic.numbers import Exact
-from rulekit.logic.rules import Assign, Create, Reward, Theory
+from rulekit.logic.rules import Assign, Choose, Create, ForEach, Reward, Theory
 from rulekit.logic.simplify import simplify
-from rulekit.logic.substitution import expand
+from rulekit.logic.substitution import expand, substitute
+from rulekit.logic.types import INT
 from rulekit.runtime.state import State
 
 
@@ -69,12 +71,32 @@ def _signs_of(value: Any) -> set[int]:
 
 def _stored(theory: Theory) -> Iterator[tuple[str, Expr]]:
     """Each term that an effect stores or adds, with the name of the attribute or function."""
-    for node in walk(theory):
-        if isinstance(node, Assign):
-            name = node.field.name if isinstance(node.field, f.Attr) else node.field.function
-            yield name, f.Neg(node.value) if node.op == "-=" else node.value
-        elif isinstance(node, Create):
-            yield from ((given.name, given.value) for given in node.values)
+    for rule in theory.rules:
+        rule = rewrite(rule, _with_bounds)
+        unconditional = [effect for outcome in rule.possible for effect in outcome.effects]
+        for node in walk(rule):
+            if isinstance(node, Assign) and not (node in unconditional and _stops_at_zero(node, rule.context)):
+                name = node.field.name if isinstance(node.field, f.Attr) else node.field.function
+                yield name, f.Neg(node.value) if node.op == "-=" else node.value
+            elif isinstance(node, Create):
+                yield from ((given.name, given.value) for given in node.values)
+
+
+def _with_bounds(node: Node) -> Node:
+    """Effects with the sum of a range's ends for its variable. That has every sign that the variable can have."""
+    if not isinstance(node, Choose | ForEach):
+        return node
+    ends = {v.name: f.Add(v.among.low, v.among.high) for v in node.variables if isinstance(v.among, f.Range)}
+    return replace(node, effects=tuple(substitute(effect, ends) for effect in node.effects))
+
+
+def _stops_at_zero(effect: Assign, context: Expr) -> bool:
+    """Whether it takes a positive constant from a number that its rule has tested for holding that much."""
+    match effect:
+        case Assign("-=", f.Attr(type=type) as target, Const(int(amount))) if amount > 0:
+            tests = {f.Compare(">=", target, Const(amount)), f.Compare(">", target, Const(amount - (type == INT)))}
+            return not tests.isdisjoint(f.conjuncts(context))
+    return False
 
 
 def least_step_cost(theory: Theory) -> Exact:

@@ -15,6 +15,7 @@ from rulekit.logic.numbers import plain_number
 from rulekit.logic.printer import show, show_type
 from rulekit.logic.substitution import expand
 from rulekit.planning.budget import Budget, LimitReached
+from rulekit.planning.certainty import certain_route
 from rulekit.planning.costs import least_step_cost
 from rulekit.planning.distance import least_steps
 from rulekit.planning.endings import ENDED
@@ -190,12 +191,20 @@ def _cheapest(space: Space, options: Options, budget: Budget) -> tuple[Route | N
 def _policy(space: Space, options: Options, budget: Budget) -> Plan:
     from rulekit.planning.policies import TooLarge, exact_policy  # SciPy is slow to import.
 
+    def certain() -> Plan | None:
+        route = certain_route(space, options.most_steps, budget) if options.search == "optimal" else None
+        return _plan_of(route, space, not (space.open_parameters or space.may_gain)) if route else None
+
+    # Where objects are created, the states have no end, and listing them would only use up the time.
+    endless = bool(space.created) and not (space.first.is_frame or space.may_gain)
+    if endless and (plan := certain()):
+        return plan
     most, horizon = max(_EXACT_OUTCOMES, options.max_states // 5), options.horizon
     try:
         plan = exact_policy(space, most if options.search == "optimal" else most // 10, horizon, budget)
     except TooLarge:
         budget.check_time()
-        return sampled_policy(space, _heuristic(space, budget), budget, options)
+        return (not endless and certain()) or sampled_policy(space, _heuristic(space, budget), budget, options)
     if plan is None:
         raise _exhausted(space, options, budget)
     return plan

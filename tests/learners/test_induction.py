@@ -92,3 +92,16 @@ def test_what_a_slipping_cart_carries_slips_with_it(loads):
     places = [{thing["at"] for thing in after.objects} for _, after in model.predict(state, "push").outcomes()]
     assert sorted(map(sorted, places)) == [[4], [5], [6], [7]]
     assert rulekit.evaluate(model, steps).impossible == 0
+
+
+def test_a_vector_of_flags_is_learned_flag_by_flag():
+    def after(bits, n):
+        return [bit ^ (k == n and bits[(n + 2) % 5]) for k, bit in enumerate(bits)]
+
+    def steps(rng):
+        for bits, n in (([rng.randrange(2) for _ in range(5)], rng.randrange(5)) for _ in range(150)):
+            panel = {"id": 0, "class": "panel"}
+            yield [panel | {"lamps": bits}], f"press{n}", [panel | {"lamps": after(bits, n)}]
+
+    model = rulekit.learn([*steps(Random(0))])
+    assert len(model.rules) == 5 and rulekit.evaluate(model, [*steps(Random(1))]).inexact == 0

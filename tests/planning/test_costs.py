@@ -120,6 +120,24 @@ def test_under_chance_success_comes_first_then_cost_then_steps():
     assert (names(plan), plan.success_probability, plan.cost, plan.expected_steps) == ("creep", 1, 4, 4)
 
 
+SHOP = """class job(left: int) action arrive, work, rush
+    rule arrive then choose n in {1 to 3} (create job(left = n)), cost 5
+    rule work for w: walker then w.at += 1, cost 1 + sum j: job (j.left)
+    rule work for j: job if j.left > 0 then j.left -= 1
+    rule rush for w: walker then RUSH"""
+
+
+@pytest.mark.parametrize(("rush", "cost"), [("w.at += 3, cost 4", 3), ("w.at += 3, cost 2", 2)])
+def test_chance_that_the_cheapest_plan_does_not_need_leaves_it_exact(rush, cost):
+    plan = walk(SHOP.replace("RUSH", rush), "w.at >= 3")
+    assert (plan.cost, plan.optimal, plan.stochastic) == (cost, True, False)
+
+
+def test_a_lucky_run_is_no_certain_plan():
+    plan = walk(SHOP.replace("RUSH", "3/4: w.at += 3, cost 1 | 1/4: cost 1"), "w.at >= 3", max_states=300)
+    assert plan.stochastic and plan.cost > 1
+
+
 def test_a_gaining_cycle_under_chance_ends_in_limit():
     rules = "action go, dig  rule go for w: walker then 1/2: w.at := 1 | 1/2: nothing  rule dig then reward 1"
     assert walk(rules, "w.at = 1").status == "limit"

@@ -7,7 +7,7 @@
 5. `writing` turns the lists into rules.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -97,6 +97,8 @@ def _rules(vocabulary: Model, transitions: Sequence[Transition], budget: Budget,
 def _slot_fits(slot: Slot, fitting: Fitting) -> list[Fit]:
     if not slot.changed.any():
         return []
+    if slot.term.is_vector and _holds_flags(slot):
+        return [fit for own in _components(slot) for fit in _slot_fits(own, fitting)]
     target = target_of(slot, fitting.scopes, fitting.budget)
     moving = _random_moves(target, slot, fitting) if has_several_moves(target, slot) else []
     if sum(slot.changed[fit.random_rows()].sum() for fit in moving) > slot.changed.sum() / 2:
@@ -113,17 +115,27 @@ def _plain_fits(target: Target, slot: Slot, fitting: Fitting) -> list[Fit]:
     spread = fit.certain or any(None in e.distribution.weights or len(e.distribution.weights) > 3 for e in fit.entries)
     if isinstance(type, Int) and type.size > 1 and fit.length > _LONG and spread and not fitting.budget.spent:
         parts = []
-        for n in range(type.size):
-            term = slot.term._replace(expr=Index(slot.term.expr, n), type=INT, label=f"{slot.term.label}[{n}]")
-            own = slot._replace(term=term, old=slot.old[:, n], new=slot.new[:, n])
-            if own.changed.any():
-                parts += _plain_fits(target_of(own, fitting.scopes, fitting.budget), own, fitting)
+        for own in _components(slot):
+            parts += _plain_fits(target_of(own, fitting.scopes, fitting.budget), own, fitting)
             if sum(part.length for part in parts) > fit.length:
                 return [fit]
         return parts
     if not slot.term.is_vector and (parts := _by_action(fit, slot, fitting)):
         return parts
     return fitting.by_family(fit) if fit.length < constants.HARD else [fit]
+
+
+def _holds_flags(slot: Slot) -> bool:
+    """Whether a vector is a row of three or more bits, and so no place to step from."""
+    return slot.old.shape[1] > 2 and bool(np.isin([slot.old[slot.rows], slot.new[slot.rows]], (0, 1)).all())
+
+
+def _components(slot: Slot) -> Iterator[Slot]:
+    """Those of a vector that ever change."""
+    for n in range(slot.old.shape[1]):
+        term = slot.term._replace(expr=Index(slot.term.expr, n), type=INT, label=f"{slot.term.label}[{n}]")
+        if (own := slot._replace(term=term, old=slot.old[:, n], new=slot.new[:, n])).changed.any():
+            yield own
 
 
 def _by_action(fit: Fit, slot: Slot, fitting: Fitting) -> list[Fit]:
