@@ -9,8 +9,8 @@ from rulekit.planning.returns import Maximiser
 from rulekit.planning.returns.lookahead import PLAYING, Effort
 from rulekit.runtime.memory import completed, remembering
 from rulekit.runtime.model import Model
-from rulekit.runtime.prediction import followed
 from rulekit.runtime.state import State
+from rulekit.runtime.tracking import Tracker
 from rulekit.runtime.transition import Action, Transition
 
 _LONGEST_WHIM = 100
@@ -27,6 +27,7 @@ class Player:
         self.model, self._settings = model, (discount, max_states, effort)
         self._maximiser: Maximiser | None = None
         self._actions: Sequence[Action] = ()
+        self._tracker = Tracker(model)
         self.state = State.of(())
         """As observed, with the hidden attributes that the model gives it."""
 
@@ -45,14 +46,17 @@ class Player:
         return self._maximiser.action(self.state, left)
 
     def follow(self, seen: Transition) -> None:
-        hides = self.model.schema.omissible
-        self.state = followed(self.model.evaluator.predict(self.state, seen.action), seen.next) if hides else seen.next
+        if self.model.schema.omissible:
+            prediction = self.model.evaluator.predict(self.state, seen.action)
+            self.state = self._tracker.followed(self.state, seen.action, prediction, seen.next)
+        else:
+            self.state = seen.next
 
     def check(self, seen: Transition, number: int) -> Surprise | None:
         """As `follow`, and tells if the model rules the step out."""
         evaluator, before = self.model.evaluator, self.state
         prediction = evaluator.predict(before, seen.action)
-        self.state = followed(prediction, seen.next)
+        self.state = self._tracker.followed(before, seen.action, prediction, seen.next)
         ending = 1.0 if evaluator.ended(self.state) else prediction.end_probability
         if prediction.allows(seen.next) and ending != (not seen.terminal):
             return None

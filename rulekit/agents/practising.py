@@ -20,7 +20,7 @@ from rulekit.worlds.base import Episode, World
 
 STEPS = 20_000
 """Unless the user says otherwise."""
-_ROUNDS = (0.1, 0.3, 0.6)
+_ROUNDS = (0.1, 0.25, 0.45, 0.7)
 """The shares of the steps after which the rules are taken up anew, if the learner has not changed them by itself."""
 _WHIMS = (0.0, 0.03, 0.003, 0.1)
 """The chance that a whim begins at a step, for successive episodes."""

@@ -129,7 +129,7 @@ class Log:
         texts = (column.texts[code] for code in column.used())
         wordy = all(text.isalpha() or text.casefold() in MISSING for text in texts)
         rows, others = self._paying_rows(column)
-        return not wordy and len(np.unique(self._steps.of_row[others])) <= _SLIPS * np.count_nonzero(rows >= 0)
+        return not wordy and len(np.unique(self._steps.of_row[others])) <= _SLIPS * int((rows >= 0).sum())
 
     def _paying_rows(self, column: Column) -> tuple[Ints, Ints]:
         """The row that gives each step its amount, or -1; and the rows that give another, however it is spelled."""

@@ -9,10 +9,11 @@ from rulekit.logic.dependencies import writes
 from rulekit.logic.printer import show_value
 from rulekit.logic.rules import Rule
 from rulekit.runtime.changes import Slot, feature_of
-from rulekit.runtime.memory import completed, remembering
+from rulekit.runtime.memory import completed
 from rulekit.runtime.model import Model
 from rulekit.runtime.prediction import Prediction, closest
 from rulekit.runtime.state import State
+from rulekit.runtime.tracking import Tracker
 from rulekit.runtime.transition import Transition
 
 _REMEMBERED = 20_000
@@ -31,6 +32,7 @@ class FrameEvidence(Evidence):
         super().__init__(model)
         self._subjects = {id(rule): {_about(f.name) for f in writes(rule, model)} or {_ENDING} for rule in model.rules}
         self._verdicts: dict[tuple[State, Transition], _Verdict] = {}
+        self._tracker = Tracker(model)
         self._last: tuple[State, State] | None = None
 
     def _faults(self, transition: Transition) -> Mapping[str, str]:
@@ -60,7 +62,7 @@ class FrameEvidence(Evidence):
         if (1.0 if evaluator.ended(after) else prediction.end_probability) == (not transition.terminal):
             faults[_ENDING] = "the episode ended" if transition.terminal else "the episode went on"
         fired = [firing.rule for firing in evaluator.firings(state, transition.action)]
-        return _Verdict(faults, fired, remembering(after, expected, self.model.schema))
+        return _Verdict(faults, fired, self._tracker.followed(state, transition.action, prediction, after))
 
     def _subject(self, slot: Slot) -> str:
         return _about(feature_of(slot).name)

@@ -4,6 +4,7 @@ import numpy as np
 
 from rulekit.learners.induction.frames.cells import FIRED, HERE, Cells, holds, shifted
 from rulekit.learners.induction.frames.fitting import Fit
+from rulekit.learners.induction.frames.grids import OUTSIDE
 from rulekit.learners.induction.frames.stage import Case, FrameRule, Stage
 from rulekit.logic.dependencies import calls
 from rulekit.logic.formulas import all_of
@@ -19,6 +20,10 @@ def with_blockers(fit: Fit, stage: Stage) -> FrameRule:
     if not rule.reading.way:
         return rule
     ahead, signs = shifted(HERE, rule.reading.way), stage.start.layout.signs
+    if rule.reading.kinds in stage.moves.memory.headings:  # It bounces off an edge that it was never seen to cross.
+        off = holds(frozenset([OUTSIDE]), ahead)
+        cases = [case._replace(context=all_of([case.context, negate(off)])) for case in rule.cases]
+        return rule._replace(cases=cases) if stage.goal.counts(rule.reading.kinds).all() else rule
     in_the_way = np.bincount(stage.start.codes[cells.select(fit.event.idle).place(ahead)], minlength=len(signs.kinds))
 
     def guarded(case: Case) -> Case:

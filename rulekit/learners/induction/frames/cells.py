@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 import numpy as np
 
 from rulekit.learners.induction.dataset import Ints, Mask
 from rulekit.learners.induction.frames.grids import OUTSIDE, Grids, Kinds
+from rulekit.learners.induction.frames.memory import Heading, Memory
 from rulekit.learners.induction.scopes import ACTION
 from rulekit.learners.induction.scopes import STEP as STEP_NAME
 from rulekit.logic import formulas as f
 from rulekit.logic.formulas import Expr, Var, Variable, all_of, any_of, conjuncts
+from rulekit.logic.operators import operator_of
 from rulekit.logic.simplify import negate
 from rulekit.logic.substitution import substitute
-from rulekit.logic.types import BOOL, Int
+from rulekit.logic.types import BOOL, INT, Int
 
 CELL = Int(2)
 HERE, STEP, WAY = Var("the cell"), Var(STEP_NAME), Var("the way")
+GRID = Var("the grid")
+SIZE = f.Attr(GRID, "size", type=CELL)
 WAYS = tuple(map(f.Const, [(0, -1), (0, 1), (-1, 0), (1, 0)]))
 INSIDE = "the inside"
 """The definition that tells whether a cell is on the grid."""
@@ -40,6 +44,28 @@ def shifted(cell: Expr, way: Expr, times: int = 1) -> Expr:
         return f.Add(cell, f.Const(tuple(times * part for part in way.value)))
     far = way if abs(times) == 1 else f.Operation("*", (f.Const(abs(times)), way))
     return f.Add(cell, far) if times > 0 else f.Sub(cell, far)
+
+
+def wrapped(cell: Expr) -> Expr:
+    """A cell next to `HERE`, on a grid whose opposite edges are joined."""
+    return f.Operation("mod", (cell, SIZE), divisor_size=2)
+
+
+def remembered(name: str) -> f.Attr:
+    return f.Attr(GRID, name, type=INT)
+
+
+def along(headings: Sequence[Heading], signs: Sequence[int] = (1, 1)) -> Expr:
+    """The step that has, on the axis of each heading, that heading times a sign."""
+    parts: list[Expr] = [f.Const(0)] * 2
+    for heading, sign in zip(headings, signs):
+        if sign:
+            parts[heading.axis] = remembered(heading.name) if sign > 0 else f.Neg(remembered(heading.name))
+    return f.Vector(tuple(parts))
+
+
+def population(kinds: Kinds) -> Expr:
+    return f.Count((Variable.of("other", *sorted(kinds)),), f.TRUE)
 
 
 def holds(kinds: Kinds, cell: Expr) -> Expr:
@@ -71,12 +97,20 @@ def some_way(test: Expr) -> Expr:
 
 @dataclass(frozen=True)
 class Moves:
-    """The action of each frame."""
+    """The action of each frame, and what is remembered in it."""
 
     names: Sequence[str]
     taken: Ints
     """For each frame, the number of its action."""
     steps: Mapping[str, tuple[int, ...]]
+    steered: Kinds = frozenset()
+    """The kinds that follow those steps."""
+    memory: Memory = field(default_factory=Memory)
+
+    @property
+    def noisy(self) -> bool:
+        """Whether the frames hide something, so that a change may have no cause to find."""
+        return bool(self.memory.attributes)
 
 
 @dataclass(frozen=True)
@@ -109,6 +143,10 @@ class Cells:
                 return self.here
             case f.Const(tuple(step)):
                 return np.full(len(self), layout.offset(step))
+            case f.Vector((x, y)):
+                return self._number(x) + self._number(y) * layout.width
+            case f.Operation("mod", (cell, _)):
+                return layout.wrapped(self.here, self.place(cell) - self.here)
             case f.Neg(way):
                 return -self.place(way)
             case f.Operation("*", (f.Const(int(times)), way)):
@@ -123,8 +161,27 @@ class Cells:
 
     def landing(self, term: Expr) -> Ints:
         """Where a move to a term ends. If that has no value, an object stays."""
-        places = self.place(term)
-        return np.where(self.grids.layout.defined(places), places, self.here)
+        layout, places = self.grids.layout, self.place(term)
+        if isinstance(term, f.Const):
+            return places + layout.starts[layout.frame(self.here)]
+        return np.where(layout.defined(places), places, self.here)
+
+    def _number(self, term: Expr) -> Ints:
+        layout = self.grids.layout
+        match term:
+            case f.Const(int(value)):
+                return np.full(len(self), value)
+            case f.Attr(_, name):
+                return self.moves.memory.values[name][layout.frame(self.here)]
+            case f.Index(_, axis):
+                return layout.coordinates(self.here)[axis]  # type: ignore[no-any-return]
+            case f.Add(left, right):
+                return self._number(left) + self._number(right)
+            case f.Neg(number):
+                return -self._number(number)
+            case f.Operation("mod" | "div" as op, (number, period)):
+                return np.divmod(self._number(number), self._number(period))[op == "mod"]
+        raise NotImplementedError(term)
 
     def _signs(self, test: Expr) -> Mask:
         """The signs that pass a test of one cell."""
@@ -155,6 +212,8 @@ class Cells:
                 return ~self.mask(f.And(tuple(map(f.Not, parts))))
             case f.In(term, options) if term == Var(ACTION):
                 return np.array([f.Const(name) in options for name in self.moves.names])[self.actions]
+            case f.Compare(_, left, right):
+                return operator_of(condition).function(self._number(left), self._number(right))  # type: ignore[no-any-return]
             case f.Exists((variable,), body) if variable.among:
                 return self.mask(any_of(substitute(body, {variable.name: way}) for way in WAYS))
             case f.Call(_, (cell, *_)) | f.Exists((f.Variable("occupant"),), f.Compare("=", _, cell)):

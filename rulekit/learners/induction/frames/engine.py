@@ -1,6 +1,7 @@
 """From transitions between frames to a model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,9 +10,10 @@ from rulekit.learners.induction.frames.cells import Moves
 from rulekit.learners.induction.frames.grids import Layout
 from rulekit.learners.induction.frames.kinds import KindSets
 from rulekit.learners.induction.frames.matching import steps_of
-from rulekit.learners.induction.frames.payoffs import Payoff, endings, rewards
+from rulekit.learners.induction.frames.payoffs import Payoff, endings, reversals, rewards
 from rulekit.learners.induction.frames.stage import Stage
 from rulekit.learners.induction.frames.stages import staged
+from rulekit.learners.induction.frames.timing import memory_for
 from rulekit.learners.induction.frames.writing import Writer
 from rulekit.logic.formulas import Expr
 from rulekit.runtime.model import Model
@@ -19,17 +21,20 @@ from rulekit.runtime.transition import Transition
 
 
 def frame_rules(vocabulary: Model, transitions: Sequence[Transition], budget: Budget) -> Model:
-    transitions = [*dict.fromkeys(transitions)]
     layout = Layout.of([t.state for t in transitions])
     before, after = layout.grids([t.state for t in transitions]), layout.grids([t.next for t in transitions])
     sets, names = KindSets(before, after), [*vocabulary.schema.action_named]
     taken = np.array([names.index(t.action.name) for t in transitions])
-    moves = Moves(names, taken, steps_of(transitions, sets.families, before, after))
-    stages = staged(Stage(before, after, moves, sets), budget)
+    moves = Moves(names, taken, *steps_of(transitions, sets.families, before, after))
+    memory = memory_for(transitions, before, after, moves, sets)
+    if not memory.attributes and len(distinct := [*dict.fromkeys(transitions)]) < len(transitions):
+        return frame_rules(vocabulary, distinct, budget)
+    stages = staged(Stage(before, after, replace(moves, memory=memory), sets), budget)
     final, payoffs = list[Expr](), list[Payoff]()
     try:
         final, payoffs = endings(transitions, stages, budget)
         payoffs += rewards(transitions, stages, budget)
+        payoffs += reversals(stages, payoffs, budget)
     except KeyboardInterrupt:
         budget.interrupted = True
     return Writer(vocabulary, stages).model(payoffs, final)

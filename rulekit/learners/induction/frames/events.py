@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,15 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.learners.induction.dataset import Ints, Mask
-from rulekit.learners.induction.frames.cells import HERE, STEP, WAYS, Cells, first, shifted
+from rulekit.learners.induction.frames.cells import HERE, STEP, WAYS, Cells, along, first, shifted, wrapped
 from rulekit.learners.induction.frames.grids import Kinds
 from rulekit.learners.induction.frames.matching import UNKNOWN, destinations
+from rulekit.learners.induction.frames.memory import Heading
 from rulekit.learners.induction.frames.stage import Objects, Reading, Stage
-from rulekit.logic.formulas import Const, Expr, Neg
+from rulekit.logic.formulas import TRUE, Const, Expr, Neg
 
 EFFECT, JUMP = 1.0, 2.5
 _MOST_JUMPS, _TRIED = 4, 300
-_WAYS: tuple[Expr, ...] = (STEP, Neg(STEP), *WAYS)
 
 
 class Result(NamedTuple):
@@ -63,20 +64,42 @@ def observed(reading: Reading, cells: Cells, idle: Mask, results: Sequence[Resul
 
 def readings(stage: Stage) -> Iterator[tuple[Reading, int]]:
     """Each with the number of differences that it could account for. A move accounts for two."""
-    result, goal, changed = stage.result, stage.goal, stage.unexplained
+    supports = Counter[Reading]()
     for family in stage.sets.families:
-        has, wants = result.holds(family, changed), goal.holds(family, changed)
-        missing = {kind: goal.holds(own, changed) & ~result.holds(own, changed) for kind, own in _singly(family)}
-        yield Reading("delete", family), int((has & ~wants).sum())
-        yield Reading("become", family), sum(int((cells & has).sum()) for cells in missing.values())
-        for kind, own in _singly(family):
-            yield Reading("create", own), int((missing[kind] & ~has).sum())
-        left = _unmoved(family, stage, changed[has & ~wants])
-        for way in _WAYS:
-            moved = destinations(family, left.here, left.place(way), result, goal) != UNKNOWN
-            yield Reading("move", family, way), 2 * int(moved.sum())
-            # What went along the action's step, or against it, is no evidence for a fixed way.
-            left = left if way in WAYS else left.select(~moved)
+        for reading, support in _readings(family, stage):
+            together = stage.sets.twins[family] if reading.verb in ("move", "delete") else reading.kinds
+            supports[reading._replace(kinds=together)] += support
+    return iter(supports.items())
+
+
+def _readings(family: Kinds, stage: Stage) -> Iterator[tuple[Reading, int]]:
+    result, goal, changed = stage.result, stage.goal, stage.unexplained
+    has, wants = result.holds(family, changed), goal.holds(family, changed)
+    missing = {kind: goal.holds(own, changed) & ~result.holds(own, changed) for kind, own in _singly(family)}
+    headings, home = stage.moves.memory.headings.get(family, ()), stage.sets.homes.get(family)
+    lasting = (headings or home) and np.array_equal(result.counts(family), goal.counts(family))
+    yield Reading("delete", family), 0 if lasting else _count(has & ~wants)
+    yield Reading("become", family), sum(_count(cells & has) for cells in missing.values())
+    for kind, own in _singly(family):
+        yield Reading("create", own), 0 if lasting else _count(missing[kind] & ~has)
+    left = _unmoved(family, stage, changed[has & ~wants])
+    if home:
+        yield Reading("move", family), 2 * _count(_goes_home(family, left, stage))
+    # An object moves once in a stage, so its two headings need two.
+    for heading in headings if stage.untouched(Reading("move", family)) == TRUE else ():
+        yield Reading("move", family, along([heading])), 2 * _count(_due(heading, left, stage) != 0)
+    if headings or family in stage.sets.followers:
+        return
+    for way in (STEP, Neg(STEP)) if stage.may_steer(family) else ():
+        moved = _destinations(family, left, way, stage) != UNKNOWN
+        yield Reading("move", family, way), 2 * _count(moved)
+        left = left.select(~moved)  # It is no evidence for a fixed way.
+    for fixed, went in _fixed_moves(family, left, stage).items():
+        yield Reading("move", family, fixed), 2 * _count((went != UNKNOWN) & (went != left.here))
+
+
+def _count(mask: Mask) -> int:
+    return int(mask.sum())
 
 
 def _singly(kinds: Kinds) -> list[tuple[str, Kinds]]:
@@ -91,16 +114,18 @@ def _unmoved(family: Kinds, stage: Stage, among: Ints) -> Cells:
 def event_of(reading: Reading, stage: Stage) -> Event | None:
     families = [family for family in stage.sets.families if family & reading.kinds]
     if reading.verb == "create":
-        cells = np.flatnonzero(stage.start.layout.inside & ~stage.result.holds(families[0], slice(None)))
-        made = stage.goal.holds(reading.kinds, cells)
-        return observed(reading, stage.cells(cells), ~made, [Result(None, EFFECT, made)])
+        cells = np.flatnonzero(stage.start.layout.inside & ~stage.result.holds(reading.kinds, slice(None)))
+        wanted, taken = stage.goal.holds(reading.kinds, cells), stage.result.holds(families[0], cells)
+        return observed(reading, stage.cells(cells), ~wanted, [Result(None, EFFECT, wanted & ~taken)])
     if reading.verb == "move":
         return _moves(reading, families, stage)
     parts = [_lasting(family, stage) for family in families]
     starts, ends, kinds = map(np.concatenate, zip(*parts))
     if reading.verb == "delete":
         kept = np.concatenate([stage.goal.holds(family, part.ends) for family, part in zip(families, parts)])
-        return observed(reading, stage.cells(starts), kept, [Result(None, EFFECT, ~kept)])
+        made = np.concatenate([stage.makes(family, part.ends) for family, part in zip(families, parts)])
+        made |= stage.refilled(reading.kinds, starts)
+        return observed(reading, stage.cells(starts), kept & ~made, [Result(None, EFFECT, ~kept)])
     free = stage.cells(starts).mask(stage.untouched(reading))
     found = {kind: stage.goal.holds(own, ends) & free for kind, own in _singly(reading.kinds)}
     kept = np.any([there & (kinds == stage.sets.all.index(kind)) for kind, there in found.items()], axis=0)
@@ -114,20 +139,78 @@ def _lasting(family: Kinds, stage: Stage) -> Objects:
 
 
 def _moves(reading: Reading, families: Sequence[Kinds], stage: Stage) -> Event | None:
-    assert reading.way
     parts = [_unmoved(family, stage, stage.start.cells(family)) for family in families]
-    cells = stage.cells(np.concatenate([part.here for part in parts]))
-    went = np.concatenate(
-        [
-            destinations(family, part.here, part.place(reading.way), stage.result, stage.goal)
-            for family, part in zip(families, parts)
-        ]
+    cells, way = stage.cells(np.concatenate([part.here for part in parts])), reading.way
+    if not way:
+        return _returns(reading, cells, stage)
+    for heading in stage.moves.memory.headings.get(reading.kinds, ()):
+        if way == along([heading]):
+            due = _due(heading, cells, stage)
+            results = [Result(shifted(HERE, way), EFFECT, due == np.sign(cells.place(way)))]
+            return observed(reading, cells, due == 0, results)
+    went = np.concatenate([_went(family, part, way, stage) for family, part in zip(families, parts)])
+    wrapping = all(family in stage.sets.wrapping for family in families)
+    plain, moved = (
+        wrapped(shifted(HERE, way)) if wrapping else shifted(HERE, way),
+        (went != UNKNOWN) & (went != cells.here),
     )
-    plain, moved = shifted(HERE, reading.way), (went != UNKNOWN) & (went != cells.here)
     results = [Result(plain, EFFECT, cells.place(plain) == went)]
-    if (far := moved & ~results[0].explains).any():
-        results += _jumps(reading.way, cells, went, far, stage)
+    if (far := moved & ~results[0].explains).any() and not wrapping:
+        results += _jumps(way, cells, went, far, stage)
     return observed(reading, cells, went == cells.here, results)
+
+
+def _destinations(family: Kinds, cells: Cells, way: Expr, stage: Stage) -> Ints:
+    steps = cells.place(way)
+    went = destinations(family, cells.here, steps, stage.result, stage.goal, family in stage.sets.wrapping)
+    went[stage.refilled(family, cells.here)] = UNKNOWN
+    if family in stage.sets.homes:  # It may have gone there after any step.
+        went[_goes_home(family, cells, stage) & stage.start.layout.inside[cells.here + steps]] = UNKNOWN
+    return went
+
+
+def _went(family: Kinds, cells: Cells, way: Expr, stage: Stage) -> Ints:
+    return _fixed_moves(family, cells, stage)[way] if way in WAYS else _destinations(family, cells, way, stage)
+
+
+def _fixed_moves(family: Kinds, cells: Cells, stage: Stage) -> dict[Expr, Ints]:
+    """The destinations for each fixed way. What took a step in another has stayed.
+
+    Steps that share their start or their end are rivals. Of those, the way counts that fits most objects of the frame.
+    """
+    layout = stage.start.layout
+    went = np.array([_destinations(family, cells, way, stage) for way in WAYS])
+    moved = np.flatnonzero((went != cells.here).any(axis=0))
+    some, ends = cells.select(moved), went[:, moved]
+    frames = layout.frame(some.here)
+    stepped = ends == [layout.wrapped(some.here, some.place(way)) for way in WAYS]
+    votes = np.array([np.bincount(frames, own)[frames] for own in stepped])
+    for n, own in enumerate(votes):
+        others = stepped & (np.arange(len(WAYS)) != n)[:, None]
+        rival = (votes * others).max(axis=0)
+        contested = stepped[n] & np.isin(ends[n], ends[others & (votes >= own)])
+        unsure = contested | ((rival > 0) & (~stepped[n] | (rival == own)))
+        went[n, moved] = np.select([rival > own, unsure], [some.here, UNKNOWN], ends[n])
+    return dict(zip(WAYS, went))
+
+
+def _due(heading: Heading, cells: Cells, stage: Stage) -> Ints:
+    """How far the one object still has to go along the axis of a heading."""
+    layout = stage.start.layout
+    there = stage.goal.only(heading.kinds)[layout.frame(cells.here)]
+    there = np.where(layout.defined(there), there, cells.here)
+    return (layout.coordinates(there) - layout.coordinates(cells.here))[heading.axis]  # type: ignore[no-any-return]
+
+
+def _goes_home(family: Kinds, cells: Cells, stage: Stage) -> Mask:
+    return stage.goal.holds(family, cells.landing(Const(stage.sets.homes[family])))
+
+
+def _returns(reading: Reading, cells: Cells, stage: Stage) -> Event | None:
+    if reading.kinds not in stage.sets.homes:
+        return None
+    home, going = Const(stage.sets.homes[reading.kinds]), _goes_home(reading.kinds, cells, stage)
+    return observed(reading, cells, ~going | (cells.landing(home) == cells.here), [Result(home, JUMP, going)])
 
 
 def _jumps(way: Expr, cells: Cells, went: Ints, far: Mask, stage: Stage) -> Iterator[Result]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import log
+from math import log, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -24,8 +24,12 @@ ERROR = 6.0
 """The length of correcting one cell."""
 _MISSED, _INVENTED = 2.0, 4.0
 """What the search adds to the entropy of an error. A change that a list misses is left to the rules after it."""
+_NOISY = 0.25
+"""The share of that which is added where errors may be chance."""
 _POSITIVES, _NEGATIVES, _COUNTEREXAMPLES, _ROUNDS = 500, 800, 150, 6
 _SCREENED = 20_000
+_OF_A_FRAME = 2
+_LUCK, _MOSTLY_UNSEEN = 3.0, 3.0
 SHORT = 22.0
 """No other rule is likely to make a list of this length much shorter."""
 OBVIOUS = 11.0
@@ -50,6 +54,8 @@ class Fit:
     """The changes that it accounts for."""
     missed: int
     invented: int
+    unseen: int
+    """The changes that it makes where the frames show nothing either way."""
 
     @property
     def errors(self) -> int:
@@ -61,23 +67,26 @@ class Fit:
 
     @property
     def pays(self) -> bool:
-        return self.length < ERROR * (self.right - self.invented)
+        """By more than luck would make a guess at chance pay."""
+        sure = self.right - self.invented - _LUCK * sqrt(self.invented)
+        return self.length < ERROR * sure and self.unseen < _MOSTLY_UNSEEN * self.right
 
 
 def fitted(event: Event, stage: Stage, budget: Budget, thorough: bool = True) -> Fit:
     """Unless `thorough`, only the commonest literals are tried, and only for as long as they promise an exact list."""
     explained, happened, fits = event.explained, event.happened, list[Fit]()
     sample = np.append(_varied(event.cells, happened, _POSITIVES), _varied(event.cells, event.idle, _NEGATIVES))
-    while len(fits) < _ROUNDS:
+    frames = event.cells.grids.layout.frame(event.cells.here)
+    while len(fits) < (_ROUNDS // 2 if stage.noisy else _ROUNDS):
         clauses = _clauses(event, explained[:, sample], event.cells.select(sample), stage, budget, thorough)
         regions = _regions(event.cells, clauses)
         fits.append(judged(event, clauses, regions))
         believed = _outcomes(event, regions, sample)[regions]
         wrong = ~explained[believed, np.arange(len(regions))] & (happened | event.idle)
         hopeless = wrong[sample].sum() > max(3, _HOPELESS * happened[sample].sum())
-        if not thorough and (wrong[sample].any() or fits[-1].length > SHORT):
+        if not thorough and (hopeless if stage.noisy else wrong[sample].any() or fits[-1].length > SHORT):
             break
-        wrong[sample] = False
+        wrong[np.isin(frames, frames[sample[wrong[sample]]]) if stage.noisy else sample] = False
         wrong &= (believed > 0) | (not hopeless)
         if not wrong.any() or budget.spent or (hopeless and len(fits) > 1):
             break
@@ -90,9 +99,10 @@ def _varied(cells: Cells, among: Mask, most: int) -> Ints:
     rows = np.flatnonzero(among)
     if len(rows) > _SCREENED:
         rows = np.random.default_rng(0).choice(rows, _SCREENED, replace=False)
+    if cells.moves.noisy or len(rows) > most:
+        rows = _few_of_each_frame(cells, rows[np.argsort(keys(rows), kind="stable")])
     if len(rows) <= most:
         return rows
-    rows = rows[np.argsort(keys(rows), kind="stable")]
     some, width = cells.select(rows), cells.grids.layout.width
     steps = some.place(STEP)
     nearest = [cells.grids.codes[some.here + offset] for offset in (0, steps, -steps)]
@@ -101,6 +111,11 @@ def _varied(cells: Cells, among: Mask, most: int) -> Ints:
         keys(*(c.astype(float) for c in (some.actions, *nearest, *around)))
     )
     return rows[np.argsort(turns, kind="stable")[:most]]
+
+
+def _few_of_each_frame(cells: Cells, rows: Ints) -> Ints:
+    """Chance strikes whole frames, so where there is any, the rows of one frame are little more evidence than one."""
+    return rows[_turns(cells.grids.layout.frame(cells.here[rows])) < _OF_A_FRAME] if cells.moves.noisy else rows
 
 
 def _turns(values: np.ndarray) -> Ints:
@@ -115,10 +130,9 @@ def _clauses(event: Event, explained: Mask, cells: Cells, stage: Stage, budget: 
     prices = [0.0, *(result.price for result in event.results)]
     candidates = [Candidate((), price, frozenset(), row.astype(float)) for price, row in zip(prices, explained)]
     examples = Examples(candidates, np.full(len(cells), 2 * ERROR), np.ones(len(cells), bool))
-    if (distribution := _one_outcome(examples))(examples.all).certain:
+    if (distribution := _one_outcome(examples, stage.noisy))(examples.all).certain:
         return []
-    placed = event.reading.verb not in ("end", "reward")
-    literals = Literals(cells, stage.prices(event.reading.kinds), stage.subjects, placed)
+    literals = Literals(cells, stage, event.reading)
     pool = Pool(len(cells), literals)
     search = Search(examples, pool, distribution, (), budget)
     clauses, found, paid = search.run(refine=False), [], set[int]()
@@ -133,11 +147,11 @@ def _clauses(event: Event, explained: Mask, cells: Cells, stage: Stage, budget: 
     return found
 
 
-def _one_outcome(examples: Examples) -> Callable[[Bits], Distribution]:
+def _one_outcome(examples: Examples, noisy: bool) -> Callable[[Bits], Distribution]:
     """Lengths for lists that leave nothing to chance: an entry has one outcome, and the rest are errors."""
     refuted = examples.likelihoods[:, :-1] == 0
     prices = np.array([candidate.price for candidate in examples.candidates])
-    penalties = np.where(prices > 0, _INVENTED, _MISSED)
+    penalties, weight = np.where(prices > 0, _INVENTED, _MISSED) * (_NOISY if noisy else 1), 1 / (1 + noisy)
 
     def distribution(bits: Bits) -> Distribution:
         errors, size = examples.counts(bits) @ refuted.astype(int), bits.bit_count()
@@ -146,7 +160,7 @@ def _one_outcome(examples: Examples) -> Callable[[Bits], Distribution]:
             return Distribution(lengths[best], {best: 1.0})
         share = min(wrong / size, 0.5)
         entropy = -size * (share * log(share) + (1 - share) * log(1 - share))
-        return Distribution(lengths[best] + entropy, {best: 1 - share, None: share})
+        return Distribution(lengths[best] + weight * entropy, {best: 1 - share, None: share})
 
     return distribution
 
@@ -184,5 +198,6 @@ def judged(event: Event, clauses: Sequence[Clause], regions: Ints | None = None)
     right = event.explained[chosen, np.arange(len(regions))]
     wrong = ~right & (happened | event.idle)
     length = sum(clause.length for clause in clauses) + sum(event.results[n - 1].price for n in {*outcomes} - {0})
-    counts = (int(mask.sum()) for mask in (right & happened, wrong & (chosen == 0), wrong & (chosen > 0)))
+    masks = right & happened, wrong & (chosen == 0), wrong & (chosen > 0), ~right & ~wrong & (chosen > 0)
+    counts = (len(_few_of_each_frame(event.cells, np.flatnonzero(mask))) for mask in masks)
     return Fit(event, clauses, FrameRule(event.reading, event.actions, cases), length, *counts)

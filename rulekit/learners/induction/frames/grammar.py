@@ -18,16 +18,19 @@ from rulekit.learners.induction.frames.cells import (
     WAY,
     WAYS,
     Cells,
+    along,
     first,
     holds,
     shifted,
     some_way,
     somewhere,
+    wrapped,
 )
 from rulekit.learners.induction.frames.grids import OUTSIDE, Kinds
+from rulekit.learners.induction.frames.stage import Reading, Stage
 from rulekit.learners.induction.grammar.scope import Literal
 from rulekit.learners.induction.scopes import among
-from rulekit.logic.formulas import TRUE, Const, Expr, Neg, all_of, any_of
+from rulekit.logic.formulas import TRUE, Compare, Const, Expr, Index, Neg, all_of, any_of
 from rulekit.logic.simplify import negate
 
 ACTIONS = 2.5
@@ -37,19 +40,25 @@ FURTHER = 0.7
 AROUND = 2.0
 LINE = 1.8
 ANYWHERE, ALIGNED = 2.5, 3.5
+EDGE = 3.5
+COORDINATE = 7.0
+"""Rules seldom care where on the grid they are."""
 ONE_MORE = 1.5
 """A kind that is added to a set, or left out."""
+_TIE = 0.05
 _FIXED_WAYS: dict[Expr, float] = dict.fromkeys(WAYS, BESIDE)
 
 _holds, _first, _shifted = lru_cache(2**16)(holds), lru_cache(2**16)(first), lru_cache(2**16)(shifted)
 
 
 class Literals:
-    """For these cells, over sets of kinds with their prices."""
+    """For some cells of a stage. Those of an ending or a reward only stand for their frames."""
 
-    def __init__(self, cells: Cells, prices: Mapping[Kinds, float], subjects: Mapping[str, Kinds], placed: bool = True):
-        """Rules that have fired had these `subjects`. Unless `placed`, the cells only stand for their frames."""
-        self._cells, self._prices, self._subjects, self._placed = cells, prices, subjects, placed
+    def __init__(self, cells: Cells, stage: Stage, reading: Reading) -> None:
+        self._cells, self._subjects, self._placed = cells, stage.subjects, reading.verb not in ("end", "reward")
+        self._noisy = stage.noisy
+        self._prices = prices = stage.prices(reading.kinds)
+        self._wrapping, self._creating = bool(stage.sets.wrapping), reading.verb == "create"
         self._codes, self._signs = cells.grids.codes, cells.grids.layout.signs
         self._sets = [*prices]
         self._set_prices = np.array([*prices.values()])
@@ -57,15 +66,21 @@ class Literals:
         self._plain = [kinds for kinds in self._sets if not any(kind.startswith(FIRED) for kind in kinds)]
         self._seen: dict[bytes, float] = {}
         steps = cells.moves.steps
-        self._stepping = any(cells.moves.names[n] in steps for n in np.unique(cells.actions))
+        self._stepping = stage.may_steer(reading.kinds) and any(
+            cells.moves.names[n] in steps for n in np.unique(cells.actions)
+        )
         self._ways: dict[Expr, float] = {STEP: AHEAD, Neg(STEP): BEHIND} if self._stepping else {}
 
     def __iter__(self) -> Iterator[Literal]:
         """The literals that most rules need."""
         yield from self._actions()
+        for test, price in self._cells.moves.memory.tests.items():
+            yield from self._one(test, price)
         yield from self._somewhere(None, ANYWHERE, thorough=not self._placed)
         if self._placed:
             yield from self._near()
+            yield from self._headed()
+            yield from self._coordinates()
             yield from self._lines(self._ways)
 
     def rarer(self) -> Iterator[Literal]:
@@ -143,6 +158,8 @@ class Literals:
         yield from self._at(HERE, OWN_CELL)
         for (way, price), times in product((self._ways | _FIXED_WAYS).items(), (1, 2, 3)):
             yield from self._at(_shifted(HERE, way, times), price + FURTHER * (times - 1) ** 2)
+        for way, price in (self._ways | _FIXED_WAYS).items() if self._wrapping else ():
+            yield from self._at(wrapped(shifted(HERE, way)), price + _TIE)
         for (way, price), side in product(self._ways.items(), WAYS):
             yield from self._at(_shifted(_shifted(HERE, way), side), price + BESIDE + FURTHER)
         for corner in product((-1, 1), repeat=2):
@@ -153,6 +170,24 @@ class Literals:
             AROUND + self._set_prices,
             lambda n: some_way(holds(self._sets[n], shifted(HERE, WAY))),
         )
+
+    def _headed(self) -> Iterator[Literal]:
+        """The neighbours, as seen by a thing that has headings."""
+        for headings in self._cells.moves.memory.headings.values():
+            for signs in filter(any, product((1, 0, -1), repeat=len(headings))):
+                yield from self._at(
+                    shifted(HERE, along(headings, signs)),
+                    AHEAD + FURTHER * (1 + signs.count(-1)) - _TIE * signs.count(0),
+                )
+
+    def _coordinates(self) -> Iterator[Literal]:
+        """Where things come in rows or blocks. Only a grid that never changes its size has such places."""
+        layout = self._cells.grids.layout
+        for axis, own in (
+            enumerate(layout.coordinates(self._cells.here)) if self._creating and self._noisy and layout.uniform else ()
+        ):
+            for cut in np.unique(own).tolist():
+                yield from self._one(Compare("<", Index(HERE, axis), Const(cut)), COORDINATE)
 
     def _lines(self, ways: Mapping[Expr, float]) -> Iterator[Literal]:
         """What the first cell along a line holds that has one of some kinds, or none; and the cell past that."""
@@ -223,14 +258,6 @@ class Literals:
         wanted = np.zeros(layout.count * layout.width if axis == 0 else len(self._codes) // layout.width, bool)
         wanted[lines] = True
 
-        def query(kinds: Kinds, times: int, held: bool, n: int | None) -> Expr:
-            def test(cell: Expr) -> Expr:
-                own = TRUE if n is None else holds(self._sets[n], shifted(cell, STEP, times))
-                return all_of([holds(marks, cell) if marks else TRUE, own if held else negate(own)])
-
-            marks = frozenset(kind for kind in kinds if kind.startswith(FIRED))
-            return somewhere(frozenset().union(*map(self._subjects.__getitem__, marks)) or kinds, axis, test)
-
         for kinds, base in zip(self._sets, price + self._set_prices):
             if OUTSIDE in kinds or not all(self._subjects[kind] for kind in kinds if kind.startswith(FIRED)):
                 continue
@@ -239,11 +266,41 @@ class Literals:
             others = Cells(cells.grids, cells.moves, places[wanted[numbers]])
             numbers = np.searchsorted(lines, numbers[wanted[numbers]])
             there = np.bincount(numbers, minlength=len(lines))[rows] > 0
-            yield from self._new(there[None], np.array([base]), [query(kinds, 0, True, None)].__getitem__)
+            query = partial(_query, kinds, frozenset().union(*(self._subjects.get(k, {k}) for k in kinds)), axis)
+            yield from self._new(there[None], np.array([base]), lambda _: query(STEP, 0, None, True))  # noqa: B023
             for times in (0, *[1, -1] * self._stepping) if thorough else ():
                 present = np.zeros((len(self._signs.kinds), len(lines)), np.float32)
                 present[self._codes[others.place(_shifted(HERE, STEP, times))], numbers] = 1
                 prices = base + 0.9 * self._set_prices + (AHEAD + BEHIND * (times < 0) if times else OWN_CELL)
+                # Where the frames cannot tell, a puzzle asks something of every object, and an arcade game of some.
                 for held in (True, False):
                     masks = ((self._holding == held).astype(np.float32) @ present > 0)[:, rows]
-                    yield from self._new(masks, prices + held / 20, partial(query, kinds, times, held))
+                    yield from self._new(
+                        masks,
+                        prices + (ONE_MORE * (not held) if self._noisy else _TIE * held),
+                        partial(self._asked, query, times, held),
+                    )
+            if (thorough or self._noisy) and axis is None:
+                edges = [*product(WAYS, (1, 2)), *[(STEP, 2)] * self._stepping]
+                beyond = (numbers[~layout.inside[others.place(_shifted(HERE, *edge))]] for edge in edges)
+                masks = np.array([np.bincount(own, minlength=len(lines))[rows] > 0 for own in beyond])
+                tests = [query(*edge, frozenset([OUTSIDE]), True) for edge in edges]
+                yield from self._new(
+                    masks, base + EDGE + FURTHER * np.array([times - 1 for _, times in edges]), tests.__getitem__
+                )
+
+    def _asked(self, query: Callable[..., Expr], times: int, held: bool, n: int) -> Expr:
+        return query(STEP, times, self._sets[n], held)
+
+
+@lru_cache(2**17)
+def _query(
+    kinds: Kinds, subjects: Kinds, axis: int | None, way: Expr, times: int, other: Kinds | None, held: bool
+) -> Expr:
+    """That one of the `subjects` is in a cell with these kinds or marks, and a cell near it holds others, or not."""
+
+    def test(cell: Expr) -> Expr:
+        own = holds(other, shifted(cell, way, times)) if other else TRUE
+        return all_of([TRUE if kinds == subjects else holds(kinds, cell), own if held else negate(own)])
+
+    return somewhere(subjects, axis, test)

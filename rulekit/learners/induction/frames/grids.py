@@ -52,6 +52,7 @@ class Layout:
         rows = np.arange(len(self._frames)) - self.starts[self._frames] // self.width
         lengths = np.where((rows >= 0) & (rows < heights[self._frames]), widths[self._frames], 0)
         self.inside: Mask = (np.arange(self.width) < lengths[:, None]).ravel()
+        self._sizes, self.uniform = np.array([widths, heights]), len({*sizes}) == 1
 
     @staticmethod
     def of(frames: Sequence[State]) -> Layout:
@@ -65,6 +66,16 @@ class Layout:
 
     def offset(self, step: Sequence[int]) -> int:
         return step[0] + step[1] * self.width
+
+    def coordinates(self, cells: Ints) -> Ints:
+        """A row of x and one of y, for cells on their grids."""
+        return np.array(np.divmod(cells - self.starts[self.frame(cells)], self.width)[::-1])
+
+    def wrapped(self, cells: Ints, steps: Ints | int) -> Ints:
+        """Where single steps lead if opposite edges are joined."""
+        (x, y), frames, down = self.coordinates(cells), self.frame(cells), (steps + 1) // self.width
+        x, y = np.array([x + steps - down * self.width, y + down]) % self._sizes[:, frames]
+        return self.starts[frames] + x + y * self.width  # type: ignore[no-any-return]
 
     def line(self, cells: Ints, axis: int | None) -> Ints:
         """A number for each cell, which those of one frame share if they agree in this component."""
@@ -108,6 +119,19 @@ class Grids:
     def cells(self, kinds: Kinds) -> Ints:
         """Those that hold one of these kinds, in order."""
         found: Ints = self.cached(kinds, lambda: np.flatnonzero(self.layout.signs.holding(kinds).take(self.codes)))
+        return found
+
+    def only(self, kinds: Kinds) -> Ints:
+        """For each frame, the cell of its one object of these kinds; `nowhere` if it has none."""
+        found = np.full(self.layout.count, self.layout.nowhere)
+        found[self.layout.frame(self.cells(kinds))] = self.cells(kinds)
+        return found
+
+    def counts(self, kinds: Kinds) -> Ints:
+        """For each frame, the cells that hold one of these kinds."""
+        found: Ints = self.cached(
+            (kinds, "counts"), lambda: np.bincount(self.layout.frame(self.cells(kinds)), minlength=self.layout.count)
+        )
         return found
 
     def changed(self, changes: Iterable[tuple[str, Ints, bool]]) -> Grids:

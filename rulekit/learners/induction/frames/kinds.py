@@ -1,13 +1,16 @@
 """The sets of kinds that a condition may name at a low price, since the frames show that they belong together."""
 
 from collections.abc import Iterator
-from itertools import combinations, islice
+from difflib import SequenceMatcher
+from functools import partial, reduce
+from itertools import combinations, islice, permutations
 
 import networkx as nx
 import numpy as np
 
 from rulekit.learners.induction.dataset import Ints
 from rulekit.learners.induction.frames.grids import OUTSIDE, Grids, Kinds
+from rulekit.learners.induction.frames.motion import follows, home, wraps
 
 MOST_LAYERS = 4
 _BALANCED = 0.5
@@ -30,6 +33,17 @@ class KindSets:
         self.layers = self._layers()
         """Kinds that never share a cell, and so may well block one another."""
         self.unions = [*self._unions()]
+        self.twins = {
+            own: frozenset().union(*filter(partial(self._coincide, own), self.families)) for own in self.families
+        }
+        """For each family, the kinds of all that are always in just the same cells."""
+        self.wrapping = [family for family in self.families if wraps(family, before, after)]
+        """The families for which opposite edges are joined."""
+        self.singles = [family for family in self.families if self.single(family)]
+        self.followers = {own for own, leader in permutations(self.singles, 2) if follows(own, leader, before, after)}
+        """They are put where their leader was, which is no move of their own."""
+        self.homes = {own: cell for own in self.singles if (cell := home(own, before, after))}
+        """For single things that return to one cell, that cell."""
 
     def rivals(self, kinds: Kinds) -> list[str]:
         """The other kinds that never share a cell with these."""
@@ -37,7 +51,10 @@ class KindSets:
 
     def single(self, kinds: Kinds) -> bool:
         """Whether no frame has two objects of these kinds."""
-        return bool(np.diff(self._before.layout.frame(self._before.cells(kinds))).all())
+        return bool(self._before.counts(kinds).max() < 2)
+
+    def _coincide(self, one: Kinds, other: Kinds) -> bool:
+        return all(np.array_equal(grids.cells(one), grids.cells(other)) for grids in (self._before, self._after))
 
     def _gained(self, kinds: Kinds) -> Ints:
         after, before = (grids.holds(kinds, self._changed) for grids in (self._after, self._before))
@@ -94,3 +111,14 @@ class KindSets:
         for layer in self.layers[:2]:
             for family in busiest:
                 yield from (layer - family, layer & self.changing - family)
+
+
+def noun(kinds: Kinds) -> str:
+    """What the names of some kinds have in common, such as `crate` in `redcrate` and `bluecrate`."""
+
+    def common(one: str, other: str) -> str:
+        start, _, size = SequenceMatcher(None, one, other).find_longest_match()
+        return one[start : start + size]
+
+    shared = reduce(common, sorted(kinds)).strip("_ ")
+    return shared if len(shared) > 3 or len(kinds) == 1 else ""

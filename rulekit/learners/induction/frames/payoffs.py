@@ -6,12 +6,14 @@ import numpy as np
 
 from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.dataset import Mask
-from rulekit.learners.induction.frames.cells import Moves
+from rulekit.learners.induction.frames.cells import Moves, remembered
 from rulekit.learners.induction.frames.events import EFFECT, Result, observed
 from rulekit.learners.induction.frames.fitting import Fit, fitted
 from rulekit.learners.induction.frames.grids import Layout
+from rulekit.learners.induction.frames.memory import Heading, Hidden, Memory, Timer
 from rulekit.learners.induction.frames.stage import FrameRule, Reading, Stage
 from rulekit.logic.formulas import Const, Expr, any_of
+from rulekit.logic.nodes import walk
 from rulekit.logic.numbers import exact
 from rulekit.runtime.transition import Transition
 
@@ -35,7 +37,10 @@ def endings(
     # The agent acted in every frame that starts a transition, so none of those is final.
     final = {t.next: t.terminal for t in transitions} | {t.state: False for t in transitions}
     grids = Layout.of([*final]).grids([*final])
-    frames = Stage(grids, grids, Moves([""], np.zeros(len(final), np.int64), {}), stages[0].sets, stages[-1])
+    hiding = Memory(stages[0].moves.memory.attributes)  # Without values or tests.
+    frames = Stage(
+        grids, grids, Moves([""], np.zeros(len(final), np.int64), {}, memory=hiding), stages[0].sets, stages[-1]
+    )
     by_frame = _ending(frames, np.array([*final.values()]), budget)
     if not (by_frame and by_frame.cost < _PLAIN):
         options = [(stage, fit) for stage in stages[:-1] or stages if (fit := _ending(stage, terminal, budget))]
@@ -56,11 +61,44 @@ def rewards(transitions: Sequence[Transition], stages: Sequence[Stage], budget: 
     if len(amounts) > _AMOUNTS:
         amounts = {float(f"{earned[rows].mean():.3g}"): rows for rows in (earned < 0, earned > 0) if rows.any()}
     results = [Result(Const(exact(amount)), EFFECT, rows) for amount, rows in amounts.items()]
-    options: list[tuple[Stage, Fit]] = []
-    for stage in stages if results else ():
-        if not any(fit.cost < _PLAIN for _, fit in options) and not budget.spent:
-            options += [(stage, fit) for fit in [_fit(Reading("reward"), stage, earned == 0, results, budget)] if fit]
-    return [(stage, fit.rule) for stage, fit in sorted(options, key=lambda option: option[1].cost)[:1]]
+    asking = _last_to_ask(
+        stages, [a for a in stages[0].moves.memory.attributes if isinstance(a, Timer) and a.verb == "reward"]
+    )
+    options: list[tuple[float, Payoff]] = []
+    for stage in sorted(stages, key=lambda stage: stage.number < asking) if results else ():
+        if options and (min(cost for cost, _ in options) < _PLAIN or budget.spent):
+            break
+        if fit := _fit(Reading("reward"), stage, earned == 0, results, budget):
+            # A reward resets its timer, so a stage after it would read another value than it was learned with.
+            options.append((fit.cost + _PLAIN * (stage.number < asking), (stage, fit.rule)))
+    return [payoff for _, payoff in sorted(options, key=lambda option: option[0])[:1]]
+
+
+def reversals(stages: Sequence[Stage], payoffs: Sequence[Payoff], budget: Budget) -> list[Payoff]:
+    """For each heading in use, when it is reversed. That is all in one stage, and after every use."""
+    used = [h for own in stages[0].moves.memory.headings.values() for h in own if _last_to_ask(stages, [h], payoffs)]
+
+    def fit(heading: Heading, stage: Stage) -> Fit | None:
+        cells = stage.cells(stage.start.cells(heading.kinds))
+        seen = heading.reversals[stage.start.layout.frame(cells.here)]
+        reading = Reading("reverse", heading.kinds, remembered(heading.name))
+        event = observed(reading, cells, seen == 0, [Result(None, EFFECT, seen == 1)])
+        return fitted(event, stage, budget) if event else None
+
+    options = [
+        (stage, [own for heading in used if (own := fit(heading, stage))])
+        for stage in stages[max(_last_to_ask(stages, used, payoffs) - 1, 0) :]
+    ]
+    stage, fits = min(options, key=lambda option: sum(fit.cost for fit in option[1]))
+    return [(stage, fit.rule) for fit in fits]
+
+
+def _last_to_ask(stages: Sequence[Stage], attributes: Sequence[Hidden], payoffs: Sequence[Payoff] = ()) -> int:
+    """The number of the last stage that reads one of these attributes; 0 if none does."""
+    terms = {remembered(attribute.name) for attribute in attributes}
+    rules = [*payoffs, *((stage, rule) for stage in stages for rule in stage.rules.values())]
+    parts = ((stage, part) for stage, rule in rules for case in rule.cases for part in case if part)
+    return max((stage.number for stage, part in parts if not terms.isdisjoint(walk(part))), default=0)
 
 
 def _fit(reading: Reading, stage: Stage, idle: Mask, results: Sequence[Result], budget: Budget) -> Fit | None:

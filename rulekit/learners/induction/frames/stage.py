@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import product
 from math import log
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from rulekit.learners.induction.dataset import Ints
+from rulekit.learners.induction.dataset import Ints, Mask
 from rulekit.learners.induction.frames.cells import FIRED, HERE, Cells, Moves, holds
 from rulekit.learners.induction.frames.grids import OUTSIDE, Grids, Kinds
 from rulekit.learners.induction.frames.kinds import KindSets
+from rulekit.learners.induction.frames.memory import Memory, Timer
 from rulekit.learners.induction.scopes import among
 from rulekit.logic.formulas import TRUE, Const, Expr, Variable, all_of
 from rulekit.logic.nodes import walk
@@ -26,14 +29,16 @@ FIRING = 1.5
 """That another rule fires takes a definition."""
 NAMED_BEFORE = 0.6
 _TIE = 0.01
+_WAVE = 8
 
 
 class Reading(NamedTuple):
     """One way to read a difference between frames: what happens to which kinds."""
 
-    verb: Literal["move", "become", "delete", "create", "end", "reward"]
+    verb: Literal["move", "become", "delete", "create", "end", "reward", "reverse"]
     kinds: Kinds = frozenset()
     way: Expr | None = None
+    """A move without one is to the home of its kinds."""
 
 
 class Case(NamedTuple):
@@ -70,13 +75,33 @@ class Stage:
         self._objects: dict[str, Objects] = {}
         self._made: dict[str, list[Ints]] = defaultdict(list)
 
+    @property
+    def noisy(self) -> bool:
+        return self.moves.noisy
+
+    def may_steer(self, kinds: Kinds) -> bool:
+        """Whether the action's step may bear on these kinds. Among much chance, it would only seem to."""
+        return not (self.noisy and kinds and kinds.isdisjoint(self.moves.steered))
+
     @cached_property
     def unexplained(self) -> Ints:
         return np.flatnonzero(self.result.codes != self.goal.codes)
 
     @cached_property
     def next(self) -> Stage:
-        return Stage(self.result, self.goal, self.moves, self.sets, self)
+        return self.followed()
+
+    def followed(self) -> Stage:
+        """By a new stage without rules."""
+        return Stage(self.result, self.goal, replace(self.moves, memory=self._memory_after()), self.sets, self)
+
+    def _memory_after(self) -> Memory:
+        memory = self.moves.memory
+        values = {**memory.values}
+        for timer, (mark, rule) in product(memory.attributes, self.rules.items()):
+            if isinstance(timer, Timer) and timer.is_set_by(rule.reading.verb, rule.reading.kinds):
+                values[timer.name] = np.where(self.marked.counts(frozenset([mark])), 0, values[timer.name])
+        return replace(memory, values=values)
 
     def cells(self, here: Ints) -> Cells:
         return Cells(self.marked, self.moves, here)
@@ -84,6 +109,18 @@ class Stage:
     def objects(self, kind: str) -> Objects:
         starts = self.start.cells(frozenset([kind]))
         return self._objects.get(kind) or Objects(starts, starts, np.full(len(starts), self.sets.all.index(kind)))
+
+    def fire_together(self, one: FrameRule, other: FrameRule) -> bool:
+        first, second = (frozenset(n for n, rule in self.rules.items() if rule is own) for own in (one, other))
+        return bool(self.marked.holds(second, self.marked.cells(first)).any())
+
+    def refilled(self, kinds: Kinds, cells: Ints) -> Mask:
+        """Which cells lie in frames that get so many new objects of these kinds that the old ones cannot be told."""
+        return (self.goal.counts(kinds) > 2 * self.result.counts(kinds) + _WAVE)[self.start.layout.frame(cells)]
+
+    def makes(self, kinds: Kinds, cells: Ints) -> Mask:
+        """Which cells get a new object of these kinds."""
+        return np.isin(cells, np.concatenate([cells[:0], *(made for kind in kinds for made in self._made[kind])]))
 
     def untouched(self, reading: Reading, actions: frozenset[str] | None = None) -> Expr:
         """That no rule so far moves the object in a cell, or turns it into another kind, if the reading would too."""
@@ -141,10 +178,7 @@ class Stage:
 
     def _rank(self, kind: str) -> int:
         """Where the frames cannot tell, every target holds a crate, but every hero is at the exit."""
-        own = frozenset([kind])
-        return (
-            1 if kind in self.sets.changing else 2 * self.start.cached((own, "single"), lambda: self.sets.single(own))
-        )
+        return 1 if kind in self.sets.changing else 2 * self.sets.single(frozenset([kind]))
 
     def prices(self, subject: Kinds = frozenset(), marks: bool = True) -> dict[Kinds, float]:
         """The sets that a literal may name."""
@@ -158,7 +192,10 @@ class Stage:
             (frozenset(sets.all), UNION),
             (subject, FAMILY),
             *((family, FAMILY) for family in sets.families if len(family) > 1),
-            *((layer, LAYER * bool(layer & subject) + n / 10) for n, layer in enumerate(sets.layers)),
+            *(
+                (layer, (LAYER if layer & subject and not self.noisy else -LAYER) + n / 10)
+                for n, layer in enumerate(sets.layers)
+            ),
             *((layer | {OUTSIDE}, UNION) for layer in sets.layers[:1]),
             *((union, UNION) for union in sets.unions),
             *((kinds, NAMED_BEFORE) for kinds in sorted(self.named, key=sorted)),

@@ -8,7 +8,7 @@ from rulekit.learners.induction.frames.blocking import with_blockers
 from rulekit.learners.induction.frames.cells import FIRED
 from rulekit.learners.induction.frames.events import event_of, readings
 from rulekit.learners.induction.frames.fitting import ERROR, OBVIOUS, SHORT, Fit, fitted, judged
-from rulekit.learners.induction.frames.stage import Reading, Stage
+from rulekit.learners.induction.frames.stage import FrameRule, Reading, Stage
 from rulekit.logic.dependencies import calls
 from rulekit.logic.formulas import all_of
 
@@ -18,6 +18,8 @@ STAGE = 6.0
 _SUPPORTED, _WELL_SUPPORTED = 2.0, 10.0
 """The changes for each nat that make a short list no coincidence, and any list."""
 _NEARLY = 0.03
+_NOTICEABLE = 0.003
+"""Where there is chance, the differences for each frame below which a reading is left out."""
 
 
 class _Tried(NamedTuple):
@@ -46,51 +48,78 @@ class StageSearch:
 
     def __init__(self, stage: Stage, budget: Budget) -> None:
         self._stage, self._budget = stage, budget
-        self._tried: dict[tuple[Reading, int], _Tried] = {}
+        self._tried: dict[tuple[Reading, int, bool], _Tried] = {}
+        self._deferred: dict[Reading, Fit] = {}
+        self._preview: Stage | None = None
+        """The next stage with the lists that were deferred to it, if they are nearly exact there."""
 
     def run(self) -> None:
-        stage, deferred = self._stage, dict[Reading, Fit]()
-        while not self._budget.spent:
-            pending = {r: n for r, n in sorted(readings(stage), key=lambda pair: -pair[1]) if n and r not in deferred}
-            if not (fit := self._best(pending)):
-                return
+        stage = self._stage
+        while not self._budget.spent and (fit := self._best(pending := self._pending())):
             if stage.rules and stage.number < MOST_STAGES and not self._budget.spent and self._belongs_later(fit):
-                deferred[fit.event.reading] = fit
-                if part := _about_marks(fit):
-                    stage.adopt(part.rule)
+                self._defer(fit)
             else:
-                stage.adopt(with_blockers(self._widened(fit, pending), stage))
+                self._adopt(with_blockers(self._widened(fit, pending), stage))
                 # What this rule changes may be what a list that was exact here would have read later.
-                deferred = {reading: own for reading, own in deferred.items() if own.errors or own.cost < SHORT}
+                self._deferred = {r: own for r, own in self._deferred.items() if own.errors or own.cost < SHORT}
 
-    def _fit(self, reading: Reading, stage: Stage, support: int | None = None) -> Fit | None:
+    def _pending(self) -> dict[Reading, int]:
+        """The readings with their support, the best supported first. What deferred lists explain is no support."""
+        later = dict(readings(self._preview)) if self._preview else {}
+        supports = {r: min(n, later.get(r, n)) for r, n in readings(self._stage) if r not in self._deferred}
+        least = _NOTICEABLE * self._stage.start.layout.count if self._stage.noisy else 0
+        return {reading: n for reading, n in sorted(supports.items(), key=lambda pair: -pair[1]) if n > least}
+
+    def _adopt(self, rule: FrameRule) -> None:
+        self._stage.adopt(rule)
+        self._preview = None
+
+    def _defer(self, fit: Fit) -> None:
+        self._deferred[reading := fit.event.reading] = fit
+        then = self._fit(reading, self._stage.next)
+        if then and then.errors < _NEARLY * then.right and then.right > _WELL_SUPPORTED * then.length:
+            self._preview = self._preview or self._stage.followed()
+            self._preview.adopt(then.rule)
+        if (not then or then.errors > _NEARLY * then.right or then.length > SHORT) and (part := _about_marks(fit)):
+            self._adopt(part.rule)
+
+    def _fit(self, reading: Reading, stage: Stage, support: int | None = None, thorough: bool = True) -> Fit | None:
         """The list, if it pays. One from before the latest rules will do if the reading had the same `support`."""
-        tried, rules = self._tried.get(key := (reading, stage.number)), len(self._stage.rules)
+        tried, rules = self._tried.get(key := (reading, stage.number, thorough)), len(self._stage.rules)
         if not tried or not (tried.rules == rules or tried.support == support):
             self._budget.status = " or ".join(sorted(reading.kinds))
-            event = None if self._budget.spent else event_of(reading, stage)
-            fit = event and fitted(event, stage, self._budget)
+            hopeful = not (thorough and stage.noisy) or self._fit(reading, stage, support, False)
+            event = event_of(reading, stage) if hopeful and not self._budget.spent else None
+            fit = event and fitted(event, stage, self._budget, thorough)
             tried = self._tried[key] = _Tried(rules, support or 0, fit if fit and fit.pays else None)
         self._tried[key] = tried._replace(support=support or tried.support)
         return tried.fit
 
-    def _obvious(self, reading: Reading) -> Fit | None:
-        """An obvious list, if a quick search finds one. That spares the slow search of the readings that it settles."""
-        if reading.verb in ("delete", "create") or self._budget.spent:
-            return None
-        event = event_of(reading, self._stage)
-        if not (event and _obvious(fit := fitted(event, self._stage, self._budget, thorough=False))):
-            return None
-        better = self._fit(reading, self._stage) if fit.length > OBVIOUS else None
+    def _obvious(self, pending: Mapping[Reading, int]) -> Fit | None:
+        """An obvious move, if a quick search finds one. That spares the slow search of the readings that it settles."""
+        stage, nearly = self._stage, list[Fit]()
+        for reading, support in (pair for pair in pending.items() if pair[0].verb in ("move", "become")):
+            fit = self._fit(reading, stage, support if stage.noisy else None, thorough=False)
+            if fit and _obvious(fit) and (fit := self._fit(reading, stage, thorough=False)) and _obvious(fit):
+                return self._bettered(fit)
+            nearly += [fit] if fit and stage.noisy and _nearly_obvious(fit) else []
+        fit = _worthiest(nearly)
+        fit = fit and self._fit(fit.event.reading, stage, thorough=False)
+        return fit and self._bettered(fit)
+
+    def _bettered(self, fit: Fit) -> Fit:
+        better = self._fit(fit.event.reading, self._stage) if fit.cost > OBVIOUS else None
         return better if better and better.cost < fit.cost else fit
 
     def _best(self, pending: Mapping[Reading, int]) -> Fit | None:
-        if obvious := next(filter(None, map(self._obvious, pending)), None):
+        if obvious := self._obvious(pending):
             return obvious
         fits: dict[Reading, Fit | None] = {}
         for fresh in (False, True):
             exact = _worthiest(fit for fit in fits.values() if fit and not fit.errors)
             for reading, support in pending.items():
+                if fresh and not fits[reading] and any(fits.values()):
+                    continue
                 if not exact or support >= pending[exact.event.reading]:
                     fit = fits[reading] = self._fit(reading, self._stage, None if fresh else support)
                     if fit and _obvious(fit) and (fit := self._fit(reading, self._stage)) and _obvious(fit):
@@ -108,6 +137,8 @@ class StageSearch:
                 if instead and instead.errors < instead.right / 4 and 2 * instead.right > fit.right:
                     return True
         if fit.cost < SHORT * 0.7 and fit.right > fit.length:
+            return False
+        if later.noisy and (quick := self._fit(reading, later, thorough=False)) and quick.cost > 1.5 * fit.cost:
             return False
         then = self._fit(reading, later)
         if then and then.cost + max(STAGE, fit.length / 5) < fit.cost:
@@ -137,6 +168,10 @@ class StageSearch:
 
 def _obvious(fit: Fit) -> bool:
     return not fit.errors and fit.right > fit.length * (_SUPPORTED if fit.length < SHORT else _WELL_SUPPORTED)
+
+
+def _nearly_obvious(fit: Fit) -> bool:
+    return fit.errors < _NEARLY * fit.right and fit.right > _WELL_SUPPORTED * fit.length
 
 
 def _about_marks(fit: Fit) -> Fit | None:

@@ -3,14 +3,14 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from difflib import SequenceMatcher
-from functools import reduce
 from typing import Any
 
-from rulekit.learners.induction.frames.cells import CELL, FIRED, HERE, INSIDE, STEP, WAY, holds, position
+from rulekit.learners.induction.frames.cells import CELL, FIRED, GRID, HERE, INSIDE, SIZE, STEP, WAY, holds, position
+from rulekit.learners.induction.frames.kinds import noun
 from rulekit.learners.induction.frames.payoffs import Payoff
 from rulekit.learners.induction.frames.stage import FrameRule, Stage
-from rulekit.learners.induction.scopes import ACTION
+from rulekit.learners.induction.frames.upkeep import Upkeep
+from rulekit.learners.induction.scopes import ACTION, among
 from rulekit.logic import formulas as f
 from rulekit.logic.checking import checked
 from rulekit.logic.dependencies import calls
@@ -50,8 +50,8 @@ class Writer:
     def __init__(self, vocabulary: Model, stages: Sequence[Stage]) -> None:
         self._vocabulary, self._stages, self._steps = vocabulary, stages, stages[0].moves.steps
         self._marks = {name: rule for stage in stages for name, rule in stage.rules.items()}
-        self._grid = Variable.of("the grid", declared_grid(vocabulary.schema) or "")
-        self._size = [f.Index(f.Attr(Var(self._grid.name), "size", type=CELL), axis) for axis in (0, 1)]
+        self._grid = Variable.of(GRID.name, declared_grid(vocabulary.schema) or "")
+        self._size = [f.Index(SIZE, axis) for axis in (0, 1)]
         self._definitions: dict[Expr, Definition] = {}
         self._asked: set[str] = set()
         """The marks that some rule asks for."""
@@ -61,11 +61,17 @@ class Writer:
         lists += [(stage, "", rule) for stage, rule in payoffs]
         drafts = [(name, own, draft) for stage, name, own in lists for draft in self._drafts(own, stage)]
         self._asked = {name for *_, draft in drafts for name in calls(draft)}
-        rules = [rule for name, own, draft in drafts for rule in self._by_action(self._named(draft, name), own)]
-        rules.sort(key=lambda rule: rule.stage)
-        endings = [Ending(self._under("", condition)) for condition in final if condition != FALSE]
-        definitions = self._vocabulary.definitions
-        model = replace(self._vocabulary, rules=tuple(rules), endings=tuple(endings))
+        upkeep = Upkeep(self._stages[0].moves.memory, [(own.reading, draft) for _, own, draft in drafts])
+        drafts = [(name, own, upkeep.resetting(self._named(draft, name), own.reading)) for name, own, draft in drafts]
+        rules = [rule for _, own, draft in drafts for rule in self._by_action(draft, own)]
+        rules += upkeep.rules([*self._vocabulary.schema.action_named])
+        rules = sorted(map(self._with_grid, rules), key=lambda rule: rule.stage)
+        endings = [Ending(self._closed(self._under("", condition))) for condition in final if condition != FALSE]
+        definitions, schema = (
+            self._vocabulary.definitions,
+            upkeep.declared(self._vocabulary.schema, *self._grid.classes),
+        )
+        model = replace(self._vocabulary, schema=schema, rules=tuple(rules), endings=tuple(endings))
         model = self._with_unions(replace(model, definitions=(*definitions, *self._definitions.values())))
         step = fresh("step", model.schema.object_named)
         stepping = {trigger.action for rule in rules if STEP.name in free_variables(rule) for trigger in rule.triggers}
@@ -78,10 +84,16 @@ class Writer:
         rules = [substitute(rule, {STEP.name: Var(step)}) for rule in model.rules]
         return checked(replace(model, schema=replace(model.schema, actions=actions), rules=tuple(rules)))
 
+    def _with_grid(self, rule: Rule) -> Rule:
+        return replace(rule, variables=(*rule.variables, self._grid)) if GRID.name in free_variables(rule) else rule
+
+    def _closed(self, condition: Expr) -> Expr:
+        return f.Exists((self._grid,), condition) if GRID.name in free_variables(condition) else condition
+
     # Drafts are rules without triggers, which still mention the action and marks.
 
     def _drafts(self, rule: FrameRule, stage: Stage) -> Iterator[Rule]:
-        verb, kinds, _ = rule.reading
+        verb, kinds, heading = rule.reading
         for value, context in _by_value(rule).items():
             variables: tuple[Variable, ...] = (Variable.of(SUBJECT, *sorted(kinds)),)
             effects: list[Effect] = [Delete(Var(SUBJECT))]
@@ -91,6 +103,8 @@ class Writer:
                     continue
                 case "end" | "reward", _:
                     variables, effects = (), [Reward(value) if value else End()]
+                case "reverse", _ if isinstance(heading, f.Attr):
+                    effects = [Assign(":=", heading, f.Neg(heading))]
                 case "move", f.Add(start, way) if start == HERE:
                     effects = [Assign("+=", position(SUBJECT), way)]
                 case "move", f.Sub(start, way) if start == HERE:
@@ -109,7 +123,7 @@ class Writer:
         moves = []
         for name, other in others.items():
             cells = _by_value(other) if other.reading.verb == "move" else {}
-            for cell, context in cells.items():
+            for cell, context in cells.items() if not stage.noisy or stage.fire_together(rule, other) else ():
                 assert cell
                 moves.append(
                     all_of([holds(frozenset([name]), HERE), context if len(cells) > 1 else TRUE, _found(cell)])
@@ -136,10 +150,19 @@ class Writer:
             elif cases:
                 axes = [Variable(a, INT, f.Range(Const(0), f.Sub(n, Const(1)))) for a, n in zip(("x", "y"), self._size)]
                 cell = f.Vector(tuple(Var(axis.name) for axis in axes))
+                tests = conjuncts(rewrite(any_of(cases), self._spelled_out))
+                local = [test for test in tests if HERE.name in free_variables(test)]
                 effect = ForEach(
-                    tuple(axes), (substitute(When(_create(kind, HERE), any_of(cases)), {HERE.name: cell}),)
+                    tuple(axes), (substitute(When(_create(kind, HERE), all_of(local)), {HERE.name: cell}),)
                 )
-                yield Rule((), (self._grid,), TRUE, (Outcome((effect,)),))
+                yield Rule((), (self._grid,), all_of(t for t in tests if t not in local), (Outcome((effect,)),))
+
+    def _spelled_out(self, test: Any) -> Any:
+        """The condition of another creation in this cell, so that what it asks of the whole frame is asked once."""
+        rule = self._marks.get(test.definition) if isinstance(test, f.Call) and test.arguments[0] == HERE else None
+        if not rule or rule.reading.verb != "create":
+            return test
+        return all_of([among(rule.actions), any_of(case.context for case in rule.cases)])
 
     def _anchors(self, case: Expr) -> Iterator[tuple[frozenset[str], Expr, tuple[Variable, ...], Expr]]:
         """Kinds that the case asks for, the cell as seen from one of them, the ways to try, and what is left to ask."""
@@ -199,8 +222,8 @@ class Writer:
             verb, kinds, _ = rule.reading
             there = f.Call(INSIDE, (HERE,), type=BOOL) if verb == "create" else holds(kinds, HERE)
             body = all_of([there, any_of(case.context for case in rule.cases), Const(action in rule.actions)])
-            body = tidy(self._under(action, rewrite(body, self._by_step)), self._vocabulary)
-            return self._call(f"{_noun(kinds) or 'thing'}_{_CHANGES[verb]}", body, node.arguments)
+            body = tidy(self._closed(self._under(action, rewrite(body, self._by_step))), self._vocabulary)
+            return self._call(f"{noun(kinds) or 'thing'}_{_CHANGES[verb]}", body, node.arguments)
 
         return simplify(rewrite(simplify(substitute(node, {ACTION: Const(action)})), step))
 
@@ -240,7 +263,7 @@ class Writer:
             node = map_children(node, visit)
             if len(kinds := _asked_for(node)) < 3 or len(kinds) * uses[kinds] < _LONG_UNION:
                 return node
-            name = f"has_{noun}" if (noun := _noun(kinds)) else "solid"
+            name = f"has_{noun(kinds)}" if noun(kinds) else "solid"
             return self._call(name, holds(kinds, HERE), [node.body.right])
 
         named: Model = visit(model)
@@ -293,14 +316,3 @@ def _asked_for(node: Any) -> frozenset[str]:
         ):
             return frozenset(occupant.classes)
     return frozenset()
-
-
-def _noun(kinds: frozenset[str]) -> str:
-    """What the names of some kinds have in common, such as `crate` in `redcrate` and `bluecrate`."""
-
-    def common(one: str, other: str) -> str:
-        start, _, size = SequenceMatcher(None, one, other).find_longest_match()
-        return one[start : start + size]
-
-    noun = reduce(common, sorted(kinds)).strip("_ ")
-    return noun if len(noun) > 3 or len(kinds) == 1 else ""

@@ -1,0 +1,56 @@
+"""Following an episode with a model that has hidden attributes, which a surprise may show to be off."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+
+from rulekit.logic.dependencies import reads, writes
+from rulekit.runtime.model import Model
+from rulekit.runtime.prediction import Prediction, closest, followed
+from rulekit.runtime.state import State
+from rulekit.runtime.transition import Action
+
+_TRIED = 12
+"""The other values of one attribute."""
+
+
+class Tracker:
+    """On frames, it corrects the whole numbers that the grid object hides.
+
+    Where the rules that read one get a step wrong, it takes the nearest value that removes most of the wrong cells:
+    an earlier one, or the next. So a timer whose period the rules only know roughly falls back into step.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._held: dict[str, set[int]] = defaultdict(set)
+        self._governed: dict[str, set[str]] = defaultdict(set)
+        """The kinds that each attribute has a say in."""
+        for rule in model.rules if model.schema.hidden else ():
+            kinds = {feature.name for feature in writes(rule, model)}
+            for feature in reads(rule, model):
+                if feature.attribute in model.schema.hidden.get(feature.name, ()):
+                    self._governed[feature.attribute] |= kinds - {feature.name}
+
+    def followed(self, state: State, action: Action, prediction: Prediction, observed: State) -> State:
+        """The observed next state, with the hidden attributes that it most likely has."""
+        for name, kinds in self._governed.items() if state.is_frame else ():
+            assert state.grid
+            if type(value := state.grid.attributes.get(name)) is not int:
+                continue
+            self._held[name].add(value)
+            wrong = partial(_wrong_cells, kinds, observed)
+            if (count := wrong(prediction)) > 1:
+                for other in sorted(self._held[name] | {abs(value) + 1}, key=lambda other: (abs(other - value), other))[
+                    1 : 1 + _TRIED
+                ]:
+                    corrected = state.updated([state.grid.updated(**{name: other})])
+                    if wrong(rival := self._model.evaluator.predict(corrected, action)) < count / 2:
+                        state, prediction = corrected, rival
+                        break
+        return followed(prediction, observed)
+
+
+def _wrong_cells(kinds: Iterable[str], observed: State, prediction: Prediction) -> int:
+    expected = closest(prediction, observed)[1] if prediction.factors else prediction.base
+    return sum(len(expected.group(kind).by_id.keys() ^ observed.group(kind).by_id.keys()) for kind in kinds)
