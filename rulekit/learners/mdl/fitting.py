@@ -17,6 +17,7 @@ from rulekit.runtime.transition import Transition
 _TRANSITIONS, _OBJECTS = 20_000, 1_000_000
 """The size of the sample."""
 _ROUNDS, _COUNTEREXAMPLES = 3, 200
+_FOLLOWED = 1_000
 _GRACE = 0.5
 """The seconds for which evidence is still counted once the budget is spent."""
 _CUT_SHORT = "The search was cut short, so these are the best rules so far."
@@ -31,7 +32,8 @@ class Fit(NamedTuple):
 def fitted(vocabulary: Model, transitions: Sequence[Transition], budget: Budget, recorded: bool = False) -> Fit:
     """Only of `recorded` steps does it tell something where they were taken. The learner may have picked others."""
     if are_frames(transitions):  # The engine reads them all, as one array.
-        evidence, _ = _judged(FrameEvidence(induce(vocabulary, transitions, budget)), transitions, budget)
+        model = induce(vocabulary, transitions, budget)
+        evidence, _ = _judged(FrameEvidence(model), _latest(transitions) if model.schema.hidden else transitions, budget)
         return Fit(evidence, [_CUT_SHORT] * budget.spent)
     traces = Traces(vocabulary, transitions, budget)
     transitions = traces.admitted
@@ -54,6 +56,12 @@ def fitted(vocabulary: Model, transitions: Sequence[Transition], budget: Budget,
         if others and not budget.spent:
             evidence, remarks = _judged(Evidence(model), traces.transitions, budget)[0], remarks + others
     return Fit(evidence, remarks + [_CUT_SHORT] * budget.spent)
+
+
+def _latest(transitions: Sequence[Transition]) -> Sequence[Transition]:
+    """The last whole episodes. Rules with memory must follow each step by step, which is slow."""
+    starts = (n for n in range(len(transitions) - _FOLLOWED, 0, -1) if transitions[n].state != transitions[n - 1].next)
+    return transitions[next(starts, 0) :]
 
 
 def _judged(evidence: Evidence, transitions: Sequence[Transition], budget: Budget) -> tuple[Evidence, list[Transition]]:

@@ -37,6 +37,8 @@ class Maximiser:
         outcomes = max_states // _STATES_TO_AN_OUTCOME // (_ON_FRAMES if start.is_frame else 1)
         self._way: ValueIteration | LookAhead = ValueIteration(model, actions, discount or 1, outcomes)
         self._dynamics: Dynamics = Evaluated(model, actions)
+        if start.is_frame and model.schema.hidden:  # Timers multiply the frames past any listing.
+            self._look_ahead(start, on_frames=True)
 
     @property
     def exact(self) -> bool:

@@ -185,12 +185,14 @@ def _fixed_moves(family: Kinds, cells: Cells, stage: Stage) -> dict[Expr, Ints]:
     frames = layout.frame(some.here)
     stepped = ends == [layout.wrapped(some.here, some.place(way)) for way in WAYS]
     votes = np.array([np.bincount(frames, own)[frames] for own in stepped])
+    lasting = (stage.result.counts(family) == stage.goal.counts(family))[frames]  # What goes can look like a step.
     for n, own in enumerate(votes):
         others = stepped & (np.arange(len(WAYS)) != n)[:, None]
         rival = (votes * others).max(axis=0)
         contested = stepped[n] & np.isin(ends[n], ends[others & (votes >= own)])
+        stayed = (rival > own) | ((rival > 0) & ~stepped[n] & lasting)
         unsure = contested | ((rival > 0) & (~stepped[n] | (rival == own)))
-        went[n, moved] = np.select([rival > own, unsure], [some.here, UNKNOWN], ends[n])
+        went[n, moved] = np.select([stayed, unsure], [some.here, UNKNOWN], ends[n])
     return dict(zip(WAYS, went))
 
 

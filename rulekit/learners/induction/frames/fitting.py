@@ -25,7 +25,7 @@ ERROR = 6.0
 _MISSED, _INVENTED = 2.0, 4.0
 """What the search adds to the entropy of an error. A change that a list misses is left to the rules after it."""
 _NOISY = 0.25
-"""The share of that which is added where errors may be chance."""
+"""The share of these lengths that counts where errors may be chance."""
 _POSITIVES, _NEGATIVES, _COUNTEREXAMPLES, _ROUNDS = 500, 800, 150, 6
 _SCREENED = 20_000
 _OF_A_FRAME = 2
@@ -69,7 +69,8 @@ class Fit:
     def pays(self) -> bool:
         """By more than luck would make a guess at chance pay."""
         sure = self.right - self.invented - _LUCK * sqrt(self.invented)
-        return self.length < ERROR * sure and self.unseen < _MOSTLY_UNSEEN * self.right
+        worth = ERROR * (_NOISY if self.event.cells.moves.noisy else 1)
+        return self.length < worth * sure and self.unseen < _MOSTLY_UNSEEN * self.right
 
 
 def fitted(event: Event, stage: Stage, budget: Budget, thorough: bool = True) -> Fit:

@@ -32,6 +32,7 @@ from rulekit.learners.induction.grammar.scope import Literal
 from rulekit.learners.induction.scopes import among
 from rulekit.logic.formulas import TRUE, Compare, Const, Expr, Index, Neg, all_of, any_of
 from rulekit.logic.simplify import negate
+from rulekit.logic.substitution import free_variables, substitute
 
 ACTIONS = 2.5
 OWN_CELL, AHEAD, BEHIND, BESIDE = 0.3, 0.6, 0.8, 2.2
@@ -74,8 +75,7 @@ class Literals:
     def __iter__(self) -> Iterator[Literal]:
         """The literals that most rules need."""
         yield from self._actions()
-        for test, price in self._cells.moves.memory.tests.items():
-            yield from self._one(test, price)
+        yield from self._remembered()
         yield from self._somewhere(None, ANYWHERE, thorough=not self._placed)
         if self._placed:
             yield from self._near()
@@ -119,6 +119,14 @@ class Literals:
         along = ([name for name, step in moves.steps.items() if step[axis]] for axis in (0, 1))
         for group in (*([name] for name in moves.names), moves.steps, *along):
             yield from self._one(among(group), ACTIONS)
+
+    def _remembered(self) -> Iterator[Literal]:
+        for test, price in self._cells.moves.memory.tests.items():
+            local = HERE.name in free_variables(test)
+            if self._placed or not local:
+                yield from self._one(test, price)
+            for cell in (shifted(HERE, way) for way in WAYS if local and self._placed):
+                yield from self._one(substitute(test, {HERE.name: wrapped(cell) if self._wrapping else cell}), price + AHEAD)
 
     def _at(self, cell: Expr, price: float, places: Ints | None = None) -> Iterator[Literal]:
         signs = self._codes[self._cells.place(cell) if places is None else places]

@@ -73,6 +73,11 @@ class KindSets:
 
     def _families(self) -> list[Kinds]:
         imbalance = {frozenset([kind]): self._imbalance(frozenset([kind])) for kind in sorted(self.changing)}
+        # Where many kinds turn into one another at random, no two of them make up for each other.
+        unsteady = [family for family in imbalance if imbalance[family]]
+        apart = len(unsteady) > 2 and all(self._apart(*pair) for pair in combinations(unsteady, 2))
+        if apart and not self._imbalance(whole := frozenset[str]().union(*unsteady)):
+            return [*(family for family in imbalance if family not in unsteady), whole]
         gains: dict[tuple[Kinds, Kinds], float] = {}
 
         def gain(one: Kinds, other: Kinds) -> float:

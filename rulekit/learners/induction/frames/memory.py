@@ -57,7 +57,7 @@ class Memory:
     values: Mapping[str, Ints] = field(default_factory=dict)
     """Of each attribute, in each frame."""
     tests: Mapping[Expr, float] = field(default_factory=dict)
-    """With their prices."""
+    """With their prices. One that is about a cell is also tried for those next to it."""
 
     @property
     def headings(self) -> dict[Kinds, list[Heading]]:

@@ -79,6 +79,10 @@ class Stage:
     def noisy(self) -> bool:
         return self.moves.noisy
 
+    def is_agent(self, family: Kinds) -> bool:
+        """Whether it is one thing, which has neither a heading nor a leader."""
+        return family in self.sets.singles and family not in {*self.moves.memory.headings, *self.sets.followers}
+
     def may_steer(self, kinds: Kinds) -> bool:
         """Whether the action's step may bear on these kinds. Among much chance, it would only seem to."""
         return not (self.noisy and kinds and kinds.isdisjoint(self.moves.steered))

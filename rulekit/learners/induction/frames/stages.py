@@ -35,7 +35,7 @@ def staged(stage: Stage, budget: Budget) -> list[Stage]:
     try:
         while len(stage.unexplained) and stage.number <= MOST_STAGES and not budget.spent:
             StageSearch(stage, budget).run()
-            if not stage.rules:
+            if not stage.rules and not (stage.noisy and stage.number == 1):
                 break
             stages.append(stage := stage.next)
     except KeyboardInterrupt:
@@ -67,6 +67,9 @@ class StageSearch:
         """The readings with their support, the best supported first. What deferred lists explain is no support."""
         later = dict(readings(self._preview)) if self._preview else {}
         supports = {r: min(n, later.get(r, n)) for r, n in readings(self._stage) if r not in self._deferred}
+        # In a world that moves by itself, the agent goes first.
+        if self._stage.noisy and self._stage.number == 1 and any(map(self._stage.is_agent, self._stage.sets.families)):
+            supports = {r: n for r, n in supports.items() if r.way and self._stage.is_agent(r.kinds)}
         least = _NOTICEABLE * self._stage.start.layout.count if self._stage.noisy else 0
         return {reading: n for reading, n in sorted(supports.items(), key=lambda pair: -pair[1]) if n > least}
 
@@ -130,6 +133,8 @@ class StageSearch:
         return best and (self._fit(best.event.reading, self._stage) or self._best(pending))
 
     def _belongs_later(self, fit: Fit) -> bool:
+        if self._stage.noisy and self._stage.number == 1:
+            return False
         reading, later = fit.event.reading, self._stage.next
         for move, support in readings(later) if reading.verb in ("delete", "create") else ():
             if move.verb == "move" and move.kinds & reading.kinds and support > fit.right:

@@ -4,7 +4,7 @@ Each is worked out from the frames and actions of its episode. It is only a cand
 shorter for asking it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from math import log
 
@@ -12,12 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulekit.learners.induction.dataset import Ints, Mask
-from rulekit.learners.induction.frames.cells import Moves, population, remembered
+from rulekit.learners.induction.frames.cells import HERE, Moves, holds, population, remembered
 from rulekit.learners.induction.frames.grids import Grids, Kinds
 from rulekit.learners.induction.frames.kinds import KindSets, noun
 from rulekit.learners.induction.frames.memory import Cooldown, Heading, Hidden, Memory, Register, Timer
 from rulekit.learners.induction.frames.motion import displacements
-from rulekit.logic.formulas import Add, Compare, Const, Expr, Operation, any_of
+from rulekit.logic.formulas import Add, Compare, Const, Expr, Operation, all_of, any_of
 from rulekit.logic.substitution import fresh
 from rulekit.runtime.transition import Transition
 
@@ -80,7 +80,7 @@ class _History:
     def timers(self) -> Iterator[Candidate]:
         """Of the episode, of rewards, and of the moves and arrivals that come at intervals."""
         yield (clock := self._timer("clock", "", frozenset(), np.zeros_like(self._rewarded)))
-        if self._rewarded.sum() >= _LEAST:
+        if self._rewarded.any():
             yield self._timer("since_reward", "reward", frozenset(), self._rewarded)
         turnover = {family: self._turnover(family) for family in self._sets.families}
         moved = {own: (lost * gained > 0) & (gained <= 2 * lost + 1) for own, (lost, gained) in turnover.items()}
@@ -118,8 +118,21 @@ class _History:
         for place in np.unique(gains[first].argmax(axis=0)).tolist() if not kinds else ():
             n, rest = periods[place]
             if (gains[first][place] > _needed(self._changes)).any():
-                tests[Compare("=", Operation("mod", (timer, Const(n))), Const(rest))] = TIMER + log(n)
+                tests[_every(timer, n, rest)] = TIMER + log(n)
+        for family in self._sets.families if not kinds else ():
+            tests |= self._schedule(family, {_every(timer, *period): own for period, own in zip(periods, gains[first])})
         return Timer(name, first, verb, kinds, Const(0)), values, tests
+
+    def _schedule(self, family: Kinds, gains: Mapping[Expr, NDArray[np.float64]]) -> dict[Expr, float]:
+        """That it is the turn of the kind in a cell, if the kinds of a family each have a period of their own."""
+        turns, needed = {}, _needed(self._changes)
+        for kind in sorted(family):
+            leaves = 2 * sorted(self._sets.changing).index(kind)
+            gain, turns[kind] = max(((own[leaves], test) for test, own in gains.items()), key=lambda pair: pair[0])
+            if gain < needed[leaves]:
+                return {}
+        due = any_of(all_of([test, holds(frozenset([kind]), HERE)]) for kind, test in turns.items())
+        return {due: TIMER + len(family)} if len({*turns.values()}) > 1 else {}
 
     def _paces(self, timer: Expr, kinds: Kinds, moved: Mask, came: Mask | None) -> Iterator[Candidate]:
         """What the wait between moves may depend on: how many there were at the last, and how many waves have come."""
@@ -167,7 +180,9 @@ class _History:
 
     def headings(self) -> Iterator[Candidate]:
         """Of each single thing that keeps going, whatever the action, and does not just follow another."""
-        for family in (family for family in self._sets.singles if family not in self._sets.followers):
+        # A thing that turns into other kinds, or has a twin that may, can show its way by those.
+        plain = (family for family in self._sets.singles if len(self._sets.twins[family]) == 1)
+        for family in (family for family in plain if family not in self._sets.followers):
             frames, steps = displacements(family, self._before, self._after)
             for axis, own in enumerate(steps):
                 moves = np.zeros(len(self._opening), np.int64)
@@ -194,6 +209,10 @@ class _History:
         return heading, ways, {Compare(">", remembered(name), Const(0)): HEADING}
 
 
+def _every(timer: Expr, period: int, rest: int) -> Expr:
+    return Compare("=", Operation("mod", (timer, Const(period))), Const(rest))
+
+
 def _ramp(timer: Candidate, clock: Candidate, event: Mask) -> dict[Expr, float]:
     """The test of a wait that gets shorter as the episode goes on, if that halves its mistakes."""
 
@@ -216,7 +235,7 @@ def _needed(changes: NDArray[np.float32]) -> NDArray[np.float64]:
 
 
 def _gains(tests: Mask, changes: NDArray[np.float32]) -> NDArray[np.float64]:
-    """How many nats each test tells of each change, over all frames."""
+    """How many nats each test tells of each change, over all frames; 0 unless it makes the change likelier."""
 
     def doubt(happened: NDArray[np.float64], total: NDArray[np.float64] | int) -> NDArray[np.float64]:
         counts = np.array(np.broadcast_arrays(happened, total - happened))
@@ -224,4 +243,5 @@ def _gains(tests: Mask, changes: NDArray[np.float32]) -> NDArray[np.float64]:
 
     both, passed = (tests.astype(np.float32) @ changes.T).astype(float), tests.sum(axis=1, dtype=float)[:, None]
     happened, total = changes.sum(axis=1, dtype=float), tests.shape[1]
-    return doubt(happened, total) - doubt(both, passed) - doubt(happened - both, total - passed)
+    gains = doubt(happened, total) - doubt(both, passed) - doubt(happened - both, total - passed)
+    return gains * (both * total > happened * passed)
