@@ -18,6 +18,7 @@ STAGE = 6.0
 _SUPPORTED, _WELL_SUPPORTED = 2.0, 10.0
 """The changes for each nat that make a short list no coincidence, and any list."""
 _NEARLY = 0.03
+_LONG = 4 * SHORT
 _NOTICEABLE = 0.003
 """Where there is chance, the differences for each frame below which a reading is left out."""
 
@@ -141,6 +142,8 @@ class StageSearch:
                 instead = self._fit(move, later)
                 if instead and instead.errors < instead.right / 4 and 2 * instead.right > fit.right:
                     return True
+        if self._preview and fit.length > _LONG and reading.verb != "move":  # It may well follow from what is deferred.
+            return True
         if fit.cost < SHORT * 0.7 and fit.right > fit.length:
             return False
         if later.noisy and (quick := self._fit(reading, later, thorough=False)) and quick.cost > 1.5 * fit.cost:
@@ -172,6 +175,9 @@ class StageSearch:
 
 
 def _obvious(fit: Fit) -> bool:
+    # What becomes of things that move cannot be seen before their moves are known.
+    if fit.event.reading.verb == "become" and fit.clauses and fit.unseen > _NEARLY * fit.right:
+        return False
     return not fit.errors and fit.right > fit.length * (_SUPPORTED if fit.length < SHORT else _WELL_SUPPORTED)
 
 
