@@ -36,7 +36,7 @@ from rulekit.logic.formulas import (
     any_of,
     conjuncts,
 )
-from rulekit.logic.nodes import N
+from rulekit.logic.nodes import N, walk
 from rulekit.logic.normalize import nnf
 from rulekit.logic.operators import OPERATORS, Operator, operator_of
 from rulekit.logic.partial import is_total, may_be_none, may_be_undefined
@@ -168,9 +168,9 @@ class Compiler:
             case Or(tests):
                 return _any_true([self.test(test) for test in tests])
             case Exists(variables, body):
-                return self._exists(variables, nnf(body))
+                return _once_if_closed(expr, self._exists(variables, nnf(body)))
             case Forall(variables, body):
-                inner = self._exists(variables, nnf(body, holds=False))
+                inner = _once_if_closed(expr, self._exists(variables, nnf(body, holds=False)))
                 return lambda state, env: not inner(state, env)
             case Atom(name, arguments):
                 row = self._row(arguments)
@@ -230,6 +230,21 @@ class Compiler:
 
 def _always(state: State, env: Env) -> bool:
     return True
+
+
+def _once_if_closed(query: Expr, code: Code) -> Code:
+    """What asks about the whole state is not worked out anew for each object. A recursive call may still change."""
+    if free_variables(query) or any(isinstance(node, Call) for node in walk(query)):
+        return code
+    latest: tuple[State | None, Any] = None, None
+
+    def run(state: State, env: Env) -> Any:
+        nonlocal latest
+        if (known := latest)[0] is not state:
+            known = latest = state, code(state, env)
+        return known[1]
+
+    return run
 
 
 def _any_true(tests: Sequence[Code]) -> Code:

@@ -33,8 +33,10 @@ def fitted(vocabulary: Model, transitions: Sequence[Transition], budget: Budget,
     """Only of `recorded` steps does it tell something where they were taken. The learner may have picked others."""
     if are_frames(transitions):  # The engine reads them all, as one array.
         model = induce(vocabulary, transitions, budget)
-        evidence, _ = _judged(FrameEvidence(model), _latest(transitions) if model.schema.hidden else transitions, budget)
-        return Fit(evidence, [_CUT_SHORT] * budget.spent)
+        evidence, _ = _judged(
+            FrameEvidence(model), _latest(transitions) if model.schema.hidden else transitions, budget
+        )
+        return Fit(evidence, [_CUT_SHORT] * (budget.spent or budget.hurried))
     traces = Traces(vocabulary, transitions, budget)
     transitions = traces.admitted
     size = sum(len(group) for t in transitions for group in t.state.groups.values())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,8 +26,8 @@ class TooManyRows(NotArrays):
 class Batch:
     def __init__(self, layout: Layout, cells: Cells, memory: Ints) -> None:
         self.layout, self.cells, self.memory = layout, cells, memory
-        self.answers: dict[str, Any] = {}
-        """What is known here of each recursive definition."""
+        self.answers: dict[Hashable, Any] = {}
+        """What is known here of each recursive definition, and of each test without free variables."""
         self._objects: dict[int, tuple[Ints, Ints, Parts]] = {}
 
     def __len__(self) -> int:

@@ -20,6 +20,7 @@ class Tally:
         self.dice, self.applies = dice, np.ones(frames, bool)
         self.written, self.ends, self.drew = np.zeros((3, frames), bool)
         self.reward: Floats = np.zeros(frames)
+        self.survival: Floats = np.ones(frames)
 
 
 class Changes:

@@ -27,6 +27,8 @@ def rule_writer(rule: r.Rule, formulas: Formulas) -> Writer:
     outcomes = [_writer(outcome.effects, formulas) for outcome in rule.possible]
     chances = [formulas.amount(outcome.chance) for outcome in rule.possible]
     write = outcomes[0] if len(outcomes) == 1 else partial(_draw, chances, outcomes)
+    if len(outcomes) > 1 and {outcome.effects for outcome in rule.possible} == {(), (r.End(),)}:
+        write = partial(_risk, [c for c, outcome in zip(chances, rule.possible) if outcome.effects], write)
     return _wherever(rule.variables, rule.context, write, rule.stochastic or _earns(rule), formulas)
 
 
@@ -118,6 +120,14 @@ def _draw(chances: list[Term], outcomes: list[Writer], rows: Rows, changes: Chan
     for number, write in enumerate(outcomes):
         if len(own := rows.where(drawn == number)):
             write(own, changes)
+
+
+def _risk(chances: list[Term], draw: Writer, rows: Rows, changes: Changes) -> None:
+    """A chance of nothing but an ending needs no dice."""
+    if changes.tally.dice:
+        draw(rows, changes)
+    else:
+        np.multiply.at(changes.tally.survival, rows.frame, 1 - sum(changes.value(own, rows)[0] for own in chances))
 
 
 def _choose(needed: list[Term], options: Join, write: Writer, rows: Rows, changes: Changes) -> None:

@@ -35,6 +35,7 @@ class Formulas:
         self._theory = replace(theory, definitions=tuple(rewrite(d, self._lines_named) for d in theory.definitions))
         self._recursive = recursive_definitions(self._theory)
         self._fixed_points: dict[str, FixedPoint] = {}
+        self._closed: dict[Expr, Test] = {}
 
     def prepared(self, node: N, in_scope: Sequence[str] = ()) -> N:
         """With its definitions written out, and no variable that hides another."""
@@ -119,7 +120,9 @@ class Formulas:
                 return partial(_connected, True, [partial(_holds, kinds, self.term(cell)) for cell in cells])
             case f.Exists(variables, body):
                 joins = joins_for_some(variables, body, self)
-                return partial(_connected, True, [partial(_exists, bindings) for bindings in joins])
+                test = partial(_connected, True, [partial(_exists, bindings) for bindings in joins])
+                closed = not free_variables(condition) and not any(isinstance(n, f.Call) for n in walk(condition))
+                return partial(_of_each_frame, self._closed.setdefault(condition, test)) if closed else test
             case f.Forall(variables, body):
                 return self.test(f.Not(f.Exists(variables, nnf(body, holds=False))))
             case f.Atom(name, ()):
@@ -174,6 +177,13 @@ def _connected(decisive: bool, tests: list[Test], rows: Rows) -> Mask:
             holds[waiting] = found = test(rows if len(waiting) == len(rows) else rows.take(waiting))
             waiting = waiting[found != decisive]
     return holds
+
+
+def _of_each_frame(test: Test, rows: Rows) -> Mask:
+    """A test without free variables is worked out once for a batch."""
+    if test not in rows.batch.answers:
+        rows.batch.answers[test] = test(rows.batch.rows())
+    return rows.batch.answers[test][rows.frame]  # type: ignore[no-any-return]
 
 
 def _exists(bindings: Join, rows: Rows) -> Mask:

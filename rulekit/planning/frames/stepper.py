@@ -34,6 +34,8 @@ class Steps(NamedTuple):
     """By an `end`. `Stepper.final` tells of `ends when`."""
     drew: Mask
     """Whether chance had a say."""
+    survival: Floats
+    """The chance that none of the rules struck that can only end the episode. With dice, they are drawn instead."""
 
 
 class Stepper:
@@ -81,7 +83,7 @@ class Stepper:
                 for write in writers if len(rows) else ():
                     write(rows, changes)
             batch = changes.applied()
-        return Steps(batch, tally.applies, tally.written, tally.reward, tally.ends, tally.drew)
+        return Steps(batch, tally.applies, tally.written, tally.reward, tally.ends, tally.drew, tally.survival)
 
     def children(self, batch: Batch, dice: Dice | None = None) -> Steps:
         """Every action in every frame: number `n` is action `n % len(actions)` in frame `n // len(actions)`."""

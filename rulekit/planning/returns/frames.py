@@ -48,7 +48,7 @@ class OnFrames(Dynamics):
         before, action, stepper = self._batch(keys).take(state), self._numbers[action], self._stepper
         likeliest = stepper.step(before, action)
         after, reward, drift = likeliest.after.keys(), likeliest.reward, np.zeros(len(state))
-        survival = np.where(likeliest.ends | stepper.final(likeliest.after), 0.0, 1.0)
+        survival = np.where(likeliest.ends | stepper.final(likeliest.after), 0.0, likeliest.survival)
         work = self._work(len(state))
         if len(drew := np.flatnonzero(likeliest.drew)):
             again = drew.repeat(_SAMPLES)

@@ -10,7 +10,7 @@ from rulekit.learners.induction.frames.cells import Moves
 from rulekit.learners.induction.frames.grids import Layout
 from rulekit.learners.induction.frames.kinds import KindSets
 from rulekit.learners.induction.frames.matching import steps_of
-from rulekit.learners.induction.frames.payoffs import Payoff, endings, reversals, rewards
+from rulekit.learners.induction.frames.payoffs import Payoff, endings, reversals, rewards, risks
 from rulekit.learners.induction.frames.stage import Stage
 from rulekit.learners.induction.frames.stages import staged
 from rulekit.learners.induction.frames.timing import memory_for
@@ -18,6 +18,9 @@ from rulekit.learners.induction.frames.writing import Writer
 from rulekit.logic.formulas import Expr
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition
+
+_FOR_PAYOFFS = 0.15
+"""Of a time limit. Rules without an ending are of no use to a planner."""
 
 
 def frame_rules(vocabulary: Model, transitions: Sequence[Transition], budget: Budget) -> Model:
@@ -29,11 +32,13 @@ def frame_rules(vocabulary: Model, transitions: Sequence[Transition], budget: Bu
     memory = memory_for(transitions, before, after, moves, sets)
     if not memory.attributes and len(distinct := [*dict.fromkeys(transitions)]) < len(transitions):
         return frame_rules(vocabulary, distinct, budget)
-    stages = staged(Stage(before, after, replace(moves, memory=memory), sets), budget)
+    with budget.leaving(_FOR_PAYOFFS):
+        stages = staged(Stage(before, after, replace(moves, memory=memory), sets), budget)
     final, payoffs = list[Expr](), list[Payoff]()
     try:
         final, payoffs = endings(transitions, stages, budget)
         payoffs += rewards(transitions, stages, budget)
+        payoffs += risks(transitions, stages[-1], final, budget)
         payoffs += reversals(stages, payoffs, budget)
     except KeyboardInterrupt:
         budget.interrupted = True

@@ -163,6 +163,10 @@ def _moves(reading: Reading, families: Sequence[Kinds], stage: Stage) -> Event |
 def _destinations(family: Kinds, cells: Cells, way: Expr, stage: Stage) -> Ints:
     steps = cells.place(way)
     went = destinations(family, cells.here, steps, stage.result, stage.goal, family in stage.sets.wrapping)
+    if stage.noisy:  # A longer move is more likely a thing that goes while another comes.
+        went[(went != cells.here) & (went != cells.here + steps) & stage.start.layout.inside[cells.here + steps]] = (
+            UNKNOWN
+        )
     went[stage.refilled(family, cells.here)] = UNKNOWN
     if family in stage.sets.homes:  # It may have gone there after any step.
         went[_goes_home(family, cells, stage) & stage.start.layout.inside[cells.here + steps]] = UNKNOWN

@@ -1,6 +1,6 @@
 """A decision list for an event. The search sees a varied sample of the cells, and then those that it got wrong."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from math import log, sqrt
 from typing import NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 
 from rulekit.learners.induction import constants
 from rulekit.learners.induction.budget import Budget
+from rulekit.learners.induction.coding import snapped
 from rulekit.learners.induction.dataset import Ints, Mask, keys
 from rulekit.learners.induction.frames.cells import STEP, Cells
 from rulekit.learners.induction.frames.events import Event
@@ -17,7 +18,8 @@ from rulekit.learners.induction.frames.stage import Case, FrameRule, Stage
 from rulekit.learners.induction.outcomes import Bits, Candidate, Distribution, Examples
 from rulekit.learners.induction.pool import Pool
 from rulekit.learners.induction.search import Search
-from rulekit.logic.formulas import Expr, all_of
+from rulekit.logic.formulas import TRUE, Const, Expr, all_of
+from rulekit.logic.numbers import exact
 from rulekit.logic.simplify import negate
 
 ERROR = 6.0
@@ -29,6 +31,7 @@ _NOISY = 0.25
 _POSITIVES, _NEGATIVES, _COUNTEREXAMPLES, _ROUNDS = 500, 800, 150, 6
 _SCREENED = 20_000
 _OF_A_FRAME = 2
+_UNLIKELY = 0.003
 _LUCK, _MOSTLY_UNSEEN = 3.0, 3.0
 SHORT = 22.0
 """No other rule is likely to make a list of this length much shorter."""
@@ -85,14 +88,57 @@ def fitted(event: Event, stage: Stage, budget: Budget, thorough: bool = True) ->
         believed = _outcomes(event, regions, sample)[regions]
         wrong = ~explained[believed, np.arange(len(regions))] & (happened | event.idle)
         hopeless = wrong[sample].sum() > max(3, _HOPELESS * happened[sample].sum())
-        if not thorough and (hopeless if stage.noisy else wrong[sample].any() or fits[-1].length > SHORT):
-            break
-        wrong[np.isin(frames, frames[sample[wrong[sample]]]) if stage.noisy else sample] = False
+        if stage.noisy:
+            # The sample holds too few idle cells, so it can make a list seem right that is mostly wrong.
+            misled = (wrong & (believed > 0)).sum() > happened.sum()
+            finished = hopeless and not misled and (len(fits) > 1 or not thorough)
+            wrong[np.isin(frames, frames[sample[wrong[sample]]])] = False
+            hopeless |= misled
+        else:
+            finished = hopeless and len(fits) > 1
+            finished |= not thorough and (wrong[sample].any() or fits[-1].length > SHORT)
+            wrong[sample] = False
         wrong &= (believed > 0) | (not hopeless)
-        if not wrong.any() or budget.spent or (hopeless and len(fits) > 1):
+        if finished or not wrong.any() or budget.spent:
             break
         sample = np.append(sample, _varied(event.cells, wrong, _COUNTEREXAMPLES * (1 + 3 * hopeless)))
     return min(fits, key=lambda fit: fit.cost)
+
+
+def pruned(fit: Fit) -> Fit:
+    """Where there is chance: without the clauses and literals that only paid on the sample."""
+
+    def cost(fit: Fit) -> float:
+        return fit.length + _NOISY * ERROR * fit.errors
+
+    while fit.event.cells.moves.noisy:
+        shorter = (judged(fit.event, clauses) for clauses in _shortened(fit.clauses))
+        if not (better := next((own for own in shorter if cost(own) < cost(fit)), None)):
+            break
+        fit = better
+    return fit
+
+
+def _shortened(clauses: Sequence[Clause]) -> Iterator[list[Clause]]:
+    yield from ([*clauses[:n], *clauses[n + 1 :]] for n in range(len(clauses)))
+    for n, (literals, length) in enumerate(clauses):
+        for k in reversed(range(len(literals))) if len(literals) > 1 else ():
+            rest = Clause(literals[:k] + literals[k + 1 :], length - (length - constants.CLAUSE) / len(literals))
+            yield [*clauses[:n], rest, *clauses[n + 1 :]]
+
+
+def chances(event: Event, stage: Stage, budget: Budget) -> FrameRule:
+    """For a rare event: the cases in which it happens at all often, each with its probability."""
+    idle = np.flatnonzero(event.idle)
+    sample = np.append(_varied(event.cells, event.happened, _POSITIVES), idle[:: 1 + len(idle) // (5 * _NEGATIVES)])
+    clauses = _clauses(event, event.explained[:, sample], event.cells.select(sample), stage, budget, thorough=False)
+    regions, tests, cases = _regions(event.cells, clauses), [*(all_of(own.literals) for own in clauses), TRUE], []
+    for n, test in enumerate(tests):
+        happened, spared = (int(rows[regions == n].sum()) for rows in (event.happened, event.idle))
+        if happened > _UNLIKELY * spared:
+            chance = snapped([happened, spared])[0][0]
+            cases.append(Case(all_of([test, *map(negate, tests[:n])]), Const(exact(chance))))
+    return FrameRule(event.reading, event.actions, cases)
 
 
 def _varied(cells: Cells, among: Mask, most: int) -> Ints:

@@ -53,11 +53,12 @@ _holds, _first, _shifted = lru_cache(2**16)(holds), lru_cache(2**16)(first), lru
 
 
 class Literals:
-    """For some cells of a stage. Those of an ending or a reward only stand for their frames."""
+    """For some cells of a stage. For a reading without kinds, they only stand for their frames."""
 
     def __init__(self, cells: Cells, stage: Stage, reading: Reading) -> None:
-        self._cells, self._subjects, self._placed = cells, stage.subjects, reading.verb not in ("end", "reward")
+        self._cells, self._subjects, self._placed = cells, stage.subjects, bool(reading.kinds)
         self._noisy = stage.noisy
+        self._by_action = stage.may_steer(reading.kinds) or reading.kinds == stage.agent or reading.verb == "create"
         self._prices = prices = stage.prices(reading.kinds)
         self._wrapping, self._creating = bool(stage.sets.wrapping), reading.verb == "create"
         self._codes, self._signs = cells.grids.codes, cells.grids.layout.signs
@@ -74,7 +75,7 @@ class Literals:
 
     def __iter__(self) -> Iterator[Literal]:
         """The literals that most rules need."""
-        yield from self._actions()
+        yield from self._actions() if self._by_action else ()
         yield from self._remembered()
         yield from self._somewhere(None, ANYWHERE, thorough=not self._placed)
         if self._placed:
@@ -126,7 +127,9 @@ class Literals:
             if self._placed or not local:
                 yield from self._one(test, price)
             for cell in (shifted(HERE, way) for way in WAYS if local and self._placed):
-                yield from self._one(substitute(test, {HERE.name: wrapped(cell) if self._wrapping else cell}), price + AHEAD)
+                yield from self._one(
+                    substitute(test, {HERE.name: wrapped(cell) if self._wrapping else cell}), price + AHEAD
+                )
 
     def _at(self, cell: Expr, price: float, places: Ints | None = None) -> Iterator[Literal]:
         signs = self._codes[self._cells.place(cell) if places is None else places]

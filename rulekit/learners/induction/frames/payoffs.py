@@ -1,14 +1,15 @@
 """Rewards and endings, which are about a whole frame. Its first cell stands for it."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
 from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.dataset import Mask
 from rulekit.learners.induction.frames.cells import Moves, remembered
-from rulekit.learners.induction.frames.events import EFFECT, Result, observed
-from rulekit.learners.induction.frames.fitting import Fit, fitted
+from rulekit.learners.induction.frames.events import EFFECT, Event, Result, observed
+from rulekit.learners.induction.frames.fitting import Fit, chances, fitted, pruned
 from rulekit.learners.induction.frames.grids import Layout
 from rulekit.learners.induction.frames.memory import Heading, Hidden, Memory, Timer
 from rulekit.learners.induction.frames.stage import FrameRule, Reading, Stage
@@ -24,6 +25,9 @@ _FINAL = 4.0
 _AMOUNTS = 8
 """More amounts than this depend on something that is not seen, and are learned as their mean."""
 
+_RISKS = 5
+"""So many endings must be unforeseen, for their chance to be learned."""
+
 Payoff = tuple[Stage, FrameRule]
 
 
@@ -32,7 +36,7 @@ def endings(
 ) -> tuple[list[Expr], list[Payoff]]:
     """A condition on final frames, unless a rule with `end` is much shorter."""
     terminal = np.array([transition.terminal for transition in transitions])
-    if not terminal.any() or budget.spent:
+    if not terminal.any():
         return [], []
     # The agent acted in every frame that starts a transition, so none of those is final.
     final = {t.next: t.terminal for t in transitions} | {t.state: False for t in transitions}
@@ -54,21 +58,34 @@ def _ending(stage: Stage, ends: Mask, budget: Budget) -> Fit | None:
     return _fit(Reading("end"), stage, ~ends, [Result(None, EFFECT, ends)], budget)
 
 
+def risks(transitions: Sequence[Transition], stage: Stage, final: Sequence[Expr], budget: Budget) -> list[Payoff]:
+    """The chances of the endings that the rules do not lead to, by where the agent is after the last stage."""
+    if not (stage.noisy and stage.agent and final) or budget.spent:
+        return []
+    cells = stage.cells(stage.start.cells(stage.agent))
+    ended = np.array([transition.terminal for transition in transitions])[stage.start.layout.frame(cells.here)]
+    foreseen = cells.mask(any_of(final))
+    unforeseen = Result(None, EFFECT, ended & ~foreseen)
+    if unforeseen.explains.sum() < _RISKS:
+        return []
+    event = Event(Reading("end", stage.agent), cells, ~ended & ~foreseen, [unforeseen], frozenset(stage.moves.names))
+    return [(stage, chances(event, stage, budget))]
+
+
 def rewards(transitions: Sequence[Transition], stages: Sequence[Stage], budget: Budget) -> list[Payoff]:
-    """The list of the stage in which it is shortest."""
+    """The list of the stage in which it is shortest. It is about the frame, or else about the agent's cell."""
     earned = np.array([float(transition.reward or 0) for transition in transitions])
     amounts = {amount: earned == amount for amount in np.unique(earned[earned != 0]).tolist()}
     if len(amounts) > _AMOUNTS:
         amounts = {float(f"{earned[rows].mean():.3g}"): rows for rows in (earned < 0, earned > 0) if rows.any()}
     results = [Result(Const(exact(amount)), EFFECT, rows) for amount, rows in amounts.items()]
-    asking = _last_to_ask(
-        stages, [a for a in stages[0].moves.memory.attributes if isinstance(a, Timer) and a.verb == "reward"]
-    )
-    options: list[tuple[float, Payoff]] = []
-    for stage in sorted(stages, key=lambda stage: stage.number < asking) if results else ():
+    timers = [own for own in stages[0].moves.memory.attributes if isinstance(own, Timer) and own.verb == "reward"]
+    asking, options = _last_to_ask(stages, timers), list[tuple[float, Payoff]]()
+    places = dict.fromkeys([frozenset[str](), stages[0].agent]) if results else ()
+    for kinds, stage in product(places, sorted(stages, key=lambda stage: stage.number < asking)):
         if options and (min(cost for cost, _ in options) < _PLAIN or budget.spent):
             break
-        if fit := _fit(Reading("reward"), stage, earned == 0, results, budget):
+        if fit := _fit(Reading("reward", kinds), stage, earned == 0, results, budget):
             # A reward resets its timer, so a stage after it would read another value than it was learned with.
             options.append((fit.cost + _PLAIN * (stage.number < asking), (stage, fit.rule)))
     return [payoff for _, payoff in sorted(options, key=lambda option: option[0])[:1]]
@@ -103,5 +120,8 @@ def _last_to_ask(stages: Sequence[Stage], attributes: Sequence[Hidden], payoffs:
 
 def _fit(reading: Reading, stage: Stage, idle: Mask, results: Sequence[Result], budget: Budget) -> Fit | None:
     budget.status = f"the {reading.verb}"
-    event = observed(reading, stage.cells(stage.start.layout.starts), idle, results)
-    return fitted(event, stage, budget) if event else None
+    layout = stage.start.layout
+    cells = stage.start.cells(reading.kinds) if reading.kinds else layout.starts
+    results = [result._replace(explains=result.explains[layout.frame(cells)]) for result in results]
+    event = observed(reading, stage.cells(cells), idle[layout.frame(cells)], results) if len(cells) else None
+    return pruned(fitted(event, stage, budget)) if event else None

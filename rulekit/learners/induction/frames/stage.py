@@ -44,7 +44,7 @@ class Reading(NamedTuple):
 class Case(NamedTuple):
     context: Expr
     value: Expr | None
-    """The cell that an object moves to, the kind that it becomes, or the reward."""
+    """The cell that an object moves to, the kind that it becomes, the reward, or the chance of an ending."""
 
 
 class FrameRule(NamedTuple):
@@ -79,9 +79,12 @@ class Stage:
     def noisy(self) -> bool:
         return self.moves.noisy
 
-    def is_agent(self, family: Kinds) -> bool:
-        """Whether it is one thing, which has neither a heading nor a leader."""
-        return family in self.sets.singles and family not in {*self.moves.memory.headings, *self.sets.followers}
+    @cached_property
+    def agent(self) -> Kinds:
+        """The kinds of the first thing that is always there once, and has neither a heading nor a leader."""
+        others = {*self.moves.memory.headings, *self.sets.followers}
+        own = (family for family in self.sets.singles if family not in others and self.goal.counts(family).all())
+        return max(own, key=lambda family: family <= self.moves.steered, default=frozenset())
 
     def may_steer(self, kinds: Kinds) -> bool:
         """Whether the action's step may bear on these kinds. Among much chance, it would only seem to."""

@@ -1,13 +1,14 @@
 """Choosing among the readings of the frames, and the stage of each."""
 
 from collections.abc import Iterable, Mapping
+from math import inf
 from typing import NamedTuple
 
 from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.frames.blocking import with_blockers
 from rulekit.learners.induction.frames.cells import FIRED
 from rulekit.learners.induction.frames.events import event_of, readings
-from rulekit.learners.induction.frames.fitting import ERROR, OBVIOUS, SHORT, Fit, fitted, judged
+from rulekit.learners.induction.frames.fitting import ERROR, OBVIOUS, SHORT, Fit, fitted, judged, pruned
 from rulekit.learners.induction.frames.stage import FrameRule, Reading, Stage
 from rulekit.logic.dependencies import calls
 from rulekit.logic.formulas import all_of
@@ -18,6 +19,8 @@ STAGE = 6.0
 _SUPPORTED, _WELL_SUPPORTED = 2.0, 10.0
 """The changes for each nat that make a short list no coincidence, and any list."""
 _NEARLY = 0.03
+_SEARCHES = 300
+"""Where there is chance, something is always left to explain. A thorough search counts as three."""
 _LONG = 4 * SHORT
 _NOTICEABLE = 0.003
 """Where there is chance, the differences for each frame below which a reading is left out."""
@@ -32,10 +35,11 @@ class _Tried(NamedTuple):
 
 def staged(stage: Stage, budget: Budget) -> list[Stage]:
     """The stages from this one on, with their rules. The last has none: it starts where the others end."""
-    stages = [stage]
+    stages, allowance = [stage], _SEARCHES if stage.noisy else inf
     try:
         while len(stage.unexplained) and stage.number <= MOST_STAGES and not budget.spent:
-            StageSearch(stage, budget).run()
+            (search := StageSearch(stage, budget, allowance)).run()
+            allowance = search.allowance
             if not stage.rules and not (stage.noisy and stage.number == 1):
                 break
             stages.append(stage := stage.next)
@@ -47,8 +51,10 @@ def staged(stage: Stage, budget: Budget) -> list[Stage]:
 class StageSearch:
     """Adopts the lists that belong to one stage: the surest first, since each helps to explain the others."""
 
-    def __init__(self, stage: Stage, budget: Budget) -> None:
-        self._stage, self._budget = stage, budget
+    def __init__(self, stage: Stage, budget: Budget, allowance: float) -> None:
+        self._stage, self._budget, self.allowance = stage, budget, allowance
+        self._agent_alone = stage.noisy and stage.number == 1 and bool(stage.agent)
+        """In a world that moves by itself, the agent goes first."""
         self._tried: dict[tuple[Reading, int, bool], _Tried] = {}
         self._deferred: dict[Reading, Fit] = {}
         self._preview: Stage | None = None
@@ -60,7 +66,7 @@ class StageSearch:
             if stage.rules and stage.number < MOST_STAGES and not self._budget.spent and self._belongs_later(fit):
                 self._defer(fit)
             else:
-                self._adopt(with_blockers(self._widened(fit, pending), stage))
+                self._adopt(with_blockers(pruned(self._widened(fit, pending)), stage))
                 # What this rule changes may be what a list that was exact here would have read later.
                 self._deferred = {r: own for r, own in self._deferred.items() if own.errors or own.cost < SHORT}
 
@@ -68,9 +74,8 @@ class StageSearch:
         """The readings with their support, the best supported first. What deferred lists explain is no support."""
         later = dict(readings(self._preview)) if self._preview else {}
         supports = {r: min(n, later.get(r, n)) for r, n in readings(self._stage) if r not in self._deferred}
-        # In a world that moves by itself, the agent goes first.
-        if self._stage.noisy and self._stage.number == 1 and any(map(self._stage.is_agent, self._stage.sets.families)):
-            supports = {r: n for r, n in supports.items() if r.way and self._stage.is_agent(r.kinds)}
+        if self._agent_alone:
+            supports = {r: n for r, n in supports.items() if r.way and r.kinds == self._stage.agent}
         least = _NOTICEABLE * self._stage.start.layout.count if self._stage.noisy else 0
         return {reading: n for reading, n in sorted(supports.items(), key=lambda pair: -pair[1]) if n > least}
 
@@ -93,7 +98,8 @@ class StageSearch:
         if not tried or not (tried.rules == rules or tried.support == support):
             self._budget.status = " or ".join(sorted(reading.kinds))
             hopeful = not (thorough and stage.noisy) or self._fit(reading, stage, support, False)
-            event = event_of(reading, stage) if hopeful and not self._budget.spent else None
+            event = event_of(reading, stage) if hopeful and self.allowance > 0 and not self._budget.spent else None
+            self.allowance -= bool(event) * (3 if thorough else 1)
             fit = event and fitted(event, stage, self._budget, thorough)
             tried = self._tried[key] = _Tried(rules, support or 0, fit if fit and fit.pays else None)
         self._tried[key] = tried._replace(support=support or tried.support)
@@ -134,7 +140,8 @@ class StageSearch:
         return best and (self._fit(best.event.reading, self._stage) or self._best(pending))
 
     def _belongs_later(self, fit: Fit) -> bool:
-        if self._stage.noisy and self._stage.number == 1:
+        by_action = fit.event.reading.verb == "create" and len(fit.event.actions) < len(self._stage.moves.names)
+        if self._agent_alone or (self._stage.noisy and by_action):  # What an action makes may be hit at once.
             return False
         reading, later = fit.event.reading, self._stage.next
         for move, support in readings(later) if reading.verb in ("delete", "create") else ():

@@ -33,6 +33,8 @@ class Upkeep:
 
     def resetting(self, rule: Rule, reading: Reading) -> Rule:
         """The rule, which now also sets the registers of what it does."""
+        if not self._resets(reading):
+            return rule
         match rule.outcomes[0].effects:
             case (ForEach(variables, (When(_, condition) as effect,)),) if rule.context == TRUE:
                 resets = (When(reset, condition) for reset in self._resets(reading))

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from rulekit.learners.induction.frames.cells import CELL, FIRED, GRID, HERE, INSIDE, SIZE, STEP, WAY, holds, position
@@ -102,7 +103,10 @@ class Writer:
                     yield from (replace(draft, stage=stage.number) for draft in self._creations(min(kinds), context))
                     continue
                 case "end" | "reward", _:
-                    variables, effects = (), [Reward(value) if value else End()]
+                    variables, effects = (
+                        variables if kinds else (),
+                        [Reward(value) if value and verb != "end" else End()],
+                    )
                 case "reverse", _ if isinstance(heading, f.Attr):
                     effects = [Assign(":=", heading, f.Neg(heading))]
                 case "move", f.Add(start, way) if start == HERE:
@@ -113,7 +117,9 @@ class Writer:
                     context, effects = all_of([context, _found(cell)]), [Assign(":=", position(SUBJECT), cell)]
                 case "become", Const(str(kind)):
                     effects += self._replacements(kind, rule, stage)
-            draft = Rule((), (), context, (Outcome(tuple(effects)),), stage.number)
+            chance = Fraction(value.value) if verb == "end" and isinstance(value, Const) else Fraction(1)  # type: ignore[arg-type]
+            outcomes = (Outcome(tuple(effects), chance), *[Outcome((), 1 - chance)] * (chance < 1))
+            draft = Rule((), (), context, outcomes, stage.number)
             yield replace(substitute(draft, {HERE.name: position(SUBJECT)}), variables=variables)
 
     def _replacements(self, kind: str, rule: FrameRule, stage: Stage) -> Iterator[Effect]:
