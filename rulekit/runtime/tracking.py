@@ -17,7 +17,7 @@ _TRIED = 12
 class Tracker:
     """On frames, it corrects the whole numbers that the grid object hides.
 
-    Where the rules that read one get a step wrong, it takes the nearest value that removes most of the wrong cells:
+    Where the rules that read one put things in the wrong place, it takes the nearest value that removes most of the wrong cells:
     an earlier one, or the next. So a timer whose period the rules only know roughly falls back into step.
     """
 
@@ -40,17 +40,21 @@ class Tracker:
                 continue
             self._held[name].add(value)
             wrong = partial(_wrong_cells, kinds, observed)
-            if (count := wrong(prediction)) > 1:
-                for other in sorted(self._held[name] | {abs(value) + 1}, key=lambda other: (abs(other - value), other))[
-                    1 : 1 + _TRIED
-                ]:
-                    corrected = state.updated([state.grid.updated(**{name: other})])
-                    if wrong(rival := self._model.evaluator.predict(corrected, action)) < count / 2:
-                        state, prediction = corrected, rival
-                        break
+            extra, missing = wrong(prediction)
+            for other in self._others(name, value) if extra and missing else ():
+                corrected = state.updated([state.grid.updated(**{name: other})])
+                if sum(wrong(rival := self._model.evaluator.predict(corrected, action))) < (extra + missing) / 2:
+                    state, prediction = corrected, rival
+                    break
         return followed(prediction, observed)
 
+    def _others(self, name: str, value: int) -> list[int]:
+        others = (self._held[name] | {abs(value) + 1}) - {value}
+        return sorted(others, key=lambda other: (abs(other - value), other))[:_TRIED]
 
-def _wrong_cells(kinds: Iterable[str], observed: State, prediction: Prediction) -> int:
+
+def _wrong_cells(kinds: Iterable[str], observed: State, prediction: Prediction) -> tuple[int, int]:
+    """How many objects are only expected, and how many only observed."""
     expected = closest(prediction, observed)[1] if prediction.factors else prediction.base
-    return sum(len(expected.group(kind).by_id.keys() ^ observed.group(kind).by_id.keys()) for kind in kinds)
+    cells = [(expected.group(kind).by_id.keys(), observed.group(kind).by_id.keys()) for kind in kinds]
+    return sum(len(ours - theirs) for ours, theirs in cells), sum(len(theirs - ours) for ours, theirs in cells)

@@ -244,4 +244,4 @@ def _gains(tests: Mask, changes: NDArray[np.float32]) -> NDArray[np.float64]:
     both, passed = (tests.astype(np.float32) @ changes.T).astype(float), tests.sum(axis=1, dtype=float)[:, None]
     happened, total = changes.sum(axis=1, dtype=float), tests.shape[1]
     gains = doubt(happened, total) - doubt(both, passed) - doubt(happened - both, total - passed)
-    return gains * (both * total > happened * passed)
+    return np.where(both * total > happened * passed, gains, 0)
