@@ -3,7 +3,7 @@
 usage: python benchmarks/games.py FOLDER [GAME...]
 
 A game is GAME.train.jsonl.xz, GAME.test.jsonl.xz and GAME.levels.jsonl.xz. The last has a legend, and then a `grid`
-and its shortest `solution` on each line. Time is that of the whole `learn` command, as a multiple of doors' at 600 steps.
+and its shortest `solution` on each line. Time is that of the whole `learn` command, beside doors at 600 steps.
 """
 
 import json

@@ -17,8 +17,8 @@ _TRIED = 12
 class Tracker:
     """On frames, it corrects the whole numbers that the grid object hides.
 
-    Where the rules that read one put things in the wrong place, it takes the nearest value that removes most of the wrong cells:
-    an earlier one, or the next. So a timer whose period the rules only know roughly falls back into step.
+    Where the rules that read one put things in the wrong place, it takes the nearest value that removes most of the
+    wrong cells: an earlier one, or the next. So a timer whose period the rules only know roughly falls back into step.
     """
 
     def __init__(self, model: Model) -> None:

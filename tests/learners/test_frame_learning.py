@@ -1,4 +1,4 @@
-"""Each game here is a few lines of plain Python over sets of cells. Rules from small levels must hold in larger ones."""
+"""Each game here is plain Python over sets of cells. Rules from small levels must hold in larger ones."""
 
 from random import Random
 
