@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from functools import partial
 
 from rulekit.logic.dependencies import reads, writes
+from rulekit.logic.formulas import Attr, Neg
+from rulekit.logic.nodes import walk
 from rulekit.runtime.model import Model
 from rulekit.runtime.prediction import Prediction, closest, followed
 from rulekit.runtime.state import State
@@ -18,7 +20,8 @@ class Tracker:
     """On frames, it corrects the whole numbers that the grid object hides.
 
     Where the rules that read one put things in the wrong place, it takes the nearest value that removes most of the
-    wrong cells: an earlier one, or the next. So a timer whose period the rules only know roughly falls back into step.
+    wrong cells: an earlier one or the next or, if rules negate it, the opposite. So a timer whose period the rules only
+    know roughly falls back into step.
     """
 
     def __init__(self, model: Model) -> None:
@@ -26,6 +29,8 @@ class Tracker:
         self._held: dict[str, set[int]] = defaultdict(set)
         self._governed: dict[str, set[str]] = defaultdict(set)
         """The kinds that each attribute has a say in."""
+        nodes = walk(model) if model.schema.hidden else ()
+        self._negated = {node.term.name for node in nodes if isinstance(node, Neg) and isinstance(node.term, Attr)}
         for rule in model.rules if model.schema.hidden else ():
             kinds = {feature.name for feature in writes(rule, model)}
             for feature in reads(rule, model):
@@ -49,7 +54,7 @@ class Tracker:
         return followed(prediction, observed)
 
     def _others(self, name: str, value: int) -> list[int]:
-        others = (self._held[name] | {abs(value) + 1}) - {value}
+        others = {-value} if name in self._negated else (self._held[name] | {value + 1}) - {value}
         return sorted(others, key=lambda other: (abs(other - value), other))[:_TRIED]
 
 

@@ -216,3 +216,37 @@ def test_a_timer_that_is_off_falls_back_into_step():
         state = tracker.followed(state, Action("wait"), model.predict(state, "wait"), seen)
         believed.append(state.grid["since"])
     assert believed == [1, 2, 3, 1, 2, 1, 2, 3, 3, 1]
+
+
+def test_a_wrong_heading_is_reversed():
+    model = parse_model("""rulekit 2
+        class grid(size: int[2], hidden dx: int = 1) class ball(position: int[2]) action wait
+        rule wait for g: grid, b: ball then b.position += (g.dx, 0), g.dx := -g.dx when b.position[0] = 1""")
+    before, after = (as_state(frame((9, 1), {"ball": {(x, 0)}})) for x in (6, 5))
+    before = completed(before, model.schema)
+    assert Tracker(model).followed(before, Action("wait"), model.predict(before, "wait"), after).grid["dx"] == -1
+
+
+@pytest.mark.parametrize("rare_first", [False, True])
+def test_repeated_steps_count_each_time(rare_first):
+    still = {"stone": {(1, 0)}, "moss": {(0, 0), (2, 0)}}
+    steps = [(frame((3, 1), still), "go", frame((3, 1), still))] * 20
+    paid = [rulekit.Transition(as_state(a), Action(b), as_state(c), False, 1) for a, b, c in steps]
+    rare = [rulekit.Transition(paid[0].state, paid[0].action, paid[0].next, True, 0)]
+    model = rulekit.learn(rare + paid if rare_first else paid + rare)
+    assert model.predict(paid[0].state, "go").reward == 1 and rulekit.evaluate(model, paid).wrong_endings == 0
+
+
+def test_an_attribute_that_changes_gets_a_remark():
+    lines = [frame((2, 1), {"a": {(0, 0)}}) | {"action": "go", "attributes": {"lives": n}} for n in (3, 3, 2)]
+    learner = rulekit.Mdl().fit(rulekit.transitions([line | {"episode": 0} for line in lines]))
+    assert "No rule explains the frame's `lives`" in learner.remarks()[0]
+
+
+def test_no_name_of_a_kind_is_special():
+    def renamed(line):
+        names = {"wall": "the outside", "dark": "fired 1.0"}
+        return line | {"legend": {sign: [names.get(k, k) for k in kinds] for sign, kinds in line["legend"].items()}}
+
+    model = rulekit.learn([*map(renamed, recorded(Ice, (6, 6), 60, seed=0))])
+    assert rulekit.evaluate(model, [*map(renamed, recorded(Ice, (8, 8), 5, seed=1))]).wrong == 0

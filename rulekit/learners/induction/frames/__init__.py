@@ -8,6 +8,10 @@ The search, its pool of literals and its lengths are the engine's. What differs 
    creation.
 4. `fitting` finds a decision list for each, and `stages` keeps those that describe the frames most briefly. A `stage`
    knows the frames that its rules lead to, so that the next one explains only what is left.
+   `blocking` keeps a move from going where it never went.
 5. `payoffs` finds endings and rewards.
 6. `writing` turns the lists into rules.
+
+`motion` finds the kinds that wrap round the grid, return to one cell or follow another. Where frames hide something,
+`timing` proposes the attributes of `memory`, and `upkeep` writes the rules of those that lists ask for.
 """

@@ -27,7 +27,7 @@ SIZE = f.Attr(GRID, "size", type=CELL)
 WAYS = tuple(map(f.Const, [(0, -1), (0, 1), (-1, 0), (1, 0)]))
 INSIDE = "the inside"
 """The definition that tells whether a cell is on the grid."""
-FIRED = "fired "
+FIRED = "\0fired "
 """Starts the name of a mark: the definition that tells whether a rule fires at a cell. Cells hold it as a kind."""
 
 

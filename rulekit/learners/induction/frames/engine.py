@@ -37,8 +37,9 @@ def frame_rules(vocabulary: Model, transitions: Sequence[Transition], budget: Bu
     final, payoffs = list[Expr](), list[Payoff]()
     try:
         final, payoffs = endings(transitions, stages, budget)
+        if not any(rule.cases for _, rule in payoffs):
+            payoffs += risks(transitions, stages[-1], final, budget)
         payoffs += rewards(transitions, stages, budget)
-        payoffs += risks(transitions, stages[-1], final, budget)
         payoffs += reversals(stages, payoffs, budget)
     except KeyboardInterrupt:
         budget.interrupted = True

@@ -13,8 +13,8 @@ from rulekit.runtime.state import Group, State
 
 Kinds = frozenset[str]
 
-OUTSIDE = "the outside"
-"""The one kind that the margin holds."""
+OUTSIDE = "\0outside"
+"""The one kind that the margin holds. No kind of a frame can have such a name."""
 MARGIN = 3
 """How far from the grid a condition may look."""
 

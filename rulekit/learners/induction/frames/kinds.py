@@ -64,7 +64,7 @@ class KindSets:
         return int(np.count_nonzero(self._gained(kinds)))
 
     def _imbalance(self, kinds: Kinds) -> float:
-        """By how much their number changes, over all steps. Where that is equal, fewer changed cells are better."""
+        """By how much their number changes, over all steps."""
         frames = self._before.layout.frame(self._changed)
         return float(np.abs(np.bincount(frames, self._gained(kinds))).sum())
 

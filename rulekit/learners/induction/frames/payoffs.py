@@ -1,5 +1,9 @@
-"""Rewards and endings, which are about a whole frame. Its first cell stands for it."""
+"""What is learned once the cells are explained: endings, rewards, and the reversals of headings.
 
+A frame's first cell stands for the whole.
+"""
+
+from collections import Counter
 from collections.abc import Sequence
 from itertools import product
 
@@ -16,6 +20,7 @@ from rulekit.learners.induction.frames.stage import FrameRule, Reading, Stage
 from rulekit.logic.formulas import Const, Expr, any_of
 from rulekit.logic.nodes import walk
 from rulekit.logic.numbers import exact
+from rulekit.runtime.state import State
 from rulekit.runtime.transition import Transition
 
 _PLAIN = 16.0
@@ -39,7 +44,10 @@ def endings(
     if not terminal.any():
         return [], []
     # The agent acted in every frame that starts a transition, so none of those is final.
-    final = {t.next: t.terminal for t in transitions} | {t.state: False for t in transitions}
+    votes = Counter[State]()
+    for transition in transitions:
+        votes[transition.next] += 1 if transition.terminal else -1
+    final = {frame: vote > 0 for frame, vote in votes.items()} | {t.state: False for t in transitions}
     grids = Layout.of([*final]).grids([*final])
     hiding = Memory(stages[0].moves.memory.attributes)  # Without values or tests.
     frames = Stage(
@@ -60,7 +68,7 @@ def _ending(stage: Stage, ends: Mask, budget: Budget) -> Fit | None:
 
 def risks(transitions: Sequence[Transition], stage: Stage, final: Sequence[Expr], budget: Budget) -> list[Payoff]:
     """The chances of the endings that the rules do not lead to, by where the agent is after the last stage."""
-    if not (stage.noisy and stage.agent and final) or budget.spent:
+    if not (stage.noisy and stage.agent) or budget.spent:
         return []
     cells = stage.cells(stage.start.cells(stage.agent))
     ended = np.array([transition.terminal for transition in transitions])[stage.start.layout.frame(cells.here)]

@@ -26,7 +26,7 @@ KIND = 1.0
 """Besides half the price of choosing one."""
 FAMILY, LAYER, UNION = -0.2, -0.1, 0.8
 FIRING = 1.5
-"""That another rule fires takes a definition."""
+"""The price of asking whether another rule fires, which needs a definition."""
 NAMED_BEFORE = 0.6
 _TIE = 0.01
 _WAVE = 8
@@ -184,7 +184,7 @@ class Stage:
         return {name: frozenset() if rule.reading.verb == "create" else rule.reading.kinds for name, rule in rules}
 
     def _rank(self, kind: str) -> int:
-        """Where the frames cannot tell, every target holds a crate, but every hero is at the exit."""
+        """Breaks ties in price: fixed kinds first, as in "every target", then changing ones, then single fixed ones."""
         return 1 if kind in self.sets.changing else 2 * self.sets.single(frozenset([kind]))
 
     def prices(self, subject: Kinds = frozenset(), marks: bool = True) -> dict[Kinds, float]:

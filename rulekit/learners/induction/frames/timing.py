@@ -45,14 +45,18 @@ def memory_for(transitions: Sequence[Transition], before: Grids, after: Grids, m
     """Timers and cooldowns are only tried where frames evidently hide something."""
     history = _History(transitions, before, after, moves, sets)
     found = [*history.headings()]
-    results = {(t.state, t.action): t.next for t in transitions}
-    if found or any(results[t.state, t.action] != t.next for t in transitions):
+    if found or are_contradictory(transitions):
         found += [*history.timers(), *history.cooldowns()]
     return Memory(
         tuple(attribute for attribute, _, _ in found),
         {attribute.name: values for attribute, values, _ in found},
         {test: price for _, _, tests in found for test, price in tests.items()},
     )
+
+
+def are_contradictory(transitions: Sequence[Transition]) -> bool:
+    """Whether some frame and action had different results."""
+    return len({(t.state, t.action) for t in transitions}) < len({*transitions})
 
 
 class _History:
@@ -65,7 +69,9 @@ class _History:
         self._names = {*transitions[0].state.grid.attributes} if transitions[0].state.grid else set()
         self._changed = np.flatnonzero(before.codes != after.codes)
         turnover = [self._turnover(frozenset([kind])) for kind in sorted(sets.changing)]
-        self._changes = np.array([mask for lost, gained in turnover for mask in (lost > 0, gained > lost)], np.float32)
+        self._changes = np.array(
+            [mask for lost, gained in turnover for mask in (lost > 0, gained > lost)] + [self._rewarded], np.float32
+        )
 
     def _turnover(self, kinds: Kinds) -> tuple[Ints, Ints]:
         """For each frame, how many cells lose these kinds and how many gain them."""

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rulekit.learners.induction.frames.cells import remembered
+from rulekit.learners.induction.frames.cells import INSIDE, remembered
 from rulekit.learners.induction.frames.memory import Cooldown, Memory, Register, Timer
 from rulekit.learners.induction.frames.stage import Reading
-from rulekit.logic.formulas import TRUE, Compare, Const
+from rulekit.logic.formulas import TRUE, Call, Compare, Const, Expr, all_of
 from rulekit.logic.nodes import walk
-from rulekit.logic.rules import Assign, Effect, ForEach, Outcome, Rule, Trigger, When
+from rulekit.logic.rules import Assign, Create, Effect, ForEach, Outcome, Rule, Trigger, When
 from rulekit.logic.schema import Attribute, Schema
-from rulekit.logic.types import INT
+from rulekit.logic.types import BOOL, INT
 
 _ZERO, _ONE = Const(0), Const(1)
 
@@ -33,14 +33,17 @@ class Upkeep:
 
     def resetting(self, rule: Rule, reading: Reading) -> Rule:
         """The rule, which now also sets the registers of what it does."""
-        if not self._resets(reading):
+        if not (resets := self._resets(reading)):
             return rule
-        match rule.outcomes[0].effects:
-            case (ForEach(variables, (When(_, condition) as effect,)),) if rule.context == TRUE:
-                resets = (When(reset, condition) for reset in self._resets(reading))
-                return replace(rule, outcomes=(Outcome((ForEach(variables, (effect, *resets)),)),))
-            case effects:
-                return replace(rule, outcomes=(Outcome((*effects, *self._resets(reading))),))
+        match effects := rule.outcomes[0].effects:
+            case (ForEach(variables, (When(Create() as creation, condition) as effect,)),):
+                made = all_of([condition, _on_the_grid(creation)])
+                effects = (ForEach(variables, (effect, *(When(reset, made) for reset in resets))),)
+            case (Create() as creation,):
+                effects += tuple(When(reset, _on_the_grid(creation)) for reset in resets)
+            case _:
+                effects += resets
+        return replace(rule, outcomes=(Outcome(effects),))
 
     def rules(self, actions: Sequence[str]) -> Iterator[Rule]:
         counting: list[Effect] = [Assign("+=", remembered(a.name), _ONE) for a in self._used if isinstance(a, Timer)]
@@ -52,3 +55,7 @@ class Upkeep:
             yield Rule(triggers, (), Compare("=", wait, _ZERO), (restart,), self._stage)
         if counting:
             yield Rule(tuple(map(Trigger, actions)), (), TRUE, (Outcome(tuple(counting)),), self._stage)
+
+
+def _on_the_grid(creation: Create) -> Expr:
+    return Call(INSIDE, (creation.values[0].value,), type=BOOL)
