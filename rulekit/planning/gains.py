@@ -13,7 +13,7 @@ from rulekit.runtime.transition import Action
 
 ENDLESS_GAIN = "a cycle of steps gains reward, so no plan is the cheapest; give a --horizon"
 
-_FURTHER = 20
+_FURTHER, _FURTHER_WHEN_ACTING = 20, 200
 """Once there is a path, at most this share of the allowed states is spent on looking for a cheaper one."""
 
 Edges = dict[Node, list[tuple[Node, Action, Cost]]]
@@ -29,9 +29,9 @@ class _Path(NamedTuple):
     rest: "_Path | None" = None
 
 
-def bellman_ford(space: Space, horizon: float, budget: Budget) -> tuple[Route | None, bool]:
+def bellman_ford(space: Space, horizon: float, budget: Budget, acting: bool = False) -> tuple[Route | None, bool]:
     """The cheapest path through the states that could be listed, and whether those were all."""
-    into, goals, complete = _listed(space, horizon, budget)
+    into, goals, complete = _listed(space, horizon, budget, _FURTHER_WHEN_ACTING if acting else _FURTHER)
     best = {node: _Path(node, 0) for node in goals}
     improved, steps = [*best.values()], 0
     while improved and steps < horizon:
@@ -62,7 +62,7 @@ def _route(way: _Path) -> Route:
     return route
 
 
-def _listed(space: Space, horizon: float, budget: Budget) -> tuple[Edges, list[Node], bool]:
+def _listed(space: Space, horizon: float, budget: Budget, further: int) -> tuple[Edges, list[Node], bool]:
     """The steps and the goals, outward from the start: by steps under a horizon, and else by costs without gains."""
     into: Edges = defaultdict(list)
     goals: list[Node] = []
@@ -77,7 +77,7 @@ def _listed(space: Space, horizon: float, budget: Budget) -> tuple[Edges, list[N
         expanded.add(node)
         if space.is_goal(space.state(node)):
             if not goals:
-                most, reserve = min(most, budget.searched + budget.states // _FURTHER), budget.seconds_left / 2
+                most, reserve = min(most, budget.searched + budget.states // further), budget.seconds_left / 2
             goals.append(node)
         elif distance < horizon:
             steps = [*space.steps(node)]

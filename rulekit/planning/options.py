@@ -29,7 +29,8 @@ class Options:
     discount: float | None = None
     """What a reward is worth for each step that it lies ahead, in playing for return."""
     scored: bool = True
-    """Whether a policy that is not exact is scored on many runs. One that is followed at once needs no score."""
+    """Whether a policy that is not exact is scored on many runs. One that is followed at once needs no score,
+    and less of a search for gains."""
 
     @property
     def most_steps(self) -> float:

@@ -183,7 +183,7 @@ def _cheapest(space: Space, options: Options, budget: Budget) -> tuple[Route | N
                 raise _Unsolvable(f"the shortest plan has {counted(len(route), 'step')}, which is past the horizon")
             budget.searched = 0
     if space.may_gain:
-        return bellman_ford(space, options.most_steps, budget)
+        return bellman_ford(space, options.most_steps, budget, acting=not options.scored)
     least_cost = least_step_cost(space.model) if space.has_rewards else None
     return a_star(space, least_steps(space), least_cost, options.most_steps, budget), True
 

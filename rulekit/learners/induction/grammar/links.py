@@ -19,6 +19,7 @@ RELATION = 1.2
 LINE = 1.5
 """The same row or column."""
 NEIGHBOURS = 1.5
+FLAG = 1.0
 
 
 def links(scope: Scope, focus: Sequence[Term]) -> Iterator[Link]:
@@ -27,7 +28,16 @@ def links(scope: Scope, focus: Sequence[Term]) -> Iterator[Link]:
         yield from _by_value(scope, Variable(_name(scope, 0), Objects(classes)), attribute, focus, price)
     if not scope.parent and not any(term.derived for term in focus[:1]):
         for cls in (cls for cls in _classes(scope) if cls not in scope.unique):
-            yield Link((Variable.of(_name(scope, 0), cls),), TRUE, LINK + 0.5 + _unrelated(scope), frozenset())
+            yield from _by_class(scope, Variable.of(_name(scope, 0), cls))
+
+
+def _by_class(scope: Scope, new: Variable) -> Iterator[Link]:
+    """Any object of a class, and any that has a flag set, as a key that is held."""
+    yield (link := Link((new,), TRUE, LINK + 0.5 + _unrelated(scope), frozenset()))
+    for attribute in shared_attributes(scope, new.classes):
+        if attribute.type == BOOL and not attribute.optional:
+            flag = attribute_of(Term.of(new), attribute)
+            yield link._replace(condition=flag.expr, price=link.price + flag.price + FLAG)
 
 
 def _unrelated(scope: Scope) -> float:
