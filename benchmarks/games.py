@@ -9,13 +9,12 @@ and its shortest `solution` on each line. Time is that of the whole `learn` comm
 import json
 import lzma
 import re
-import resource
 import sys
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from planning import RULEKIT, timed
+from recordings import doors, learning, peak
 
 import rulekit
 
@@ -32,20 +31,18 @@ def main(folder, *games):
     folder, ratios = Path(folder).resolve(), []
     with TemporaryDirectory() as name:
         scratch = Path(name)
-        doors = median(
-            timed([*RULEKIT, *["learn", "doors", "--method", "mdl", "--steps", "600"]], scratch).seconds for _ in "abc"
+        print(
+            f"doors: {(unit := doors(scratch)):.2f} s\n| Game | Wrong frames | Rules | x doors | Levels |\n{'|---' * 5}|"
         )
-        print(f"doors: {doors:.2f} s\n| Game | Wrong frames | Rules | x doors | Levels |\n{'|---' * 5}|")
         for game in games or sorted(path.name.partition(".")[0] for path in folder.glob("*.train.jsonl.xz")):
-            run = timed([*RULEKIT, "learn", str(folder / f"{game}.train.jsonl.xz"), "-o", f"{game}.rules"], scratch)
+            ratios.append(learning(scratch, folder / f"{game}.train.jsonl.xz", "-o", f"{game}.rules") / unit)
             model = rulekit.load(scratch / f"{game}.rules")
             wrong = rulekit.evaluate(model, folder / f"{game}.test.jsonl.xz").wrong
             wins = re.search(r"^ends when|\bend\b", str(model), re.M)
             levels = solved(model, folder / f"{game}.levels.jsonl.xz") if wins else "no win seen"
-            ratios.append(run.seconds / doors)
             print(f"| {game} | {wrong} | {len(model.rules)} | {ratios[-1]:.0f} | {levels} |", flush=True)
     print(f"median {median(ratios):.1f} times doors, at most {max(ratios):.0f}")
-    print(f"at most {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10} MB")
+    print(peak())
 
 
 if __name__ == "__main__":
