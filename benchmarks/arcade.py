@@ -12,9 +12,11 @@ import statistics
 import time
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import gymnasium
 import minatar.gym
+from recordings import doors
 
 import rulekit
 
@@ -61,20 +63,15 @@ def by_ppo(game, sticky, steps, seed, arena, path):
     return {"learning": timed(agent.learn, steps)[1], "playing": timed(play)[1]}
 
 
-def doors_seconds():
-    return min(timed(rulekit.learn, "doors", "mdl", steps=600)[1] for _ in range(3))
-
-
 def measured(game, sticky, agent, seed, folder):
     arena = gymnasium.wrappers.RecordEpisodeStatistics(make(game, sticky))
     play = by_rules if agent == "rulekit" else by_ppo
     row = play(game, sticky, AGENTS[agent], seed, arena, folder / f"{game}-{sticky:g}-{seed}.rules")
-    doors = {"doors": doors_seconds()} if agent == "rulekit" else {}
-    return {"returns": [*map(float, arena.return_queue)], **row, **doors}
+    return {"returns": [*map(float, arena.return_queue)], **row}
 
 
-def shown(game, sticky, agent, seed, row):
-    ratio = f"{row['learning'] / row['doors']:.0f}" if "doors" in row else ""
+def shown(game, sticky, agent, seed, row, unit):
+    ratio = f"{row['learning'] / unit:.0f}"
     cells = game, f"{sticky:g}", agent, f"{AGENTS[agent]:,}", seed, f"{statistics.mean(row['returns']):.1f}"
     cells += row.get("rules", ""), f"{row['learning']:.0f}", ratio, f"{row['playing']:.0f}"
     return f"| {' | '.join(map(str, cells))} |"
@@ -89,13 +86,15 @@ def main():
     parser.add_argument("--out", type=Path, default=Path("results/arcade"))
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory() as folder:
+        unit = doors(folder)
     print("| Game | Sticky | Agent | Steps | Seed | Return | Rules | Learning, CPU s | x doors | Playing, CPU s |")
     print("|---" * 10 + "|")
     for seed, sticky, game, agent in product(range(options.seeds), options.sticky, options.games, options.agents):
         path = options.out / f"{game}-{sticky:g}-{agent}-{seed}.json"
         if not path.exists():
             path.write_text(json.dumps(measured(game, sticky, agent, seed, options.out)))
-        print(shown(game, sticky, agent, seed, json.loads(path.read_text())), flush=True)
+        print(shown(game, sticky, agent, seed, json.loads(path.read_text()), unit), flush=True)
 
 
 if __name__ == "__main__":

@@ -31,9 +31,8 @@ def main(folder, *games):
     folder, ratios = Path(folder).resolve(), []
     with TemporaryDirectory() as name:
         scratch = Path(name)
-        print(
-            f"doors: {(unit := doors(scratch)):.2f} s\n| Game | Wrong frames | Rules | x doors | Levels |\n{'|---' * 5}|"
-        )
+        print(f"doors: {(unit := doors(scratch)):.2f} s")
+        print("| Game | Wrong frames | Rules | x doors | Levels |", "|---" * 5 + "|", sep="\n")
         for game in games or sorted(path.name.partition(".")[0] for path in folder.glob("*.train.jsonl.xz")):
             ratios.append(learning(scratch, folder / f"{game}.train.jsonl.xz", "-o", f"{game}.rules") / unit)
             model = rulekit.load(scratch / f"{game}.rules")
