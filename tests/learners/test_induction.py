@@ -1,5 +1,6 @@
 """The engine's parts against the evaluator and the reference, and the whole of it on models that it has never seen."""
 
+from collections import Counter
 from random import Random
 
 import numpy as np
@@ -11,10 +12,12 @@ import rulekit
 from rulekit.learners.induction.coding import snapped
 from rulekit.learners.induction.dataset import Dataset
 from rulekit.learners.induction.evaluate import Table
+from rulekit.learners.induction.steps import action_steps
 from rulekit.logic.checking import checked
 from rulekit.logic.dependencies import rule_arguments
 from rulekit.logic.formulas import Var
 from rulekit.logic.prettify import prettified
+from rulekit.logic.types import Int
 from rulekit.runtime.transition import Action, Transition
 from tests.learners.puzzles.drawn import cluttered, drawn_model, mistakes, played
 from tests.reference import Conflict, Reference
@@ -105,3 +108,11 @@ def test_a_vector_of_flags_is_learned_flag_by_flag():
 
     model = rulekit.learn([*steps(Random(0))])
     assert len(model.rules) == 5 and rulekit.evaluate(model, [*steps(Random(1))]).inexact == 0
+
+
+def test_a_drift_across_the_way_is_no_part_of_an_actions_step():
+    ways = {"up": (0, -1), "down": (0, 1), "left": (-1, 0), "right": (1, 0)}
+    moves = {name: Counter({(x, y + wind): 30 for wind in range(3) if x or y + wind}) for name, (x, y) in ways.items()}
+    taken = [Transition(None, Action(name), None) for name in ways for _ in range(90)]
+    steps = action_steps({("player", "pos", Int(2)): moves}, taken)
+    assert (steps["left"], steps["right"]) == (ways["left"], ways["right"])

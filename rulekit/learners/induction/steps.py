@@ -106,6 +106,10 @@ def _leanings(by_action: dict[str, Counter[Step]], taken: Counter[str]) -> Itera
         agreement = {step: sum(rate * _cosine(step, other) for other, rate in excess.items()) for step in excess}
         if agreement:
             best, total = max(agreement, key=lambda step: agreement[step] + excess[step]), sum(own.values())
+            if max(map(abs, best)) == pitch and by_action[action][best] < by_action[action].total() / 2:
+                # A drift across the way makes a slant of many steps.
+                straight = [step for step in agreement if np.count_nonzero(step) == 1 and _cosine(step, best) > 0]
+                best = max(straight, key=lambda step: agreement[step] + excess[step], default=best)
             variance = sum((own[step] - excess[step]) * _cosine(best, step) ** 2 for step in own) / taken[action]
             least = max(LEANING * total / sqrt(len(own)), SURE * sqrt(variance))
             # Jumps to one place run in all sorts of slants, none of which is a step.
