@@ -241,7 +241,7 @@ class Reference:
         facts = [fact for fact in (set(self.state.facts) - removed) | added if gone.isdisjoint(fact[1:])]
         entries = [(*key, value) for key, value in held[None].items() if gone.isdisjoint(key[1:])]
         objects = [Object(o.id, o.cls, held[o.id]) for o in objects if o.id not in gone]
-        return self.renamed(State.of(objects, facts).updated(values=entries), dict.fromkeys(gone))
+        return self.renamed(State.of(objects, facts, entries), dict.fromkeys(gone))
 
     def renamed(self, state, ids):
         schema = self.model.schema

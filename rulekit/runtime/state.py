@@ -245,11 +245,13 @@ class State:
         facts: Iterable[Sequence[Id]] = (),
         values: Iterable[Sequence[Any]] = (),
     ) -> State:
-        """The parts may also be plain data, as in a recording."""
-        entries = [
-            (name, *row, as_value(value, f"`{name}`") if isinstance(value, list | float | Fraction) else value)
-            for name, *row, value in values
-        ]
+        """The parts may also be plain data, as in a recording. Another state's numbers are taken at any size."""
+
+        def stored(name: str, value: Any) -> Any:
+            plain = isinstance(value, list | float) or type(value) is Fraction
+            return as_value(value, f"`{name}`") if plain else value
+
+        entries = [(name, *row, stored(name, value)) for name, *row, value in values]
         return State({}, {}).updated(map(as_object, objects), add=[*map(tuple, facts)], values=entries)
 
     @property
