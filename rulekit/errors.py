@@ -3,7 +3,8 @@
 import difflib
 import importlib.util
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 _SHOWN_WIDTH = 140
@@ -84,3 +85,12 @@ def require_extra(extra: str, *modules: str, purpose: str) -> None:
     """Say in one line how to install an extra whose modules are missing."""
     if not all(importlib.util.find_spec(module) for module in modules):
         raise RulekitError(f'{purpose} needs the `{extra}` extra: run pip install ".[{extra}]" in the rulekit checkout')
+
+
+@contextmanager
+def errors_at(span: Span | None) -> Iterator[None]:
+    """An error inside that has no place gets this one."""
+    try:
+        yield
+    except RulekitError as mistake:
+        raise mistake.at(span) from None

@@ -73,7 +73,7 @@ FORMULA_NODES = 100_000
 """One formula, once its definitions are written out; also the words and signs of one statement."""
 
 NORMAL_FORM_CLAUSES = 10_000
-"""The alternatives of a formula in disjunctive normal form."""
+"""The cases into which an import or an export may split one formula, effect or action."""
 
 PLAN_STEPS = 1_000_000
 """The steps of a plan file, and its lines."""

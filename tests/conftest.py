@@ -9,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # Test workers share the cores.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Each of hundreds of commands would compile the package again.
 # A shell starts a background job with Ctrl-C ignored, which the commands that tests interrupt would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

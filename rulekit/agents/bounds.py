@@ -17,8 +17,8 @@ from rulekit.runtime.transition import Action
 Limits = dict[tuple[str, int], tuple[float, float]]
 """The least and the greatest value of each component of the attributes of one name, where they are known."""
 
-_MOST_OUTCOMES, _OBJECTS_AS_MUCH = 4_000, 50
-"""An outcome counts once more for each so many objects."""
+_MOST_OUTCOMES, _OBJECTS_PER_UNIT = 4_000, 50
+"""An outcome costs one unit of the budget, and one more for every so many objects of its state."""
 
 
 def limits_of(model: Model, starts: Sequence[State], actions: Sequence[Action], observed: set[str]) -> Limits:
@@ -53,7 +53,7 @@ def _reached(model: Model, starts: Sequence[State], actions: Sequence[Action]) -
                 prediction = evaluator.predict(state, action)
             except RulekitError:  # The step will say so, if it is ever taken.
                 return seen, False
-            if (room := room - count_results(prediction) * (1 + len(state.objects) // _OBJECTS_AS_MUCH)) < 0:
+            if (room := room - count_results(prediction) * (1 + len(state.objects) // _OBJECTS_PER_UNIT)) < 0:
                 return seen, False
             for _, after in prediction.outcomes():
                 if after is not None and after not in seen:

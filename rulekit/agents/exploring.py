@@ -13,7 +13,7 @@ from itertools import chain, islice
 from random import Random
 
 from rulekit.agents.routes import Route, Step, Successors, safest, shortest
-from rulekit.agents.situations import REMEMBERED_STATES, Feature, Observer, Situation, roles
+from rulekit.agents.situations import REMEMBERED_STATES, Observer, Situation, StateFeature, roles
 from rulekit.learners.base import Learner
 from rulekit.logic.schema import Schema
 from rulekit.runtime.memory import completed, remembering
@@ -31,8 +31,8 @@ _SEARCH_EDGES = 10_000
 _OUTCOMES = 4
 """How many of an action's likeliest outcomes a route may count on."""
 _COVERED = 0.75
-"""If these cannot make up so much of the probability, the route will be planned anew, and the likeliest will do."""
-_WHIM = 0.05
+"""If `_OUTCOMES` outcomes cannot cover this much probability, only the likeliest is searched."""
+_EPSILON = 0.05
 """The chance of a random step, which finds what the features cannot tell apart."""
 _UNFORESEEN = 0.01
 """A step less likely than this counts as a wrong prediction."""
@@ -50,10 +50,10 @@ def explore(world: World, learner: Learner, seed: int = 0) -> Iterator[Transitio
         yield from islice(explorer.play(world.start(rng.getrandbits(31))), LEVEL_STEPS)
 
 
-class _Beliefs:
+class _CachedModel:
     """What one revision of the rules says of a step. A rule keeps its entry in `numbers` while it lasts."""
 
-    def __init__(self, model: Model, numbers: dict[Feature, int]) -> None:
+    def __init__(self, model: Model, numbers: dict[StateFeature, int]) -> None:
         self._evaluator = model.evaluator
         self.schema = model.schema
         self.stochastic = model.stochastic
@@ -70,10 +70,10 @@ class _Beliefs:
         """The next state with its hidden attributes, and whether the step was foreseen."""
         prediction = self._evaluator.predict(state, seen.action)
         after = followed(prediction, seen.next)
-        ending = 1.0 if self._evaluator.ended(after) else prediction.end_probability
+        ending = self._evaluator.end_probability(prediction, after)
         return after, min(prediction.probability(seen.next), ending if seen.terminal else 1 - ending) >= _UNFORESEEN
 
-    def _uses(self, state: State, action: Action) -> list[Feature]:
+    def _uses(self, state: State, action: Action) -> list[StateFeature]:
         """The rules that an action fires, and the roles of its arguments."""
         fired = self._evaluator.firings(state, action)
         return [*(self._number_of[id(firing.rule)] for firing in fired), *roles(state, action)]
@@ -91,26 +91,26 @@ class Explorer:
     def __init__(self, learner: Learner, rng: Random) -> None:
         self._learner, self._rng = learner, rng
         self._revision = learner.revision
-        self._rule_numbers: dict[Feature, int] = {}
-        self._beliefs = _Beliefs(Model(Schema()), self._rule_numbers)
+        self._rule_numbers: dict[StateFeature, int] = {}
+        self._model = _CachedModel(Model(Schema()), self._rule_numbers)
         self._surprises: dict[Step, Successors] = {}
         """Where the steps of this level led that the rules got wrong. That beats what they say."""
         self._observer = Observer()
-        self._tried: dict[str, dict[Feature, float]] = defaultdict(lambda: defaultdict(float))
+        self._tried: dict[str, dict[StateFeature, float]] = defaultdict(lambda: defaultdict(float))
         self._enough = 1.0
         self._state = State.of(())
         """As observed, with the hidden attributes that the rules give it."""
 
     def play(self, episode: Episode) -> Iterator[Transition]:
         self._observer.see_level(episode.state)
-        self._state, self._surprises = completed(episode.state, self._beliefs.schema), {}
+        self._state, self._surprises = completed(episode.state, self._model.schema), {}
         self._enough += 0.02  # A trial that is out of reach must not hold the others back for ever.
         detail, idle, busy = 0, 0, False
         while not episode.over and idle < _IDLE_STEPS and (actions := episode.actions()):
             if self._revision != self._learner.revision:
                 self._revision = self._learner.revision
-                self._beliefs = _Beliefs(self._learner.model(), self._rule_numbers)
-                schema = self._beliefs.schema
+                self._model = _CachedModel(self._learner.model(), self._rule_numbers)
+                schema = self._model.schema
                 self._state, detail = remembering(episode.state, completed(self._state, schema), schema), 0
             route = None
             while detail <= _FINEST and not (route := self._route(self._state, actions, detail)):
@@ -127,9 +127,9 @@ class Explorer:
             state, action, surprises = self._state, route.actions.get(self._state), len(self._surprises)
             if episode.over or action is None or action not in episode.actions():
                 break
-            whim = self._rng.random() < _WHIM
-            yield self._step(episode, self._rng.choice(episode.actions()) if whim else action)
-            if whim or (state, action) == route.target or self._revision != self._learner.revision:
+            at_random = self._rng.random() < _EPSILON
+            yield self._step(episode, self._rng.choice(episode.actions()) if at_random else action)
+            if at_random or (state, action) == route.target or self._revision != self._learner.revision:
                 return
             if len(self._surprises) > surprises:
                 break
@@ -140,7 +140,7 @@ class Explorer:
 
     def _step(self, episode: Episode, action: Action) -> Transition:
         state, seen = self._state, episode.step(action)
-        self._state, foreseen = self._beliefs.follow(state, seen)
+        self._state, foreseen = self._model.follow(state, seen)
         if not foreseen:
             self._surprises[state, action] = [] if seen.terminal else [(1.0, self._state)]
         self._observer.see(seen)
@@ -148,9 +148,9 @@ class Explorer:
             self._tried[action.name][feature] += 1 if foreseen else _DOUBTFUL
         return seen
 
-    def _trials(self, state: State, action: Action) -> set[Feature]:
+    def _trials(self, state: State, action: Action) -> set[StateFeature]:
         features = map(self._observer.situation(state).features, range(_FINEST + 1))
-        return {*chain(*features), *self._beliefs.uses(state, action)}
+        return {*chain(*features), *self._model.uses(state, action)}
 
     def _route(self, start: State, actions: Sequence[Action], detail: int) -> Route | None:
         """Breadth-first search for a trial that is wanted, if there is one within reach.
@@ -160,32 +160,32 @@ class Explorer:
         came_from: dict[State, Step | None] = {start: None}
         graph: dict[State, dict[Action, Successors]] = {}
         frontier = deque([start])
-        marks: set[Feature] = set()
+        atoms: set[StateFeature] = set()
         actions = self._rng.sample(actions, len(actions))
-        edges = len(actions) * (_OUTCOMES if self._beliefs.stochastic else 1)
+        edges = len(actions) * (_OUTCOMES if self._model.stochastic else 1)
         while frontier and len(graph) * edges < _SEARCH_EDGES:
             state = frontier.popleft()
             situation = self._observer.situation(state)
-            if (own := _marks(state, situation)) <= marks:
+            if (own := _novelty_atoms(state, situation)) <= atoms:
                 continue
-            marks |= own
+            atoms |= own
             features, graph[state] = situation.features(detail), {}
             for action in actions:
                 step = state, action
-                if self._wanted(action, chain(features, self._beliefs.uses(*step))):
+                if self._wanted(action, chain(features, self._model.uses(*step))):
                     route = shortest(came_from, step)
-                    return safest(graph, route) if self._beliefs.stochastic else route
-                graph[state][action] = self._surprises.get(step, self._beliefs.successors(*step))
+                    return safest(graph, route) if self._model.stochastic else route
+                graph[state][action] = self._surprises.get(step, self._model.successors(*step))
                 for _, after in graph[state][action]:
                     if after not in came_from:
                         came_from[after] = step
                         frontier.append(after)
         return None
 
-    def _wanted(self, action: Action, features: Iterator[Feature]) -> bool:
+    def _wanted(self, action: Action, features: Iterator[StateFeature]) -> bool:
         return min(map(self._tried[action.name].__getitem__, features), default=self._enough) < int(self._enough)
 
 
-def _marks(state: State, situation: Situation) -> set[Feature]:
+def _novelty_atoms(state: State, situation: Situation) -> set[StateFeature]:
     features = (None, *situation.contacts, *situation.places, *state.facts)
     return {(feature, situation.traits) for feature in features}

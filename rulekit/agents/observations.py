@@ -15,7 +15,7 @@ from rulekit.logic.dependencies import Feature, created_classes, writes
 from rulekit.logic.formulas import Const
 from rulekit.logic.nodes import walk
 from rulekit.logic.schema import Schema
-from rulekit.logic.types import BOOL, NUMBER, SYMBOL, Int, Objects, Type
+from rulekit.logic.types import BOOL, NUMBER, SYMBOL, Int, Objects, Type, size_of
 from rulekit.planning.relevance import parts_of
 from rulekit.runtime.changes import Component, FactSlot, Presence, Slot, ValueSlot, difference, feature_of, read
 from rulekit.runtime.model import Model
@@ -38,7 +38,7 @@ class _Field(NamedTuple):
 
     @property
     def columns(self) -> list[str]:
-        size = self.type.size if isinstance(self.type, Int) else 1
+        size = size_of(self.type)
         parts = [f"{self.name}[{n}]" for n in range(size)] if size > 1 else [self.name]
         return [f"{self.name} is set"] * self.optional + parts
 

@@ -1,15 +1,16 @@
 """Exploration of a world that has no goal: play for return with the rules so far, in a few rounds.
 
-The first round has no rules, and plays on whims. In each later one, some episodes are played as well as the rules
-allow, which shows the late phases of a game, and others with whims between, which show how it is lost.
+The first round has no rules, and plays at random. In each later one, some episodes are played as well as the rules
+allow, which shows the late phases of a game, and others with random actions between, which show how it is lost.
 """
 
 from collections.abc import Iterator
 from itertools import cycle, islice
 from random import Random
 
-from rulekit.agents.earning import Player, Whims
 from rulekit.agents.exploring import LEVEL_STEPS, Explorer
+from rulekit.agents.player import Player
+from rulekit.agents.random_actions import RandomActions
 from rulekit.learners.base import Learner
 from rulekit.logic.schema import Schema
 from rulekit.planning.options import MAX_STATES, MAX_STEPS
@@ -22,10 +23,10 @@ STEPS = 20_000
 """Unless the user says otherwise."""
 _ROUNDS = (0.1, 0.25, 0.45, 0.7)
 """The shares of the steps after which the rules are taken up anew, if the learner has not changed them by itself."""
-_WHIMS = (0.0, 0.03, 0.003, 0.1)
-"""The chance that a whim begins at a step, for successive episodes."""
-_IDLE_STEPS, _IDLE_WHIMS = 150, 0.3
-"""After so many steps without a reward the rules seem to lead nowhere, and that chance is this."""
+_EPSILONS = (0.0, 0.03, 0.003, 0.1)
+"""The chance that a random action begins at a step, for successive episodes."""
+_IDLE_STEPS, _IDLE_EPSILON = 150, 0.3
+"""After so many steps without a reward the rules seem to lead nowhere, and epsilon rises."""
 
 
 def practise(world: World, learner: Learner, steps: int, seed: int) -> Iterator[Transition]:
@@ -49,7 +50,7 @@ def practise(world: World, learner: Learner, steps: int, seed: int) -> Iterator[
 
 class _Practice:
     def __init__(self, learner: Learner, steps: int, rng: Random) -> None:
-        self._learner, self._whims, self._chances = learner, Whims(rng), cycle(_WHIMS)
+        self._learner, self._random, self._epsilons = learner, RandomActions(rng), cycle(_EPSILONS)
         self._rounds = [share * steps for share in _ROUNDS]
         self._player, self._revision = Player(Model(Schema())), learner.revision
         self.steps, self.paid = 0, False
@@ -61,14 +62,14 @@ class _Practice:
             self._player = Player(self._learner.model(), None, MAX_STATES // 10, EXPLORING)
             self._revision = self._learner.revision
             self._learner.patient |= self._player.model.stochastic and len(self._rounds) < len(_ROUNDS)
-        player, whims, chance, idle = self._player, self._whims, next(self._chances), 0
+        player, random, epsilon, idle = self._player, self._random, next(self._epsilons), 0
         player.begin(episode.state)
         for left in range(longest, 0, -1):
             offered = episode.actions()
-            action = whims.action(offered, _IDLE_WHIMS if idle > _IDLE_STEPS else chance)
-            seen = episode.step(action or player.action(offered, left) or whims.begin(offered))
+            action = random.action(offered, _IDLE_EPSILON if idle > _IDLE_STEPS else epsilon)
+            seen = episode.step(action or player.action(offered, left) or random.begin(offered))
             player.follow(seen)
-            whims.see(seen)
+            random.see(seen)
             idle = 0 if seen.reward else idle + 1
             yield seen
             if episode.over or self._round_is_over():

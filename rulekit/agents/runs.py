@@ -12,6 +12,7 @@ from rulekit.runtime.transition import Transition
 
 _FEW_STEPS, _LEISURELY, _BRISK = 100, 250, 70
 """The milliseconds for which a step is shown, in a short episode and in a long one."""
+TIMED_OUT = "the world's time limit cut the episode short"
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,10 @@ class Attempt:
     @property
     def solved(self) -> bool:
         return self.failure is None
+
+
+Played = tuple[Attempt, list[Transition]]
+"""An episode, and its steps as they were observed."""
 
 
 def total_reward(steps: Iterable[Transition]) -> float | None:

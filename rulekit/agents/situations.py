@@ -11,7 +11,7 @@ from rulekit.logic.types import Value
 from rulekit.runtime.state import Object, State
 from rulekit.runtime.transition import Action, Transition
 
-Feature = Hashable
+StateFeature = Hashable
 Field = tuple[str, str]
 """A class and one of its attributes."""
 
@@ -26,14 +26,14 @@ _MOST_OBJECTS = 8
 class Situation(NamedTuple):
     """The features of a state, from the objects that have been seen to change."""
 
-    traits: frozenset[Feature]
+    traits: frozenset[StateFeature]
     """Their values of attributes that have few: a door is open, two coins are left."""
-    contacts: frozenset[Feature]
+    contacts: frozenset[StateFeature]
     """What lies on or next to them: a locked door is ahead."""
-    places: frozenset[Feature]
+    places: frozenset[StateFeature]
     """Their other values: the agent is at (3, 2)."""
 
-    def features(self, detail: int) -> list[Feature]:
+    def features(self, detail: int) -> list[StateFeature]:
         """Single features at detail 0, contacts paired with traits at 1, and places at 2."""
         if detail == 0:
             return [None, *self.traits, *self.contacts]
@@ -45,7 +45,7 @@ class Observer:
 
     def __init__(self) -> None:
         self._changing: dict[Field, None] = {}
-        self._mortal: dict[str, None] = {}
+        self._deleted_classes: dict[str, None] = {}
         self._values: dict[Field, set[Value]] = defaultdict(set)
         self.situation = lru_cache(REMEMBERED_STATES)(self._situation)
 
@@ -55,8 +55,8 @@ class Observer:
 
     def see(self, transition: Transition) -> None:
         for before, after in transition.changed_objects():
-            if after is None and before.cls not in self._mortal:
-                self._mortal[before.cls] = None
+            if after is None and before.cls not in self._deleted_classes:
+                self._deleted_classes[before.cls] = None
                 self.situation.cache_clear()
             elif after is not None:
                 self._see_values(after)
@@ -66,8 +66,8 @@ class Observer:
                         self.situation.cache_clear()
 
     def _situation(self, state: State) -> Situation:
-        traits, contacts, places = set[Feature](), set[Feature](), set[Feature]()
-        for cls in self._mortal:
+        traits, contacts, places = set[StateFeature](), set[StateFeature](), set[StateFeature]()
+        for cls in self._deleted_classes:
             (traits if len(state.group(cls)) <= _FEW else places).add((cls, len(state.group(cls))))
         for cls, name in self._changing:
             sharers = [other for other in state.groups if (other, name) in self._values]
@@ -80,7 +80,7 @@ class Observer:
                     contacts.update(self._contacts(state, thing, name, sharers))
         return Situation(frozenset(traits), frozenset(contacts), frozenset(places))
 
-    def _contacts(self, state: State, thing: Object, name: str, classes: list[str]) -> Iterator[Feature]:
+    def _contacts(self, state: State, thing: Object, name: str, classes: list[str]) -> Iterator[StateFeature]:
         """The objects whose attribute `name` is the same as this one's, or one step from it."""
         nearby = _nearby(thing, name)
         for cls in classes:
@@ -103,21 +103,21 @@ class Observer:
         return len(self._values.get((cls, name), ())) <= _FEW
 
 
-def roles(state: State, action: Action) -> set[Feature]:
+def roles(state: State, action: Action) -> set[StateFeature]:
     """The facts about an action's arguments, with each argument named by its place."""
     place = {id: number for number, id in enumerate(action.arguments)}
     facts = (fact for fact in state.facts if not place.keys().isdisjoint(fact[1:])) if place else ()
     return {(fact[0], *map(place.get, fact[1:])) for fact in facts}
 
 
-def _nearby(thing: Object, name: str) -> dict[Value, Feature]:
+def _nearby(thing: Object, name: str) -> dict[Value, StateFeature]:
     """The values at and around an attribute's, each with its offset or the attribute that holds that."""
     value = thing.attributes.get(name)
     if isinstance(value, bool) or not isinstance(value, int | tuple):
         return {} if value is None else {value: 0}
     if isinstance(value, int):
         return {value + offset: offset for offset in (-1, 0, 1)}
-    nearby: dict[Value, Feature] = {value: 0}
+    nearby: dict[Value, StateFeature] = {value: 0}
     for axis, offset in product(range(len(value)), (-1, 1)):
         nearby[(*value[:axis], value[axis] + offset, *value[axis + 1 :])] = axis, offset
     for other, step in thing.attributes.items():

@@ -28,6 +28,7 @@ from rulekit.runtime.effects import writer
 from rulekit.runtime.evaluator import Binding, Firing
 from rulekit.runtime.frames import in_cell
 from rulekit.runtime.joins import Undefined
+from rulekit.runtime.members import member, members
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import Id, Object, State
 from rulekit.runtime.transition import Transition
@@ -64,7 +65,7 @@ class Blamer:
         state, observed = transition.state, read(transition.next, slot)
         new = not all(map(state.find, objects_in(slot)))
         created = slot.cls if new and isinstance(slot, Presence | Component) else None
-        seen_by = self.as_read(transition)
+        seen_by = self.at_stages(transition)
         for rule, binding in sorted(firings, key=lambda firing: -firing.rule.stage):  # The last write stands.
             suspect, state = self._rules[id(rule)], seen_by(rule).state
             if created and not (state.find(objects_in(slot)[0]) and suspect.values(slot, seen_by(rule), binding)):
@@ -89,7 +90,7 @@ class Blamer:
 
     def _blame_cell(self, slot: Presence, transition: Transition, firings: list[Firing]) -> Blame:
         """The rule that wrongly emptied or filled a cell of a frame, or else the likeliest to have failed to."""
-        seen_by, there = self.as_read(transition), read(transition.next, slot)
+        seen_by, there = self.at_stages(transition), read(transition.next, slot)
         for rule, binding in sorted(firings, key=lambda firing: -firing.rule.stage):
             for old, new in self._rules[id(rule)].moves(seen_by(rule).state, binding):
                 if old != new and slot.id == (old if there else new):
@@ -100,7 +101,7 @@ class Blamer:
         closest, own = min(options, key=lambda pair: pair[0].distance(pair[1], seen_by(pair[0].rule))[1])
         return Blame("silent", closest.rule, closest.settled(seen_by(closest.rule), own))
 
-    def as_read(self, transition: Transition) -> Callable[[Rule], Transition]:
+    def at_stages(self, transition: Transition) -> Callable[[Rule], Transition]:
         """For each rule, the transition from the state that its stage reads."""
         states = self.model.evaluator.stage_states(transition.state, transition.action) if self.model.staged else {}
         return lambda rule: replace(transition, state=states[rule.stage]) if rule.stage in states else transition
@@ -109,7 +110,7 @@ class Blamer:
         """The one rule that gave a reward, or the one without which it would be right, or one that might have."""
         assert transition.reward is not None
         shares: dict[int, float] = {}
-        seen_by = self.as_read(transition)
+        seen_by = self.at_stages(transition)
         for rule, binding in firings:
             if rewards := [
                 each.reward for each in self._rules[id(rule)].tried(seen_by(rule).state, binding) if each.reward
@@ -126,7 +127,7 @@ class Blamer:
         """No rule is to blame where `ends when` is."""
         if transition.terminal:
             return self._silent(End, transition)
-        seen_by = self.as_read(transition)
+        seen_by = self.at_stages(transition)
         for rule, binding in () if self.model.evaluator.ended(transition.next) else firings:
             if any(each.ends for each in self._rules[id(rule)].tried(seen_by(rule).state, binding)):
                 return Blame("fired", rule, binding)
@@ -135,11 +136,11 @@ class Blamer:
     def _silent(self, effect: type[Reward | End], transition: Transition) -> Blame:
         for suspect in self._about(transition):
             if any(isinstance(node, effect) for node in walk(suspect.rule)):
-                return Blame("silent", suspect.rule, suspect.settled(self.as_read(transition)(suspect.rule)))
+                return Blame("silent", suspect.rule, suspect.settled(self.at_stages(transition)(suspect.rule)))
         return Blame("missing")
 
     def _about(self, transition: Transition) -> list["_Suspect"]:
-        return [suspect for suspect in self._rules.values() if suspect.rule.trigger(transition.action.name)]
+        return [self._rules[id(rule)] for rule in self.model.rules_about.get(transition.action.name, ())]
 
 
 class _Suspect:
@@ -194,15 +195,11 @@ class _Suspect:
         state, action = transition.state, self.schema.action_named[transition.action.name]
         given: Sequence[Any] = transition.action.arguments
         binding: dict[str, Any] = {each.name: action.constant_named[each.name].value for each in self._constants}
-        binding |= {v.name: state.find(value) if v.classes else value for v, value in zip(self._arguments, given)}
+        for variable, value in zip(self._arguments, given):
+            binding[variable.name] = member(state, value, variable.classes, self.schema) if variable.classes else value
         for target, id in zip(next(self._targets(slot), ()), objects_in(slot)) if slot else ():
             for variable in self.rule.variables:
-                thing = state.find(id)
-                if (
-                    target == Var(variable.name)
-                    and thing
-                    and thing.cls in self.schema.with_subclasses(variable.classes)
-                ):
+                if target == Var(variable.name) and (thing := member(state, id, variable.classes, self.schema)):
                     binding[variable.name] = thing
         return binding
 
@@ -210,8 +207,8 @@ class _Suspect:
         """Whether its effects would be wrong even if it fired, and how many of its tests fail."""
         state, settled = transition.state, self.settled(transition, slot)
         free = [variable for variable in self.rule.variables if variable.name not in settled]
-        members = ([t for cls in self.schema.with_subclasses(v.classes) for t in state.group(cls)] for v in free)
-        choices = islice(product(*members), _TRIED_BINDINGS) if None not in settled.values() else ()
+        options = (members(state, variable.classes, self.schema) for variable in free)
+        choices = islice(product(*options), _TRIED_BINDINGS) if None not in settled.values() else ()
         bindings = ({**settled, **{v.name: thing for v, thing in zip(free, choice)}} for choice in choices)
         observed = read(transition.next, slot)
         distances = (

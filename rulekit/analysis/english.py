@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-from rulekit.analysis.grammar import PREPOSITIONS, article, is_verb, listed, predicate
+from rulekit.analysis.inflection import PREPOSITIONS, article, is_verb, listed, predicate
 from rulekit.analysis.statements import Readable, plain_statement
 from rulekit.logic import formulas as f
 from rulekit.logic import rules as r
 from rulekit.logic.checking import type_of
 from rulekit.logic.dependencies import rule_arguments
 from rulekit.logic.nodes import walk
-from rulekit.logic.operators import OPERATORS, OPPOSITE, Tightness, operator_of
+from rulekit.logic.operators import OPERATORS, OPPOSITE, Precedence, operator_of
 from rulekit.logic.partial import is_total
 from rulekit.logic.printer import show, show_type
 from rulekit.logic.rules import Definition, Ending, Outcome, Rule, Theory
@@ -194,7 +194,7 @@ class _Speaker:
             infix = isinstance(operand, f.Add | f.Sub) or (isinstance(operand, f.Operation) and operand.op in "*/")
             binds = infix and operator_of(operand).tightness + (n == 0) > operator.tightness  # type: ignore[arg-type]
             words.append(
-                self.term(operand) if binds and operator.tightness < Tightness.SIGN else self._operand(operand)
+                self.term(operand) if binds and operator.tightness < Precedence.SIGN else self._operand(operand)
             )
         return operator.english.format(*words)
 

@@ -5,16 +5,18 @@ from dataclasses import dataclass, field
 from itertools import groupby, islice, pairwise
 from typing import Any
 
-from rulekit.analysis.forecasts import Forecast, forecast, forecast_lines, plain_forecast
+from rulekit.analysis.forecasts import Forecast, forecast
+from rulekit.analysis.possibilities import forecast_lines, plain_forecast
 from rulekit.analysis.reasons import Reason, Reasoner, binding_in_words
-from rulekit.analysis.statements import Readable, cited, heading, line_of
+from rulekit.analysis.statements import Readable, citation, heading, line_of
 from rulekit.analysis.undefined import undefined_reads
 from rulekit.drawing.words import describe_changes
 from rulekit.logic.dependencies import rule_constants
 from rulekit.logic.formulas import NONE, Compare, Var
-from rulekit.logic.printer import show
+from rulekit.logic.printer import show, show_type
 from rulekit.logic.rules import Rule, When
 from rulekit.runtime.evaluator import Binding
+from rulekit.runtime.members import member
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import plain_action, plain_value
 from rulekit.runtime.state import Object, State
@@ -37,7 +39,7 @@ class RuleAccount:
 
     def lines(self) -> Iterator[str]:
         verdict = "✓ fired" if self.bindings else "✗ did not fire"
-        yield f"{verdict}  {cited(self.rule, f'`{heading(self.rule)}`')}"
+        yield f"{verdict}  {citation(self.rule)}"
         yield from (f"    with {binding_in_words(binding)}" for binding in self.bindings[:_MOST_SHOWN] if binding)
         if len(self.bindings) > _MOST_SHOWN:
             yield f"    and {len(self.bindings) - _MOST_SHOWN:,} more"
@@ -122,10 +124,16 @@ def explained(model: Model, state: State, action: Action) -> Explanation:
     ended = [reason for end in endings if reasoner.value(end, {}) for reason in reasoner.reasons(end, {})]
     declared = model.schema.action_named[action.name]
     values: Sequence[Any] = action.arguments
-    arguments = [state.find(value) if p.classes else value for p, value in zip(declared.parameters, values)]
+    pairs = zip(declared.parameters, values)
+    arguments = [member(state, value, p.classes, model.schema) if p.classes else value for p, value in pairs]
     constants = {name: constant.value for name, constant in declared.constant_named.items()}
     given = constants | {parameter.name: value for parameter, value in zip(declared.parameters, arguments)}
-    if reasoner.value(declared.requires, given):
+    if strays := [parameter for parameter in declared.parameters if parameter.classes and not given[parameter.name]]:
+        there = Compare("!=", Var(strays[0].name), NONE, span=declared.span)
+        refused = [
+            Reason(there, False, f"`{strays[0].name}` is no {show_type(strays[0].type)} of this state", whole=True)
+        ]
+    elif reasoner.value(declared.requires, given):
         refused = [*islice(undefined_reads(model, state, action), 1)]
     else:
         refused = reasoner.reasons(declared.requires, given)

@@ -1,15 +1,16 @@
 """What is suspicious in a model that passes the type check."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from rulekit.analysis.conflicts import conflicts
-from rulekit.analysis.grammar import listed
+from rulekit.analysis.inflection import listed
 from rulekit.analysis.solving.encoding import Encoding, Scope
 from rulekit.analysis.solving.solver import Solver
 from rulekit.analysis.solving.step import Step
-from rulekit.analysis.solving.universe import Universe
+from rulekit.analysis.solving.universe import TooLargeError, Universe
 from rulekit.analysis.statements import Readable
 from rulekit.errors import Span
 from rulekit.logic.dependencies import used_definitions
@@ -54,8 +55,10 @@ def flaws(model: Model) -> list[Flaw]:
         Flaw("conflict" if isinstance(e, ConflictError) else "probability", e.message, e.span, state, action)
         for e, state, action, _ in conflicts(model, model.schema)
     )
-    found = dict.fromkeys([*_unused(model), *_unsatisfiable(model), *clashing])
-    return sorted(found, key=lambda flaw: flaw.span.line if flaw.span else 0)
+    found = [*_unused(model)]
+    with suppress(TooLargeError):
+        found += _unsatisfiable(model)
+    return sorted(dict.fromkeys([*found, *clashing]), key=lambda flaw: flaw.span.line if flaw.span else 0)
 
 
 def _unused(model: Model) -> Iterator[Flaw]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rulekit.analysis.blame import FAULTS, Fault
-from rulekit.analysis.closeups import closeups
 from rulekit.analysis.reasons import Reason
-from rulekit.analysis.statements import Readable, cited, heading, line_of, plain_statement
+from rulekit.analysis.statements import Readable, citation, heading, line_of, plain_statement
+from rulekit.drawing.closeups import closeups
 from rulekit.drawing.glyphs import Drawing
 from rulekit.drawing.words import describe_changes
 from rulekit.errors import counted
@@ -76,7 +76,7 @@ class Mistake:
 
     def title(self) -> str:
         if self.rule:
-            return f"{self.attribute}, {cited(self.rule, f'`{heading(self.rule)}`')}"
+            return f"{self.attribute}, {citation(self.rule)}"
         return ENDING if self.attribute == ENDING else f"{self.attribute}, on {self.example.transition.action.name}"
 
     def diagnosis(self) -> list[str]:
@@ -113,7 +113,7 @@ _PAYOFF_FAULTS: dict[tuple[str, bool], dict[Fault, str]] = {
         "silent": "the rule gave no reward where there was one",
     },
 }
-"""By whether a rule is to blame."""
+"""In place of `FAULTS`, by what is wrong and by whether a rule is to blame."""
 
 
 @dataclass
@@ -145,8 +145,10 @@ class Mistakes(Readable):
         return [each.rule for each in self.evidence if not each.fired]
 
     def __str__(self) -> str:
-        lines = [f"{group.count:,} wrong: {group.title()}" for group in self.groups]
-        lines += [f"never fired: {cited(rule, f'`{heading(rule)}`')}" for rule in self.never_fired]
+        lines = [
+            f"{group.count:,} {'unlikely' if group.by_chance else 'wrong'}: {group.title()}" for group in self.groups
+        ]
+        lines += [f"never fired: {citation(rule)}" for rule in self.never_fired]
         return "\n".join(lines) or f"No mistake in {counted(self.transitions, 'transition')}."
 
     def plain(self) -> dict[str, Any]:

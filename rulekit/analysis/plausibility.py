@@ -15,7 +15,7 @@ from rulekit.runtime.places import position_attribute
 
 
 def plausible(model: Theory) -> Expr:
-    """That there is at most one object of a steered class, and that no two objects of a class share a cell."""
+    """That a class which an action moves has at most one object, and no two objects of a class share a cell."""
     schema, x, y = model.schema, Var("x"), Var("y")
     steered, position = steered_classes(model), position_attribute(schema)
     parents = {parent for cls in schema.classes for parent in cls.parents}

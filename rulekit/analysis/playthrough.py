@@ -7,13 +7,14 @@ from pathlib import Path
 from random import Random
 
 from rulekit.analysis.explanation import Explanation, explained
-from rulekit.analysis.forecasts import Failure, forecast, payoffs, reward_in_words
-from rulekit.analysis.scores import ending_agrees, reward_agrees
+from rulekit.analysis.forecasts import Failure, forecast, payoffs
+from rulekit.analysis.possibilities import reward_in_words
 from rulekit.drawing.words import describe_changes
 from rulekit.errors import RulekitError, choices
 from rulekit.logic.dependencies import writes
 from rulekit.logic.numbers import Exact, plain_number
 from rulekit.logic.renaming import loose_match
+from rulekit.runtime.agreement import ending_agrees, reward_agrees
 from rulekit.runtime.fitting import Fitter, resolve_action
 from rulekit.runtime.memory import completed
 from rulekit.runtime.model import Model
@@ -132,11 +133,13 @@ class Playthrough:
         if (stamps := self._read_stamps()) == self._stamps:
             return False
         self._stamps = stamps
+        kept = dict(vars(self))
         try:
             self._load()
             self.reloads += 1
         except RulekitError as error:
-            self.problem = error
+            vars(self).update(kept)  # The new rules may fail only in the middle of the replay.
+            self.problem, self._episode = error, None
         return True
 
     def _repr_html_(self) -> str:

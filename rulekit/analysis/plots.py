@@ -54,7 +54,7 @@ def draw_network(fit: Fit, episode: Episode | None, path: PathLike) -> None:
     write_file(path, image.getvalue())
 
 
-def flattened(points: NDArray[np.float32]) -> NDArray[np.float32]:
+def principal_components(points: NDArray[np.float32]) -> NDArray[np.float32]:
     """The first two principal components."""
     import numpy as np
 
@@ -76,7 +76,7 @@ def _draw_embeddings(axes: Axes, fit: Fit) -> None:
     from rulekit.learners.neural_nid.embeddings import embed
 
     layout, embeddings = fit.network.layout, embed(fit.untied, fit.network)
-    points, behaviours = flattened(embeddings.points), list(dict.fromkeys(embeddings.behaviours))
+    points, behaviours = principal_components(embeddings.points), list(dict.fromkeys(embeddings.behaviours))
     colors = dict(zip(layout.kinds, _colors(layout)))
     for index, behaviour in enumerate(behaviours):
         chosen = [n for n, own in enumerate(embeddings.behaviours) if own == behaviour]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from rulekit.analysis.grammar import listed
+from rulekit.analysis.inflection import listed
 from rulekit.analysis.statements import cited, line_of
 from rulekit.drawing.words import describe
 from rulekit.logic import formulas as f
@@ -17,6 +17,7 @@ from rulekit.logic.printer import show, show_type, show_value
 from rulekit.logic.simplify import negate
 from rulekit.logic.substitution import free_variables
 from rulekit.runtime.evaluator import Binding
+from rulekit.runtime.members import members
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import Object, State, called
 
@@ -199,7 +200,7 @@ class Reasoner:
         return may_lack_value(term) and self.value(term, binding) is None
 
     def _members(self, variable: f.Variable) -> list[Object]:
-        return [t for cls in self.model.schema.with_subclasses(variable.classes) for t in self.state.group(cls)]
+        return members(self.state, variable.classes, self.model.schema)
 
 
 def _plainly_there(term: f.Expr) -> bool:

@@ -2,11 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import accumulate
-from typing import Protocol
+from typing import Any, Protocol
 
 from rulekit.errors import RulekitError
+from rulekit.logic.schema import Schema
+from rulekit.runtime.changes import objects_in, wrong_slots
+from rulekit.runtime.memory import observable
+from rulekit.runtime.model import Model
+from rulekit.runtime.plain import as_transition
 from rulekit.runtime.prediction import Prediction
 from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action, Transition
@@ -33,7 +38,7 @@ def episodes(transitions: Iterable[Transition], length: int) -> Iterator[Episode
     """The transitions cut into episodes: where the state jumps, after an ending, and at this length."""
     episode: list[Transition] = []
     for transition in transitions:
-        if episode and (len(episode) == length or episode[-1].terminal or episode[-1].next != transition.state):
+        if episode and (len(episode) == length or not transition.follows(episode[-1])):
             yield episode
             episode = []
         episode.append(transition)
@@ -46,13 +51,14 @@ def rollout(predictor: Predictor, episode: Episode) -> list[State]:
     return _follow(_stepper(predictor), episode)
 
 
-def rollout_error(predictor: Predictor, transitions: Iterable[Transition], steps: int = 8) -> RolloutError:
+def rollout_error(predictor: Predictor, transitions: Iterable[Any], steps: int = 8) -> RolloutError:
     """Score a predictor on the episodes of these transitions, each followed for at most so many steps."""
     step = _stepper(predictor)
+    seen = partial(observable, schema=predictor.schema if isinstance(predictor, Model) else Schema())
     shares: dict[int, list[float]] = {}
     exact = []
-    for episode in episodes(transitions, steps):
-        pairs = list(zip(_follow(step, episode), (transition.next for transition in episode)))
+    for episode in episodes(map(as_transition, transitions), steps):
+        pairs = [(seen(state), transition.next) for state, transition in zip(_follow(step, episode), episode)]
         exact.append(all(predicted == true for predicted, true in pairs))
         for time, (predicted, true) in enumerate(pairs):
             shares.setdefault(time, []).append(_share_wrong(predicted, true))
@@ -78,5 +84,6 @@ def _follow(step: Callable[[State, Action], State], episode: Episode) -> list[St
 
 
 def _share_wrong(predicted: State, true: State) -> float:
+    """Of the objects: those that are missing or extra, or have a wrong attribute, fact or value."""
     ids = {thing.id for state in (predicted, true) for thing in state.objects}
-    return sum(predicted.find(id) != true.find(id) for id in ids) / max(1, len(ids))
+    return len({id for slot in wrong_slots(predicted, true) for id in objects_in(slot)}) / max(1, len(ids))

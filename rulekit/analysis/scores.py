@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from operator import add
 from typing import Any, NamedTuple
 
-from rulekit import limits
 from rulekit.analysis.emd import emd
 from rulekit.errors import RulekitError
+from rulekit.runtime.agreement import ending_agrees, reward_agrees
 from rulekit.runtime.fitting import Fitter
 from rulekit.runtime.memory import completed
 from rulekit.runtime.model import Model
@@ -17,8 +17,6 @@ from rulekit.runtime.state import State
 from rulekit.runtime.transition import Transition, remembered
 
 _ROUNDING = 1e-12
-_REWARD_ROUNDING = 1e-9
-"""Other programs add up rewards as floats."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class Scores:
     """A reward was recorded that the model does not allow with the observed next state."""
 
 
-class Predictor:
+class SequentialPredictor:
     """Predicts transitions in their order. Hidden attributes are carried along each episode."""
 
     def __init__(self, model: Model) -> None:
@@ -83,7 +81,7 @@ class _Verdict(NamedTuple):
 
 
 def score(model: Model, transitions: Iterable[Transition]) -> Scores:
-    predictor = Predictor(model)
+    predictor = SequentialPredictor(model)
 
     def judge(transition: Transition) -> _Verdict | None:
         verdict = _verdict(*predictor(transition))
@@ -113,26 +111,3 @@ def _verdict(model: Model, transition: Transition, prediction: Prediction) -> _V
         truth is not None,
         0.0 if truth is None else emd(prediction, Prediction.of_chances(transition.state, truth)),
     )
-
-
-def ending_agrees(model: Model, transition: Transition, prediction: Prediction) -> bool:
-    """Whether the model allows the episode to end, or to go on, as it did."""
-    if model.evaluator.ended(transition.next) or prediction.payoff.ends:
-        return transition.terminal
-    factors = prediction.payoffs_given(transition.next)
-    if transition.terminal:
-        return any(alternative.ends for factor in factors for alternative in factor)
-    return all(any(not alternative.ends for alternative in factor) for factor in factors)
-
-
-def reward_agrees(transition: Transition, prediction: Prediction) -> bool:
-    """Whether the model allows the recorded reward, if there is one."""
-    if transition.reward is None:
-        return True
-    totals = {float(prediction.payoff.reward)}
-    for factor in prediction.payoffs_given(transition.next):
-        totals = {round(total + alternative.reward, 12) for total in totals for alternative in factor}
-        if len(totals) > limits.JOINT_OUTCOMES:
-            return True
-    tolerance = _REWARD_ROUNDING
-    return any(math.isclose(total, transition.reward, rel_tol=tolerance, abs_tol=tolerance) for total in totals)

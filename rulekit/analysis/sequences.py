@@ -8,7 +8,8 @@ from itertools import islice
 from random import Random
 from typing import Any
 
-from rulekit.analysis.forecasts import TOLERANCE, Possibility, reward_in_words, rounded
+from rulekit.analysis.forecasts import TOLERANCE
+from rulekit.analysis.possibilities import Possibility, reward_in_words, rounded
 from rulekit.analysis.statements import Readable
 from rulekit.drawing.words import describe_changes
 from rulekit.errors import RulekitError

@@ -1,11 +1,10 @@
 """The statements of a model as they are quoted to a person: where they stand, and what they say."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 from rulekit.logic.layout import show_block
-from rulekit.logic.nodes import Node, rewrite
+from rulekit.logic.nodes import Node, uncommented
 from rulekit.logic.topics import Statement
 
 _CODE = re.compile(r"(?<!\S)`(.+?)`(?=$|[ ,:;])")
@@ -30,7 +29,7 @@ def line_of(node: Node) -> int | None:
 
 def wording(statement: Statement) -> str:
     """The statement's text without its comments."""
-    return show_block(rewrite(statement, lambda node: replace(node, above=(), beside=())))
+    return show_block(uncommented(statement))
 
 
 def heading(statement: Statement) -> str:
@@ -39,6 +38,10 @@ def heading(statement: Statement) -> str:
 
 def cited(node: Node, text: str) -> str:
     return f"line {line}: {text}" if (line := line_of(node)) else text
+
+
+def citation(statement: Statement) -> str:
+    return cited(statement, f"`{heading(statement)}`")
 
 
 def plain_statement(statement: Statement) -> dict[str, Any]:

@@ -6,12 +6,15 @@ from functools import partial
 
 from rulekit.analysis.blame import Blame, Blamer
 from rulekit.analysis.explanation import explained
-from rulekit.analysis.forecasts import payoffs, reward_in_words
+from rulekit.analysis.forecasts import payoffs
 from rulekit.analysis.mistakes import ENDING, REWARD, Evidence, Example, Mistake, Mistakes
 from rulekit.analysis.pairing import with_observed_ids
+from rulekit.analysis.possibilities import reward_in_words
 from rulekit.analysis.reasons import Reasoner
-from rulekit.analysis.scores import Predictor, ending_agrees, reward_agrees
+from rulekit.analysis.scores import SequentialPredictor
 from rulekit.logic.formulas import TRUE, any_of
+from rulekit.logic.metrics import without_rewards
+from rulekit.runtime.agreement import ending_agrees, reward_agrees
 from rulekit.runtime.changes import Presence, Slot, feature_of, objects_in, wrong_slots
 from rulekit.runtime.evaluator import Firing
 from rulekit.runtime.memory import observable
@@ -25,7 +28,7 @@ _ENDS = {True: "the episode ends", False: "the episode goes on"}
 
 def find_mistakes(model: Model, transitions: Iterable[Transition]) -> Mistakes:
     tally = _Tally(model)
-    for fitted, transition, prediction in map(Predictor(model), transitions):
+    for fitted, transition, prediction in map(SequentialPredictor(model), transitions):
         tally.add(fitted, transition, prediction)
     groups = sorted(tally.groups.values(), key=lambda group: (group.by_chance, -group.count))
     return Mistakes(tally.transitions, tally.wrong, groups, tally.evidence)
@@ -35,11 +38,11 @@ class _Tally:
     def __init__(self, model: Model) -> None:
         self.transitions = self.wrong = 0
         self.groups: dict[tuple[int | str, str, bool], Mistake] = {}
-        self.evidence = [Evidence(rule) for rule in model.rules]
+        self._given, self.evidence = model, [Evidence(rule) for rule in model.rules]
         self._use(model)
 
     def add(self, model: Model, transition: Transition, prediction: Prediction) -> None:
-        if model is not self._blamer.model:  # It was respelled to match the data.
+        if model is not self._blamer.model:  # It was respelled to match the data, or goes without its costs.
             self._use(model)
         self.transitions += 1
         state, action = transition.state, transition.action
@@ -64,8 +67,11 @@ class _Tally:
         self.wrong += any(blame.fault != "chance" for blame in blames)
 
     def _use(self, model: Model) -> None:
-        self._blamer = Blamer(model)
-        self._numbers = {id(rule): n for n, rule in enumerate(model.rules)}
+        self._blamer, given = Blamer(model), self._given
+        numbers = [*range(len(given.rules))]
+        if len(model.rules) < len(given.rules):
+            numbers = [n for n in numbers if without_rewards(replace(given, rules=(given.rules[n],))).rules]
+        self._numbers = dict(zip(map(id, model.rules), numbers))
 
     def _blames(self, transition: Transition, prediction: Prediction, firings: list[Firing]) -> Iterator[Blame]:
         """Count the transition once in each group that it belongs to."""
@@ -131,7 +137,7 @@ class _Tally:
         model, (_, rule, binding) = self._blamer.model, blame
         if rule is None or None in binding.values():
             return example
-        reasoner = Reasoner(model, self._blamer.as_read(transition)(rule).state)
+        reasoner = Reasoner(model, self._blamer.at_stages(transition)(rule).state)
         if refused := explained(model, transition.state, transition.action).refused:
             return replace(example, reasons=refused)
         if free := [variable for variable in rule.variables if variable.name not in binding]:

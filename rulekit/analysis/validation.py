@@ -16,16 +16,17 @@ from rulekit.logic.printer import show, show_type
 from rulekit.logic.substitution import substitute
 from rulekit.logic.types import Value
 from rulekit.runtime.fresh import new_objects
+from rulekit.runtime.members import member
 from rulekit.runtime.model import Model
 from rulekit.runtime.prediction import Result
 from rulekit.runtime.state import Id, State
 from rulekit.runtime.transition import Action, Task
 
 _MOST_STATES = 2_000
-"""That chance may lead to in one step. Past that, runs are sampled."""
+"""The most states that are tracked exactly after a step. Past that, runs are sampled."""
 _SAMPLES = 500
 _MOST_GUESSES = 10_000
-"""Of which new objects an export's spares stand for."""
+"""The most assignments of an export's spare objects to created ones that are tried."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -220,12 +221,12 @@ class _Replayer:
         declared = self._model.schema.action_named[action.name]
         given: dict[str, Expr] = {**declared.constant_named}
         for parameter, argument in zip(declared.parameters, action.arguments):
-            thing = state.find(argument) if isinstance(argument, int | str) else None
-            if parameter.classes and not (thing and thing.cls in self._model.schema.with_subclasses(parameter.classes)):
+            thing = member(state, argument, parameter.classes, self._model.schema)
+            if parameter.classes and not thing:
                 return f"{argument}: {show_type(parameter.type)}", [
                     f"the state has no {show_type(parameter.type)} `{argument}`"
                 ]
-            given[parameter.name] = Named(cast(str, thing.id)) if thing and parameter.classes else Const(argument)
+            given[parameter.name] = Named(cast(str, thing.id)) if thing else Const(argument)
         if not reasoner.value(requires := substitute(declared.requires, given), {}):
             return _first_failing(requires, reasoner)
         for reason in undefined_reads(self._model, state, action):

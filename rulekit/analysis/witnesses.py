@@ -10,6 +10,7 @@ from rulekit.logic.schema import Schema
 from rulekit.logic.types import BOOL, NUMBER, SYMBOL, Int, Objects, Type, Value
 from rulekit.runtime.changes import Presence
 from rulekit.runtime.factors import settled
+from rulekit.runtime.members import members
 from rulekit.runtime.state import Id, Object, State
 from rulekit.runtime.transition import Action
 
@@ -121,5 +122,5 @@ def _near(old: Any, type: Type, state: State, schema: Schema, rng: Random) -> Va
 
 
 def _row(places: Sequence[Objects], state: State, schema: Schema, rng: Random) -> list[Id] | None:
-    ids = [[id for cls in schema.with_subclasses(place.classes) for id in state.group(cls).by_id] for place in places]
+    ids = [[thing.id for thing in members(state, place.classes, schema)] for place in places]
     return [*map(rng.choice, ids)] if all(ids) else None

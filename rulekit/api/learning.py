@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -120,7 +120,7 @@ class Training:
         quiet = self.observations - (self.last_revision if chancy else self.last_error)
         return not self.learner.patient and quiet >= max(QUIET_STRETCH, self.observations / 3)
 
-    def run(self, after_each: Callable[[], None] = lambda: None) -> None:
+    def run(self) -> None:
         """Feed the learner: a recording whole, a world until the rules are stable, or either for `steps`."""
         if self.learner.keeps_data and not self.source.world:
             self.learner.fit(self._counted())
@@ -134,7 +134,6 @@ class Training:
                 self.last_error = self.observations
             if self.learner.revision != revision:
                 self.last_revision = self.observations
-            after_each()
             if self._used(1):
                 break
         if not self.observations:

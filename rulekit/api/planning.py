@@ -77,20 +77,20 @@ def run(
     The first episode is written to the file `gif`, as an animation.
     """
     from rulekit.agents.acting import attempts
-    from rulekit.agents.beliefs import Beliefs
+    from rulekit.agents.model_source import ModelSource
 
     options = Options(search, engine, time_limit, max_states, seed, discount=discount, scored=False)
     opened = open_world(world, grid)
     if model is None and not learn:
         raise RulekitError("there are no rules to act on; give --model MODEL, or --learn to start from none")
-    beliefs = Beliefs(opened, None if model is None else load(model), _learner(learn, opened, seed))
+    source = ModelSource(opened, None if model is None else load(model), _learner(learn, opened, seed))
     played: list[Attempt] = []
-    for attempt, start, steps in attempts(opened, beliefs, goal, episodes, max_steps, options):
+    for attempt, start, steps in attempts(opened, source, goal, episodes, max_steps, options):
         if gif and not played:
             write_file(gif, animation(start, steps))
         played.append(attempt)
         on_episode(attempt)
-    return Run(tuple(played), beliefs.rules())
+    return Run(tuple(played), source.rules())
 
 
 def _learner(learn: bool | str | Learner, world: World, seed: int) -> Learner | None:

@@ -40,7 +40,9 @@ def world_named(name: object, grid: float | None = None) -> World | None:
         return None
     from rulekit.worlds.catalog import WORLDS, make_world, names_a_world
 
-    if names_a_world(name) or ":" in name[2:]:
+    if names_a_world(name) and Path(name[:255]).is_dir():
+        warn(f"`{name}` is taken for the built-in world; for the folder, write ./{name}")
+    if names_a_world(name) or (":" in name[2:] and not Path(name[:255]).is_dir()):
         return make_world(name, grid)
     if name.isidentifier() and not Path(name[:255]).exists():
         raise RulekitError(f"there is no file or world `{name}`{choices([*WORLDS, 'gym:ENV_ID'])}")
@@ -80,6 +82,8 @@ def open_source(
     if not _is_named(first):
         from rulekit.formats.frames import frame_transitions, starts_frames
 
+        if grid or asked.roles or asked.rows:
+            warn("`grid` and the options about columns are for files and tables, so they change nothing here")
         given = chain([] if first is None else [first], items)
         return Source(
             "model", frame_transitions(zip(repeat(None), given)) if starts_frames(first) else map(as_transition, given)

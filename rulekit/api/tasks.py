@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from rulekit.api.sources import is_data_frame, world_named
-from rulekit.errors import RulekitError, Span
+from rulekit.errors import RulekitError, Span, errors_at
 from rulekit.formats.files import TABLE_KINDS, PathLike, first_words, kind_of, stem_of
 from rulekit.logic.formulas import Expr
 from rulekit.logic.metrics import Metric, priced, without_counters
@@ -78,13 +78,11 @@ def open_task(
         )
         found = Task(as_state(plain))
     if found.metric:
-        from rulekit.formats.pddl import accommodating
+        from rulekit.formats.pddl import widened_for
 
-        model = accommodating(model, found.state, place)
-    try:
+        model = widened_for(model, found.state, place)
+    with errors_at(place):
         model = Fitter(model).fit(found.state)
-    except RulekitError as error:
-        raise error.at(place) from None
     if not found.metric:  # In a PDDL problem, an action without its price does not apply.
         model = model.priced_for(found.state)
     found = replace(found, state=completed(found.state, model.schema))

@@ -47,7 +47,7 @@ def _show(comparison: "Comparison", first: str, second: str) -> None:
 def _show_statements(differences: "Sequence[Difference]", first: str, second: str) -> None:
     from rich.text import Text
 
-    from rulekit.analysis.statements import cited, heading
+    from rulekit.analysis.statements import citation
     from rulekit.cli.views import prose, quoted, show
 
     removed = dict.fromkeys(statement for each in differences for statement in each.first.statements)
@@ -59,13 +59,13 @@ def _show_statements(differences: "Sequence[Difference]", first: str, second: st
         show(*(quoted(statement, sign) for statement in changed))
     if alike := [statement for statement in removed if statement in added]:
         show(Text(), Text("These read the same in both, but now mean something else:"))
-        show(prose((cited(statement, f"`{heading(statement)}`") for statement in alike), indent=4))
+        show(prose((citation(statement) for statement in alike), indent=4))
 
 
 def _show_witness(difference: "Difference", first: str, second: str) -> None:
     from rich.text import Text
 
-    from rulekit.analysis.forecasts import forecast_lines
+    from rulekit.analysis.possibilities import forecast_lines
     from rulekit.cli.views import indented, prose, show, witness
 
     show(Text(), Text(f"On {difference.action} in this state:" if difference.action else "In this state:", "bold"))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from rich.text import Text
 
 from rulekit.analysis.mistakes import Mistake
-from rulekit.analysis.statements import cited, heading
+from rulekit.analysis.statements import citation
 from rulekit.analysis.tally import find_mistakes
 from rulekit.cli.views import indented, prose, show, side_by_side
 from rulekit.errors import counted
@@ -28,7 +28,7 @@ def show_errors(model: Model, transitions: Iterable[Transition]) -> None:
             _show_example(group)
     if mistakes.never_fired:
         show(Text(), Text("Never fired", "bold yellow"))
-        show(prose((cited(rule, f"`{heading(rule)}`") for rule in mistakes.never_fired), indent=4))
+        show(prose((citation(rule) for rule in mistakes.never_fired), indent=4))
 
 
 def _show_example(group: Mistake) -> None:

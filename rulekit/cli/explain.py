@@ -58,8 +58,8 @@ def _show_english(paraphrase: "Paraphrase") -> None:
 def _show_step(explanation: "Explanation") -> None:
     from rich.text import Text
 
-    from rulekit.analysis.closeups import closeups
     from rulekit.cli.views import prose, show, side_by_side
+    from rulekit.drawing.closeups import closeups
     from rulekit.runtime.prediction import Prediction
 
     states = {"before": explanation.state}

@@ -40,6 +40,7 @@ def import_(
     """Turn a PDDL, PPDDL or NID model into readable rules."""
     from rulekit.api.models import load
     from rulekit.cli.console import err, out, rules_text
+    from rulekit.cli.destinations import check_outputs
     from rulekit.errors import counted
     from rulekit.formats.files import write_file
 
@@ -47,6 +48,7 @@ def import_(
     if output is None:
         out.print(rules_text(str(loaded)))
     else:
+        check_outputs(output)
         write_file(output, str(loaded))
         err.print(f"Wrote {counted(len(loaded.rules), 'rule')} to {output}.")
 

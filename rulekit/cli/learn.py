@@ -67,6 +67,7 @@ def learn(
     """Learn rules from a world or from recordings, print them and write them to a file."""
     from rulekit.api.learning import Training
     from rulekit.cli import console, training_view
+    from rulekit.cli.destinations import check_outputs
     from rulekit.errors import RulekitError
     from rulekit.formats.files import write_file
 
@@ -86,7 +87,7 @@ def learn(
         raise RulekitError("--plot and --save-network need --method neural-nid")
     training.limit_time(time_limit)
     output = output or training_view.default_output(training)
-    training_view.check_outputs(output, plot, save_network)
+    check_outputs(output, plot, save_network)
 
     model, interrupted = training_view.train(training)
     summary = training_view.summary(training, model, output)

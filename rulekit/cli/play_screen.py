@@ -11,11 +11,11 @@ from rich.columns import Columns
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from rulekit.analysis.closeups import alike, closeups
-from rulekit.analysis.forecasts import reward_in_words
 from rulekit.analysis.playthrough import Playthrough
+from rulekit.analysis.possibilities import reward_in_words
 from rulekit.cli.console import rules_text
 from rulekit.cli.views import indented, prose, show, side_by_side
+from rulekit.drawing.closeups import alike, closeups
 from rulekit.drawing.glyphs import Drawing
 from rulekit.errors import counted
 from rulekit.logic.printer import show as show_formula

@@ -9,7 +9,7 @@ from rulekit.cli.options import Json, ModelArgument, Seed, TaskArgument
 from rulekit.cli.output import print_json
 
 if TYPE_CHECKING:
-    from rulekit.analysis.forecasts import Possibility
+    from rulekit.analysis.possibilities import Possibility
     from rulekit.api.tasks import OpenTask
 
 
@@ -25,7 +25,7 @@ def predict(
     as_json: Json = False,
 ) -> None:
     """Show the states after one action or several, likeliest first, and the expected cost."""
-    from rulekit.analysis.forecasts import plain_prediction, possibilities
+    from rulekit.analysis.possibilities import plain_prediction, possibilities
     from rulekit.analysis.sequences import in_turn
     from rulekit.api.models import load
     from rulekit.api.tasks import open_task
@@ -48,14 +48,14 @@ def predict(
         undefined = evaluator.firings(state, taken)
         why = f"`{taken}` reads a term that has no value" if undefined else f"what `{taken}` requires does not hold"
         console.err.print(f"note: {why}, so it changes nothing")
-        console.suggest_command("explain", model, task, "--action", actions[0])
+        console.suggest_command("explain", model, task, "--action", actions[0], *(["--seed", seed] if seed else []))
     if as_json:
         return print_json(plain_prediction(opened.model, state, prediction, top, opened.plain))
     return _show(opened, possibilities(state, prediction, top), prediction.reward)
 
 
 def _show(opened: "OpenTask", likeliest: Sequence["Possibility"], reward: float) -> None:
-    from rulekit.analysis.forecasts import reward_in_words
+    from rulekit.analysis.possibilities import reward_in_words
     from rulekit.cli import console
     from rulekit.drawing.glyphs import draw
 

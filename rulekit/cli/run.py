@@ -41,11 +41,14 @@ def run(
     """Act in a world for its goal or its return, and tell where model and world parted."""
     from rulekit.api import planning
     from rulekit.cli import console
+    from rulekit.cli.destinations import check_outputs
     from rulekit.errors import RulekitError
     from rulekit.formats.files import write_file
 
     if (output or method) and not learn:
         raise RulekitError("--method and --output need --learn")
+    if output:
+        check_outputs(output)
     result = planning.run(
         world,
         model,

@@ -77,4 +77,5 @@ def evaluate(
 
         show_errors(loaded, open_source(sources, loaded, seed, grid, **layout).first(steps, scoring.WORLD_STEPS))
     elif scores.impossible or scores.wrong_endings or (scores.wrong_rewards and loaded.has_rewards):
-        console.suggest_command("eval", model, *sources[:3], *retyped(grid, **layout), "--errors")
+        sample = ["--steps", steps] * bool(steps) + ["--seed", seed] * (seed != 1)
+        console.suggest_command("eval", model, *sources, *sample, *retyped(grid, **layout), "--errors")

@@ -2,7 +2,6 @@
 
 import re
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
 
 from rich.live import Live
@@ -11,33 +10,14 @@ from rich.text import Text
 
 from rulekit.api.learning import Training
 from rulekit.cli.console import err, suggest_command
-from rulekit.errors import RulekitError, Span, counted
-from rulekit.formats.files import kind_of
+from rulekit.errors import counted
 from rulekit.runtime.model import Model
 
 _LAST_SECONDS = 0.8
-_OTHER_KINDS = (".pddl", ".ppddl", ".dat", ".csv", ".tsv", ".json", ".jsonl")
 
 
 def default_output(training: Training) -> Path:
     return Path(re.sub(r"[^\w.+ -]", "_", training.source.name) + ".rules")
-
-
-def check_outputs(rules: Path, plot: Path | None, weights: Path | None) -> None:
-    """Refuse now what would be refused after the learning."""
-    if kind_of(rules) in _OTHER_KINDS:
-        raise RulekitError(f"`learn` writes a rule file, so name it .rules, not {rules.name}; `export` writes the rest")
-    if plot:
-        from rulekit.analysis.plots import picture_format
-
-        picture_format(plot)
-    for path in filter(None, (rules, plot, weights)):
-        try:
-            if path.exists() and not path.is_file():
-                raise RulekitError("cannot write this: it is a folder or a device", Span(str(path)))
-            TemporaryFile(dir=next(filter(Path.exists, path.resolve().parents))).close()
-        except OSError as error:
-            raise RulekitError(f"cannot write this: {str(error.strerror).lower()}", Span(str(path))) from None
 
 
 def train(training: Training) -> tuple[Model, bool]:
@@ -119,9 +99,9 @@ def print_summary(
         err.print(remark)
     err.print(f"Wrote {facts['file']}.")
     if (world := training.source.world) and model.has_rewards and world.start(0).goal() is None:
-        suggest_command("run", sources[0], "--model", facts["file"])
+        suggest_command("run", *sources, "--model", facts["file"])
     else:
-        suggest_command("plan" if world else "eval", facts["file"], *sources)
+        suggest_command("plan" if world and "--grid" not in sources else "eval", facts["file"], *sources)
 
 
 def _judged_online(training: Training) -> bool:

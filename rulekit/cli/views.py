@@ -7,9 +7,9 @@ from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from rulekit.analysis.closeups import closeups
 from rulekit.analysis.statements import code_spans, line_of, wording
 from rulekit.cli.console import drawing_text, legend_entry, out, rules_text
+from rulekit.drawing.closeups import closeups
 from rulekit.drawing.glyphs import Drawing, shared_legend
 from rulekit.drawing.words import describe
 from rulekit.logic.topics import Statement

@@ -1,1 +1,1 @@
-"""Text in and out: rules, PDDL, NID, recordings and tasks."""
+"""Text in and out: rules, PDDL, NID, recordings, frames, logs, drawn levels, tasks and plans."""

@@ -50,7 +50,7 @@ def read_frames(path: PathLike) -> Iterator[Transition]:
 def frame_transitions(lines: Iterable[tuple[Span | None, Any]]) -> Iterator[Transition]:
     """A frame without a `next` leads to the following one of the same `episode`. A legend holds until the next."""
     legend, episode, known = None, None, set[str]()
-    unfinished: Transition | None = None
+    unfinished: dict[str, Transition] = {}
     idle: Span | None = None
     gaps: list[Span] = []
     for span, data in lines:
@@ -63,18 +63,19 @@ def frame_transitions(lines: Iterable[tuple[Span | None, Any]]) -> Iterator[Tran
             if line.grid is None:
                 continue
             state = as_frame(line.grid, legend, line.attributes)
-            if unfinished and episode == line.episode:
-                check_sizes(unfinished.state, state)
-                yield replace(unfinished, next=state, terminal=line.terminal and line.next is None)
+            if earlier := unfinished.pop(str(line.episode), None):
+                check_sizes(earlier.state, state)
+                yield replace(earlier, next=state, terminal=line.terminal and line.next is None)
             gaps += [idle] if idle and episode == line.episode else []
-            unfinished, episode, idle = None, line.episode, None
+            episode, idle = line.episode, None
             if line.next is not None:
                 check_sizes(state, after := as_frame(line.next, legend, line.attributes))
                 yield Transition(state, as_action(line.action), after, line.terminal, as_reward(line.reward), span=span)
             elif not line.terminal and line.action in (None, ""):
                 idle = None if episode is None else span
             elif not line.terminal:
-                unfinished = Transition(state, as_action(line.action), state, reward=as_reward(line.reward), span=span)
+                action, reward = as_action(line.action), as_reward(line.reward)
+                unfinished[str(episode)] = Transition(state, action, state, reward=reward, span=span)
         except RulekitError as error:
             raise error.at(span) from None
     if gaps:

@@ -21,7 +21,7 @@ from rulekit.logic.schema import ActionType
 from rulekit.logic.types import SYMBOL, Int, Objects, Value, fits, type_of_value
 from rulekit.runtime.state import Id, State
 from rulekit.runtime.transition import Action
-from rulekit.runtime.values import as_value
+from rulekit.runtime.values import value_from_text
 
 # What rulekit, ENHSP, FF and unified-planning print above a plan, and what they print below it.
 _HEADING = re.compile(
@@ -36,7 +36,7 @@ _LISTED = re.compile(r"\s*\d+  (.*?)(?:  x(\d{1,9}))?")
 _REMARK = re.compile(r"(\[[^,\[\]]*\]|(?<=\s)\([\d.]+\))\s*$")
 _FORM = re.compile(r"\(([^()]*)\)")
 _CALL = re.compile(r"([^\s()]+)\(([^()]*)\)")
-_VECTOR = re.compile(r"[\[(](\s*-?\d+\s*(?:,\s*-?\d+\s*)+)[\])]")
+_VECTOR = re.compile(r"(?:\[|(?<![^\s(,])\()(\s*-?\d+\s*(?:,\s*-?\d+\s*)+)[\])]")
 _LONGEST_STEP = 10_000
 """The characters of a step that goes on over several lines."""
 
@@ -180,7 +180,7 @@ class Naming:
             return text if text in self._own_symbols else self._symbols.get(text.lower(), text)
         parts = [_plain(word.lower()) for word in words]
         with suppress(ValueError, RecursionError, RulekitError):
-            value = as_value(json.loads(parts[0] if len(parts) == 1 else f"[{','.join(parts)}]"), parameter.name)
+            value = value_from_text(parts[0] if len(parts) == 1 else f"[{','.join(parts)}]", parameter.name)
             if fits(type_of_value(value), parameter.type):
                 return value
         raise RulekitError(f"`{parameter.name}` is {show_type(parameter.type)}, and `{text}` is not")

@@ -39,7 +39,7 @@ _OTHER_NAMES = {"next_state": "next", "nextstate": "next", "done": "terminal", "
 
 
 class _Relational(msgspec.Struct):
-    """Or a frame."""
+    """A state that is a JSON object: its objects, facts and values, or else a frame."""
 
     objects: list[msgspec.Raw] | None = None
     facts: list[Any] = []
@@ -57,6 +57,8 @@ class _Line(msgspec.Struct):
     reward: Any = None
     episode: Any = None
     marginals: Any = None
+    done: Any = None
+    terminated: Any = None
 
 
 class _Step(NamedTuple):
@@ -67,8 +69,10 @@ class _Step(NamedTuple):
     next: State | None
     terminal: bool
     reward: Exact | None
-    episode: Any
+    episode: str
     truth: Chances | None
+    misnamed: bool
+    """Whether it tells of an ending by another key than `terminal`."""
 
 
 _LINE = msgspec.json.Decoder(_Line, strict=False)
@@ -177,25 +181,26 @@ def read_recording(path: PathLike, grid: float | None = None) -> Iterator[Transi
 
 
 def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
-    steps, file, first = _Decoded(partial(_step, states)), str(path), True
-    unfinished: tuple[_Step, Action, Span] | None = None
+    steps, file, known = _Decoded(partial(_step, states)), str(path), set[str]()
+    unfinished: dict[str, tuple[_Step, Action, Span]] = {}
     for number, text in read_lines(path):
         if text.isspace():
             continue
         span = Span(file, number)
         try:
-            if first:
-                keys, first = msgspec.json.decode(text, type=dict[str, msgspec.Raw]), False
-                check_keys(keys, {*_Line.__struct_fields__} - keys.keys(), span)
-            state, action, after, terminal, reward, episode, truth = step = steps[text]
+            if not known:
+                known = _checked_keys(text, known, span)
+            state, action, after, terminal, reward, episode, truth, misnamed = step = steps[text]
+            if misnamed:
+                known = _checked_keys(text, known, span)
+            if episode in unfinished:
+                earlier, taken, place = unfinished.pop(episode)
+                check_sizes(earlier.state, state)
+                yield Transition(earlier.state, taken, state, terminal and not after, earlier.reward, span=place)
             if action and after:
                 yield Transition(state, action, after, terminal, reward, truth=truth, span=span)
-                continue
-            if unfinished and unfinished[0].episode == episode:
-                earlier, taken, place = unfinished
-                check_sizes(earlier.state, state)
-                yield Transition(earlier.state, taken, state, terminal, earlier.reward, span=place)
-            unfinished = (step, action, span) if action else None
+            elif action:
+                unfinished[episode] = step, action, span
         except msgspec.ValidationError as error:
             message = f'a line is {{"state": [...], "action": ..., "next": [...]}}, in lower case: {error}'
             raise RulekitError(message, span) from None
@@ -208,15 +213,23 @@ def _transitions(path: PathLike, states: _States) -> Iterator[Transition]:
 def _step(states: _States, text: str) -> _Step:
     line = _LINE.decode(text)
     state, terminal, reward = states.of_text[bytes(line.state)], bool(line.terminal), as_reward(line.reward)
+    episode, misnamed = str(line.episode), bool(line.done or line.terminated) and line.terminal is None
     if (next_text := bytes(line.next)) == b"null":
         action = None if terminal or line.action in (None, "") else as_action(line.action)
-        return _Step(state, action, None, terminal, reward, line.episode, None)
+        return _Step(state, action, None, terminal, reward, episode, None, misnamed)
     if line.action is None:
         raise RulekitError('a transition needs an "action"')
     action, after = as_action(line.action), states.of_text[next_text]
     check_sizes(state, after)
     truth = _truth(line.marginals, state) if line.marginals else None
-    return _Step(state, action, after, terminal, reward, line.episode, truth)
+    return _Step(state, action, after, terminal, reward, episode, truth, misnamed)
+
+
+def _checked_keys(line: str, known: set[str], span: Span) -> set[str]:
+    """The known keys and those of this line."""
+    keys = msgspec.json.decode(line, type=dict[str, msgspec.Raw]).keys()
+    check_keys(keys - known, {*_Line.__struct_fields__} - keys, span)
+    return known | keys
 
 
 def check_keys(keys: Iterable[str], absent: Collection[str], span: Span | None) -> None:

@@ -10,11 +10,13 @@ from rulekit.errors import counted
 from rulekit.learners.restricting import Restriction
 from rulekit.logic.nodes import commented
 from rulekit.logic.rules import Rule
+from rulekit.runtime.fitting import Fitter
 from rulekit.runtime.inference import SchemaWatcher
 from rulekit.runtime.model import Model
 from rulekit.runtime.plain import ActionLike, StateLike, as_action, as_state, as_transition
 from rulekit.runtime.prediction import Prediction
-from rulekit.runtime.transition import Transition
+from rulekit.runtime.state import State
+from rulekit.runtime.transition import Action, Transition
 
 
 class Learner(ABC):
@@ -24,7 +26,7 @@ class Learner(ABC):
     """For a learner that cannot judge itself online: how many transitions to draw from a world."""
 
     keeps_data: ClassVar[bool] = False
-    """Whether it fits all its transitions at once. Such a learner also takes all of version 2."""
+    """Whether it fits all its transitions at once. Others get no decimals, functions, new objects or frames."""
 
     def __init__(self) -> None:
         self._watcher = SchemaWatcher()
@@ -65,7 +67,15 @@ class Learner(ABC):
 
     def predict(self, state: StateLike, action: ActionLike) -> Prediction:
         """The distribution of the next state. An action that was never seen changes nothing."""
-        return self.model().evaluator.predict(as_state(state), as_action(action))
+        state = as_state(state)
+        try:
+            return self._predict(state, as_action(action))
+        except (KeyError, TypeError):
+            Fitter(self.model()).fit(state)  # It names the attribute that is missing or of another type.
+            raise
+
+    def _predict(self, state: State, action: Action) -> Prediction:
+        return self.model().evaluator.predict(state, action)
 
     @abstractmethod
     def _learn(self, transition: Transition) -> bool | None:

@@ -17,12 +17,12 @@ from rulekit.logic.dependencies import (
 )
 from rulekit.logic.effect_typer import checked_effects
 from rulekit.logic.formulas import And, Call, Const, Exists, Expr, Forall, Not, Or, Var, Variable
-from rulekit.logic.implied import T, with_explicit_classes
+from rulekit.logic.implied import with_explicit_classes
 from rulekit.logic.nodes import Node, children
 from rulekit.logic.numbers import exact
 from rulekit.logic.partial import may_lack_value
 from rulekit.logic.printer import show_type
-from rulekit.logic.rules import Definition, Outcome, Rule, Theory, remainder
+from rulekit.logic.rules import Definition, Outcome, Rule, T, Theory, remainder
 from rulekit.logic.schema import ActionType, Attribute, NamedObject, Schema
 from rulekit.logic.sizes import refuse_oversized
 from rulekit.logic.typer import Result, Typer, Types, refuse_repeats

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Literal, NamedTuple
 
-from rulekit.logic.formulas import Apply, Atom, Attr, Call, Expr, Named, Reading, Var, Variable
+from rulekit.logic.formulas import Apply, Atom, Attr, Call, Expr, Named, StateTerm, Var, Variable
 from rulekit.logic.nodes import Node, children, walk
 from rulekit.logic.rules import Assign, Create, Definition, Delete, Rule, SetFact, Theory
 from rulekit.logic.schema import ActionType
@@ -186,7 +186,7 @@ def _classes(term: Expr, theory: Theory, scope: Scope) -> tuple[str, ...]:
             return schema.with_subclasses(scope[name].classes)
         case Named(name) if name in schema.object_named:
             return (schema.object_named[name].cls,)
-        case Reading(type=Objects(classes)):
+        case StateTerm(type=Objects(classes)):
             return schema.with_subclasses(classes)
     return tuple(schema.class_named)
 

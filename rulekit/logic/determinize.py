@@ -5,15 +5,13 @@ from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 from math import prod
-from typing import Literal, TypeVar
+from typing import Literal
 
 from rulekit.errors import RulekitError
 from rulekit.logic.nodes import walk
-from rulekit.logic.rules import Choose, Effect, Outcome, Rule, Theory, Trigger
+from rulekit.logic.rules import Choose, Effect, Outcome, Rule, T, Trigger
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import fresh
-
-T = TypeVar("T", bound=Theory)
 
 _MOST_VARIANTS = 1_000
 

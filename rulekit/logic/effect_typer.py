@@ -6,7 +6,7 @@ from dataclasses import replace
 from rulekit.errors import RulekitError, suggest
 from rulekit.logic import formulas as f
 from rulekit.logic import rules as r
-from rulekit.logic.formulas import NONE, Expr, Variable, all_of
+from rulekit.logic.formulas import NONE, Expr, Variable, all_of, without_index
 from rulekit.logic.nodes import Node, walk
 from rulekit.logic.printer import show, show_type
 from rulekit.logic.rules import Effect
@@ -62,7 +62,7 @@ def _inside(effects: Sequence[Effect], scope: Types, typer: Typer) -> tuple[Effe
 
 def _assignment(effect: r.Assign, scope: Types, typer: Typer) -> r.Assign:
     target, type = (typer.infer if effect.op == ":=" else typer.number)(effect.target, scope)
-    whole = target.vector if isinstance(target, f.Index) else target
+    whole = without_index(target)
     if not isinstance(whole, f.Attr | f.Apply):
         raise RulekitError(f"`{show(whole)}` is no attribute and no function, so it cannot be set", target.span)
     assert isinstance(target, f.Attr | f.Apply | f.Index)

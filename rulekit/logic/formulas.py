@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
+from rulekit.errors import Span
 from rulekit.logic.nodes import Node
 from rulekit.logic.types import Objects, Type, Value
 
@@ -49,7 +50,7 @@ class Range(Node):
 
 
 @dataclass(frozen=True)
-class Reading(Node):
+class StateTerm(Node):
     """A term that reads the state. The type check notes what it gives, so that passes need no scope to know."""
 
     type: Type | None = field(default=None, compare=False, repr=False, kw_only=True)
@@ -72,26 +73,43 @@ class Var(Node):
 
 
 @dataclass(frozen=True)
-class Named(Reading):
+class Named(StateTerm):
     """An object that the schema declares by name, as PDDL's constants are."""
 
     name: str
 
 
 @dataclass(frozen=True)
-class Attr(Reading):
+class Attr(StateTerm):
     """`owner.name`."""
 
     owner: Expr
     name: str
 
+    @property
+    def key(self) -> tuple[bool, str]:
+        """Whether it is an attribute and no function, and its name."""
+        return True, self.name
+
+    @property
+    def owners(self) -> tuple[Expr, ...]:
+        return (self.owner,)
+
 
 @dataclass(frozen=True)
-class Apply(Reading):
+class Apply(StateTerm):
     """`function(x, y)`: the value that the state has for these objects."""
 
     function: str
     arguments: tuple[Expr, ...] = ()
+
+    @property
+    def key(self) -> tuple[bool, str]:
+        return False, self.function
+
+    @property
+    def owners(self) -> tuple[Expr, ...]:
+        return self.arguments
 
 
 @dataclass(frozen=True)
@@ -253,7 +271,7 @@ class Atom(Node):
 
 
 @dataclass(frozen=True)
-class Call(Reading):
+class Call(StateTerm):
     """`definition(x, y)`: a condition or a term, as the definition's body is."""
 
     definition: str
@@ -289,3 +307,12 @@ def all_of(conditions: Iterable[Expr]) -> Expr:
 def any_of(conditions: Iterable[Expr]) -> Expr:
     parts = tuple(leaf for condition in conditions for leaf in disjuncts(condition))
     return Or(parts) if len(parts) > 1 else parts[0] if parts else FALSE
+
+
+def exists(variables: Iterable[Variable], body: Expr, span: Span | None = None) -> Expr:
+    """The body itself, if there are no variables."""
+    return Exists(bound, body, span=span) if (bound := tuple(variables)) else body
+
+
+def without_index(term: Expr) -> Expr:
+    return term.vector if isinstance(term, Index) else term

@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from rulekit.errors import RulekitError, suggest
 from rulekit.logic.formulas import Attr, Call, Var, Variable
 from rulekit.logic.nodes import N, Node, children, rewrite
-from rulekit.logic.rules import Definition, Theory
+from rulekit.logic.rules import Definition, T, Theory
 from rulekit.logic.schema import ActionType, Attribute, Function, Relation
 from rulekit.logic.substitution import Binder
 from rulekit.logic.types import ANY_OBJECT, Objects, Type
-
-T = TypeVar("T", bound=Theory)
 
 
 def with_explicit_classes(node: N, theory: Theory) -> N:

@@ -7,7 +7,7 @@ from itertools import chain, groupby
 from rulekit.logic.formulas import TRUE, And, Exists, Expr, Forall, Not, Or
 from rulekit.logic.implied import with_safe_spelling
 from rulekit.logic.nodes import Node
-from rulekit.logic.operators import Tightness
+from rulekit.logic.operators import Precedence
 from rulekit.logic.printer import effect_texts, listed, operand, show, show_chance, show_name, show_type
 from rulekit.logic.rules import Definition, Effect, Ending, ForEach, Outcome, Rule, Theory, When
 from rulekit.logic.schema import ActionType, Class, Function, NamedObject, Relation
@@ -15,7 +15,7 @@ from rulekit.logic.versions import version_of
 
 WIDTH = 90
 
-_CONNECTIVES: dict[type, tuple[str, int]] = {And: ("and ", Tightness.NOT), Or: ("or ", Tightness.AND)}
+_CONNECTIVES: dict[type, tuple[str, int]] = {And: ("and ", Precedence.NOT), Or: ("or ", Precedence.AND)}
 
 
 def show_block(node: Node) -> str:
@@ -124,7 +124,7 @@ def _condition(keyword: str, condition: Expr) -> list[str]:
     parts = parts_of(condition)
     if len(keyword + show(condition)) + 2 <= WIDTH - 10 and not _has_comments(parts):
         return [f"  {keyword}{show(condition)}"]
-    word, tightness = _CONNECTIVES.get(type(condition), ("", Tightness.OR))
+    word, tightness = _CONNECTIVES.get(type(condition), ("", Precedence.OR))
     lines = []
     for n, part in enumerate(parts):
         first, *rest = _folded(word if n else keyword, part, tightness, "  ")
@@ -147,7 +147,7 @@ def _folded(lead: str, part: Expr, tightness: int, indent: str) -> list[str]:
 
 def _tests(keyword: str, condition: Expr, indent: str) -> list[str]:
     """The parts of a condition, one under another and indented."""
-    word, tightness = _CONNECTIVES.get(type(condition), ("", Tightness.OR))
+    word, tightness = _CONNECTIVES.get(type(condition), ("", Precedence.OR))
     parts = enumerate(parts_of(condition))
     return [
         f"  {text}" for n, part in parts for text in _folded(word if n else keyword, part, tightness, indent + "  ")

@@ -12,6 +12,7 @@ from rulekit.logic.dependencies import reads
 from rulekit.logic.formulas import (
     FALSE,
     TRUE,
+    Apply,
     Attr,
     Compare,
     Const,
@@ -25,12 +26,11 @@ from rulekit.logic.formulas import (
     Var,
     all_of,
 )
-from rulekit.logic.implied import T
 from rulekit.logic.nodes import Node, rewrite, walk
 from rulekit.logic.normalize import unnested
 from rulekit.logic.numbers import Exact, exact
 from rulekit.logic.printer import show
-from rulekit.logic.rules import Assign, Effect, ForEach, Outcome, Reward, Rule, When
+from rulekit.logic.rules import Assign, Choose, Create, Effect, ForEach, Outcome, Reward, Rule, T, When
 from rulekit.logic.schema import NamedObject
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import free_variables, fresh, rename_apart, substitute, variable_names
@@ -88,7 +88,7 @@ def priced(theory: T, metric: Metric, objects: Mapping[str, str]) -> T:
     if not counts_steps and (per_step or not theory.has_rewards):
         each_step = Outcome((Reward(Const(exact(per_step)), cost=True, span=metric.span),))
         theory = replace(theory, rules=(*rules, Rule((), (), TRUE, (each_step,), span=metric.span)))
-    return _tidy(theory)
+    return _without_empty_rules(theory)
 
 
 def _apart(rule: Rule, objects: Collection[str]) -> Rule:
@@ -110,26 +110,34 @@ def _with_costs(rule: Rule, metric: Metric) -> list[Rule]:
         costs: list[Effect] = []
         for variables, condition, effect in unnested(outcome.effects):
             for counter, weight in metric.counters:
+                _refuse_nested(effect, counter)
                 if not isinstance(effect, Assign) or (same := _same(effect.target, counter)) == FALSE:
                     continue
                 change = {":=": Sub(effect.value, effect.target), "+=": effect.value, "-=": Neg(effect.value)}
                 cost = Reward(_times(metric.sign * weight, change[effect.op]), cost=True, span=effect.span)
                 bound, guard = (*rule.variables, *variables), all_of([condition, same])
-                spare = tuple(v for v in bound if v.name not in free_variables(effect.target))
-                if not spare:
+                others = tuple(v for v in bound if v.name not in free_variables(effect.target))
+                if not others:
                     costs.append(ForEach(variables, (When(cost, guard),)) if variables else When(cost, guard))
-                elif rule.stochastic or any(v.name in free_variables(cost) for v in spare):
+                elif rule.stochastic or any(v.name in free_variables(cost) for v in others):
                     message = f"several objects may change `{show(counter)}` here at once, so it cannot be in a metric"
                     raise RulekitError(message, effect.span)
                 else:
-                    own, context = tuple(v for v in bound if v not in spare), all_of([rule.context, guard])
+                    own, context = tuple(v for v in bound if v not in others), all_of([rule.context, guard])
                     further.append(
                         Rule(
-                            rule.triggers, own, Exists(spare, context), (Outcome((cost,)),), rule.stage, span=rule.span
+                            rule.triggers, own, Exists(others, context), (Outcome((cost,)),), rule.stage, span=rule.span
                         )
                     )
         outcomes.append(replace(outcome, effects=(*outcome.effects, *costs)))
     return [replace(rule, outcomes=tuple(outcomes)), *further]
+
+
+def _refuse_nested(effect: Effect, counter: Expr) -> None:
+    for node in walk(effect) if isinstance(effect, Choose | Create) else ():
+        if isinstance(node, Assign) and _same(node.target, counter) != FALSE:
+            message = f"`{show(counter)}` changes inside `choose` or `create`, so it cannot be in a metric"
+            raise RulekitError(f"{message}; use `cost` there", node.span)
 
 
 def _parts(term: Expr) -> tuple[object, tuple[Expr, ...]]:
@@ -137,9 +145,8 @@ def _parts(term: Expr) -> tuple[object, tuple[Expr, ...]]:
     if isinstance(term, Index):
         name, owners = _parts(term.vector)
         return (name, term.index), owners
-    if isinstance(term, Attr):
-        return (Attr, term.name), (term.owner,)
-    return getattr(term, "function", None), getattr(term, "arguments", ())
+    assert isinstance(term, Attr | Apply)
+    return term.key, term.owners
 
 
 def _same(target: Expr, counter: Expr) -> Expr:
@@ -166,14 +173,14 @@ def without_counters(theory: T, metric: Metric, goal: Expr | None) -> T:
             f for c, _ in metric.counters if _parts(c)[0] == name for f in reads(c, theory) if f.kind != "objects"
         }
         if counted.isdisjoint(reads(rest, rest) | reads(goal or TRUE, rest)):
-            theory = _tidy(rest)
+            theory = _without_empty_rules(rest)
     return theory
 
 
 def without_rewards(theory: T) -> T:
-    return _tidy(rewrite(theory, lambda node: _NOTHING if isinstance(node, Reward) else node))
+    return _without_empty_rules(rewrite(theory, lambda node: _NOTHING if isinstance(node, Reward) else node))
 
 
-def _tidy(theory: T) -> T:
+def _without_empty_rules(theory: T) -> T:
     rules = [replace(rule, outcomes=tuple(map(simplify, rule.outcomes))) for rule in theory.rules]
     return checked(replace(theory, rules=tuple(r for r in rules if any(o.effects or o.noise for o in r.outcomes))))

@@ -8,10 +8,9 @@ from typing import Any
 from rulekit.logic import formulas as f
 from rulekit.logic.dependencies import Scope, scoped
 from rulekit.logic.formulas import And, Exists, Expr, Not, Or, Var, Variable
-from rulekit.logic.implied import T
 from rulekit.logic.nodes import Node, map_children, walk
 from rulekit.logic.printer import KEYWORDS
-from rulekit.logic.rules import Definition, Rule
+from rulekit.logic.rules import Definition, Rule, T
 from rulekit.logic.substitution import Binder, free_variables, fresh
 from rulekit.logic.types import BOOL, Int
 

@@ -72,3 +72,7 @@ def rewrite(node: N, change: Callable[[Any], Any]) -> N:
 
 def _fields(node: Node) -> tuple[str, ...]:
     return node.__match_args__
+
+
+def uncommented(node: N) -> N:
+    return rewrite(node, lambda part: replace(part, above=(), beside=()) if part.above or part.beside else part)

@@ -9,10 +9,9 @@ from rulekit.errors import RulekitError
 from rulekit.logic import formulas as f
 from rulekit.logic.dependencies import actions_of, rule_constants
 from rulekit.logic.formulas import TRUE, And, Exists, Expr, Forall, Not, Or, Variable, all_of, any_of
-from rulekit.logic.implied import T
 from rulekit.logic.nodes import N, children
 from rulekit.logic.partial import defined, has_value, may_be_none, operands
-from rulekit.logic.rules import Assign, Choose, Create, Delete, Effect, ForEach, Reward, Rule, SetFact, Trigger, When
+from rulekit.logic.rules import Assign, Choose, Create, Delete, Effect, ForEach, Reward, Rule, SetFact, T, Trigger, When
 from rulekit.logic.schema import ActionType
 from rulekit.logic.simplify import negate
 from rulekit.logic.substitution import free_variables, substitute

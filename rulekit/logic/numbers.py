@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from decimal import Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 from typing import Any
+
+from rulekit import limits
+
+_DIGITS = Context(prec=limits.DECIMALS + len(str(limits.CONSTANT)))
 
 
 def _closed(operation: Callable[..., Any]) -> Any:
@@ -35,8 +39,7 @@ class Rational(Fraction):
 
     def __str__(self) -> str:
         """A decimal if one is exact, and otherwise a fraction."""
-        decimal = Decimal(self.numerator) / self.denominator
-        return f"{decimal:f}" if Fraction(decimal) == self else f"{self.numerator}/{self.denominator}"
+        return as_decimal(self) or f"{self.numerator}/{self.denominator}"
 
     __repr__ = __str__
 
@@ -61,3 +64,9 @@ def exact(number: int | float | Fraction | Decimal | str) -> Exact:
 def plain_number(number: int | float | Fraction) -> int | float:
     """The number for JSON and for people: an integer if it is whole, and otherwise the nearest float."""
     return int(number) if number == int(number) else float(number)
+
+
+def as_decimal(number: Fraction) -> str | None:
+    """None unless one that a rule file may hold is exact."""
+    decimal = _DIGITS.divide(number.numerator, number.denominator)
+    return f"{decimal:f}" if decimal.as_integer_ratio() == number.as_integer_ratio() else None

@@ -16,7 +16,7 @@ from rulekit.logic.numbers import exact
 from rulekit.logic.types import BOOL, INT, NUMBER, Int, Type, common_type
 
 
-class Tightness(IntEnum):
+class Precedence(IntEnum):
     """How tightly each form binds."""
 
     OR = 0
@@ -45,7 +45,7 @@ EXACT = Algebra(lambda a, b: exact(Fraction(a, b)), operator.floordiv, lambda te
 class Operator:
     spelling: str
     arity: int
-    tightness: Tightness
+    tightness: Precedence
     """An operator that binds as `ACCESS` is written like a call."""
     result: Callable[[Sequence[Type]], Type | None]
     """The type of the result, or None if it does not take operands of these types."""
@@ -63,7 +63,7 @@ class Operator:
     def __call__(self, *values: Any) -> Any:
         """The meaning on exact numbers and vectors. A number beside a vector goes with each of its components."""
         size = next((len(value) for value in values if type(value) is tuple), 0)
-        if not size or self.tightness == Tightness.COMPARISON:
+        if not size or self.tightness == Precedence.COMPARISON:
             return self.function(*values)
         return tuple(map(self.function, *[value if type(value) is tuple else (value,) * size for value in values]))
 
@@ -95,7 +95,7 @@ def _comparable(types: Sequence[Type]) -> Type | None:
     return BOOL if common_type(*types) else None
 
 
-_T = Tightness
+_T = Precedence
 # fmt: off
 _ROWS = (
     Operator("=", 2, _T.COMPARISON, _comparable, lambda _: operator.eq, "{} is {}"),

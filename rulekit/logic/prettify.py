@@ -23,12 +23,12 @@ from rulekit.logic.formulas import (
     any_of,
     conjuncts,
     disjuncts,
+    exists,
 )
-from rulekit.logic.implied import T
 from rulekit.logic.naming import with_definitions, with_short_names
 from rulekit.logic.nodes import Node, map_children, rewrite
 from rulekit.logic.operators import COMPARISONS, MIRRORED
-from rulekit.logic.rules import Assign, ForEach, Outcome, Reward, Rule, Theory, When
+from rulekit.logic.rules import Assign, ForEach, Outcome, Reward, Rule, T, Theory, When
 from rulekit.logic.simplify import negate, simplify
 from rulekit.logic.substitution import free_variables, rename_apart, substitute
 from rulekit.logic.types import Objects
@@ -152,7 +152,7 @@ def _without_pinned(rule: Rule, theory: Theory) -> Rule:
                 ):
                     rest = tuple(v for v in node.variables if v is not variable)
                     body = substitute(visit(node.body), {variable.name: other})
-                    return Exists(rest, body) if rest else body
+                    return exists(rest, body)
         return map_children(node, visit)
 
     return visit(rule)  # type: ignore[no-any-return]

@@ -3,14 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
-from decimal import Decimal
 from fractions import Fraction
 
 from rulekit.logic import formulas as f
 from rulekit.logic import rules as r
 from rulekit.logic import types as t
 from rulekit.logic.formulas import TRUE, Expr, Variable
-from rulekit.logic.operators import Tightness, operator_of
+from rulekit.logic.numbers import as_decimal
+from rulekit.logic.operators import Precedence, operator_of
 from rulekit.logic.rules import Effect, Outcome, Trigger
 from rulekit.logic.schema import Attribute, Given
 
@@ -47,7 +47,7 @@ def show(node: Phrase) -> str:
             return show_name(action) + (f"({', '.join(map(show_name, arguments))})" if arguments else "")
         case Outcome(effects, _, noise):
             return "noise" if noise else _effects(effects)
-    return ", ".join(_effect(node)) if isinstance(node, Effect) else operand(node, Tightness.OR)
+    return ", ".join(_effect(node)) if isinstance(node, Effect) else operand(node, Precedence.OR)
 
 
 def show_name(name: str) -> str:
@@ -77,8 +77,7 @@ def show_value(value: t.Value) -> str:
 
 def show_probability(probability: Fraction) -> str:
     """A small fraction as such, and otherwise a decimal if one is exact."""
-    decimal = Decimal(probability.numerator) / probability.denominator
-    return f"{decimal:f}" if probability.denominator > 4 and decimal == probability else str(probability)
+    return (probability.denominator > 4 and as_decimal(probability)) or str(probability)
 
 
 def show_chance(outcomes: Sequence[Outcome], n: int) -> str:
@@ -112,28 +111,28 @@ def _expression(expr: Expr) -> tuple[str, int]:
         case f.Const(value):
             text = show_value(value)
             if isinstance(value, Fraction) and "/" in text:
-                return text, Tightness.PRODUCT
-            return text, Tightness.SIGN if text[0] == "-" else Tightness.ACCESS
+                return text, Precedence.PRODUCT
+            return text, Precedence.SIGN if text[0] == "-" else Precedence.ACCESS
         case f.Var(name) | f.Named(name):
-            text = show_name(name)
+            text = show_name(name) if isinstance(name, str) else str(name)  # A task's object may have an integer id.
         case f.Attr(owner, name):
-            text = f"{operand(owner, Tightness.ACCESS)}.{show_name(name)}"
+            text = f"{operand(owner, Precedence.ACCESS)}.{show_name(name)}"
         case f.Vector(items):
             text = f"({listed(items)})"
         case f.Index(vector, index):
-            text = f"{operand(vector, Tightness.ACCESS)}[{index}]"
+            text = f"{operand(vector, Precedence.ACCESS)}[{index}]"
         case f.Atom(name, arguments) | f.Call(name, arguments) | f.Apply(name, arguments):
             text = f"{show_name(name)}({listed(arguments)})"
         case f.Add() | f.Sub() | f.Neg() | f.Operation() | f.Compare():
             return _operation(expr), operator_of(expr).tightness
         case f.In(term, options):
-            return f"{_terms([term])} in {{{_terms(options)}}}", Tightness.COMPARISON
+            return f"{_terms([term])} in {{{_terms(options)}}}", Precedence.COMPARISON
         case f.Not(body):
-            return f"not {operand(body, Tightness.NOT)}", Tightness.NOT
+            return f"not {operand(body, Precedence.NOT)}", Precedence.NOT
         case f.And(parts):
-            return " and ".join(operand(part, Tightness.NOT) for part in parts), Tightness.AND
+            return " and ".join(operand(part, Precedence.NOT) for part in parts), Precedence.AND
         case f.Or(parts):
-            return " or ".join(operand(part, Tightness.AND) for part in parts), Tightness.OR
+            return " or ".join(operand(part, Precedence.AND) for part in parts), Precedence.OR
         case f.Exists(variables, body) | f.Forall(variables, body) | f.Count(variables, body):
             text = f"{type(expr).__name__.lower()} {listed(variables)} ({show(body)})"
         case f.Sum(variables, term, body) | f.Extreme(_, variables, term, body):
@@ -143,23 +142,23 @@ def _expression(expr: Expr) -> tuple[str, int]:
         case f.First(variables, start, step, body):
             text = f"first {show_name(variables[0].name)} from {_terms([start])} by {_terms([step])}"
             text += f" where ({show(body)})"
-    return text, Tightness.ACCESS
+    return text, Precedence.ACCESS
 
 
 def _operation(expr: f.Arithmetic | f.Compare) -> str:
     tightness, operands = operator_of(expr).tightness, expr.operands
-    if tightness == Tightness.ACCESS:
+    if tightness == Precedence.ACCESS:
         return f"{expr.op}({listed(operands)})"
     if len(operands) == 1:
         return expr.op + operand(operands[0], tightness + 1)
-    left = operand(operands[0], max(tightness, Tightness.ADDITION))  # Comparisons do not chain.
+    left = operand(operands[0], max(tightness, Precedence.ADDITION))  # Comparisons do not chain.
     if expr.op.isalpha():
         left = _BINDING_WORD.sub(r"`\1`", left)
     return f"{left} {expr.op} {operand(operands[1], tightness + 1)}"
 
 
 def _terms(terms: Iterable[Expr]) -> str:
-    return ", ".join(operand(term, Tightness.ADDITION) for term in terms)
+    return ", ".join(operand(term, Precedence.ADDITION) for term in terms)
 
 
 def _effects(effects: Sequence[Effect]) -> str:

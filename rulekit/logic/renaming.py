@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
-from rulekit.logic.formulas import Apply, Atom, Attr, Named, Reading, Variable
+from rulekit.logic.formulas import Apply, Atom, Attr, Named, StateTerm, Variable
 from rulekit.logic.nodes import N, Node, rewrite
 from rulekit.logic.rules import Create, Trigger
 from rulekit.logic.schema import ActionType, Attribute, Class, Function, NamedObject, Relation, Schema
@@ -51,7 +51,7 @@ def renamed(node: N, kind: Kind, names: Mapping[str, str]) -> N:
             case "class", Function() as function:
                 result = retyped(function.type) if isinstance(function.type, Objects) else function.type
                 return replace(function, places=tuple(map(retyped, function.places)), type=result)
-            case "class", (Variable() | Attribute() | Reading()) as typed if isinstance(typed.type, Objects):
+            case "class", (Variable() | Attribute() | StateTerm()) as typed if isinstance(typed.type, Objects):
                 return replace(typed, type=retyped(typed.type))
             case "class", Relation() as relation:
                 return replace(relation, places=tuple(map(retyped, relation.places)))

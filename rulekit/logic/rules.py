@@ -3,18 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, reduce
-from typing import Literal
+from typing import Literal, TypeVar
 
 from rulekit.errors import RulekitError
-from rulekit.logic.formulas import Add, Apply, Atom, Attr, Const, Expr, Index, Neg, Sub, Variable, Vector
+from rulekit.logic.formulas import (
+    TRUE,
+    Add,
+    Apply,
+    Atom,
+    Attr,
+    Const,
+    Expr,
+    Index,
+    Neg,
+    Sub,
+    Variable,
+    Vector,
+    all_of,
+    any_of,
+    without_index,
+)
 from rulekit.logic.nodes import Node, walk
 from rulekit.logic.numbers import exact
 from rulekit.logic.schema import Given, Schema
 
 Assignment = Literal[":=", "+=", "-="]
+T = TypeVar("T", bound="Theory")
 
 
 @dataclass(frozen=True)
@@ -28,7 +45,7 @@ class Assign(Node):
     @property
     def field(self) -> Attr | Apply:
         """The attribute or function that is written, whole or in part."""
-        whole = self.target.vector if isinstance(self.target, Index) else self.target
+        whole = without_index(self.target)
         assert isinstance(whole, Attr | Apply)
         return whole
 
@@ -243,6 +260,11 @@ class Theory(Node):
                 about.get(name, []).append(rule)
         return about
 
+    @cached_property
+    def final_condition(self) -> Expr:
+        """That some `ends when` holds."""
+        return any_of(ending.condition for ending in self.endings)
+
     def stages_of(self, action: str) -> list[int]:
         """The stages in which an action has rules, in rising order."""
         return sorted({rule.stage for rule in self.rules_about.get(action, ())})
@@ -267,3 +289,9 @@ class Theory(Node):
     def has_rewards(self) -> bool:
         """Whether any rule has a reward or a cost. If none does, each step of a plan costs 1."""
         return any(isinstance(node, Reward) for rule in self.rules for node in walk(rule))
+
+
+def when(effect: Effect, condition: Expr) -> Effect:
+    if isinstance(effect, When):
+        return replace(effect, condition=all_of([condition, effect.condition]))
+    return effect if condition == TRUE else When(effect, condition, span=effect.span)

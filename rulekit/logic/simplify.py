@@ -84,10 +84,10 @@ def _simplified(node: Node) -> Node:
         case Not(body) if isinstance(body, Const | Not | Compare):
             return as_test(negate(body))
         case And():
-            parts = _essential(conjuncts(node), disjuncts, FALSE)
+            parts = _absorbed(conjuncts(node), disjuncts, FALSE)
             return FALSE if parts is None else as_test(all_of(parts))
         case Or():
-            parts = _essential(disjuncts(node), conjuncts, TRUE)
+            parts = _absorbed(disjuncts(node), conjuncts, TRUE)
             return TRUE if parts is None else as_test(any_of(parts))
         case Exists(_, Const(False)):
             return FALSE
@@ -123,7 +123,7 @@ def _is_idle(effect: Node) -> bool:
     return False
 
 
-def _essential(
+def _absorbed(
     parts: tuple[Expr, ...], inner_parts: Callable[[Expr], tuple[Expr, ...]], decisive: Const
 ) -> list[Expr] | None:
     """The parts without repeats and without `a or b` beside `a`; None if they decide the whole, as `a, not a` do."""

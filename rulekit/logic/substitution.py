@@ -1,11 +1,11 @@
 """Free variables, substitution without capture, and the writing-out of definitions."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Set
 from dataclasses import replace
 from itertools import count
 from typing import Any
 
-from rulekit.logic.dependencies import recursive_definitions
+from rulekit.logic.dependencies import calls, recursive_definitions
 from rulekit.logic.formulas import Call, Count, Exists, Expr, Extreme, First, Forall, Sum, Var, Variable, all_of
 from rulekit.logic.nodes import N, Node, children, map_children, rewrite, walk
 from rulekit.logic.partial import as_test, has_value, may_lack_value
@@ -106,3 +106,8 @@ def expand(node: Node, theory: Theory, keep: Container[str] | None = None) -> An
         return all_of([*guards, body]) if guards else as_test(body)
 
     return rewrite(node, inline)
+
+
+def is_closed(query: Expr, constants: Set[str] = frozenset()) -> bool:
+    """Whether its value depends on the state alone. That of a call may change while a fixed point is worked out."""
+    return free_variables(query) <= constants and not calls(query)

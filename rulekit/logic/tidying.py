@@ -96,7 +96,7 @@ class Tidier:
                 parts = _paired(disjuncts(any_of(map(self._tidied, condition.parts))), "<", "!=")
                 whole = whole_comparisons(parts, "!=", self.size_of)
                 return any_of(_memberships(with_unions(whole, self.schema, conjunction=False)))
-            case Forall(variables, body) if _is_denial(body):
+            case Forall(variables, body) if _reads_better_negated(body):
                 return Not(self._tidied(Exists(variables, nnf(body, False), span=condition.span)))
             case Exists(variables, body) | Forall(variables, body):
                 return replace(condition, body=self.within(variables)._tidied(body))
@@ -113,6 +113,9 @@ class Tidier:
         if not isinstance(comparison.left, Index) and any(isinstance(n, Apply | Operation) for n in walk(comparison)):
             return comparison  # Moving terms about could cancel one that has no value.
         difference = Linear.of(comparison.left) - Linear.of(comparison.right)
+        sides = (Linear.of(side).terms for side in (comparison.left, comparison.right))
+        if any(isinstance(term, Attr) and term not in difference.terms for terms in sides for term in terms):
+            return comparison  # A problem may leave that attribute unset.
         depth = {variable.name: place for place, variable in enumerate(self.scope)}
 
         def rank(term: Expr) -> tuple[bool, int, str]:
@@ -150,7 +153,7 @@ def _paired(parts: Sequence[Expr], op: Comparison, both: Comparison) -> list[Exp
     return [*dict.fromkeys(merged)]
 
 
-def _is_denial(body: Expr) -> bool:
+def _reads_better_negated(body: Expr) -> bool:
     """Whether the body reads better as its opposite, as `w.at != p.at` does."""
     return any(isinstance(part, Compare) and part.op != "=" for part in disjuncts(body)) or (
         isinstance(body, Not) and isinstance(body.body, Exists)

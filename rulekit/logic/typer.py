@@ -26,6 +26,7 @@ from rulekit.logic.types import (
     ValueType,
     common_type,
     fits,
+    size_of,
     type_of_value,
 )
 
@@ -75,7 +76,7 @@ class Typer:
                 return replace(expr, items=items), Int(len(items))
             case f.Index(vector, index):
                 vector, type = self.number(vector, scope)
-                size = type.size if isinstance(type, Int) else 1
+                size = size_of(type)
                 if not 0 <= index < size:
                     message = f"`{show(vector)}` is {show_type(type)}, whose last component is {size - 1}"
                     raise RulekitError(message, expr.span)

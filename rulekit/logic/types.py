@@ -78,3 +78,8 @@ def common_type(one: Type, other: Type) -> Type | None:
     if isinstance(one, Objects) and isinstance(other, Objects):
         return Objects(tuple(dict.fromkeys(one.classes + other.classes)))
     return other if fits(one, other) else one if fits(other, one) else None
+
+
+def size_of(type: Type) -> int:
+    """The components of a value."""
+    return type.size if isinstance(type, Int) else 1

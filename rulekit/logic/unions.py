@@ -11,7 +11,7 @@ from rulekit.logic.schema import Schema
 from rulekit.logic.substitution import free_variables, substitute
 from rulekit.logic.types import Objects
 
-Binder = TypeVar("Binder", Exists, Forall, Rule)
+B = TypeVar("B", Exists, Forall, Rule)
 
 
 def with_unions(parts: Sequence[Expr], schema: Schema, conjunction: bool) -> list[Expr]:
@@ -37,7 +37,7 @@ def _named_as(first: Exists, second: Exists) -> Exists:
     return second
 
 
-def union(first: Binder, second: Binder, schema: Schema) -> Binder | None:
+def union(first: B, second: B, schema: Schema) -> B | None:
     """One node for both, or None. Two rules must have no class in common, since both would fire for it."""
     ours, theirs = first.variables, second.variables
     different = [pair for pair in zip(ours, theirs) if pair[0] != pair[1]]

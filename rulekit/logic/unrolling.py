@@ -25,7 +25,7 @@ from rulekit.logic.formulas import (
 )
 from rulekit.logic.nodes import N, Node, rewrite, walk
 from rulekit.logic.partial import as_test, has_value, may_lack_value
-from rulekit.logic.rules import Effect, ForEach, When
+from rulekit.logic.rules import Effect, ForEach, When, when
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import substitute
 
@@ -68,7 +68,7 @@ def _unrolled(node: Any) -> Any:
         return node
     objects = tuple(variable for variable in node.variables if not variable.among)
     if isinstance(node, ForEach):
-        effects = (_guarded(simplify(substitute(e, v)), offered) for v, offered in instances for e in node.effects)
+        effects = (when(simplify(substitute(e, v)), offered) for v, offered in instances for e in node.effects)
         return replace(node, variables=objects, effects=tuple(effects))
     bodies = [(offered, as_test(substitute(node.body, values))) for values, offered in instances]
     if isinstance(node, Exists):
@@ -114,12 +114,6 @@ def _is_new(term: Expr, earlier: Sequence[Expr]) -> Expr:
     return all_of([has_value(term) if may_lack_value(term) else TRUE, *(Not(Compare("=", term, e)) for e in earlier)])
 
 
-def _guarded(effect: Effect, condition: Expr) -> Effect:
-    if isinstance(effect, When):
-        return replace(effect, condition=all_of([condition, effect.condition]))
-    return effect if condition == TRUE else When(effect, condition, span=effect.span)
-
-
 def _spliced(effects: Sequence[Effect]) -> Iterator[Effect]:
     """With the effects of a `forall` that has no variables left in its place."""
     for effect in effects:
@@ -127,6 +121,6 @@ def _spliced(effects: Sequence[Effect]) -> Iterator[Effect]:
             case ForEach((), inner):
                 yield from inner
             case When(ForEach((), inner), condition):
-                yield from (_guarded(part, condition) for part in inner)
+                yield from (when(part, condition) for part in inner)
             case _:
                 yield effect

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from rulekit.logic.formulas import Apply, Attr, Compare, Comparison, Const, Expr, Index, Vector
+from rulekit.logic.formulas import Apply, Attr, Compare, Comparison, Const, Expr, Index, Vector, without_index
 from rulekit.logic.linear import Linear, total
 from rulekit.logic.rules import Assign
 
@@ -50,10 +50,7 @@ def whole_comparisons(parts: Sequence[Expr], op: Comparison, size_of: SizeOf) ->
 
 def _distance(one: Compare, other: Compare) -> int:
     """In how many vectors two right sides differ."""
-    first, second = (
-        {term.vector if isinstance(term, Index) else term for term in Linear.of(part.right).terms}
-        for part in (one, other)
-    )
+    first, second = ({without_index(term) for term in Linear.of(part.right).terms} for part in (one, other))
     return len(first ^ second)
 
 

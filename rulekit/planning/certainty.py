@@ -24,7 +24,7 @@ def certain_route(space: Space, horizon: float, budget: Budget) -> Route | None:
     allowance = Budget(budget.seconds_left / 3, min(_MOST_STATES, budget.states))
     least_cost = (0 if space.may_gain else least_step_cost(space.model)) if space.has_rewards else None
     with suppress(LimitReached):
-        outcomes = _AllOutcomes(space)
+        outcomes = _OutcomesWithCosts(space)
         route = a_star(outcomes, lambda state: 1, least_cost, horizon, allowance)
         if route and outcomes.random.isdisjoint(zip([space.start, *(n for _, n in route)], (a for a, _ in route))):
             budget.count_states(allowance.searched)
@@ -32,7 +32,9 @@ def certain_route(space: Space, horizon: float, budget: Budget) -> Route | None:
     return None
 
 
-class _AllOutcomes:
+class _OutcomesWithCosts:
+    """The determinisation with every outcome at its true cost. It notes the steps that have several."""
+
     def __init__(self, space: Space) -> None:
         self._space, self.start, self.state, self.is_goal = space, space.start, space.state, space.is_goal
         self.step = space.step

@@ -76,7 +76,7 @@ def _stored(theory: Theory) -> Iterator[tuple[str, Expr]]:
         unconditional = [effect for outcome in rule.possible for effect in outcome.effects]
         for node in walk(rule):
             if isinstance(node, Assign) and not (node in unconditional and _stops_at_zero(node, rule.context)):
-                name = node.field.name if isinstance(node.field, f.Attr) else node.field.function
+                _, name = node.field.key
                 yield name, f.Neg(node.value) if node.op == "-=" else node.value
             elif isinstance(node, Create):
                 yield from ((given.name, given.value) for given in node.values)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import islice
 
-from rulekit.logic.formulas import Atom, Expr, any_of
+from rulekit.logic.formulas import Atom, Expr
 from rulekit.logic.nodes import Node, rewrite, walk
 from rulekit.logic.numbers import Exact
 from rulekit.logic.rules import End, Ending, SetFact
@@ -44,13 +44,9 @@ def without_end_fact(state: State) -> State:
     return state.updated(remove=[(ENDED.relation,)]) if ENDED.relation in state.tables else state
 
 
-def any_ending(model: Model) -> Expr:
-    return any_of(ending.condition for ending in model.endings)
-
-
 def winning_condition(model: Model) -> Expr | None:
     """What a task without a goal asks for, if the state alone tells: no ending is an `end`, or may be a loss."""
-    return any_ending(model) if model.endings and not (model.has_rewards or _uses_end(model)) else None
+    return model.final_condition if model.endings and not (model.has_rewards or _uses_end(model)) else None
 
 
 def ordinary_reward(model: Model, start: State, budget: Budget) -> Exact | float:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Set
 from typing import Any
 
 from rulekit.logic.dependencies import Feature, deleted_classes
+from rulekit.planning.relevance import changing_part
 from rulekit.runtime.fresh import FreshIds, canonical_order, with_ids
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import Group, Id, State
@@ -16,7 +17,6 @@ class Naming:
     def __init__(self, model: Model, start: State, created: Set[str], changing: Set[Feature]) -> None:
         self._schema = model.schema
         self._changing = changing
-        self._classes = {feature.name for feature in changing if feature.kind in ("attribute", "objects")}
         groups = dict(start.groups)
         for cls in created & deleted_classes(model).keys():
             things = start.group(cls).by_id
@@ -26,11 +26,7 @@ class Naming:
 
     def standard(self, state: State) -> tuple[State, dict[Id, Id]]:
         """The changing part of a state under standard ids, and the standard id of each object that has one."""
-        part = State(
-            {cls: group for cls, group in state.groups.items() if cls in self._classes},
-            {name: table for name, table in state.tables.items() if Feature("relation", name) in self._changing},
-            {name: values for name, values in state.functions.items() if Feature("function", name) in self._changing},
-        )
+        part = changing_part(state, self._changing)
         fresh, new = FreshIds(), canonical_order(self._without_fixed_references(part), self._lasting, self._schema)
         ids = {thing.id: fresh.take(thing.cls, self._lasting) for thing in new}
         return with_ids(part, ids, self._schema), ids

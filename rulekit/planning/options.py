@@ -14,6 +14,7 @@ MAX_STATES = 1_000_000
 EPISODES = 10
 MAX_STEPS = 1_000
 SPARE = 8
+"""Of each class, the created objects for which an environment's observations have room."""
 
 
 @dataclass(frozen=True)

@@ -14,20 +14,20 @@ from rulekit.logic.normalize import nnf
 from rulekit.logic.numbers import plain_number
 from rulekit.logic.printer import show, show_type
 from rulekit.logic.substitution import expand
+from rulekit.planning.bellman_ford import bellman_ford
 from rulekit.planning.budget import Budget, LimitReached
 from rulekit.planning.certainty import certain_route
 from rulekit.planning.costs import least_step_cost
 from rulekit.planning.distance import least_steps
 from rulekit.planning.endings import ENDED
-from rulekit.planning.gains import bellman_ford
 from rulekit.planning.options import MAX_STATES, Options
 from rulekit.planning.packing import Node
 from rulekit.planning.relaxed.grounding import ground
 from rulekit.planning.relaxed.heuristic import Heuristic
 from rulekit.planning.relevance import optimistic
+from rulekit.planning.replanning import sampled_policy
 from rulekit.planning.replay import followed, replayed
 from rulekit.planning.result import Plan
-from rulekit.planning.sampling import sampled_policy
 from rulekit.planning.search import a_star, greedy
 from rulekit.planning.space import Route, Space
 from rulekit.runtime.model import Model
@@ -36,7 +36,7 @@ from rulekit.runtime.transition import Action
 
 _EXACT_OUTCOMES = 200_000
 """How many outcomes an exact policy may be built from. A tenth of it for the greedy search."""
-_AT_ONCE_STATES, _AT_ONCE_SECONDS = MAX_STATES, 10.0
+_FIRST_TRY_STATES, _FIRST_TRY_SECONDS = MAX_STATES, 10.0
 """What the built-in search may spend on a classical task before `auto` turns to Fast Downward."""
 
 
@@ -96,7 +96,7 @@ def _searched(space: Space, options: Options, budget: Budget) -> Plan:
         if plan := _by_fast_downward(space, options, budget):
             return plan
     elif options.engine == "auto" and _is_classical(space) and not space.may_gain and find_spec("up_fast_downward"):
-        if plan := _at_once(space, options, budget):
+        if plan := _builtin_first(space, options, budget):
             return plan
         try:
             if plan := _by_fast_downward(space, options, budget):
@@ -113,12 +113,12 @@ def _is_classical(space: Space) -> bool:
     return space.only_facts_change and not special
 
 
-def _at_once(space: Space, options: Options, budget: Budget) -> Plan | None:
-    space.budget = Budget(min(_AT_ONCE_SECONDS, budget.seconds_left / 3), min(_AT_ONCE_STATES, budget.states))
+def _builtin_first(space: Space, options: Options, budget: Budget) -> Plan | None:
+    space.budget = Budget(min(_FIRST_TRY_SECONDS, budget.seconds_left / 3), min(_FIRST_TRY_STATES, budget.states))
     try:
         return _builtin(space, options, space.budget)
     except LimitReached as limit:
-        if limit.limit == "max_states" and budget.states < _AT_ONCE_STATES:  # The user asked for a small search.
+        if limit.limit == "max_states" and budget.states < _FIRST_TRY_STATES:  # The user asked for a small search.
             raise
         return None
     finally:

@@ -6,12 +6,12 @@ from heapq import heappop, heappush
 from math import log
 from typing import NamedTuple
 
-from rulekit.logic.dependencies import Feature
-from rulekit.planning import chains
+from rulekit.planning import policy_iteration
+from rulekit.planning.backward_induction import Schedule, has_time
 from rulekit.planning.budget import Budget
 from rulekit.planning.endings import without_end_fact
-from rulekit.planning.horizons import Schedule, has_time
 from rulekit.planning.packing import Node
+from rulekit.planning.relevance import changing_part
 from rulekit.planning.replay import replayed
 from rulekit.planning.result import Plan
 from rulekit.planning.space import Route, Space, count_results
@@ -29,7 +29,7 @@ Moment = tuple[int, int]
 
 class _Solution(NamedTuple):
     choose: Chooser
-    figures: chains.Figures
+    figures: policy_iteration.Figures
     made: dict[int, dict[int, int]]
     """The states that it can lead to, likeliest first, each with its choices by the steps left."""
     horizon: int
@@ -69,7 +69,7 @@ class _Process:
         self._nodes, self._depths = [space.start], [0]
         self._numbers = {space.start: 0}
         self._goals: set[int] = set()
-        self._choices: list[chains.Choice] = []
+        self._choices: list[policy_iteration.Choice] = []
         self._actions: list[Action] = []
 
     @property
@@ -97,7 +97,7 @@ class _Process:
                     outcomes[child] = outcomes.get(child, 0) + chance
                     costs[child] = costs.get(child, 0) + chance * float(space.cost(reward))
             if outcomes.keys() - {number} or (costs.get(number, 0) < 0 and not failure):
-                self._choices.append(chains.Choice(number, outcomes, costs, failure))
+                self._choices.append(policy_iteration.Choice(number, outcomes, costs, failure))
                 self._actions.append(action)
         return True
 
@@ -143,7 +143,7 @@ class _Process:
     def _solved(self, goals: set[int], budget: Budget) -> _Solution:
         horizon, choices = self._horizon, self._choices
         if horizon is None or not self._space.may_gain:
-            chosen, figures = chains.solve(self.size, goals, choices, budget)
+            chosen, figures = policy_iteration.solve(self.size, goals, choices, budget)
 
             def choose(number: int, left: int) -> int | None:
                 return chosen.get(number)
@@ -188,10 +188,4 @@ class _Process:
         return route[::-1]
 
     def _situation(self, number: int) -> State:
-        state, changing = without_end_fact(self._space.state(self._nodes[number])), self._space.changing
-        classes = {feature.name for feature in changing if feature.kind in ("attribute", "objects")}
-        return State(
-            {cls: group for cls, group in state.groups.items() if cls in classes},
-            {name: table for name, table in state.tables.items() if Feature("relation", name) in changing},
-            {name: values for name, values in state.functions.items() if Feature("function", name) in changing},
-        )
+        return changing_part(without_end_fact(self._space.state(self._nodes[number])), self._space.changing)

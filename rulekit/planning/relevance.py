@@ -22,6 +22,7 @@ from rulekit.logic.partial import may_lack_value
 from rulekit.logic.rules import Choose, Effect, ForEach, Outcome, Reward, Rule, Theory, When
 from rulekit.planning.costs import Signs
 from rulekit.runtime.model import Model
+from rulekit.runtime.state import State
 
 
 def relevant_part(model: Model, goal: Expr, signs: Signs, on_frames: bool = False) -> Model:
@@ -153,3 +154,12 @@ def optimistic(condition: Expr, changing: Set[Feature], theory: Theory, scope: S
 
 def _within(scope: Scope, variables: Sequence[Variable]) -> Scope:
     return {**scope, **{variable.name: variable for variable in variables}}
+
+
+def changing_part(state: State, changing: Set[Feature]) -> State:
+    classes = {feature.name for feature in changing if feature.kind in ("attribute", "objects")}
+    return State(
+        {cls: group for cls, group in state.groups.items() if cls in classes},
+        {name: table for name, table in state.tables.items() if Feature("relation", name) in changing},
+        {name: values for name, values in state.functions.items() if Feature("function", name) in changing},
+    )

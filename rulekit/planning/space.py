@@ -15,7 +15,7 @@ from rulekit.logic.schema import NamedObject
 from rulekit.logic.types import BOOL, Objects
 from rulekit.planning.budget import Budget, LimitReached
 from rulekit.planning.costs import Signs
-from rulekit.planning.endings import any_ending, ordinary_reward, with_end_as_fact
+from rulekit.planning.endings import ordinary_reward, with_end_as_fact
 from rulekit.planning.naming import Naming
 from rulekit.planning.packing import Node, Packer
 from rulekit.planning.relevance import changeable, parts_of, relevant_part
@@ -49,7 +49,7 @@ class Space:
         self.has_rewards = model.has_rewards
         self.may_lose = goal is None and model.has_rewards
         model = with_end_as_fact(without_constants(model))
-        self.goal = goal = any_ending(model) if goal is None else goal
+        self.goal = goal = model.final_condition if goal is None else goal
         self.whole = model = _with_objects_of(goal, start, model)
         signs = Signs(model, start)
         self.model = self.relevant = relevant_part(model, goal, signs, start.is_frame)

@@ -36,14 +36,14 @@ from rulekit.logic.formulas import (
     any_of,
     conjuncts,
 )
-from rulekit.logic.nodes import N, walk
+from rulekit.logic.nodes import N
 from rulekit.logic.normalize import nnf
 from rulekit.logic.operators import OPERATORS, Operator, operator_of
 from rulekit.logic.partial import is_total, may_be_none, may_be_undefined
 from rulekit.logic.printer import show, show_type
 from rulekit.logic.rules import Theory
 from rulekit.logic.simplify import simplify
-from rulekit.logic.substitution import expand, free_variables, rename_apart
+from rulekit.logic.substitution import expand, free_variables, is_closed, rename_apart
 from rulekit.logic.types import Objects
 from rulekit.runtime.joins import Code, Env, Undefined, join, or_false
 from rulekit.runtime.lines import first_code
@@ -233,8 +233,8 @@ def _always(state: State, env: Env) -> bool:
 
 
 def _once_if_closed(query: Expr, code: Code) -> Code:
-    """What asks about the whole state is not worked out anew for each object. A recursive call may still change."""
-    if free_variables(query) or any(isinstance(node, Call) for node in walk(query)):
+    """What asks about the whole state is not worked out anew for each object."""
+    if not is_closed(query):
         return code
     latest: tuple[State | None, Any] = None, None
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from rulekit import limits
 from rulekit.errors import RulekitError, Span
-from rulekit.logic.formulas import TRUE, Attr, Call, Expr, Index, Operation, Options, Range
+from rulekit.logic.formulas import TRUE, Call, Expr, Index, Operation, Options, Range
 from rulekit.logic.nodes import walk
 from rulekit.logic.operators import OPERATORS
 from rulekit.logic.rules import Assign, Choose, Create, Delete, Effect, End, ForEach, Reward, SetFact, When
@@ -98,8 +98,8 @@ def _assignment(effect: Assign, in_scope: list[str], compiler: Compiler) -> Writ
     untouched = effect.untouched
     reads_old = op is not None or only is not None
     size = field.type.size if isinstance(field.type, Int) and only is None else 1
-    owners = [compiler.definite(a, in_scope) for a in ([field.owner] if isinstance(field, Attr) else field.arguments)]
-    on_object, name = (True, field.name) if isinstance(field, Attr) else (False, field.function)
+    owners = [compiler.definite(a, in_scope) for a in field.owners]
+    on_object, name = field.key
 
     def run(state: State, env: Env, changes: Changes) -> None:
         if on_object:

@@ -11,7 +11,7 @@ from rulekit import limits
 from rulekit.errors import RulekitError
 from rulekit.logic.checking import PROBABILITY_SLACK
 from rulekit.logic.dependencies import rule_arguments, rule_constants
-from rulekit.logic.formulas import TRUE, Const, Expr, Variable, any_of
+from rulekit.logic.formulas import TRUE, Const, Expr, Variable
 from rulekit.logic.nodes import walk
 from rulekit.logic.normalize import for_action
 from rulekit.logic.partial import may_lack_value
@@ -256,6 +256,10 @@ class Evaluator:
     def ended(self, state: State) -> bool:
         return bool(self._ending(state))
 
+    def end_probability(self, prediction: Prediction, after: State) -> float:
+        """How likely a step that led to this state is to end the episode, by `end` or by `ends when`."""
+        return 1.0 if self.ended(after) else prediction.end_probability
+
     def compile(self, expr: Expr) -> Query:
         """A function that gives the value of a checked term or condition; None where it is undefined."""
         code = self._compiler.expression(expr, ())
@@ -314,7 +318,7 @@ class Evaluator:
 
     @cached_property
     def _ending(self) -> Query:
-        return self.compile(any_of(ending.condition for ending in self._theory.endings))
+        return self.compile(self._theory.final_condition)
 
     @cached_property
     def _groundings(self) -> list[Callable[[State], Iterator[Action] | list[Action]]]:

@@ -1,17 +1,19 @@
 """Where outside data meets a model: names are matched, types checked, and what is undeclared pointed out."""
 
 import contextlib
-import json
 import shlex
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Sized
 from typing import Any, Generic
 
 from rulekit import limits
 from rulekit.errors import RulekitError, choices, counted, warn
+from rulekit.logic.checking import checked
+from rulekit.logic.decimals import with_decimals
 from rulekit.logic.formulas import Variable
-from rulekit.logic.implied import T
+from rulekit.logic.numbers import Rational
 from rulekit.logic.printer import show_type, show_value
 from rulekit.logic.renaming import Kind, loose_match, renamed
+from rulekit.logic.rules import T
 from rulekit.logic.schema import ActionType, Schema
 from rulekit.logic.types import BOOL, INT, SYMBOL, Objects, Type, Value, fits, type_of_value
 from rulekit.runtime.frames import declared_grid
@@ -19,32 +21,36 @@ from rulekit.runtime.inference import ShapeWatcher
 from rulekit.runtime.plain import ActionLike, as_action
 from rulekit.runtime.state import GRID_CLASSES, GRID_ID, Object, State, called
 from rulekit.runtime.transition import Action
-from rulekit.runtime.values import as_value
+from rulekit.runtime.values import value_from_text
 
 
 class Fitter(Generic[T]):
-    """Keeps a model in the spelling of the data that it meets, and checks each new kind of object once."""
+    """Keeps a model in the spelling of the data that it meets, and checks the data against its declarations."""
 
     def __init__(self, model: T) -> None:
         self.model = model
         self._shapes = ShapeWatcher()
         self._met: set[tuple[Kind, str]] = set()
+        self._checked: dict[tuple[Kind, str], object] = {}
+        """The latest facts of each relation and values of each function, which successive states often share."""
         self._grid_class: str | None = None
         self._blanks: dict[str, set[str]] = {}
         """The undeclared attributes of each class that the data has given as `null`."""
 
     def fit(self, state: State, action: Action | None = None) -> T:
-        """The model, able to read this state and action. It is the same object unless a name was respelled."""
+        """The model, able to read this state and action. It is the same object unless it had to change."""
         if (grid := state.grid) and grid.cls != self._grid_class:
             self._fit_grid(grid.cls)
         for thing in self._shapes.novel(state):
             self._fit_object(thing, state)
-        for relation in state.tables:
-            if ("relation", relation) not in self._met:
+        for relation, table in state.tables.items():
+            if self._checked.get(("relation", relation)) is not table:
                 self._fit_relation(relation, state)
-        for function in state.functions:
-            if ("function", function) not in self._met:
+                self._checked["relation", relation] = table
+        for function, values in state.functions.items():
+            if self._checked.get(("function", function)) is not values:
                 self._fit_function(function, state)
+                self._checked["function", function] = values
         for named in self.model.schema.objects:
             if not state.find(named.name):
                 ids = (thing.id for thing in state.objects if isinstance(thing.id, str))
@@ -93,13 +99,20 @@ class Fitter(Generic[T]):
         declared = self.model.schema.declared(thing.cls)
         for name, attribute in declared.items():
             if thing.attributes.get(name) is not None:
-                _check_stored(thing[name], attribute.type, f"`{name}` of {thing.cls} {thing.id}")
+                self._fit_value(name, thing[name], attribute.type, f"`{name}` of {thing.cls} {thing.id}")
             elif not (attribute.optional or (attribute.hidden and name not in thing.attributes)):
                 raise RulekitError(f"{called(thing.cls, thing.id)} has no `{name}`, which the model declares")
         for name, value in thing.attributes.items():
             if name not in declared and value is not None:
                 warn(f"the model has no attribute `{thing.cls}.{name}`, so it passes through unseen")
         self._note_blanks(thing, declared)
+
+    def _fit_value(self, name: str, value: Value, type: Type, what: str) -> None:
+        """PDDL does not say which fluents are whole numbers, so in a domain the data decides."""
+        if self.model.domain and type == INT and isinstance(value, Rational):
+            self.model = checked(with_decimals(self.model, [name]))
+        else:
+            _check_stored(value, type, what)
 
     def _note_blanks(self, thing: Object, declared: Container[str]) -> None:
         if blanks := {name for name, value in thing.attributes.items() if value is None and name not in declared}:
@@ -108,23 +121,17 @@ class Fitter(Generic[T]):
     def _fit_relation(self, name: str, state: State) -> None:
         self._meet("relation", name, self.model.schema.relation_named, state.tables)
         if relation := self.model.schema.relation_named.get(name):
-            for row in state.table(name):
-                if len(row) != len(relation.places):
-                    self._met.remove(("relation", name))
-                    raise RulekitError(f"`{name}` takes {counted(len(relation.places), 'argument')}, not {len(row)}")
-        else:
+            _check_rows(name, len(relation.places), state.table(name))
+        elif ("relation", name) not in self._checked:
             warn(f"the model has no relation `{name}`, so its facts pass through unseen")
 
     def _fit_function(self, name: str, state: State) -> None:
         self._meet("function", name, self.model.schema.function_named, state.functions)
         if function := self.model.schema.function_named.get(name):
-            self._met.remove(("function", name))
-            for row, value in state.functions[name].by_row.items():
-                if len(row) != len(function.places):
-                    raise RulekitError(f"`{name}` takes {counted(len(function.places), 'argument')}, not {len(row)}")
-                _check_stored(value, function.type, f"`{name}({', '.join(map(str, row))})`")
-            self._met.add(("function", name))
-        else:
+            _check_rows(name, len(function.places), by_row := state.functions[name].by_row)
+            for row, value in {type_of_value(value): (row, value) for row, value in by_row.items()}.values():
+                self._fit_value(name, value, function.type, f"`{name}({', '.join(map(str, row))})`")
+        elif ("function", name) not in self._checked:
             warn(f"the model has no function `{name}`, so its values pass through unseen")
 
     def _fit_action(self, action: Action) -> None:
@@ -177,7 +184,7 @@ def _argument(given: Any, parameter: Variable, schema: Schema, state: State) -> 
     if not isinstance(parameter.type, Objects):
         if isinstance(given, str) and parameter.type != SYMBOL:
             with contextlib.suppress(ValueError):
-                given = as_value(json.loads(given.replace("(", "[").replace(")", "]")), f"`{parameter.name}`")
+                given = value_from_text(given, f"`{parameter.name}`")
         return _check_value(given, parameter)
     classes = schema.with_subclasses(parameter.classes)
     if (thing := state.find(given)) and thing.cls in classes:
@@ -186,6 +193,11 @@ def _argument(given: Any, parameter: Variable, schema: Schema, state: State) -> 
     if match := loose_match(str(given), ids):
         return ids[match]
     raise RulekitError(f"the state has no {show_type(parameter.type)} `{given}`{choices(ids)}")
+
+
+def _check_rows(name: str, places: int, rows: Iterable[Sized]) -> None:
+    if sizes := {*map(len, rows)} - {places}:
+        raise RulekitError(f"`{name}` takes {counted(places, 'argument')}, not {min(sizes)}")
 
 
 def _check_stored(value: Value, type: Type, what: str) -> None:

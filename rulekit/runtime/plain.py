@@ -119,10 +119,11 @@ def as_transition(item: Any) -> Transition:
             return item
         case {"state": state, "action": action, "next": after}:
             ended, reward = bool(item.get("terminal")), item.get("reward")
-        case [state, action, after, *rest] if len(rest) <= 1:
+        case [state, action, after, *rest] if len(rest) <= 1 and all(flag in (0, 1, None) for flag in rest):
             ended, reward = any(rest), None
         case _:
-            raise RulekitError('a transition is (state, action, next) or {"state": ..., "action": ..., "next": ...}')
+            mapping = '{"state": ..., "action": ..., "next": ..., "reward": ...}'
+            raise RulekitError(f"a transition is (state, action, next), with true or false for an ending, or {mapping}")
     state, after = as_state(state), as_state(after)
     check_sizes(state, after)
     return Transition(state, as_action(action), after, ended, as_reward(reward))

@@ -6,8 +6,8 @@ from typing import Generic
 
 from rulekit.errors import warn
 from rulekit.logic.dependencies import Feature, reads
-from rulekit.logic.implied import T
 from rulekit.logic.metrics import without_rewards
+from rulekit.logic.rules import T
 from rulekit.runtime.state import State
 
 

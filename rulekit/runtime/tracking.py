@@ -13,7 +13,7 @@ from rulekit.runtime.state import State
 from rulekit.runtime.transition import Action
 
 _TRIED = 12
-"""The other values of one attribute."""
+"""How many other values of a hidden attribute are tried after a wrong prediction."""
 
 
 class Tracker:
@@ -44,7 +44,7 @@ class Tracker:
             if type(value := state.grid.attributes.get(name)) is not int:
                 continue
             self._held[name].add(value)
-            wrong = partial(_wrong_cells, kinds, observed)
+            wrong = partial(wrong_cells, kinds, observed)
             extra, missing = wrong(prediction)
             for other in self._others(name, value) if extra and missing else ():
                 corrected = state.updated([state.grid.updated(**{name: other})])
@@ -58,7 +58,7 @@ class Tracker:
         return sorted(others, key=lambda other: (abs(other - value), other))[:_TRIED]
 
 
-def _wrong_cells(kinds: Iterable[str], observed: State, prediction: Prediction) -> tuple[int, int]:
+def wrong_cells(kinds: Iterable[str], observed: State, prediction: Prediction) -> tuple[int, int]:
     """How many objects are only expected, and how many only observed."""
     expected = closest(prediction, observed)[1] if prediction.factors else prediction.base
     cells = [(expected.group(kind).by_id.keys(), observed.group(kind).by_id.keys()) for kind in kinds]

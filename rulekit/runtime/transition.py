@@ -14,7 +14,7 @@ from rulekit.runtime.state import Object, State
 T = TypeVar("T")
 
 _REMEMBERED_PARTS = 100_000
-"""The objects, facts and values of the states that `remembered` keeps alive."""
+"""`remembered` clears its cache once its states hold this many objects, facts and values."""
 
 
 class Action(NamedTuple):
@@ -57,6 +57,10 @@ class Transition:
     """The distribution that `next` was drawn from, where it is known. It is for scores, never for learners."""
     span: Span | None = field(default=None, compare=False, repr=False, kw_only=True)
     """Where it was recorded."""
+
+    def follows(self, earlier: "Transition") -> bool:
+        """Whether it can be the next step of the same episode."""
+        return not earlier.terminal and earlier.next == self.state
 
     def changed_objects(self) -> Iterator[tuple[Object, Object | None]]:
         """Each object that changed, before and after; None after a deletion."""

@@ -1,6 +1,8 @@
 """Ids, names and values from plain data, checked."""
 
+import json
 import math
+import re
 import reprlib
 from decimal import Decimal
 from fractions import Fraction
@@ -41,6 +43,13 @@ def as_value(data: Any, what: str) -> Value:
         if type(n) is not int:
             raise RulekitError(f"{what} holds {n}, not a whole number; --grid SIZE rounds to steps of that size")
     return tuple(vector)
+
+
+def value_from_text(text: str, what: str) -> Value:
+    """A value as rulekit prints it, or as JSON. Any other text raises `ValueError`."""
+    if re.fullmatch(r"-?\d+/[1-9]\d*", text):
+        return as_number(Fraction(text), what)
+    return as_value(json.loads(text.replace("(", "[").replace(")", "]")), what)
 
 
 def as_number(data: Any, what: str) -> Exact:

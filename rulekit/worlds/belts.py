@@ -7,9 +7,8 @@ from random import Random
 
 from rulekit.runtime.state import Object, State
 from rulekit.runtime.transition import Action
-from rulekit.worlds.grid import Vector, at, plus
-from rulekit.worlds.incline import color_goal, require_choice, text_parameter
-from rulekit.worlds.parameters import Bounded, parameter, steps_parameter
+from rulekit.worlds.grid import Vector, at, color_goal, plus
+from rulekit.worlds.parameters import Bounded, parameter, require_choice, steps_parameter, text_parameter
 
 _UP, _RIGHT, _DOWN, _LEFT, _STILL = (0, -1), (1, 0), (0, 1), (-1, 0), (0, 0)
 _RIDES = {"nw": _UP, "ne": _RIGHT, "se": _DOWN, "sw": _LEFT}

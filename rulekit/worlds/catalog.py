@@ -38,7 +38,6 @@ WORLDS: dict[str, type[World]] = {
 }
 
 _WORDS = {"true": True, "false": False, "none": None}
-_KINDS = {bool: "true or false", int: "a whole number", float: "a number"}
 
 
 def names_a_world(spec: str) -> bool:
@@ -64,8 +63,8 @@ def make_world(spec: str, grid: float | None = None) -> World:
         if key.lower() not in defaults:
             raise RulekitError(f"{world.name} has no parameter `{key}`{choices(defaults)}")
         kind, value = type(defaults[key.lower()]), _value(text)
-        if kind in _KINDS and type(value) is not kind and (kind, type(value)) != (float, int):
-            raise RulekitError(f"{world.name}: `{key}` must be {_KINDS[kind]}, not `{text}`")
+        if kind is int and type(value) is not int:
+            raise RulekitError(f"{world.name}: `{key}` must be a whole number, not `{text}`")
         settings[key.lower()] = text if kind is str else value
     made: World = world(**settings)
     return made

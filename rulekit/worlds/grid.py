@@ -72,3 +72,7 @@ def farthest_goal(world: Simulator, level: State, cls: str, rng: Random) -> str:
                 states.append(after)
     *_, last = dict.fromkeys(the(state, cls)["position"] for state in states)
     return reach_goal(cls, last)
+
+
+def color_goal(color: str, position: int | tuple[int, ...]) -> str:
+    return f'exists t: thing (t.color = "{color}" and t.position = {position})'

@@ -1,7 +1,7 @@
 """The worlds of the Neural NID paper: things on two slopes, which meet in a ridge or in a valley."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import permutations
 from random import Random
 from typing import ClassVar
@@ -9,18 +9,10 @@ from typing import ClassVar
 from rulekit.errors import RulekitError, choices
 from rulekit.runtime.state import Object, State
 from rulekit.runtime.transition import Action, Transition
-from rulekit.worlds.parameters import Bounded, parameter
+from rulekit.worlds.grid import color_goal
+from rulekit.worlds.parameters import Bounded, parameter, require_choice, text_parameter
 
 _PUSHES = {"left": -1, "right": 1, "grab_left": -1, "grab_right": 1}
-
-
-def text_parameter(default: str, meaning: str) -> str:
-    return field(default=default, metadata={"help": meaning})
-
-
-def require_choice(world: Bounded, name: str, *known: str) -> None:
-    if (value := getattr(world, name)) not in known:
-        raise RulekitError(f"{world.name}: `{name}` cannot be `{value}`{choices(known)}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -170,10 +162,6 @@ class InclineValley(InclineAgent):
     def downhill(self, position: int) -> int:
         level = self.on_right(position - 1) != self.on_right(position + 1)
         return 0 if level else -super().downhill(position)
-
-
-def color_goal(color: str, position: int | tuple[int, ...]) -> str:
-    return f'exists t: thing (t.color = "{color}" and t.position = {position})'
 
 
 def _words(text: str) -> list[str]:

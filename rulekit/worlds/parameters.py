@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, fields
 
-from rulekit.errors import RulekitError
+from rulekit.errors import RulekitError, choices
 from rulekit.worlds.base import Simulator
 
 
@@ -29,3 +29,12 @@ class Bounded(Simulator):
     def require(self, name: str, least: int, most: int, reason: str = "") -> None:
         if not least <= (value := getattr(self, name)) <= most:
             raise RulekitError(f"{self.name}: `{name}` must be from {least:,} to {most:,}{reason}, not {value:,}")
+
+
+def text_parameter(default: str, meaning: str) -> str:
+    return field(default=default, metadata={"help": meaning})
+
+
+def require_choice(world: Bounded, name: str, *known: str) -> None:
+    if (value := getattr(world, name)) not in known:
+        raise RulekitError(f"{world.name}: `{name}` cannot be `{value}`{choices(known)}")

@@ -137,3 +137,10 @@ def test_an_end_that_the_model_foresees_is_no_surprise():
     model = parse_model(str(GUN).replace("g.hits += 2,", "choose n in {2, 3} (g.hits += n),").replace("50", "0"))
     [attempt] = rulekit.run(Range(1), model, episodes=1).attempts
     assert attempt.failure == "the episode ended short of the goal" and not attempt.surprises
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_domain_goes_without_its_costs_in_a_world_without_prices(examples):
+    text = (examples / "doors.rules").read_text().replace("rulekit 1", "rulekit 2 domain d function fee(): int")
+    model = rulekit.parse(f"{text}\nrule * then cost fee()")
+    assert rulekit.run("doors", model, episodes=1).solved == 1

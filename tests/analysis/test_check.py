@@ -181,3 +181,9 @@ def test_the_command_goes_through_all_files(cli, examples, tmp_path):
 def test_a_model_that_speaks_of_several_objects_is_checked_on_several(rules):
     (flaw,) = rulekit.check(rulekit.parse(f"rulekit 1 class cell(n: int, v: int) action tick {rules}"))
     assert flaw.kind == "conflict" and len(flaw.state.objects) > 2
+
+
+def test_a_condition_that_is_too_large_for_the_solver_gets_no_warning():
+    digits = ", ".join(f"{name} in {{1, 2, 3, 4, 5, 6, 7, 8, 9}}" for name in "acdef")
+    rule = f"rule go for b: bot if exists {digits} (b.fuel = a + c + d + e + f) then b.fuel := 0"
+    assert serious(rulekit.parse(f"rulekit 2 class bot(fuel: int) action go {rule}")) == []

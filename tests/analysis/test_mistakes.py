@@ -138,3 +138,39 @@ def test_a_transition_is_put_in_a_group_if_the_scores_count_it(model):
             wrong_reward = scores.wrong_rewards and guess.has_rewards
             assert found.wrong == bool(scores.impossible or scores.wrong_endings or wrong_reward)
             assert json.dumps(found.plain()) and all(each.example.drawings() for each in found.groups)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_evidence_stays_with_its_rule_in_a_domain_that_goes_without_its_costs():
+    model = rulekit.parse("""rulekit 2 domain d class van(x: int) function fee(): int action wait, go
+        rule wait then cost fee()
+        rule go for v: van then v.x += 1""")
+    found = rulekit.mistakes(model, [([{"id": 0, "class": "van", "x": 0}], "go", [{"id": 0, "class": "van", "x": 1}])])
+    assert [each.fired for each in found.evidence] == [0, 1]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("action", ["undeclared", ["bump", 1]])
+def test_an_action_that_the_model_cannot_take_is_a_mistake_like_any_other(action):
+    model = rulekit.parse("""rulekit 1 class c(n: int) class d(m: int) action tick action bump(x: c) requires x.n >= 0
+        rule * for y: c if y.n > 5 then y.n += 1""")
+    before, after = ([{"id": 0, "class": "c", "n": n}, {"id": 1, "class": "d", "m": 0}] for n in (0, 1))
+    assert rulekit.mistakes(model, [(before, action, after)]).wrong == 1
+
+
+def test_what_chance_allows_is_called_unlikely(examples):
+    text = str(rulekit.mistakes(examples / "fish.rules", "fish", steps=20))
+    assert "unlikely: " in text and "wrong: " not in text
+
+
+@pytest.mark.parametrize(
+    ("bad", "message"),
+    [({"values": [["f", 0, "n/a"]]}, "declares it int"), ({"facts": [["r"]]}, "takes 1 argument, not 0")],
+)
+def test_a_bad_fact_or_value_is_refused_in_any_state(bad, message):
+    model = rulekit.parse(
+        "rulekit 2 class c relation r(c) function f(c): int action a rule a for x: c if r(x) then f(x) += 1"
+    )
+    good = {"objects": [{"id": 0, "class": "c"}], "facts": [["r", 0]], "values": [["f", 0, 1]]}
+    with pytest.raises(rulekit.RulekitError, match=message):
+        rulekit.evaluate(model, [(good, "a", good), (good | bad, "a", good)])

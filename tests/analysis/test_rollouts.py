@@ -37,3 +37,15 @@ def test_episodes_end_at_a_jump_and_at_the_length():
 def test_no_episode_is_no_score():
     with pytest.raises(RulekitError, match="no episode"):
         rollout_error(model(limit=1), [])
+
+
+def test_hidden_attributes_are_not_compared_and_triples_will_do():
+    head = "rulekit 2 class cart(x: int, hidden wear: int = 0) class post(x: int) action go"
+    worn = parse_model(f"{head} rule go for c: cart then c.x += 1, c.wear += 1", "cart.rules")
+    error = rollout_error(worn, [(step.state, "go", step.next) for step in drive(0, 1, 2)])
+    assert (error.compound, error.exact) == ([0, 0], 1)
+
+
+def test_a_wrong_fact_counts_against_its_objects():
+    idle = parse_model("rulekit 1 class cart(x: int) class post(x: int) relation parked(cart) action go", "cart.rules")
+    assert rollout_error(idle, [(at(0), "go", at(0).updated(add=[("parked", 0)]))]).compound == [0.5]

@@ -157,3 +157,36 @@ def test_a_new_object_goes_by_its_id_or_by_the_name_of_a_spare():
     assert rulekit.validate(model, state, ["lay", "eat spare-egg1", "sell spare-egg4"], goal)
     assert not rulekit.validate(model, state, ["lay", "eat spare-egg1", "sell spare-egg1"], goal)
     assert rulekit.validate(model, state, ["sell spare-egg1", "lay"], goal).step == 1
+
+
+JOBS = rulekit.parse("""rulekit 2 class job(left: number) relation after(job, job)
+    action work(j: job) requires j.left > 0
+    action queue(a: job, b: job)
+    action set(k: number)
+    rule queue(a, b) then after(a, b)
+    rule set(k) for j: job then j.left := k""")
+TWO_JOBS = [{"id": id, "class": "job", "left": 0} for id in (7, 8)]
+
+
+def test_an_object_with_an_integer_id_is_named_in_the_condition_that_fails():
+    assert rulekit.validate(JOBS, TWO_JOBS, ["work 7"], "true").condition == "7.left > 0"
+
+
+@pytest.mark.parametrize(
+    ("step", "goal"),
+    [("queue(7, 8)", "exists a: job, b: job (after(a, b))"), ("set 1/3", "forall j: job (3 * j.left = 1)")],
+)
+def test_integer_ids_and_fractions_are_read_as_plan_prints_them(step, goal):
+    assert rulekit.validate(JOBS, TWO_JOBS, [step], goal).valid
+
+
+def test_a_counter_that_changes_inside_choose_is_refused_in_a_metric(tmp_path):
+    model = rulekit.parse(
+        "rulekit 2 domain d function spent(): int action a rule a then choose n in {4, 6} (spent() += n)"
+    )
+    problem = tmp_path / "problem.pddl"
+    problem.write_text(
+        "(define (problem p) (:domain d) (:init (= (spent) 0)) (:goal (and)) (:metric minimize (spent)))"
+    )
+    with pytest.raises(RulekitError, match="changes inside `choose`"):
+        rulekit.validate(model, problem, ["a"])

@@ -160,3 +160,15 @@ def test_output_that_cannot_be_written_is_no_answer(examples):
     done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, text=True)
     os.close(writing)
     assert (done.returncode, done.stderr) == (141, "")
+
+
+def test_rules_are_not_written_under_the_name_of_another_format(cli, examples):
+    assert "name it .rules" in cli("import", examples / "doors.rules", "-o", "doors.pddl", status=2).stderr
+
+
+def test_a_suggested_command_looks_at_the_same_data(cli, tmp_path):
+    (tmp_path / "a.rules").write_text("rulekit 1")
+    assert (
+        "eval a.rules walls --steps 9 --seed 4 --errors"
+        in cli("eval", "a.rules", "walls", "--steps", 9, "--seed", 4).stderr
+    )

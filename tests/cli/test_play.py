@@ -133,3 +133,13 @@ def test_memory_does_not_part_the_model_from_the_world(examples):
         game.step(action)
     assert all(move.together and not move.surprise for move in game.moves)
     assert [player["steps"] for player in game.state.group("player")] == [3]
+
+
+def test_an_edit_that_fails_in_the_replay_loses_no_move(tmp_path):
+    head = "rulekit 2 class a(x: int) action go rule go for o: a"
+    (path := tmp_path / "a.rules").write_text(f"{head} then o.x += 1")
+    game = rulekit.play(path, [{"id": 0, "class": "a", "x": 0}])
+    game.step("go")
+    path.write_text(f"{head} if exists k in {{0 to 1000000 + o.x}} (k < 0) then o.x += 2")
+    assert game.reload() and game.problem
+    assert game.step("go").find(0)["x"] == 2

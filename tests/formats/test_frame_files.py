@@ -140,3 +140,9 @@ def test_a_new_kind_in_a_drawn_level_passes_through(write):
 def test_a_method_that_needs_ids_refuses_frames():
     with pytest.raises(RulekitError, match="frames lack; use mdl"):
         rulekit.learn(RULES.with_name("play.jsonl"), "qora")
+
+
+def test_episodes_of_frames_may_take_turns():
+    lines = [{"episode": n % 2, "grid": [[n + 1]], "action": "go"} for n in range(4)]
+    kinds = [[{*state.groups} - {"grid"} for state in (t.state, t.next)] for t in rulekit.transitions(lines)]
+    assert kinds == [[{"kind1"}, {"kind3"}], [{"kind2"}, {"kind4"}]]

@@ -190,3 +190,10 @@ def test_none_among_ids_is_a_symbol_where_the_model_declares_one(tmp_path):
     model = rulekit.parse('rulekit 1\nclass job(on: symbol)\naction free\nrule free for j: job then j.on := "none"')
     (tmp_path / "log.csv").write_text("step,action,id,class,on\n0,free,a,job,a\n1,,a,job,none\n")
     assert rulekit.evaluate(model, tmp_path / "log.csv").inexact == 0
+
+
+@pytest.mark.parametrize("dates", ["2026-01-05 NA 2026-01-01", "01/02/2026 03/01/2026 01/01/2026"])
+def test_dates_that_are_no_clock_do_not_stop_a_log(dates, tmp_path):
+    rows = (f"inc,{n},{date}" for n, date in enumerate(dates.split()))
+    (path := tmp_path / "log.csv").write_text("\n".join(["action,x,due", *rows]))
+    assert len([*rulekit.transitions(path)]) == 2

@@ -300,3 +300,14 @@ def test_a_refusal_of_a_model_with_chance_names_a_format_that_has_chance(tmp_pat
     with pytest.raises(RulekitError, match="`--to ppddl` can"):
         rulekit.export(model, "nid", tmp_path)
     assert rulekit.export(model, "ppddl", tmp_path).files
+
+
+def test_a_model_without_classes_is_exported(tmp_path):
+    model = rulekit.parse("rulekit 1 relation p() action a define always() = true rule a if always() then p()")
+    back = rulekit.load(rulekit.export(model, "nid", tmp_path).files[0])
+    assert ("p",) in back.predict([], "a").most_likely().facts
+
+
+def test_a_relation_with_too_many_places_is_refused(tmp_path):
+    with pytest.raises(rulekit.RulekitError, match="at most 6"):
+        rulekit.export(rulekit.parse("rulekit 1 class b relation r(b, b, b, b, b, b, b) action a"), "nid", tmp_path)

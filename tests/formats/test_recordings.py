@@ -150,3 +150,35 @@ def test_a_damaged_recording_is_read_or_refused_at_a_line(tmp_path_factory, seed
         assert len(list(rulekit.transitions(path))) <= 1
     except RulekitError as error:
         assert re.search(r"fuzz.jsonl:1: ", str(error))
+
+
+def lines(*steps):
+    return "\n".join(json.dumps({"state": state(x), "action": "go", **more}) for x, more in steps)
+
+
+def moves(transitions):
+    return [(t.state.find(0)["at"][0], t.next.find(0)["at"][0]) for t in transitions]
+
+
+def test_both_forms_of_line_may_mix(read):
+    assert moves(read(lines((0, {}), (1, {"next": state(2)}), (7, {}), (8, {})))) == [(0, 1), (1, 2), (7, 8)]
+
+
+def test_episodes_may_take_turns(read):
+    text = lines(*((x, {"episode": x // 10}) for x in (0, 1, 10, 11, 2, 12)))
+    assert moves(read(text)) == [(0, 1), (10, 11), (1, 2), (11, 12)]
+
+
+def test_an_ending_by_another_name_is_noticed_on_any_line(read):
+    with pytest.warns(RulekitWarning, match=":2: .*done"):
+        read(lines((0, {"next": state(1)}), (1, {"next": state(2), "done": True})))
+
+
+def test_a_folder_may_have_a_colon_in_its_name(tmp_path):
+    rulekit.record("walls", tmp_path / "run-10:30" / "a.jsonl", steps=3)
+    assert len([*rulekit.transitions(str(tmp_path / "run-10:30"))]) == 3
+
+
+def test_a_recording_is_not_written_under_the_name_of_a_table(tmp_path):
+    with pytest.raises(RulekitError, match="is JSON Lines"):
+        rulekit.record("walls", tmp_path / "a.parquet")

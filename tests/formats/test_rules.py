@@ -190,3 +190,8 @@ def test_long_conditions_and_effects_are_folded():
         f"rulekit 2\naction go\nrule go then forall a_long_name in {{1, 2}} (end when {near}), cost 1"
     )
     assert max(map(len, str(model).splitlines())) < 50 and rulekit.parse(str(model)) == model
+
+
+def test_a_long_decimal_is_printed_as_it_was_written():
+    digits = "3.14159265358979323846264338327950288"
+    assert digits in str(rulekit.parse(f"rulekit 2 class b(x: number) action a rule a for o: b then o.x := {digits}"))

@@ -10,7 +10,7 @@ from rulekit.runtime.plain import plain_action, plain_state
 LESSONS = {
     "qora": (rulekit.Qora, "lights", 1500),
     "mdl": (rulekit.Mdl, "doors", 600),
-    "mdl on facts": (rulekit.Mdl, "blocks", 300),
+    "mdl on facts": (rulekit.Mdl, "blocks", 120),
     "neural-nid": (rulekit.NeuralNid, "incline", 800),
 }
 
@@ -75,3 +75,18 @@ def test_a_change_may_be_larger_than_any_value(method, value):
     steps = [(low, "up", high), (high, "down", low)] * 10
     model = rulekit.parse(str(rulekit.learn(steps, method)))
     assert rulekit.evaluate(model, steps).inexact == 0
+
+
+@pytest.mark.parametrize("kind", [rulekit.Qora, rulekit.Mdl])
+def test_a_state_that_lacks_an_attribute_is_refused_by_name(kind):
+    learner = kind().fit(
+        ([{"id": 0, "class": "a", "x": n}], "go", [{"id": 0, "class": "a", "x": n + 1}]) for n in range(9)
+    )
+    with pytest.raises(rulekit.RulekitError, match="has no `x`"):
+        learner.predict([{"id": 0, "class": "a"}], "go")
+
+
+def test_a_reward_is_not_taken_for_an_ending():
+    state = [{"id": 0, "class": "a", "x": 0}]
+    with pytest.raises(rulekit.RulekitError, match="true or false for an ending"):
+        rulekit.learn([(state, "go", state, -1.0)])

@@ -7,12 +7,13 @@ import sys
 from collections import Counter
 from dataclasses import replace
 from functools import cache
-from itertools import islice, pairwise
+from itertools import accumulate, islice, pairwise
 from random import Random
 
 import pytest
 
 import rulekit
+from rulekit.learners.induction import constants
 from rulekit.learners.induction.pool import Pool
 from rulekit.learners.mdl import Mdl
 from rulekit.logic.printer import show
@@ -343,3 +344,57 @@ def test_the_rules_do_not_depend_on_the_hash_seed():
         subprocess.check_output([sys.executable, "-c", code], env={**os.environ, "PYTHONHASHSEED": s}) for s in "12"
     )
     assert len(set(runs)) == 1
+
+
+def one(**attributes):
+    return [{"id": 0, "class": "tank", **attributes}]
+
+
+def test_a_reward_that_nothing_tells_is_owned_up_to():
+    rng = Random(0)
+    learner = taught(
+        {"state": one(x=0), "action": "go", "next": one(x=0), "reward": rng.randrange(999)} for _ in range(40)
+    )
+    assert "right 40" not in str(learner.model())
+    assert "miss the reward" in learner.remarks()[-1]
+
+
+def test_floating_point_error_is_named():
+    levels = [*accumulate([0.1] * 40)]
+    assert "floating-point" in taught((one(x=a), "fill", one(x=b)) for a, b in pairwise(levels)).remarks()[0]
+
+
+def test_bounds_that_differ_past_the_ninth_decimal_are_no_error():
+    rng, levels = Random(0), [0.1, 0.2, 0.30000000000000004, 0.3000000000000001, 0.5, 0.7]
+    taps = [(x, x > levels[2] and rng.random() < 0.7) for x in rng.choices(levels, k=60)]
+    data = [(one(x=x, n=0), "tap" if tap else "wait", one(x=x, n=1 + tap)) for x, tap in taps]
+    assert rulekit.evaluate(taught(data).model(), data).inexact == 0
+
+
+def test_a_name_with_brackets_is_no_component():
+    rng, data = Random(0), []
+    for _ in range(30):
+        boxes = [{"id": n + 1, "class": "box", "w[kg]": rng.randrange(1, 30)} for n in range(rng.randrange(2, 5))]
+        data.append((boxes + one(x=0), "weigh", boxes + one(x=sum(box["w[kg]"] for box in boxes))))
+    assert "sum " in str(taught(data).model())
+
+
+def test_a_state_with_too_many_pairs_is_refused(monkeypatch):
+    monkeypatch.setattr(constants, "JOIN_ROWS", 100)
+    people = [{"id": n, "class": "person"} for n in range(30)]
+    facts = [["knows", n, n + 1] for n in range(0, 30, 2)]
+    step = (
+        {"objects": people, "facts": facts},
+        "wait",
+        {"objects": people, "facts": facts + [[r, b, a] for r, a, b in facts]},
+    )
+    with pytest.raises(rulekit.RulekitError, match="too many combinations"):
+        taught([step])
+
+
+def test_a_comment_in_a_signature_means_nothing():
+    signature = rulekit.parse("""rulekit 2 class tank(x: int) action go
+        # transitive closure
+        define low(t: tank) = t.x mod 7 < 3""")
+    model = taught([(one(x=x), "go", one(x=x + (x % 7 < 3))) for x in range(40)], signature=signature).model()
+    assert "if low(t)" in str(model)

@@ -286,3 +286,10 @@ def test_the_example_carries_the_yellow_ball_over_the_ridge(examples, tmp_path, 
     for to, name in (("pddl", "domain.pddl"), ("nid", "rules.dat")):
         rulekit.export(names["model"], to, to * 2)
         assert rulekit.evaluate(tmp_path / (to * 2) / name, test_split[:200]).inexact == 0
+
+
+def test_a_deadline_ends_the_training():
+    learner = rulekit.NeuralNid(preset="paper").fit(rulekit.transitions("incline", steps=40))
+    learner.deadline = 0
+    learner.restarts()
+    assert learner.progress() == {"step": 500}

@@ -235,3 +235,15 @@ def test_the_rules_do_not_depend_on_string_hashing():
         for seed in "12"
     }
     assert len(texts) == 1
+
+
+def test_it_says_that_it_leaves_out_functions_and_rewards():
+    before, after = ({"objects": [{"id": 0, "class": "a"}], "values": [["fuel", 0, n]]} for n in (2, 1))
+    with pytest.warns(UserWarning, match="ignores the values of functions"):
+        learner = Qora().fit([{"state": before, "action": "go", "next": after, "reward": -1}])
+    assert "cannot learn rewards" in learner.remarks()[0]
+
+
+def test_an_attribute_that_becomes_none_is_refused_as_such():
+    with pytest.raises(RulekitError, match="`held` is sometimes none"):
+        Qora().observe([{"id": 0, "class": "a", "held": "k"}], "drop", [{"id": 0, "class": "a", "held": None}])

@@ -320,3 +320,13 @@ def test_past_the_deadline_nothing_is_searched_and_that_is_said():
 def test_a_model_that_keeps_its_tests_in_rules_gets_no_precondition(examples):
     text = rulekit.repair(examples / "lift.rules", examples / "lift.csv").text
     assert "requires" not in text and "if not at_the_top(lift) and not lift.open" in text
+
+
+@pytest.mark.parametrize(("marked", "changed"), [(True, True), (False, False)])
+def test_an_end_is_wrong_where_the_data_marks_endings_and_goes_on(marked, changed):
+    text = "rulekit 2 class dial(n: int) action turn\nrule turn for d: dial then d.n += 1, end when d.n = 2"
+    dials = [[{"id": 0, "class": "dial", "n": n}] for n in range(7)]
+    steps = [(dials[n], "turn", dials[n + 1], marked and n == 5) for n in range(6)] * 10
+    result = rulekit.repair(rulekit.parse(text), steps)
+    assert result.changed == changed
+    assert not marked or rulekit.evaluate(result.model, steps).wrong_endings == 0

@@ -96,7 +96,7 @@ def test_chance_is_refused_with_the_way_out(examples):
 @pytest.fixture
 def impatient(monkeypatch):
     """Make `auto` hand over whatever takes a search."""
-    monkeypatch.setattr(planner, "_AT_ONCE_STATES", 1)
+    monkeypatch.setattr(planner, "_FIRST_TRY_STATES", 1)
 
 
 def test_auto_leaves_the_planner_out_of_what_is_easy(driver, tmp_path):

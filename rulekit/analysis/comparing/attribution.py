@@ -1,6 +1,7 @@
 """Which statements are behind a difference."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import islice, product
 
 from rulekit.analysis.comparing.search import Case
@@ -9,7 +10,7 @@ from rulekit.analysis.solving.divergence import Side, divergences
 from rulekit.analysis.solving.encoding import Encoding
 from rulekit.analysis.solving.solver import Solver
 from rulekit.analysis.solving.step import Step
-from rulekit.analysis.solving.universe import Universe
+from rulekit.analysis.solving.universe import TooLargeError, Universe
 from rulekit.logic.dependencies import used_definitions
 from rulekit.logic.formulas import TRUE
 from rulekit.logic.normalize import for_action
@@ -36,7 +37,9 @@ class Attribution:
         left, right = self.models
         own: list[list[Statement]] = [[*left.endings], [*right.endings]]
         if case.action:
-            own = self._about(case.action.name)
+            own = [[*model.rules_about.get(case.action.name, ())] for model in self.models]
+            with suppress(TooLargeError):
+                own = self._about(case.action.name)
         return _with_definitions(own[0], left, right), _with_definitions(own[1], right, left)
 
     def _about(self, action: str) -> list[list[Statement]]:

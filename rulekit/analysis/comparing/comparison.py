@@ -6,7 +6,8 @@ from typing import Any
 from rulekit.analysis.comparing.alignment import clashes, merged, respelled, unhidden, unshared
 from rulekit.analysis.comparing.attribution import Attribution
 from rulekit.analysis.comparing.search import Case, DifferenceSearch
-from rulekit.analysis.forecasts import Forecast, forecast, plain_forecast
+from rulekit.analysis.forecasts import Forecast, forecast
+from rulekit.analysis.possibilities import plain_forecast
 from rulekit.analysis.statements import Readable, plain_statement
 from rulekit.errors import counted
 from rulekit.logic.topics import Statement
@@ -72,7 +73,7 @@ class Comparison(Readable):
         if self.proved and self.excused:
             return (
                 "The models are equal. That is proved, except where one has a conflict because two objects"
-                " are steered at once or share a cell."
+                " are moved by one action or share a cell."
             )
         if self.proved:
             return "The models are equal. That is proved for every state, of any size, and every action."

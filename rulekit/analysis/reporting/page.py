@@ -7,7 +7,6 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from rulekit.analysis.closeups import Picture, closeups, painted, picture
 from rulekit.analysis.english import paraphrased
 from rulekit.analysis.flaws import flaws
 from rulekit.analysis.mistakes import Evidence, Mistakes
@@ -15,6 +14,7 @@ from rulekit.analysis.reporting.graph import dependency_graph, diagram
 from rulekit.analysis.reporting.situations import Illustrator, Situation, observed, observed_miss
 from rulekit.analysis.statements import code_spans, line_of
 from rulekit.drawing import html
+from rulekit.drawing.closeups import Picture, closeups, painted, picture
 from rulekit.drawing.glyphs import Canvas, shared_legend
 from rulekit.drawing.words import describe_changes
 from rulekit.errors import counted

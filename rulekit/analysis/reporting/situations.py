@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from rulekit.analysis.closeups import Picture, closeups
 from rulekit.analysis.explanation import explained
-from rulekit.analysis.forecasts import payoff_in_words, possibilities, trial
+from rulekit.analysis.forecasts import trial
 from rulekit.analysis.mistakes import Evidence
+from rulekit.analysis.possibilities import payoff_in_words, possibilities
 from rulekit.analysis.reasons import Reasoner
 from rulekit.analysis.solving import smt
 from rulekit.analysis.solving.encoding import Encoding
@@ -16,6 +16,7 @@ from rulekit.analysis.solving.solver import Solver
 from rulekit.analysis.solving.step import Step
 from rulekit.analysis.solving.universe import TooLargeError, Universe
 from rulekit.analysis.witnesses import shrunk
+from rulekit.drawing.closeups import Picture, closeups
 from rulekit.drawing.words import describe_changes
 from rulekit.errors import RulekitError
 from rulekit.logic.formulas import TRUE, Not, all_of, conjuncts

@@ -12,20 +12,7 @@ from rulekit.analysis.solving.terms import THING, Term, sorts
 from rulekit.analysis.solving.universe import Universe
 from rulekit.analysis.solving.writes import Picked, Write
 from rulekit.logic.checking import PROBABILITY_SLACK
-from rulekit.logic.formulas import (
-    TRUE,
-    Add,
-    Compare,
-    Const,
-    Exists,
-    Expr,
-    Not,
-    Or,
-    Var,
-    Variable,
-    all_of,
-    any_of,
-)
+from rulekit.logic.formulas import TRUE, Add, Compare, Const, Exists, Expr, Not, Or, Var, Variable, all_of, any_of
 from rulekit.logic.normalize import executable, for_action, unnested
 from rulekit.logic.numbers import exact
 from rulekit.logic.partial import defined

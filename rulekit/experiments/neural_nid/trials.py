@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from rulekit.analysis.plots import flattened
+from rulekit.analysis.plots import principal_components
 from rulekit.analysis.rollouts import rollout_error
 from rulekit.experiments.base import Row, Run
 from rulekit.experiments.neural_nid.descent import BLOCK, Start, descend
@@ -91,7 +91,7 @@ def ablate(run: Run) -> Iterator[Row]:
         yield from ({**label, **step} for step in steps)
     if "terms" in run.parameters:
         _, seed, points = sorted(embeddings)[len(embeddings) // 2]
-        for (color, cell), (x, y) in zip(objects, flattened(points)):
+        for (color, cell), (x, y) in zip(objects, principal_components(points)):
             yield {"seed": seed, "color": color, "position": cell, "downhill": world.downhill(cell), "x": x, "y": y}
 
 

@@ -9,7 +9,7 @@ from math import prod
 from typing import Any
 
 from rulekit import limits
-from rulekit.errors import RulekitError, Span, counted, warn
+from rulekit.errors import RulekitError, Span, counted, errors_at, warn
 from rulekit.formats.files import PathLike, read_lines, stem_of
 from rulekit.formats.levels.legend import Entry, Kind, read_entry
 from rulekit.formats.rules import parse_condition
@@ -66,10 +66,8 @@ def read_level(path: PathLike, model: Theory) -> Task:
     taken = {kind.id for kind, _ in placed}
     numbers = (number for number in count() if number not in taken)
     objects = [kind.at(cell, next(numbers)) for kind, cell in placed]
-    try:
+    with errors_at(Span(str(path), cells[0][1].line if cells else 1)):
         distinct_ids(objects)
-    except RulekitError as error:
-        raise error.at(Span(str(path), cells[0][1].line if cells else 1)) from None
     state = _frame(rows, objects, parts, model.schema) if declared_grid(model.schema) else State.of(objects)
     for kind in [*(kind for entry in parts.legend.values() for kind in entry.kinds), *parts.elsewhere]:
         _check_references(kind, state, model.schema)

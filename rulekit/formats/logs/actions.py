@@ -16,7 +16,7 @@ from rulekit.runtime.transition import Action
 _CALL = re.compile(r"([^\s(]+)\((.*)\)", re.DOTALL)
 _WORD = re.compile(r"\[[^][]*\]|\([^()]*\)|[^\s,]+")
 LONGEST_ID = 4
-"""In words."""
+"""The most words in an object's id."""
 
 
 class Phrases:

@@ -22,7 +22,7 @@ from rulekit.runtime.state import Id
 
 _COMPONENT = re.compile(r"(.+)[_.-]([xyz]|\d+)")
 _STRAY = 0.1
-"""So few texts among numbers are likely to be slips."""
+"""Cells of another kind that are rarer than this get a warning, since they may be typing errors."""
 
 
 class Attribute(NamedTuple):

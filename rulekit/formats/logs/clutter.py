@@ -42,7 +42,7 @@ class Clutter:
         numeric = all(re.fullmatch(r"[-+\d.,eE()\[\] $€£¥]+", text) for text in texts.values())
         if not numeric and all(text in self._ids for text in texts.values()):
             return None
-        if name in STAFF_HEADINGS and not numeric and self._is_restless(codes):
+        if name in STAFF_HEADINGS and not numeric and self._changes_often(codes):
             return STAFF
         wordy = not numeric and 2 * sum(" " in text for text in texts.values()) >= len(texts)
         if REMARKS.fullmatch(name) and not numeric and (wordy or filled.mean() < 0.5):
@@ -53,7 +53,7 @@ class Clutter:
             return FREE_TEXT if wordy else SERIAL
         return None
 
-    def _is_restless(self, codes: Ints) -> bool:
+    def _changes_often(self, codes: Ints) -> bool:
         """Whether it often differs between an object's steps, whichever common action is taken."""
         order = np.argsort(self._objects, kind="stable")
         same = np.diff(self._objects[order]) == 0

@@ -20,7 +20,7 @@ def find_objects(roles: Roles) -> None:
         for name, column in roles.open.items():
             named = set[str]().union(*endings).intersection(column.texts) - {""}
             often = 2 * sum(not named.isdisjoint(own) for own in endings) > len(endings)
-            if often and not all(map(str.isdecimal, named)) and _parts_steps(column, actions, roles):
+            if often and not all(map(str.isdecimal, named)) and _distinguishes_rows(column, actions, roles):
                 roles.assign(name, "id")
                 break
     for name in ("type", "kind") if roles.get("id") and not roles.get("class") else ():
@@ -35,7 +35,7 @@ def _endings(phrase: str) -> set[str]:
     return {" ".join(words[n:]) for n in range(len(words))[-LONGEST_ID:]}
 
 
-def _parts_steps(column: Column, actions: Column, roles: Roles) -> bool:
+def _distinguishes_rows(column: Column, actions: Column, roles: Roles) -> bool:
     """Whether rows share their case, time and action, and this column tells them apart."""
     clock = roles.get("step") or roles.get("timestamp") or next(filter(holds_times, roles.open.values()), None)
     if not clock or column.holds("").any():

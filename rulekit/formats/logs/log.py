@@ -1,7 +1,6 @@
 """A log's transitions, and its states as the starts of tasks."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain, compress, islice, pairwise, repeat
 from typing import Any
@@ -9,20 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rulekit import limits
 from rulekit.errors import RulekitError, Span, choices, warn
 from rulekit.formats.logs.actions import Phrases
-from rulekit.formats.logs.cells import EMPTY, MISSING, is_number, marks_of, parse_cell, parse_label, quoted
+from rulekit.formats.logs.cells import EMPTY, MISSING, parse_label, quoted
 from rulekit.formats.logs.clutter import Clutter
 from rulekit.formats.logs.events import event_states
 from rulekit.formats.logs.guessing import find_objects
 from rulekit.formats.logs.objects import identities, objects_of
 from rulekit.formats.logs.reading import ATTRIBUTE, CHANGES, EVENTS, IGNORED, STATES, Reading, name_of
+from rulekit.formats.logs.rewards import Rewards, filled
 from rulekit.formats.logs.roles import Roles, header_rating
 from rulekit.formats.logs.states import changed_states, warn_of_changes, whole_states
-from rulekit.formats.logs.steps import combined, first_places, require_filled, steps_of
+from rulekit.formats.logs.steps import combined, require_filled, steps_of
 from rulekit.formats.logs.tables import Column, Ints, Mask, Table, read_table, stacked
-from rulekit.logic.numbers import exact
 from rulekit.logic.schema import Schema
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State
@@ -30,8 +28,6 @@ from rulekit.runtime.transition import Action, Transition
 from rulekit.runtime.values import as_name
 
 _NO_ACTION = (*EMPTY, "NaN", "nan")
-_SLIPS = 0.1
-"""If the rows of so few steps differ in their cost or reward, those are mistakes."""
 _TRUTHS = {"true": True, "1": True, "1.0": True, "yes": True, "false": False, "0": False, "0.0": False, "no": False}
 
 
@@ -82,6 +78,7 @@ class Log:
         self._steps = steps_of(
             roles, who.ranks if roles.get("id") or roles.get("class") else None, self.reading.rows == EVENTS
         )
+        self._rewards = Rewards(roles, self._steps)
         self._sort_out_columns()
         self._states = self._event_states() if self.reading.rows == EVENTS else self._object_states(asked.rows)
         roles.note_in(self.reading)
@@ -112,7 +109,11 @@ class Log:
     def _sort_out_columns(self) -> None:
         roles, steps = self._roles, self._steps
         for role in ("reward", "cost"):
-            if (name := roles.name(role)) and name not in roles.settled and not self._is_payment(roles.columns[name]):
+            if (
+                (name := roles.name(role))
+                and name not in roles.settled
+                and not self._rewards.is_payment(roles.columns[name])
+            ):
                 roles.assign(name, ATTRIBUTE)
         if self.reading.rows == CHANGES and not roles.get("deleted"):
             for name in sorted({"deleted", "removed"} & roles.open.keys())[:1]:
@@ -123,28 +124,6 @@ class Log:
         for name, column in roles.open.items():
             if reason := clutter.reason(name, column):
                 roles.assign(name, IGNORED, reason)
-
-    def _is_payment(self, column: Column) -> bool:
-        """Whether it has one number for a step. Objects that each have a cost of their own have an attribute."""
-        texts = (column.texts[code] for code in column.used())
-        wordy = all(text.isalpha() or text.casefold() in MISSING for text in texts)
-        rows, others = self._paying_rows(column)
-        return not wordy and len(np.unique(self._steps.of_row[others])) <= _SLIPS * int((rows >= 0).sum())
-
-    def _paying_rows(self, column: Column) -> tuple[Ints, Ints]:
-        """The row that gives each step its amount, or -1; and the rows that give another, however it is spelled."""
-        rows, others = self._steps.shared(column, _filled(column))
-        marks = marks_of(column.texts, self._table.separator)
-
-        def value(text: str) -> object:
-            with suppress(RulekitError):
-                return parse_cell(text, marks)
-            return text
-
-        if len(others):
-            amounts = pd.factorize(np.fromiter(map(value, column.texts), object))[0][column.codes]
-            others = others[amounts[others] != amounts[rows[self._steps.of_row[others]]]]
-        return rows, others
 
     def _object_states(self, asked: str | None) -> Iterator[tuple[State, State]]:
         roles, steps, who = self._roles, self._steps, self._who
@@ -175,7 +154,7 @@ class Log:
         column, steps = self._actions, self._steps
         rows, others = steps.shared(column, self._acting)
         if len(others):
-            plain, others = steps.shared(column, _filled(column))
+            plain, others = steps.shared(column, filled(column))
             rows = np.where(plain < 0, rows, plain)
         if len(others):
             row, first = others[0], rows[steps.of_row[others[0]]]
@@ -207,7 +186,7 @@ class Log:
         """They can be read once."""
         steps, rows = self._steps, self._action_rows
         (codes, actions), acting = self._taken, self._acting[rows]
-        ended, (paid, rewards) = np.zeros(len(steps), bool), self._rewards()
+        ended, (paid, rewards) = np.zeros(len(steps), bool), self._rewards.of_steps()
         if column := self._roles.get("terminal"):
             ended[steps.of_row[self._truths(column)]] = True
         if self.reading.rows == EVENTS:
@@ -239,35 +218,6 @@ class Log:
             message = f"left out this step, which has no action or no next step ({len(strays):,} such in all)"
             warn(message, self._table.span(strays[0]))
         return joined
-
-    def _rewards(self) -> tuple[Ints, list[Any]]:
-        """The distinct rewards, less costs, and the place of each step's among them. Empty cells, at 0, are 0."""
-        paid, rewards = np.zeros(len(self._steps), np.intp), list[Any]([None])
-        parts = [(sign, c) for role, sign in (("reward", 1), ("cost", -1)) if (c := self._roles.get(role))]
-        if parts:
-            amounts = [self._amounts(column, sign) for sign, column in parts]
-            numbers = combined(*(np.append(0, codes) for codes, _ in amounts))
-            firsts, paid = first_places(numbers)[1:] - 1, numbers[1:]
-            rewards = [0, *(exact(sum(values[codes[step]] for codes, values in amounts)) for step in firsts)]
-        return paid, rewards
-
-    def _amounts(self, column: Column, sign: int) -> tuple[Ints, dict[int, Any]]:
-        rows, others = self._paying_rows(column)
-        if len(others):
-            first = rows[self._steps.of_row[others[0]]]
-            earlier = f"{quoted(column[first])} on line {self._table.lines[first]}"
-            raise self._table.fault(column, others[0], f"this step has {quoted(column[others[0]])} here, but {earlier}")
-        codes = np.where(rows < 0, 0, column.codes[rows] + 1)
-        marks, values = marks_of(column.texts, self._table.separator), dict[int, Any]({0: 0})
-        for code, step in zip(*np.unique(codes, return_index=True)):
-            try:
-                amount: Any = parse_cell(column.texts[code - 1], marks) if code else 0
-                if not is_number(amount) or abs(amount) > limits.INTEGER:
-                    raise RulekitError(f"{quoted(column.texts[code - 1])} is no number up to {limits.INTEGER:,}")
-            except RulekitError as error:
-                raise self._table.fault(column, rows[step], error.message) from None
-            values[code] = sign * amount
-        return codes, values
 
     def _truths(self, column: Column) -> Mask:
         found = np.zeros(len(column.texts), bool)
@@ -303,7 +253,3 @@ class Log:
 
 def _activity(text: str) -> Action:
     return Action(as_name(" ".join(text.split()), "an action"))
-
-
-def _filled(column: Column) -> Mask:
-    return np.array([text.casefold() not in MISSING for text in column.texts])[column.codes]

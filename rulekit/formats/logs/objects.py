@@ -5,7 +5,7 @@ from itertools import repeat
 
 import numpy as np
 
-from rulekit.errors import RulekitError
+from rulekit.errors import errors_at
 from rulekit.formats.logs.attributes import CellReader
 from rulekit.formats.logs.cells import parse_label
 from rulekit.formats.logs.reading import Reading
@@ -65,10 +65,8 @@ def objects_of(
     rounded, places, objects = set(reading.rounded), np.full(len(roles.table), -1), list[Object]()
     for code in np.flatnonzero(np.bincount(who.classes.codes[among])):
         rows = np.flatnonzero(among & (who.classes.codes == code))
-        try:
+        with errors_at(roles.table.span(rows[0])):
             cls = as_name(who.classes.texts[code], "a class")
-        except RulekitError as error:
-            raise error.at(roles.table.span(rows[0])) from None
         known = cls if cls in schema.class_named else loose_match(cls, schema.class_named)
         reader = CellReader(roles.table, rows, who.ids, schema.declared(known) if known else {}, reading)
         attributes = reader.attributes(roles.attributes)

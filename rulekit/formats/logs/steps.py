@@ -1,5 +1,6 @@
 """Which rows make a step, and in which order the steps were taken."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -131,7 +132,7 @@ def steps_of(roles: Roles, objects: Ints | None, events: bool) -> Steps:
     if not counter and objects is None:
         starts[:] = True
     elif not counter and objects is not None and (actions := roles.get("action")):
-        _part_ties(starts, objects[order], np.where(actions.holds(""), -1, actions.codes)[order])
+        _split_ties(starts, objects[order], np.where(actions.holds(""), -1, actions.codes)[order])
     of_row = np.empty(len(table), np.intp)
     of_row[order] = np.cumsum(starts) - 1
     return Steps(of_row, episodes[order[starts]], times[order[starts]] if counter else None)
@@ -145,9 +146,10 @@ def _clock(roles: Roles, episodes: Ints, needed: bool) -> str | None:
     order = np.argsort(episodes, kind="stable")
     for name, column in roles.open.items():
         if holds_times(column) and not column.holds("").any():
-            rises = np.diff(time_ranks(roles.table, column, episodes)[order])[~differs(episodes[order])[1:]]
-            if (rises >= 0).all() and rises.any():
-                return name
+            with suppress(RulekitError):  # Dates that cannot be put in order are no clock.
+                rises = np.diff(time_ranks(roles.table, column, episodes)[order])[~differs(episodes[order])[1:]]
+                if (rises >= 0).all() and rises.any():
+                    return name
     return None
 
 
@@ -165,7 +167,7 @@ def _step_numbers(table: Table, column: Column) -> Ints:
     return numbers[column.codes]
 
 
-def _part_ties(starts: Mask, objects: Ints, actions: Ints) -> None:
+def _split_ties(starts: Mask, objects: Ints, actions: Ints) -> None:
     """Steps that share a time stamp stay in the order written. One ends at another action or a repeated object."""
     groups = np.cumsum(starts) - 1
     tied = np.zeros(len(starts), bool)

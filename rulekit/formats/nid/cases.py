@@ -11,7 +11,7 @@ from rulekit import limits
 from rulekit.errors import RulekitError
 from rulekit.logic.formulas import FALSE, TRUE, And, Compare, Const, Expr, In, Not, Or, all_of, any_of
 from rulekit.logic.operators import COMPARISONS
-from rulekit.logic.rules import Outcome, Rule, When
+from rulekit.logic.rules import Outcome, Rule, When, when
 from rulekit.logic.simplify import negate
 from rulekit.logic.types import Value
 
@@ -68,7 +68,7 @@ def _assuming(literal: Expr, rule: Rule) -> Rule:
 
     def narrowed(outcome: Outcome) -> Outcome:
         guarded = [(e.effect, decided(e.condition)) if isinstance(e, When) else (e, TRUE) for e in outcome.effects]
-        return replace(outcome, effects=tuple(e if c == TRUE else When(e, c) for e, c in guarded if c != FALSE))
+        return replace(outcome, effects=tuple(when(e, c) for e, c in guarded if c != FALSE))
 
     return replace(rule, context=decided(rule.context), outcomes=tuple(map(narrowed, rule.outcomes)))
 

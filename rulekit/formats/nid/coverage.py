@@ -11,20 +11,7 @@ from itertools import combinations
 from rulekit import limits
 from rulekit.errors import RulekitError
 from rulekit.formats.nid.cases import satisfiable
-from rulekit.logic.formulas import (
-    TRUE,
-    Call,
-    Compare,
-    Const,
-    Count,
-    Expr,
-    Not,
-    Or,
-    Var,
-    Variable,
-    all_of,
-    conjuncts,
-)
+from rulekit.logic.formulas import TRUE, Call, Compare, Const, Count, Expr, Not, Or, Var, Variable, all_of, conjuncts
 from rulekit.logic.nodes import commented, walk
 from rulekit.logic.rules import Definition, Outcome, Rule, Theory, Trigger, When
 from rulekit.logic.simplify import negate, simplify

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rulekit.errors import RulekitError
 from rulekit.formats.nid.clamping import Bounds
-from rulekit.formats.nid.syntax import CLASS_PREFIX, DEFAULT, ENDING, LETTERS, name_comment
+from rulekit.formats.nid.syntax import CLASS_PREFIX, DEFAULT, ENDING, LETTERS, ONLY_CLASS, name_comment
 from rulekit.logic import formulas as f
 from rulekit.logic.formulas import Compare, Const, Expr, Var, Variable, conjuncts
 from rulekit.logic.linear import summands, total
@@ -59,6 +59,8 @@ class Symbols:
 
     def declare(self, key: Hashable, original: str, arity: int, kind: str, prefix: str = "", parts: int = 0) -> str:
         """The symbol for `key`, declared on first use. A vector has one for each of its `parts`."""
+        if arity > len(LETTERS):
+            raise RulekitError(f"`{original}` has {arity} places, and a NID symbol has at most {len(LETTERS)}")
         if key not in self._names:
             wanted = self._wanted(original, prefix)
             if kind.startswith("primitive") and "binary" not in kind and re.search(r"_\d+$", wanted):
@@ -208,7 +210,8 @@ class Symbols:
         bound, body = (condition.variables, condition.body) if isinstance(condition, f.Exists) else ((), condition)
         if literals := self.conjunction(body, {**head, **{variable.name: variable for variable in bound}}):
             return Derived(len(head), " ".join(literals))
-        anything = self.derived("anything", Derived(0, f"{self.cls(self.schema.classes[0].name)}(X)"))
+        any_class = self.cls(self.schema.classes[0].name if self.schema.classes else ONLY_CLASS)
+        anything = self.derived("anything", Derived(0, f"{any_class}(X)"))
         return Derived(0, f"-{self.derived('never', Derived(0, f'{anything}() -{anything}()'))}()")
 
     def named_symbol(self, test: Expr, head: Scope, counted: Sequence[Variable] = ()) -> str:

@@ -8,12 +8,12 @@ from rulekit.errors import RulekitError
 from rulekit.formats.nid.syntax import PER_BINDING, PER_OBJECT
 from rulekit.logic.checking import type_of, typer_of
 from rulekit.logic.components import by_component
-from rulekit.logic.formulas import TRUE, And, Exists, Expr, Forall, Not, Or, Var, Variable, all_of, any_of
+from rulekit.logic.formulas import And, Exists, Expr, Forall, Not, Or, Var, Variable, all_of
 from rulekit.logic.layout import show_block
 from rulekit.logic.miniscoping import with_idle_variables_quantified
 from rulekit.logic.nodes import N, Node, map_children, rewrite, walk
 from rulekit.logic.normalize import nnf, unnested, with_parameters, without_constants
-from rulekit.logic.rules import Assign, Create, Definition, Effect, End, Outcome, Reward, Rule, Theory, When
+from rulekit.logic.rules import Assign, Create, Definition, Effect, End, Outcome, Reward, Rule, Theory, When, when
 from rulekit.logic.schema import ActionType, Attribute, Class, Function
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import expand, rename_apart, substitute
@@ -49,7 +49,7 @@ class Preparer:
         return {d.name: self._plain(expand(d, self._theory, self._kept), d.parameters) for d in kept}
 
     def ending(self) -> Expr:
-        ended = any_of(ending.condition for ending in self._theory.endings)
+        ended = self._theory.final_condition
         return nnf(self._plain(expand(ended, self._theory, self._kept), ()))
 
     def prepared(self, action: ActionType, exact: bool) -> Prepared:
@@ -128,12 +128,12 @@ def in_version_1(theory: Theory) -> Theory:
         match construct.node:
             case Class() | Outcome(term=None):  # Classes are flattened, and this `else` is a constant.
                 continue
-        other = _carrier(construct.node, theory)
+        other = _suggested_format(construct.node, theory)
         raise RulekitError(f"NID cannot carry {construct.name}; `--to {other}` can", construct.span)
     return theory
 
 
-def _carrier(construct: Node, theory: Theory) -> str:
+def _suggested_format(construct: Node, theory: Theory) -> str:
     """A format to try. `pddl-numeric` has no chance, and `ppddl` no decimals."""
     if theory.staged or not isinstance(construct, Attribute | Function | Reward | End | Create):
         return "rules"
@@ -146,7 +146,7 @@ def _lifted(rule: Rule) -> Iterator[Rule]:
     """A certain rule's `forall` effects as rules of their own."""
     groups: dict[tuple[Variable, ...], list[Effect]] = {(): []}
     for variables, condition, effect in unnested(rule.outcomes[0].effects):
-        groups.setdefault(variables, []).append(effect if condition == TRUE else When(effect, condition))
+        groups.setdefault(variables, []).append(when(effect, condition))
     if len(rule.outcomes) > 1 or len(groups) == 1:
         yield rule
         return

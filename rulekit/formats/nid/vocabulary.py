@@ -245,7 +245,7 @@ class Vocabulary:
         call = f.Call(self.name(symbol.name), passed, span=span)
         same = [f.Compare("=", passed[n], arguments[n]) for n in narrower]
         guards = tuple(Variable.of(name, *scope[head[n]]) for n, name in narrower.items())
-        return f.Exists(guards, all_of([*same, call])) if guards else call
+        return f.exists(guards, all_of([*same, call]))
 
     def _body(self, symbol: Symbol) -> Expr:
         head = LETTERS[: symbol.arity]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations, product
 
-from rulekit.errors import RulekitError, warn
+from rulekit.errors import errors_at, warn
 from rulekit.formats.nid.cases import exclusive_cases
 from rulekit.formats.nid.clamping import Bounds, unclamped
 from rulekit.formats.nid.coverage import with_nid_meaning, without_distinctness
@@ -71,10 +71,8 @@ class _Files:
                     self.blocks.append(comment + _block(name, arguments, case, symbols))
                     shown = case.above
         if model.endings:
-            try:
+            with errors_at(model.endings[0].span):
                 symbols.ending(preparer.ending())
-            except RulekitError as error:
-                raise error.at(model.endings[0].span) from None
 
     def _cases(self, kind: str, arguments: tuple[Variable, ...], rules: Sequence[Rule]) -> list[Rule]:
         """Rules about the arguments alone are merged exactly. Those with deictic references have to stay apart."""
@@ -104,11 +102,9 @@ def _implies(one: Rule, other: Rule) -> bool:
 
 def _block(action: str, arguments: tuple[Variable, ...], rule: Rule, symbols: Symbols) -> str:
     scope: Scope = {variable.name: variable for variable in (*arguments, *rule.variables)}
-    try:
+    with errors_at(rule.span):
         context = symbols.conjunction(rule.context, scope, [argument.name for argument in arguments])
         outcomes = [_outcome(outcome, scope, symbols) for outcome in rule.outcomes if not outcome.noise]
-    except RulekitError as error:
-        raise error.at(rule.span) from None
     noise = sum(outcome.probability for outcome in rule.outcomes if outcome.noise)
     lines = [
         "ACTION:",

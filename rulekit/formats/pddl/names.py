@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -16,7 +16,7 @@ from rulekit.logic.formulas import Apply, Attr, Const, Expr, Extreme, First, Ind
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Theory
 from rulekit.logic.schema import Schema
-from rulekit.logic.types import BOOL, INT, NUMBER, SYMBOL, Int, Objects, Type
+from rulekit.logic.types import BOOL, INT, NUMBER, SYMBOL, Int, Objects, Type, Value
 from rulekit.runtime.state import Id, State
 
 _KEYWORDS = re.compile(
@@ -229,3 +229,7 @@ def read_names(source: Source) -> dict[str, str]:
         if _NAMES_LINE.match(line)
         for name, quoted in _NAMES_ENTRY.findall(line)
     }
+
+
+def vector(components: Iterable[Value]) -> tuple[int, ...]:
+    return tuple(component for component in components if isinstance(component, int))

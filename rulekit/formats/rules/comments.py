@@ -8,10 +8,9 @@ from typing import Any
 
 from lark import Token
 
-from rulekit.logic.implied import T
 from rulekit.logic.layout import parts_of
 from rulekit.logic.nodes import Node, map_children
-from rulekit.logic.rules import Theory
+from rulekit.logic.rules import T, Theory
 
 
 def with_comments(theory: T, tokens: Iterable[Token]) -> T:

@@ -12,9 +12,8 @@ from rulekit.learners.induction.changes import Slot
 from rulekit.learners.induction.dataset import Column, Mask
 from rulekit.learners.induction.evaluate import known
 from rulekit.learners.induction.fitting import Fitting
-from rulekit.learners.induction.outcomes import Candidate
 from rulekit.learners.induction.scopes import TIME
-from rulekit.learners.induction.targets import Fit, Target, nothing
+from rulekit.learners.induction.targets import Fit, Target, yes_or_no
 from rulekit.logic.formulas import Const, Expr, Var
 from rulekit.logic.nodes import walk
 from rulekit.logic.numbers import exact
@@ -24,7 +23,7 @@ from rulekit.logic.substitution import free_variables, substitute
 from rulekit.logic.types import NUMBER, Int
 
 _NEW = "the new value"
-_MOST_PRIZES = 3
+_MOST_BONUSES = 3
 
 
 def with_arrivals(fits: Sequence[Fit], slots: Sequence[Slot], fitting: Fitting) -> tuple[list[Fit], Column]:
@@ -35,10 +34,10 @@ def with_arrivals(fits: Sequence[Fit], slots: Sequence[Slot], fitting: Fitting) 
         own = [n for n, fit in enumerate(fits) if _assigned(fit) == {slot.term.expr} and fit.target.scope is slot.scope]
         if any(fits[n].random_rows().any() for n in own) and not slot.setting.subjects:
             times = slot.scope.table.variable(TIME).astype(int)
-            for prize, condition, won in _prizes(slot, rewards[times], fitting):
+            for bonus, condition, won in _bonuses(slot, rewards[times], fitting):
                 for n in own:
-                    result[n] = _paying(result[n], When(Reward(Const(exact(abs(prize))), prize < 0), condition))
-                rewards[times[won]] = np.round(rewards[times[won]] - prize, 9)
+                    result[n] = _with_reward(result[n], When(Reward(Const(exact(abs(bonus))), bonus < 0), condition))
+                rewards[times[won]] = np.round(rewards[times[won]] - bonus, 9)
     return result, rewards
 
 
@@ -47,12 +46,12 @@ def _assigned(fit: Fit) -> set[Expr]:
     return {node.target for effect in effects for node in walk(effect) if isinstance(node, Assign)}
 
 
-def _prizes(slot: Slot, earned: Column, fitting: Fitting) -> Iterator[tuple[float, Expr, Mask]]:
+def _bonuses(slot: Slot, earned: Column, fitting: Fitting) -> Iterator[tuple[float, Expr, Mask]]:
     """What a step pays beyond the usual, the condition for that, and where it holds."""
     data, scope = fitting.scopes.data, slot.scope
     ended = np.array([data.transitions[int(time)].terminal for time in scope.table.variable(TIME)])
     (amounts, counts), usual = np.unique(earned, return_counts=True), np.unique(earned[~ended])
-    if not (len(usual) == 1 < len(amounts) <= _MOST_PRIZES + 1 and known(earned).all() and known(slot.new).all()):
+    if not (len(usual) == 1 < len(amounts) <= _MOST_BONUSES + 1 and known(earned).all() and known(slot.new).all()):
         return
     if (counts == 1).sum() > 1:  # Amounts that never come again depend on something else, such as the time.
         return
@@ -61,15 +60,15 @@ def _prizes(slot: Slot, earned: Column, fitting: Fitting) -> Iterator[tuple[floa
     inner = replace(scope, table=table, variables=(*scope.variables, new))
     for amount in amounts[amounts != usual[0]]:
         if slot.changed[won := earned == amount].all():
-            candidates = [nothing(~won), Candidate((), 1.0, frozenset(), won.astype(float))]
+            candidates = yes_or_no(won)
             target = Target("the reward", slot.setting, inner, candidates, np.full(len(won), 50.0), slot.rows)
             fit = fitting.fit(target, thorough=False)
-            condition = fit.context([n for n, entry in enumerate(fit.entries) if not entry.idle])
+            condition = fit.condition()
             if fit.certain and _NEW in free_variables(condition):
                 yield round(float(amount - usual[0]), 9), condition, won
 
 
-def _paying(fit: Fit, reward: Effect) -> Fit:
+def _with_reward(fit: Fit, reward: Effect) -> Fit:
     def extended(effects: Sequence[Effect]) -> tuple[Effect, ...]:
         return tuple(part for effect in effects for part in beside(effect))
 

@@ -6,6 +6,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 
+class OutOfTime(Exception):
+    pass
+
+
 @dataclass
 class Budget:
     deadline: float | None = None
@@ -20,6 +24,10 @@ class Budget:
     @property
     def spent(self) -> bool:
         return self.interrupted or (self.deadline is not None and time.monotonic() > self.deadline)
+
+    def check_time(self) -> None:
+        if self.spent:
+            raise OutOfTime
 
     @contextmanager
     def leaving(self, share: float) -> Iterator[None]:

@@ -52,7 +52,7 @@ def predictors(scope: Scope, examples: Examples, regions: Sequence[Bits]) -> lis
                 for top in (part.expr, Add(Const(1), part.expr)):
                     yield part._replace(expr=operation("/", top, more), type=NUMBER, price=part.price + SHARE)
 
-    plain = [term for term in scope.terms if term.is_number and not term.derived and not term.label.endswith("]")]
+    plain = [term for term in scope.terms if term.is_number and not term.derived and not term.is_component]
     return [*plain, *sorted(scope.distinct(shares()), key=merit, reverse=True)[:MOST_COUNTS]] if trials else []
 
 

@@ -28,7 +28,8 @@ Pattern = tuple[Term, ...]
 
 _SAMPLE = 200
 _NEW_OBJECT = -2.0
-_FEW = 0.55
+_COINCIDENTAL_SHARE = 0.55
+"""Patterns that name more than this share of a feature's parts may cover its changes by chance."""
 _RARE = 3.0
 """An action under which fewer changes are to be expected may just not have had its turn."""
 
@@ -179,7 +180,7 @@ class Changes:
             times.append(changed.times[named])
             left &= ~named
         several = sum(not self._plain(pattern) for pattern in patterns) > 1
-        coincidental = several and self._named_share(feature, patterns, scope) > _FEW
+        coincidental = several and self._named_share(feature, patterns, scope) > _COINCIDENTAL_SHARE
         return Cover(patterns, changed.times[left], named=tuple(times), coincidental=coincidental)
 
     def _named_share(self, feature: Feature, patterns: Sequence[Pattern], scope: Scope) -> float:
@@ -233,7 +234,7 @@ class Changes:
         for (feature, own, earlier, result), actions in users.items():
             alone = not result and all(key[0] != feature or key[1] == own for key in users)
             if alone and all(link.variables for link in self._scopes.needed(names_of(*own or ()))):
-                actions |= untried_kin(actions, self.changed[feature].times, self._scopes)
+                actions |= undersampled_actions(actions, self.changed[feature].times, self._scopes)
             found.append(self.slot(feature, frozenset(actions), own, earlier))
         return sorted(found, key=lambda slot: (len(slot.setting.subjects), -slot.changed.sum()))
 
@@ -265,7 +266,7 @@ class Changes:
         return Term(expr, type, 0, names_of(*pattern), feature.name)
 
 
-def untried_kin(actions: set[str], times: Ints, scopes: Scopes) -> set[str]:
+def undersampled_actions(actions: set[str], times: Ints, scopes: Scopes) -> set[str]:
     """Other actions like these, under which something as rare as the changes at `times` may yet happen."""
     everything = set(scopes.data.schema.action_named)
     kin = (

@@ -1,4 +1,4 @@
-"""The engine's settings. Lengths are in nats. The price of each kind of term and condition stands in its production."""
+"""The settings that several modules share. Lengths are in nats, and each production has its own prices."""
 
 # Lengths
 
@@ -8,6 +8,8 @@ REUSE = 1.5
 """A literal that the model has paid for elsewhere: it only has to be pointed at."""
 CHANCE = 6.0
 """An entry that is left to chance. Most worlds have none, so a condition that explains one or two cases is believed."""
+OBVIOUS = 10.0
+"""Beside so short a list for rewards or endings, no longer search can pay."""
 NOISE = 3.0
 """Saying that anything may happen, besides spelling out each time what did."""
 EVIDENCE = 12.0

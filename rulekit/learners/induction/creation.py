@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.learners.induction.changes import untried_kin
+from rulekit.learners.induction.changes import undersampled_actions
 from rulekit.learners.induction.choices import CHOICE, any_in_range
 from rulekit.learners.induction.dataset import NONE_CODE, Column, Index, Ints
 from rulekit.learners.induction.evaluate import decoded, distinct, equal
@@ -56,7 +56,7 @@ def creation_targets(scopes: Scopes) -> Iterator[Target]:
                 break
             times = data.time_of[data.state_of[new] - 1]
             actions = {data.transitions[time].action.name for time in np.unique(times)}
-            actions |= untried_kin(actions, times, scopes)
+            actions |= undersampled_actions(actions, times, scopes)
             many = [c for c in data.schema.class_named if c not in scopes.unique and len(data.own_objects(c))]
             settings = [Setting(subjects, frozenset(actions)) for subjects in [(), *((Objects((c,)),) for c in many)]]
             templates = [found for setting in settings if (found := _template(cls, new, setting, scopes))]

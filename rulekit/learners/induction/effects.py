@@ -36,7 +36,7 @@ _PROVEN = 8
 """A reference that was unique in fewer states may not be so in others, where its effect would conflict with itself."""
 _LUCK = 0.85
 _SHORT = (4.5, 16.0, 20.0, 25.0)
-"""For each further stage of the search for terms: the length of a cover that is too short for it to improve."""
+"""For each depth of the search for terms: if the cover is shorter than this, no deeper terms are tried."""
 
 
 def target_of(slot: Slot, scopes: Scopes, budget: Budget) -> Target:
@@ -73,9 +73,9 @@ def _value_candidates(slot: Slot, spelling: float, scopes: Scopes, budget: Budge
     found: dict[bytes, Candidate] = {}
     kept: dict[bytes, Candidate] = {}
     length = np.inf
-    for stage, short in zip(_stages(slot, scopes), (*_SHORT, 0)):
+    for candidates, short in zip(_by_depth(slot, scopes), (*_SHORT, 0)):
         shorter = dict(found)
-        for candidate in stage:
+        for candidate in candidates:
             key = candidate.likelihood[slot.rows].tobytes()
             if candidate.likelihood[slot.changed].any() and (key not in found or candidate.price < found[key].price):
                 found[key] = candidate
@@ -100,7 +100,7 @@ def _value_candidates(slot: Slot, spelling: float, scopes: Scopes, budget: Budge
     return [found[key] for key in [*kept][: constants.EFFECTS] + rivals]
 
 
-def _stages(slot: Slot, scopes: Scopes) -> Iterator[Iterable[Candidate]]:
+def _by_depth(slot: Slot, scopes: Scopes) -> Iterator[Iterable[Candidate]]:
     """Ever longer effects."""
     search, scope, terms = TermSearch(slot), slot.scope, slot.scope.terms
 

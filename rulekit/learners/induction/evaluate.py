@@ -12,7 +12,7 @@ from rulekit.learners.induction import constants
 from rulekit.learners.induction.dataset import NONE_CODE, Column, Dataset, Index, Ints, Mask, Tuples, keys
 from rulekit.logic import formulas as f
 from rulekit.logic.dependencies import recursive_definitions
-from rulekit.logic.formulas import Expr, Variable, conjuncts
+from rulekit.logic.formulas import Expr, Variable, conjuncts, without_index
 from rulekit.logic.numbers import exact
 from rulekit.logic.operators import Algebra, Operator, operator_of
 from rulekit.logic.partial import has_value, may_be_none
@@ -303,7 +303,7 @@ def _sides(test: Expr) -> tuple[Expr, ...]:
 
 
 def _is_column_of(name: str, term: Expr) -> bool:
-    field = term.vector if isinstance(term, f.Index) else term
+    field = without_index(term)
     return isinstance(field, f.Attr) and field.owner == f.Var(name)
 
 

@@ -81,10 +81,7 @@ class Fitting:
     def adopt(self, fit: Fit) -> Fit:
         """Let later targets use the literals and the whole contexts of a fit that is part of the model."""
         self._paid += fit.literals
-        if (
-            isinstance(context := fit.context([n for n, e in enumerate(fit.entries) if not e.idle]), And | Or)
-            and fit.certain
-        ):
+        if isinstance(context := fit.condition(), And | Or) and fit.certain:
             self._contexts[context] = fit.target.setting, sum(literal.price for literal in fit.literals)
         return fit
 

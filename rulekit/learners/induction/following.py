@@ -12,9 +12,8 @@ from rulekit.learners.induction.changes import Slot, same
 from rulekit.learners.induction.dataset import Index as RowIndex
 from rulekit.learners.induction.fitting import Fitting
 from rulekit.learners.induction.grammar.scope import Names
-from rulekit.learners.induction.outcomes import Candidate
 from rulekit.learners.induction.scopes import TIME, Scopes, among
-from rulekit.learners.induction.targets import Fit, Target, nothing
+from rulekit.learners.induction.targets import Fit, Target, yes_or_no
 from rulekit.logic.formulas import TRUE, Apply, Attr, Expr, Index, Sub, all_of
 from rulekit.logic.rules import Assign, Choose, Effect, ForEach, When
 from rulekit.logic.types import Int
@@ -58,10 +57,10 @@ def _when_following(follower: Slot, leader: Slot, actions: frozenset[str], fitti
     alike = moved & same(follower.new - follower.old, (leader.new - leader.old)[beside])
     if not changed.any() or (changed & ~alike).any():
         return None
-    candidates = [nothing(~changed), Candidate((), 1.0, frozenset(), changed.astype(float))]
+    candidates = yes_or_no(changed)
     noise = np.full(len(table), _SPELLING)
     fit = fitting.fit(Target(str(follower.feature), follower.setting, follower.scope, candidates, noise, moved))
-    following = fit.context([n for n, entry in enumerate(fit.entries) if not entry.idle])
+    following = fit.condition()
     return all_of([among(actions), following]) if fit.certain else None
 
 

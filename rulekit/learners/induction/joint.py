@@ -14,7 +14,7 @@ from rulekit.learners.induction.fitting import Fitting
 from rulekit.learners.induction.grammar.scope import Scope
 from rulekit.learners.induction.outcomes import Candidate
 from rulekit.learners.induction.scopes import TIME, Setting
-from rulekit.learners.induction.targets import Entry, Fit, Target, nothing
+from rulekit.learners.induction.targets import Fit, Target, nothing
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Choose, Effect, ForEach, SetFact, When
 from rulekit.runtime.factors import connected
@@ -106,7 +106,7 @@ def _dependent(one: Fit, other: Fit) -> bool:
     rows = _alignment(one.target.scope, other.target)
     (ours, clear), (theirs, also_clear) = one.labels(), other.labels()
     usable, evidence = clear & (rows >= 0) & also_clear[rows], 0.0
-    for a, b in ((a, b) for a in _random(one) for b in _random(other)):
+    for a, b in ((a, b) for a in one.random_entries for b in other.random_entries):
         if (cell := usable & a.rows & b.rows[rows]).any():
             pairs = Counter(zip(ours[cell].tolist(), theirs[rows[cell]].tolist()))
             left, right, total = Counter(ours[cell].tolist()), Counter(theirs[rows[cell]].tolist()), pairs.total()
@@ -115,10 +115,6 @@ def _dependent(one: Fit, other: Fit) -> bool:
             if gain > total / 20 or not (a.distribution.term or b.distribution.term):
                 evidence += max(0, gain - penalty - total / 100)
     return evidence > constants.EVIDENCE / 3
-
-
-def _random(fit: Fit) -> list[Entry]:
-    return [entry for entry in fit.entries if len(entry.distribution.weights) > 1]
 
 
 def _joined(fits: Sequence[Fit], noise: Sequence[Fit], fitting: Fitting) -> list[Fit]:
@@ -168,7 +164,7 @@ def _together(members: Sequence[Fit], actions: frozenset[str], fitting: Fitting)
     plainest = np.array([_plainest(member)[own] for member, own in zip(members, aligned)]).T
     seen = Counter(map(tuple, np.vstack([plainest[rows], np.where(idle, 0, plainest)[rows]]).tolist()))
     combinations_seen = [(0,) * len(members), *(way for way, _ in seen.most_common() if any(way) and -1 not in way)]
-    candidates, noisy = [], any(member.target.name == "noise" for member in members)
+    candidates, noisy = [], any(member.target.is_noise for member in members)
     for way in combinations_seen[: _MOST_OUTCOMES + 1]:
         parts = [member.target.candidates[number] for member, number in zip(members, way)]
         likelihood = np.prod(

@@ -63,8 +63,11 @@ class Examples:
         self.likelihoods: Column = table[first]
         """For each kind, under each candidate and, last, under noise."""
         self._prices = np.array([*(candidate.price for candidate in candidates), constants.NOISE])
-        self._explains = self.likelihoods[:, :-1] > 0
-        self._logs = np.log(np.where(self._explains, self.likelihoods[:, :-1], self.likelihoods[:, -1:] / 8))
+        by_candidate = self.likelihoods.T[:-1].copy()
+        self._explains = (by_candidate > 0).astype(float)
+        self._explained = self._explains.max(axis=0, initial=0)
+        """For each kind, 1 if any candidate explains it."""
+        self._logs = np.log(np.where(by_candidate > 0, by_candidate, self.likelihoods[:, -1] / 8))
         words = -(-sizes // 64)
         self._starts = np.cumsum(words) - words
         self.words = int(words.sum())
@@ -133,35 +136,38 @@ class Examples:
 
     def estimates(self, counts: Column) -> Column:
         """Roughly the length of `distribution` for each row of counts, all at once."""
-        totals, lengths = counts.sum(axis=1), np.zeros(len(counts))
+        totals, lengths = row_sums(counts), np.zeros(len(counts))
         rows = np.flatnonzero(totals)
-        _, explained, rest = self._likeliest(counts[rows], rows, lengths)
-        left = rest.any(axis=1)
-        rows, explained, rest = rows[left], explained[left], rest[left]
+        _, explained, rest = self._likeliest(counts.take(rows, axis=0), rows, lengths)
+        left = np.flatnonzero(row_sums(rest))
+        rows, explained, rest = rows[left], explained.take(left, axis=0), rest.take(left, axis=0)
         if not len(rows):
             return lengths
-        totals, shares = totals[rows], np.zeros((len(rows), _MOST_GUESSED + 1))
-        going = np.arange(len(rows))
+        shares, going = list[np.ndarray](), np.arange(len(rows))
         for turn in range(1, _MOST_GUESSED):
-            going = going[(rest[going] @ self._explains).any(axis=1)]
-            if not len(going):
+            if not len(going := going[(rest @ self._explained)[going] > 0]):
                 break
-            number, taken, rest[going] = self._likeliest(rest[going], rows[going], lengths)
-            shares[going, turn] = taken.sum(axis=1)
+            number, taken, rest[going] = self._likeliest(rest.take(going, axis=0), rows[going], lengths)
+            shares.append(np.bincount(going, row_sums(taken), len(rows)))
             if turn == 1:  # An example that both outcomes explain says nothing about their odds.
-                explained[going] *= ~self._explains.T[number]
-        shares[:, 0], shares[:, -1] = explained.sum(axis=1), rest.sum(axis=1)
-        entropy = -(shares * np.log(np.maximum(shares, 1) / shares.sum(axis=1, keepdims=True))).sum(axis=1)
-        parameters = (shares[:, 1:] > 0).sum(axis=1) * np.log(totals) / 2
+                explained[going] *= 1 - self._explains.take(number, axis=0)
+        table = np.array([row_sums(explained), *shares, row_sums(rest)])
+        entropy = -(table * np.log(np.maximum(table, 1) / table.sum(axis=0))).sum(axis=0)
+        parameters = (table[1:] > 0).sum(axis=0) * np.log(totals[rows]) / 2
         lengths[rows] += constants.CHANCE + entropy + parameters - rest @ np.log(self.likelihoods[:, -1])
         return lengths
 
     def _likeliest(self, counts: Column, rows: Ints, lengths: Column) -> tuple[Ints, Column, Column]:
         """For each row of counts: the best single candidate, which is paid for; what it explains; the rest."""
-        number = (counts @ self._logs - self._prices[:-1]).argmax(axis=1)
-        explained = counts * self._explains.T[number]
-        lengths[rows] += self._prices[number] - (explained * self._logs.T[number]).sum(axis=1)
+        number = (counts @ self._logs.T - self._prices[:-1]).argmax(axis=1)
+        explained = counts * self._explains.take(number, axis=0)
+        lengths[rows] += self._prices[number] - row_sums(explained * self._logs.take(number, axis=0))
         return number, explained, counts - explained
+
+
+def row_sums(table: Column) -> Column:
+    """For short rows, this is several times as fast as `sum(axis=1)`."""
+    return table @ np.ones(table.shape[1])
 
 
 def _mixtures(subsets: Mask, likelihoods: Column, counts: Column, rounds: int) -> tuple[Column, Column]:

@@ -21,7 +21,7 @@ class Refinement(NamedTuple):
     parent: int | None
     """The number of the literal that they refine; None if that holds in all rows."""
     make: Callable[[], Iterable[Literal]]
-    urgent: bool
+    opens_kind: bool
     """Whether they are the first about a whole kind of term."""
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rulekit.errors import RulekitError
 from rulekit.learners.induction import constants
 from rulekit.learners.induction.dataset import Column, Dataset, Ints, Mask, keys
 from rulekit.learners.induction.evaluate import Table, TooLarge, known
@@ -19,8 +20,8 @@ from rulekit.learners.induction.grammar import GRAMMAR
 from rulekit.learners.induction.grammar.links import by_relation
 from rulekit.learners.induction.grammar.scope import Link, Names, Scope, Term
 from rulekit.learners.induction.steps import action_steps, constant, moves_in, offsets
-from rulekit.logic.formulas import TRUE, Atom, Const, Exists, Expr, In, Var, Variable, all_of
-from rulekit.logic.rules import Choose, Effect, ForEach, When
+from rulekit.logic.formulas import TRUE, Atom, Const, Expr, In, Var, Variable, all_of, exists
+from rulekit.logic.rules import Choose, Effect, ForEach, When, when
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import substitute
 from rulekit.logic.types import SYMBOL, Int, Objects, Type
@@ -59,8 +60,8 @@ def arguments_of(action: ActionType) -> list[Variable]:
 
 
 class Scopes:
-    def __init__(self, data: Dataset, urgent: int = 0) -> None:
-        """The last `urgent` transitions are in every sample."""
+    def __init__(self, data: Dataset, counterexamples: int = 0) -> None:
+        """The last transitions are `counterexamples`, which are in every sample."""
         self.data, moves = data, moves_in(data)
         self.offsets, self.steps = offsets(moves), action_steps(moves, data.transitions)
         self.actions = data.encoded((t.action.name for t in data.transitions), SYMBOL)
@@ -69,7 +70,7 @@ class Scopes:
         self._named: dict[tuple[Expr, tuple[Variable, ...]], Link] = {}
         self._scopes: dict[Setting, Scope] = {}
         self._rank = keys(np.arange(len(self.actions))).astype(float) / 2.0**64
-        self._rank[len(self.actions) - urgent :] = 0
+        self._rank[len(self.actions) - counterexamples :] = 0
 
     @cached_property
     def unique(self) -> frozenset[str]:
@@ -81,7 +82,7 @@ class Scopes:
         )
 
     @cached_property
-    def protagonist(self) -> str | None:
+    def most_changing_class(self) -> str | None:
         """The unique object that changes most. Every rule that mentions it is a rule for it."""
         changes = Counter(thing.cls for t in self.data.transitions[:500] for thing, _ in t.changed_objects())
         return next((cls for cls, _ in changes.most_common() if cls in self.unique), None)
@@ -103,7 +104,13 @@ class Scopes:
             times = times[self._rank[times] <= max(constants.EXAMPLES / total, self._rank[times].min())]
         table = Table(data, data.before[times], {TIME: times.astype(float), ACTION: self.actions[times]})
         variables = [*self._arguments(table, times, setting.actions)]
-        return self.over(table.join(setting.variables, TRUE), [*map(Term.of, setting.variables), *variables])
+        try:
+            table = table.join(setting.variables, TRUE)
+        except TooLarge:
+            raise RulekitError(
+                "a state has too many combinations of objects to learn from; use smaller levels"
+            ) from None
+        return self.over(table, [*map(Term.of, setting.variables), *variables])
 
     def over(self, table: Table, variables: Sequence[Term]) -> Scope:
         """A scope with these variables, the unique objects, and the objects that relations single out."""
@@ -205,7 +212,7 @@ class Scopes:
         guards = [link.condition for link in links if not link.variables]
         variables = tuple(variable for link in links for variable in link.variables)
         body = all_of([*(link.condition for link in links if link.variables), condition])
-        return all_of([*guards, Exists(variables, body) if variables else body])
+        return all_of([*guards, exists(variables, body)])
 
     def defined(self, table: Table, names: Names) -> Mask:
         columns = (known(table.variable(name)) for name in names if name in self.links)
@@ -223,7 +230,7 @@ class Scopes:
                 )
             else:
                 effect = ForEach(variables, (When(effect, condition),))
-        return effect if guard == TRUE else When(effect, guard)
+        return when(effect, guard)
 
 
 def _by_origin(joined: Table, name: str, size: int) -> Column:

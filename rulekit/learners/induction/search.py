@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.learners.induction import constants
-from rulekit.learners.induction.budget import Budget
+from rulekit.learners.induction.budget import Budget, OutOfTime
 from rulekit.learners.induction.dataset import Column
 from rulekit.learners.induction.grammar.scope import Literal
-from rulekit.learners.induction.outcomes import Bits, Distribution, Examples
+from rulekit.learners.induction.outcomes import Bits, Distribution, Examples, row_sums
 from rulekit.learners.induction.pool import Pool, Refinement
 from rulekit.logic.formulas import Expr
 
@@ -32,10 +32,6 @@ _TELLING = 2.0
 class Scored(NamedTuple):
     length: float
     clauses: Clauses
-
-
-class _OutOfTime(Exception):
-    """The budget is spent, or the work that one search may do."""
 
 
 class Search:
@@ -79,7 +75,7 @@ class Search:
     def _guarded(self, work: Callable[[], None]) -> Clauses:
         """An interruption or the deadline leaves the best list so far."""
         try:
-            with suppress(_OutOfTime):
+            with suppress(OutOfTime):
                 work()
         except KeyboardInterrupt:
             self._budget.interrupted = True
@@ -136,7 +132,7 @@ class Search:
 
     def _check_time(self) -> None:
         if self._budget.spent or self._work > self._most_work:
-            raise _OutOfTime
+            raise OutOfTime
 
     def _take_literals(self) -> None:
         literals, size = self._pool.literals, self._examples.size
@@ -166,12 +162,12 @@ class Search:
 
         telling = sorted((r for r in waiting if promise(r) > -np.inf), key=promise, reverse=True)[: constants.REFINED]
         if self._best.length < constants.SHORT and self._patience() == 1:
-            cases = [r for r in waiting if r.urgent] if len(used) > 2 else []
+            cases = [r for r in waiting if r.opens_kind] if len(used) > 2 else []
             return cases + [r for r in telling if r.price < self._dearest_clause()][: constants.REFINED // 2]
         if first and telling:
             return telling[:2]
         rest = [r for r in waiting if not any(r is other for other in telling)]
-        return telling + sorted(rest, key=lambda refinement: not refinement.urgent)[: constants.REFINED]
+        return telling + sorted(rest, key=lambda refinement: not refinement.opens_kind)[: constants.REFINED]
 
     def _dearest_clause(self) -> float:
         return (
@@ -274,7 +270,7 @@ class Search:
     def _rank(self, captured: Bits, mixed: Sequence[Bits]) -> list[int]:
         examples = self._examples
         whole, taken = np.array(examples.counts(captured), float), examples.counts_within(self._sets, captured)
-        sizes = taken.sum(axis=1)
+        sizes = row_sums(taken)
         numbers = np.flatnonzero((sizes > 0) & (sizes < whole.sum()) & (self._prices < self._best.length))
         if not len(numbers := numbers[numbers != self._barred]):
             return []
@@ -312,7 +308,7 @@ class Search:
 
 def _association(taken: Column, whole: Column) -> Column:
     """For each literal, about how many nats it tells of the kinds of example: half of Pearson's statistic."""
-    share = taken.sum(axis=1) / whole.sum()
+    share = row_sums(taken) / whole.sum()
     deviations = (taken - share[:, None] * whole) ** 2 @ (1 / np.maximum(whole, 1))
     return deviations / (2 * share * (1 - share))  # type: ignore[no-any-return]
 

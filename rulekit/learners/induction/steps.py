@@ -83,17 +83,19 @@ def action_steps(moves: Moves, transitions: Iterable[Transition]) -> dict[str, S
     taken = Counter(transition.action.name for transition in transitions)
     proposals = []
     for n, ((_, _, type), by_action) in enumerate(moves.items()):
-        leanings = dict(_leanings(by_action, taken))
+        dominant = dict(_dominant_steps(by_action, taken))
         if type.size == 1:  # Recipes add and take all kinds of amounts, which are no steps.
-            leanings = {a: way for a, way in leanings.items() if by_action[a][way[0]] > STEADY * by_action[a].total()}
-        if len({step for step, _ in leanings.values()}) > 1:
-            total = sum(share for _, share in leanings.values())
-            proposals += [(type.size > 1, total, -n, action, step) for action, (step, _) in leanings.items()]
+            dominant = {a: way for a, way in dominant.items() if by_action[a][way[0]] > STEADY * by_action[a].total()}
+        if len({step for step, _ in dominant.values()}) > 1:
+            total = sum(share for _, share in dominant.values())
+            proposals += [(type.size > 1, total, -n, action, step) for action, (step, _) in dominant.items()]
     size = len(max(proposals)[-1]) if proposals else 0
     return {action: step for *_, action, step in sorted(proposals) if len(step) == size}
 
 
-def _leanings(by_action: dict[str, Counter[Step]], taken: Counter[str]) -> Iterator[tuple[str, tuple[Step, float]]]:
+def _dominant_steps(
+    by_action: dict[str, Counter[Step]], taken: Counter[str]
+) -> Iterator[tuple[str, tuple[Step, float]]]:
     pitch = _pitch(sum(by_action.values(), Counter()))
     rates: dict[str, dict[Step, float]] = {action: defaultdict(float) for action in taken}
     for action in taken:

@@ -11,7 +11,7 @@ from rulekit.learners.induction.grammar.scope import Literal, Scope
 from rulekit.learners.induction.outcomes import Candidate, Distribution
 from rulekit.learners.induction.scopes import Setting
 from rulekit.logic.formulas import FALSE, TRUE, Expr, all_of, any_of
-from rulekit.logic.rules import Choose
+from rulekit.logic.rules import Choose, Effect
 from rulekit.logic.simplify import negate
 
 
@@ -28,10 +28,17 @@ class Target:
     """The rows that count."""
     paid: float = 0.0
     """The length of what its candidates share."""
+    is_noise: bool = False
+    """Whether it is about changes that no rule tells."""
 
 
 def nothing(unchanged: Mask) -> Candidate:
     return Candidate((), 0.0, frozenset(), unchanged.astype(float))
+
+
+def yes_or_no(happened: Mask, *effects: Effect) -> list[Candidate]:
+    """The candidates of a target that only asks when something happens."""
+    return [nothing(~happened), Candidate(effects, 1.0, frozenset(), happened.astype(float))]
 
 
 class Entry(NamedTuple):
@@ -63,6 +70,10 @@ class Fit:
     def certain(self) -> bool:
         return all(entry.distribution.certain for entry in self.entries)
 
+    @property
+    def random_entries(self) -> list[Entry]:
+        return [entry for entry in self.entries if len(entry.distribution.weights) > 1]
+
     def random_rows(self) -> Mask:
         rows = np.zeros(len(self.target.rows), bool)
         for entry in self.entries:
@@ -86,6 +97,10 @@ class Fit:
             elif formula != FALSE and (not entry.idle or entry.taken_over or (entry.rows & table.mask(formula)).any()):
                 formula = all_of([negate(clause), formula])
         return formula
+
+    def condition(self) -> Expr:
+        """That anything may happen."""
+        return self.context([n for n, entry in enumerate(self.entries) if not entry.idle])
 
     def labels(self) -> tuple[np.ndarray, Mask]:
         """For each row, the likeliest outcome to have happened, -1 for noise; and whether the row rules out any."""

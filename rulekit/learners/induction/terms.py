@@ -155,7 +155,7 @@ class TermSearch:
         usable = [t for t in terms if (t.is_number or t.type == self._type) and t.expr != own.expr]
         usable = [t for t in usable if not (t.derived and t.label == own.label)]
         usable = [t._replace(price=t.price + SCALAR) if own.is_vector and t.is_number else t for t in usable]
-        usable.sort(key=lambda term: term.price + 2 * term.label.endswith("]") * (term.label != own.label))
+        usable.sort(key=lambda term: term.price + 2 * term.is_component * (term.label != own.label))
         finite = self._new[np.isfinite(self._new).reshape(len(self._new), -1).all(axis=1)]
         bounds = [finite.min(axis=0), finite.max(axis=0), finite.max(axis=0) + 1] if len(finite) else []
         seen = [self._constant(value, CONSTANT + 1.5) for value in (*bounds, *(np.abs(d) for d, _ in self._deltas[:2]))]

@@ -61,7 +61,7 @@ def _rules(fit: Fit, scopes: Scopes) -> Iterator[Rule]:
     for n, entry in enumerate(fit.entries):
         weights = entry.distribution.weights
         if not entry.idle and not (
-            weights.keys() == {0, None} and weights[None] < _STRAY * weights[0] and fit.target.name != "noise"
+            weights.keys() == {0, None} and weights[None] < _STRAY * weights[0] and not fit.target.is_noise
         ):
             alike[next(iter(weights)) if entry.distribution.certain else f"entry {n}"].append(n)
     for numbers in alike.values():
@@ -128,7 +128,8 @@ def _with_references(rule: Rule, scopes: Scopes) -> Rule:
     unique |= {
         name
         for name in everywhere
-        if scopes.links[name].variables[0].classes == (scopes.protagonist,) and scopes.links[name].condition == TRUE
+        if scopes.links[name].variables[0].classes == (scopes.most_changing_class,)
+        and scopes.links[name].condition == TRUE
     }
     harmless = not rule.stochastic and not any(map(adds_up, effects))
     names = {*rule.beside, *unique, *(required if harmless else required & mentioned)}

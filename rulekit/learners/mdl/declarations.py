@@ -5,7 +5,7 @@ from dataclasses import replace
 from rulekit.logic.schema import Attribute, Schema
 
 
-def completed(declared: Schema, seen: Schema) -> Schema:
+def with_missing_declarations(declared: Schema, seen: Schema) -> Schema:
     """The declarations, followed by the classes, attributes, relations and actions that they lack."""
 
     def more(cls: str) -> tuple[Attribute, ...]:

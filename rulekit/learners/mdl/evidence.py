@@ -1,5 +1,6 @@
 """How a model fares on the transitions that it was learned from: rule by rule, and where it falls short."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -8,8 +9,10 @@ from functools import partial
 from rulekit.errors import counted
 from rulekit.learners.base import with_evidence
 from rulekit.logic.dependencies import writes
+from rulekit.logic.numbers import Exact
 from rulekit.logic.printer import show_value
 from rulekit.logic.rules import Rule
+from rulekit.runtime.agreement import is_same_reward
 from rulekit.runtime.changes import (
     Changes,
     ConflictError,
@@ -33,6 +36,8 @@ FEW = 5
 MOST = 4
 """The most remarks."""
 _REMEMBERED = 20_000
+_MOST_TOTALS = 1_000
+_LONG_DECIMAL = re.compile(r"\.\d{10}")
 _REMEDY = "add an attribute or a definition (--signature) that holds the cause"
 
 
@@ -44,6 +49,7 @@ class Evidence:
         """For each part of the state, the transitions in which the rules allow no such result, and what it was."""
         self._results: dict[tuple[State, Action], State] = {}
         self._contradicted: set[str] = set()
+        self._wrong_rewards = 0
 
     def see(self, transition: Transition) -> bool:
         """Counts a transition, and tells whether the rules allow it without noise."""
@@ -61,11 +67,13 @@ class Evidence:
             draws = []
         explained, faults, made = dict[Slot, object](), dict[str, str](), Counter[str]()
         last_writes = _last_writes(draws) if self.model.staged else {}
+        wrong_reward = self.model.has_rewards and _reward_is_wrong(draws, transition.reward)
+        self._wrong_rewards += wrong_reward
         for rule, draw in draws:
             self._fired[id(rule)] += 1
             refuted = partial(self._refuted, transition=transition, last_writes=last_writes, stage=rule.stage)
             fitting = [changes for _, changes in draw if changes and not any(refuted(changes))]
-            self._right[id(rule)] += bool(fitting)
+            self._right[id(rule)] += any(not (wrong_reward and changes.reward) for changes in fitting)
             for changes in fitting:
                 explained |= changes.values
                 made.update(value.cls for value in changes.values.values() if isinstance(value, Object))
@@ -144,9 +152,14 @@ class Evidence:
             f for rule in self.model.rules if rule.stochastic for f in writes(rule, self.model) if f.kind != "objects"
         }
         found += [self._about_chance(subject) for subject in sorted(map(str, random)) if subject not in self.wrong]
-        return found[:MOST] + [f"The same goes for {counted(len(found) - MOST, 'more part')} of the state."] * (
-            len(found) > MOST
-        )
+        if len(found) > MOST:
+            found[MOST:] = [f"The same goes for {counted(len(found) - MOST, 'more part')} of the state."]
+        if self._wrong_rewards:
+            count = f"{self._wrong_rewards:,} of {counted(self.count, 'transition')}"
+            found.append(
+                f"The rules miss the reward in {count}. Where nothing in the state tells it, they give its mean."
+            )
+        return found
 
     def _about_mistakes(self, subject: str, cases: list[tuple[Transition, str]]) -> str:
         transition, result = cases[0]
@@ -155,6 +168,8 @@ class Evidence:
             why = (
                 "The same state and action had different results: this is chance, wrong records or a hidden attribute."
             )
+        elif any(_LONG_DECIMAL.search(result) for _, result in cases):
+            why = "Values with over nine decimals look like floating-point error: round them, or use --grid."
         elif len(cases) <= FEW:
             why = "They are too few to show their cause, so more data is likely to help."
         else:
@@ -172,6 +187,16 @@ class Evidence:
                 f"No condition that the learner can state tells the outcomes apart. If they are not random, {_REMEDY}."
             )
         return f"{subject} is left to chance. {why}"
+
+
+def _reward_is_wrong(draws: list[tuple[Rule, Draw]], reward: Exact | None) -> bool:
+    """Whether one was recorded that no outcomes add up to. Noise may pay anything."""
+    totals = {0.0}
+    for _, draw in draws:
+        if len(totals) > _MOST_TOTALS or any(changes is None for _, changes in draw):
+            return False
+        totals = {round(total + changes.reward, 12) for total in totals for _, changes in draw if changes}
+    return reward is not None and not any(is_same_reward(total, reward) for total in totals)
 
 
 def _last_writes(draws: list[tuple[Rule, Draw]]) -> dict[Slot, int]:

@@ -41,15 +41,15 @@ def fitted(vocabulary: Model, transitions: Sequence[Transition], budget: Budget,
     transitions = traces.admitted
     size = sum(len(group) for t in transitions for group in t.state.groups.values())
     stride = 1 + max(len(transitions) // (_TRANSITIONS + 1), size // _OBJECTS)
-    sample, urgent = transitions[::stride], list[Transition]()
+    sample, counterexamples = transitions[::stride], list[Transition]()
     model, remarks = traces.completed(induce(vocabulary, sample, budget))
     evidence, wrong = _judged(Evidence(model), traces.transitions, budget)
     for _ in range(_ROUNDS - 1):
         unseen = stride > 1 or size > constants.EXAMPLES
         if budget.spent or not (unseen and 0 < len(wrong) < len(transitions) / 20) or evidence.model.stochastic:
             break
-        urgent += wrong[:: 1 + len(wrong) // _COUNTEREXAMPLES]
-        model, others = traces.completed(induce(vocabulary, [*sample, *urgent], budget, len(urgent)))
+        counterexamples += wrong[:: 1 + len(wrong) // _COUNTEREXAMPLES]
+        model, others = traces.completed(induce(vocabulary, [*sample, *counterexamples], budget, len(counterexamples)))
         if budget.spent or len((again := _judged(Evidence(model), traces.transitions, budget))[1]) >= len(wrong):
             break
         (evidence, wrong), remarks = again, others
@@ -62,7 +62,7 @@ def fitted(vocabulary: Model, transitions: Sequence[Transition], budget: Budget,
 
 def _latest(transitions: Sequence[Transition]) -> Sequence[Transition]:
     """The last whole episodes. Rules with memory must follow each step by step, which is slow."""
-    starts = (n for n in range(len(transitions) - _FOLLOWED, 0, -1) if transitions[n].state != transitions[n - 1].next)
+    starts = (n for n in range(len(transitions) - _FOLLOWED, 0, -1) if not transitions[n].follows(transitions[n - 1]))
     return transitions[next(starts, 0) :]
 
 

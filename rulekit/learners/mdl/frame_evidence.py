@@ -59,10 +59,10 @@ class FrameEvidence(Evidence):
             if wrong := foreseen.keys() ^ found.keys():
                 cell = (found.get(first := min(wrong)) or foreseen[first])["position"]
                 faults[_about(kind)] = f"there was {'one' if first in found else 'none'} at {show_value(cell)}"
-        for name, value in after.grid.attributes.items() if after.grid and expected.grid else ():
+        for name, value in after.grid.attributes.items() if after.grid else ():
             if expected.grid and expected.grid.attributes.get(name) != value:
                 faults[f"the frame's `{name}`"] = f"it was {show_value(value)}"
-        if (1.0 if evaluator.ended(after) else prediction.end_probability) == (not transition.terminal):
+        if evaluator.end_probability(prediction, after) == (not transition.terminal):
             faults[_ENDING] = "the episode ended" if transition.terminal else "the episode went on"
         fired = [firing.rule for firing in evaluator.firings(state, transition.action)]
         return _Verdict(faults, fired, self._tracker.followed(state, transition.action, prediction, after))

@@ -1,6 +1,5 @@
 """The learner: it keeps what it sees, and has the engine fit rules to it when those that it has are surprised."""
 
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -9,16 +8,17 @@ from rulekit.errors import RulekitError
 from rulekit.learners.base import Learner
 from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.vocabulary import with_references
-from rulekit.learners.mdl.declarations import completed
+from rulekit.learners.mdl.declarations import with_missing_declarations
 from rulekit.learners.mdl.evidence import Evidence
 from rulekit.learners.mdl.fitting import Fit, fitted
 from rulekit.learners.mdl.traces.inference import inferred
 from rulekit.learners.mdl.traces.signature import Signature
 from rulekit.logic.schema import Schema
 from rulekit.runtime.model import Model
-from rulekit.runtime.plain import ActionLike, StateLike, as_action, as_state, as_transition
+from rulekit.runtime.plain import as_transition
 from rulekit.runtime.prediction import NOISE_DENSITY, Prediction
-from rulekit.runtime.transition import Transition
+from rulekit.runtime.state import State
+from rulekit.runtime.transition import Action, Transition
 
 KEPT = 100_000
 """Past so many transitions, one that exact rules foresaw is counted but not kept."""
@@ -103,7 +103,7 @@ class Mdl(Learner):
         evaluator, after = self._fit.evidence.model.evaluator, transition.next
         try:
             prediction = evaluator.predict(transition.state, transition.action)
-            ending = 1.0 if evaluator.ended(after) else prediction.end_probability
+            ending = evaluator.end_probability(prediction, after)
         except (RulekitError, KeyError, TypeError):  # The state is of a kind that the rules did not allow for.
             return False, False
         paid = transition.reward is None or not self._exact or prediction.reward == transition.reward
@@ -113,8 +113,8 @@ class Mdl(Learner):
             return (ending > 0.5) == transition.terminal, True
         return False, prediction.probability(after) > prediction.noise * NOISE_DENSITY
 
-    def predict(self, state: StateLike, action: ActionLike) -> Prediction:
-        return self._current().evidence.model.evaluator.predict(as_state(state), as_action(action))
+    def _predict(self, state: State, action: Action) -> Prediction:
+        return self._current().evidence.model.evaluator.predict(state, action)
 
     def model(self) -> Model:
         fit = self._current()
@@ -137,8 +137,7 @@ class Mdl(Learner):
         # Steps that were foreseen still sharpen probabilities, and show what actions avoid.
         drifting = not self._exact or bool(self._schema.relations)
         due = self._surprised or (drifting and self._seen > self._fitted * (1 + DRIFT))
-        late = self.deadline is not None and time.monotonic() > self.deadline
-        if due and not (late and self._fitted):
+        if due and not (self._fitted and Budget(self.deadline).spent):
             self._refit()
         return self._fit
 
@@ -158,7 +157,10 @@ class Mdl(Learner):
         if not self._signature:
             return Model(with_references(inferred(seen, transitions), transitions))
         declared = self._signature.schema_for(seen)
-        return replace(self._signature.model, schema=with_references(completed(declared, seen), transitions, declared))
+        return replace(
+            self._signature.model,
+            schema=with_references(with_missing_declarations(declared, seen), transitions, declared),
+        )
 
 
 def _conditions(model: Model) -> object:

@@ -23,7 +23,7 @@ from rulekit.learners.induction.targets import Fit, Target
 from rulekit.learners.induction.terms import EFFECT
 from rulekit.learners.induction.writing import written
 from rulekit.learners.mdl.evidence import Evidence
-from rulekit.learners.neural_nid.layout import Cell, Layout, as_value, plus
+from rulekit.learners.neural_nid.layout import Cell, Layout, cell_value, plus
 from rulekit.learners.neural_nid.network import Network
 from rulekit.learners.neural_nid.situations import Examples, Sample
 from rulekit.learners.neural_nid.vocabulary import SUBJECT, Vocabulary
@@ -178,7 +178,7 @@ def _with_steps(fit: Fit, chances: Column, vocabulary: Vocabulary) -> Fit:
 
 def _move(step: Cell, vocabulary: Vocabulary) -> Effect:
     backwards = len(step) == 1 and step[0] < 0
-    move = Assign("-=" if backwards else "+=", vocabulary.position, Const(-step[0] if backwards else as_value(step)))
+    move = Assign("-=" if backwards else "+=", vocabulary.position, Const(-step[0] if backwards else cell_value(step)))
     return When(move, vocabulary.room_for(step))
 
 
@@ -190,7 +190,7 @@ def _transitions(layout: Layout, sample: Sample, steps: torch.Tensor) -> list[Tr
     @cache
     def thing(id: int, kind: int, cell: Cell) -> Object:
         cls, values = layout.kinds[kind]
-        return Object(id, cls, {**dict(values), layout.position: as_value(plus(low, cell))})
+        return Object(id, cls, {**dict(values), layout.position: cell_value(plus(low, cell))})
 
     found = []
     for members, offsets in zip(sample.members.tolist(), steps.tolist()):

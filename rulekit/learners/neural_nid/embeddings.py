@@ -28,8 +28,8 @@ class Embeddings:
 
 @torch.no_grad()
 @one_thread()
-def embed(encoder: Network, selector: Network | None = None) -> Embeddings:
-    """The points by one network, and the behaviours by the same or, if given, by its tied form."""
+def embed(encoder: Network, selector: Network) -> Embeddings:
+    """The points by the untied network, and the behaviours by its tied form."""
     layout, actions = encoder.layout, range(len(encoder.layout.actions))
     rng = Random(0)
     ranges = [range(len(layout.kinds)), *(range(axis.low, axis.high + 1) for axis in layout.axes)]
@@ -39,7 +39,7 @@ def embed(encoder: Network, selector: Network | None = None) -> Embeddings:
     sample = Sample.of(layout, (Level(action, [alone]) for alone in objects for action in actions))
     alone = sample.situations.at(sample.members[:, 0])
     unhindered = alone._replace(allowed=torch.ones_like(alone.allowed))
-    steps = (selector or encoder).chances(unhindered)[0].argmax(dim=1).view(len(objects), -1)
+    steps = selector.chances(unhindered)[0].argmax(dim=1).view(len(objects), -1)
     return Embeddings(
         [layout.kinds[kind] for kind, _ in objects],
         [cell for _, cell in objects],

@@ -89,10 +89,10 @@ class Layout:
         return [(thing, kind) for thing in state.objects if (kind := self.kind_of(thing)) is not None]
 
     def moved(self, thing: Object, cell: Cell) -> Object:
-        return thing.updated(**{self.position: as_value(cell)})
+        return thing.updated(**{self.position: cell_value(cell)})
 
 
-def as_value(cell: Cell) -> Value:
+def cell_value(cell: Cell) -> Value:
     return cell if len(cell) > 1 else cell[0]
 
 

@@ -76,7 +76,7 @@ class NeuralNid(Learner):
             if any(transition.terminal for transition in self.transitions):
                 warn("neural-nid does not learn when episodes end; --method mdl does")
             self._ensemble = Ensemble(schema, layout, self.transitions, self._settings, self._seed, self._device)
-            self._ensemble.training.run()
+            self._ensemble.training.run(self.deadline)
         return self._ensemble
 
     @overload

@@ -1,5 +1,6 @@
 """The loss of equation 3, and gradient descent on a whole ensemble."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -51,7 +52,8 @@ class Descent(ABC):
         return [(step, errors[member]) for step, errors in self.curve]
 
     @one_thread()
-    def run(self) -> None:
+    def run(self, deadline: float | None = None) -> None:
+        """The deadline is by `time.monotonic`."""
         steps, rate, cooling = self._schedule.steps, self._schedule.rate, self._schedule.cooling
         flat = parameters_to_vector(self._weights).detach()
         vector_to_parameters(flat, self._weights)  # They are now views of one tensor, which updates faster.
@@ -72,6 +74,8 @@ class Descent(ABC):
             if len(errors) * CURVE_POINTS >= steps:
                 self.curve.append((step + 1, torch.stack(errors).mean(dim=0).tolist()))
                 errors = []
+                if deadline is not None and time.monotonic() > deadline:
+                    return
 
 
 class Training(Descent):

@@ -6,12 +6,12 @@ from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
-from rulekit.learners.neural_nid.layout import Cell, Kind, as_value
+from rulekit.learners.neural_nid.layout import Cell, Kind, cell_value
 from rulekit.learners.neural_nid.network import Network
 from rulekit.learners.neural_nid.tying import clusters
 from rulekit.logic import formulas as f
 from rulekit.logic.checking import checked
-from rulekit.logic.dependencies import calls
+from rulekit.logic.dependencies import calls, used_definitions
 from rulekit.logic.formulas import Attr, Call, Compare, Const, Expr, Var, Variable, all_of, any_of
 from rulekit.logic.nodes import rewrite
 from rulekit.logic.rules import Definition
@@ -84,10 +84,7 @@ class Vocabulary:
         model = rewrite(model, positive)
         rules = (replace(rule, context=all_of(sorted(f.conjuncts(rule.context), key=rank))) for rule in model.rules)
         model = replace(model, rules=tuple(rules))
-        used = [name for rule in model.rules for name in calls(rule)]
-        for name in used:
-            used += calls(model.definition_named[name])
-        kept = sorted((d for d in model.definitions if d.name in used), key=lambda d: (len(d.parameters), d.name[0]))
+        kept = sorted(used_definitions(model.rules, model), key=lambda d: (len(d.parameters), d.name[0]))
         names, counts = dict[str, str](), Counter[str]()
         for definition in kept:
             name, (stem, _, number) = definition.name, definition.name.partition(" ")
@@ -128,7 +125,7 @@ class Vocabulary:
         body = all_of([there, *tests, *[Compare("!=", _OTHER, SUBJECT)] * another])
         parameters = Variable.of(SUBJECT.name, *self.layout.traits), Variable(_STEP.name, Int(len(step)))
         self.definitions[name] = Definition(name, parameters, f.Exists((Variable.of(_OTHER.name, cls),), body))
-        return Call(name, (SUBJECT, Const(as_value(step))), type=BOOL)
+        return Call(name, (SUBJECT, Const(cell_value(step))), type=BOOL)
 
     def _define_both(self, stem: str, classes: Sequence[str], condition: Expr, opposite: Expr) -> str:
         """The name of a condition. Its opposite gets one too."""

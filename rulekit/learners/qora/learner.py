@@ -12,10 +12,9 @@ from rulekit.learners.qora.writing import write_rules
 from rulekit.logic.checking import checked
 from rulekit.logic.types import Value
 from rulekit.runtime.model import Model
-from rulekit.runtime.plain import ActionLike, StateLike, as_action, as_state
 from rulekit.runtime.prediction import Prediction
 from rulekit.runtime.state import Group, Object, State
-from rulekit.runtime.transition import Transition
+from rulekit.runtime.transition import Action, Transition
 
 _MOST_NAMED = 3
 
@@ -37,12 +36,13 @@ class Qora(Learner):
         """By action and class, then by attribute. An attribute has none until it first changes."""
         self._seen: Counter[tuple[str, str]] = Counter()
         self._deleted: Counter[str] = Counter()
-        self._endings = 0
+        self._endings = self._rewards = 0
 
     def _learn(self, transition: Transition) -> bool:
         """Algorithm 1. A transition was foreseen if it was predicted with certainty."""
         _refuse_relational(transition)
         self._endings += transition.terminal
+        self._rewards += bool(transition.reward)
         state, action, foreseen = transition.state, transition.action.name, True
         for cls, group in state.groups.items():
             later = transition.next.group(cls)
@@ -69,12 +69,11 @@ class Qora(Learner):
             self._seen[action, cls] += 1
         return foreseen
 
-    def predict(self, state: StateLike, action: ActionLike) -> Prediction:
+    def _predict(self, state: State, action: Action) -> Prediction:
         """Algorithm 5: each attribute of each object draws its change independently, from its predictor."""
-        state, name = as_state(state), as_action(action).name
         chances = []
         for cls, group in state.groups.items():
-            for attribute, predictor in self._predictors.get((name, cls), {}).items():
+            for attribute, predictor in self._predictors.get((action.name, cls), {}).items():
                 for thing in group:
                     if not (pool := predictor.predict(state, thing)).idle:
                         chances.append([(float(p), _after(state, thing, attribute, c)) for p, c in pool.chances()])
@@ -105,6 +104,8 @@ class Qora(Learner):
             remarks.append(f"Objects were deleted ({counts}), which qora cannot model; the `mdl` method can.")
         if self._endings:
             remarks.append(f"qora cannot learn when an episode ends, as {self._endings:,} did; the `mdl` method can.")
+        if self._rewards:
+            remarks.append("qora cannot learn rewards; the `mdl` method can.")
         if self._watcher.schema().relations:
             remarks.append("The states have facts, which qora's conditions cannot test; the `mdl` method's can.")
         return remarks

@@ -45,7 +45,7 @@ class Bindings:
         self.ample = sum(case.times for case in hypothesis.wrong(topic)) >= _AMPLE
         """Whether so many transitions are wrong that a test which was meant would show in some."""
         transitions = (hypothesis.cases[each][n].transition for each, n in self.cases)
-        self.data = Dataset([hypothesis.as_read(stage, transition) for transition in transitions], self.model)
+        self.data = Dataset([hypothesis.at_stage(stage, transition) for transition in transitions], self.model)
         self.scopes = Scopes(self.data)
         self._terms: dict[object, list[Term]] = {}
 

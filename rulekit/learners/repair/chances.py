@@ -74,7 +74,7 @@ def _firings(rule: Rule, hypothesis: Hypothesis) -> list[_Firing]:
     evaluator = replace(hypothesis.model, rules=(*hypothesis.model.before(rule.stage), rule)).evaluator
     cases = (case for topic, cases in hypothesis.cases.items() if topic and rule.trigger(topic) for case in cases)
     return [
-        (case, hypothesis.as_read(rule.stage, case.transition).state, firing.binding)
+        (case, hypothesis.at_stage(rule.stage, case.transition).state, firing.binding)
         for case in cases
         for firing in evaluator.firings(case.transition.state, case.transition.action)
         if firing.rule is rule
@@ -88,7 +88,7 @@ def _fitted(rule: Rule, outcomes: Sequence[Outcome], firings: list[_Firing], mod
     writers = {n: writer(outcome.effects, names, compiler) for n, outcome in enumerate(outcomes) if not outcome.noise}
     noise = tuple(n for n in range(len(outcomes)) if n not in writers)
     rows: list[list[bool]] = []
-    for (transition, times), state, binding in firings:
+    for (transition, times, _), state, binding in firings:
         with suppress(ConflictError, Undefined):
             written = {n: Changes() for n in writers}
             for n, write in writers.items():

@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from rulekit.learners.induction.budget import Budget
 from rulekit.learners.repair.hypotheses import Edit, Hypothesis
-from rulekit.learners.repair.losses import TIE, eventful, scored, support
+from rulekit.learners.repair.losses import TIE, eventful, support
 from rulekit.logic.topics import Topic
 
 _FIRST = 6
@@ -65,8 +65,8 @@ class Choice:
         if not (edited := hypothesis.tried(edit)):
             return
         for done, (topic, n, unexplained, room) in enumerate(cases, 1):
-            transition, times = hypothesis.cases[topic][n]
-            before, after = hypothesis.scores(topic)[n], scored(edited.model, topic, transition)
+            times = (case := hypothesis.cases[topic][n]).times
+            before, after = hypothesis.scores(topic)[n], case.score(edited.model, topic)
             evidence += times * support(before, after) * unexplained
             if done == self._first and not evidence:
                 return

@@ -16,14 +16,14 @@ from rulekit.learners.induction.grammar.scope import Literal, Scope, Term
 from rulekit.learners.induction.pool import ScopePool
 from rulekit.learners.induction.scopes import TIME
 from rulekit.learners.repair.bindings import Bindings
-from rulekit.learners.repair.copying import familiar, uncommented
+from rulekit.learners.repair.copying import familiar
 from rulekit.learners.repair.hypotheses import Edit, Priced
-from rulekit.learners.repair.losses import EXCEPTION, TIE, scored
+from rulekit.learners.repair.losses import EXCEPTION, TIE
 from rulekit.learners.repair.sites import Site, sites
 from rulekit.logic import formulas as f
 from rulekit.logic.dependencies import calls, scoped
 from rulekit.logic.formulas import FALSE, TRUE, Expr, all_of, any_of
-from rulekit.logic.nodes import walk
+from rulekit.logic.nodes import uncommented, walk
 from rulekit.logic.rules import Assign, Definition, Effect, ForEach, Outcome, SetFact, Theory, When
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import free_variables, substitute
@@ -114,8 +114,8 @@ def _groups(decisive: Edit, place: _Place, table: Table, bindings: Bindings) -> 
         topic, n = bindings.cases[time]
         if time >= bindings.unexplained and helped < max(1, hypothesis.least_support(bindings.cases[0][0])):
             return None
-        transition, count = hypothesis.cases[topic][n]
-        before, after = hypothesis.scores(topic)[n], scored(edited.model, topic, transition)
+        count = (case := hypothesis.cases[topic][n]).times
+        before, after = hypothesis.scores(topic)[n], case.score(edited.model, topic)
         gains: dict[tuple[int, ...], float] = defaultdict(float)
         for slot in before.errors ^ after.errors:  # A wrong value is put down to the rows that are about its objects.
             about = np.isin(ids[rows], [*map(data.code, objects_in(slot))]).sum(axis=1)

@@ -8,7 +8,7 @@ from typing import Any
 from rulekit.logic.dependencies import Feature, writes
 from rulekit.logic.formulas import Var, Variable
 from rulekit.logic.naming import short_name
-from rulekit.logic.nodes import map_children, rewrite, walk
+from rulekit.logic.nodes import map_children, uncommented, walk
 from rulekit.logic.printer import KEYWORDS
 from rulekit.logic.rules import Rule, Theory, Trigger
 from rulekit.logic.substitution import Binder
@@ -50,7 +50,3 @@ def familiar(top: Any, model: Theory, outer: Collection[str] = ()) -> Any:
         return map_children(node, lambda child: visit(child, names))
 
     return visit(top, {})
-
-
-def uncommented(node: Any) -> Any:
-    return rewrite(node, lambda part: replace(part, above=(), beside=()) if part.above or part.beside else part)

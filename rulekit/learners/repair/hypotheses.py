@@ -24,6 +24,11 @@ from rulekit.runtime.transition import Transition
 class Case(NamedTuple):
     transition: Transition
     times: int
+    tells_endings: bool
+    """Whether any transition of the data is marked terminal."""
+
+    def score(self, model: Model, topic: Topic) -> Score:
+        return scored(model, topic, self.transition, self.tells_endings)
 
 
 Cases = Mapping[Topic, Sequence[Case]]
@@ -31,14 +36,15 @@ Cases = Mapping[Topic, Sequence[Case]]
 
 def by_topic(transitions: Mapping[Transition, int]) -> Cases:
     """The cases in a fixed but random order, so that the first few of a kind are a fair sample."""
-    shuffled = Random(0).sample([Case(*pair) for pair in transitions.items()], len(transitions))
+    tells_endings = any(transition.terminal for transition in transitions)
+    shuffled = Random(0).sample([Case(*pair, tells_endings) for pair in transitions.items()], len(transitions))
     cases: dict[Topic, list[Case]] = {}
     for case in shuffled:
         cases.setdefault(case.transition.action.name, []).append(case)
-    if any(transition.terminal for transition in transitions):
+    if tells_endings:
         return {**cases, ENDINGS: shuffled}
     # The data may not tell endings at all. It still shows that no episode ended where another step followed.
-    return {**cases, ENDINGS: [Case(replace(each, next=each.state), times) for each, times in shuffled]}
+    return {**cases, ENDINGS: [Case(replace(each, next=each.state), times, False) for each, times, _ in shuffled]}
 
 
 Priced = tuple[float, Any]
@@ -120,7 +126,7 @@ class Hypothesis:
 
     def scores(self, topic: Topic) -> list[Score]:
         if topic not in self._scores:
-            self._scores[topic] = [scored(self.model, topic, case.transition) for case in self.cases[topic]]
+            self._scores[topic] = [case.score(self.model, topic) for case in self.cases[topic]]
         return self._scores[topic]
 
     def wrong(self, topic: Topic) -> list[Case]:
@@ -138,7 +144,7 @@ class Hypothesis:
         """What repair minimises: the length of the edits, and of the data given the edited model."""
         return self.price + sum(map(self.loss, self.cases))
 
-    def as_read(self, stage: int, transition: Transition) -> Transition:
+    def at_stage(self, stage: int, transition: Transition) -> Transition:
         """The transition from the state that this stage reads."""
         states = self.model.evaluator.stage_states(transition.state, transition.action) if stage > 1 else {}
         return replace(transition, state=states[stage]) if stage in states else transition
@@ -147,7 +153,7 @@ class Hypothesis:
         """How often the rule fired, and how often in a transition that the model allows."""
         evaluator, fired, right = replace(self.model, rules=(*self.model.before(rule.stage), rule)).evaluator, 0, 0
         for topic in (topic for topic in self.cases if concerns(rule, topic)):
-            for (transition, times), score in zip(self.cases[topic], self.scores(topic)):
+            for (transition, times, _), score in zip(self.cases[topic], self.scores(topic)):
                 firings = times * sum(own is rule for own, _ in evaluator.firings(transition.state, transition.action))
                 fired, right = fired + firings, right + firings * (not score.wrong)
         return fired, right

@@ -53,7 +53,7 @@ class Repair(Learner):
         transition = self._completed(transition)
         self._transitions[transition] += 1
         self._seen += 1
-        scores = [scored(self._model, topic, transition) for topic in (transition.action.name, ENDINGS)]
+        scores = [scored(self._model, topic, transition, True) for topic in (transition.action.name, ENDINGS)]
         self._surprised |= any(score.loss > 0 for score in scores)
         if self._online and self._seen >= max(_FIRST_FIT, _GROWTH * self._fitted):
             self.text()

@@ -13,7 +13,9 @@ from rulekit.runtime.transition import Transition
 EXCEPTION = 6.0
 """To say that a transition is an exception to the rules,"""
 SLOT = 3.0
-"""and then to correct one component or fact, or the reward."""
+"""and then to correct one component or fact, the reward or the ending."""
+REMOVAL = 7.0
+"""To drop a rule."""
 TIE = 1e-6
 
 
@@ -25,7 +27,8 @@ class Score(NamedTuple):
     """Where the closest state that it allows differs from the observed one."""
 
 
-def scored(model: Model, topic: Topic, transition: Transition) -> Score:
+def scored(model: Model, topic: Topic, transition: Transition, tells_endings: bool) -> Score:
+    """Unless the data `tells_endings`, a transition that is not marked terminal may yet have ended its episode."""
     if topic is ENDINGS:
         wrong = model.evaluator.ended(transition.next) != transition.terminal and not _ends_by_effect(model, transition)
         return Score(wrong * (EXCEPTION + SLOT), wrong)
@@ -37,10 +40,11 @@ def scored(model: Model, topic: Topic, transition: Transition) -> Score:
     told = model.has_rewards and transition.reward is not None and not prediction.payoff.factors
     wrong_reward = told and not isclose(prediction.reward, transition.reward or 0, abs_tol=TIE)
     same = prediction.same(expected, transition.next)
-    if chance and same and not wrong_reward:
+    wrong_end = tells_endings and prediction.end_probability == 1 and not transition.terminal
+    if chance and same and not (wrong_reward or wrong_end):
         return Score(-log(chance))
     errors = frozenset(() if same else wrong_slots(expected, transition.next))
-    corrections = SLOT * (len(errors) + wrong_reward)
+    corrections = SLOT * (len(errors) + wrong_reward + wrong_end)
     if prediction.noise:
         return Score(corrections - log(prediction.noise))
     return Score(corrections + EXCEPTION - log(chance or 1e-300), True, errors)

@@ -8,19 +8,19 @@ from itertools import count
 from rulekit.errors import RulekitWarning
 from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.dataset import Dataset
+from rulekit.learners.induction.endings import endings
 from rulekit.learners.induction.fitting import Fitting
-from rulekit.learners.induction.payoffs import endings
 from rulekit.learners.induction.scopes import Scopes
 from rulekit.learners.induction.writing import written
 from rulekit.learners.mdl import Mdl
 from rulekit.learners.repair.chances import REFIT
 from rulekit.learners.repair.conditions import uses_preconditions
-from rulekit.learners.repair.copying import familiar, uncommented
+from rulekit.learners.repair.copying import familiar
 from rulekit.learners.repair.hypotheses import Edit, Hypothesis
-from rulekit.learners.repair.losses import SLOT, eventful, support
+from rulekit.learners.repair.losses import REMOVAL, SLOT, eventful, support
 from rulekit.logic.dependencies import writes
 from rulekit.logic.formulas import TRUE, Const, Var, Variable, all_of, conjuncts
-from rulekit.logic.nodes import walk
+from rulekit.logic.nodes import uncommented, walk
 from rulekit.logic.normalize import without_constants
 from rulekit.logic.prettify import prettified
 from rulekit.logic.rules import Choose, Ending, Rule, Trigger
@@ -35,7 +35,6 @@ from rulekit.runtime.state import State
 from rulekit.runtime.transition import Transition
 
 _RULE, _NODE = 4.0, 0.25
-_REMOVAL = 7.0
 _SAMPLE, _RARE = 1_500, 20
 """The learner sees so many transitions, and a few more of those in which something was missed."""
 _SELDOM = 0.03
@@ -49,7 +48,7 @@ def relearned(hypothesis: Hypothesis, topic: Topic, budget: Budget, keep_all: bo
     often = wrong > max(1, _SELDOM * sum(case.times for case in hypothesis.cases[topic]))
     if often and not keep_all and (blamed := _blamed(hypothesis, topic)):
         changes = {place: _without(statement, topic, hypothesis.model) for place, statement in blamed.items()}
-        yield from _completed(hypothesis.edited(Edit(_REMOVAL * len(changes), changes)), topic, budget)
+        yield from _completed(hypothesis.edited(Edit(REMOVAL * len(changes), changes)), topic, budget)
 
 
 def _blamed(hypothesis: Hypothesis, topic: Topic) -> dict[int, Statement]:
@@ -97,7 +96,7 @@ def _open_stages(hypothesis: Hypothesis, topic: Topic) -> list[int]:
 def _rules(hypothesis: Hypothesis, action: str, stage: int, budget: Budget) -> Iterator[tuple[int, Statement, Model]]:
     """Each with its place, and the learned model that it comes from."""
     model, rest = hypothesis.model, _missed if stage == 1 else _remaining
-    missed = [rest(model, transition) for transition, times in hypothesis.cases[action] for _ in range(times)]
+    missed = [rest(model, transition) for transition, times, _ in hypothesis.cases[action] for _ in range(times)]
     if sum(map(eventful, missed)) < 2:
         return
     missed[_SAMPLE:] = [*filter(eventful, missed[_SAMPLE:])][:_RARE]

@@ -12,6 +12,7 @@ from rulekit.learners.repair.conditions import added_tests
 from rulekit.learners.repair.copying import copies, retriggered
 from rulekit.learners.repair.effects import added_effects
 from rulekit.learners.repair.hypotheses import Edit, Hypothesis, Priced
+from rulekit.learners.repair.losses import REMOVAL
 from rulekit.learners.repair.relearning import relearned
 from rulekit.learners.repair.tweaks import DROP_REFUTED, tweaks
 from rulekit.logic.rules import Ending, Rule
@@ -19,7 +20,7 @@ from rulekit.logic.schema import ActionType
 from rulekit.logic.topics import Topic, statements_of
 from rulekit.runtime.changes import difference, feature_of
 
-_REMOVAL, _RETRIGGER, _COPY = 7.0, 4.0, 5.0
+_RETRIGGER, _COPY = 4.0, 5.0
 _NEEDLESS = 2.0
 _GOOD_TWEAK = 0.25
 """While a tweak mends this share of what is wrong, and breaks nothing, no outcome is added."""
@@ -117,7 +118,7 @@ def _tweaks(bindings: Bindings, topic: Topic) -> Iterator[Edit]:
     for place, old in hypothesis.about(topic).items():
         yield from _edits(place, tweaks(old, bindings.read_by(old)), support=1)
         if isinstance(old, Rule | Ending):
-            yield Edit(DROP_REFUTED if bindings.ample else _REMOVAL, {place: None}, 2)
+            yield Edit(DROP_REFUTED if bindings.ample else REMOVAL, {place: None}, 2)
     for place, rule in enumerate(hypothesis.statements):
         if topic and isinstance(rule, Rule) and place not in hypothesis.about(topic):
             for triggers in retriggered(rule, topic, bindings.model):

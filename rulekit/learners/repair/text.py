@@ -13,11 +13,10 @@ from rulekit.errors import RulekitError
 from rulekit.formats.grammars import grammar
 from rulekit.formats.rules import parse_model
 from rulekit.learners.base import with_evidence
-from rulekit.learners.repair.copying import uncommented
 from rulekit.learners.repair.hypotheses import Hypothesis
 from rulekit.logic.implied import with_safe_spelling
 from rulekit.logic.layout import show_block
-from rulekit.logic.nodes import Node
+from rulekit.logic.nodes import Node, uncommented
 from rulekit.logic.rules import Definition, Ending, Rule
 from rulekit.logic.schema import ActionType, Class, Function, Relation
 from rulekit.logic.topics import statements_of

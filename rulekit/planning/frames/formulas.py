@@ -17,7 +17,7 @@ from rulekit.logic.normalize import nnf
 from rulekit.logic.operators import Algebra, Operator, operator_of
 from rulekit.logic.rules import Theory
 from rulekit.logic.simplify import simplify
-from rulekit.logic.substitution import expand, free_variables, fresh, rename_apart
+from rulekit.logic.substitution import expand, free_variables, fresh, is_closed, rename_apart, substitute
 from rulekit.logic.types import BOOL
 from rulekit.planning.budget import Budget
 from rulekit.planning.frames.batches import Join, Parts, Rows, Term, Test
@@ -27,6 +27,7 @@ from rulekit.planning.frames.lines import line_term
 from rulekit.planning.frames.recursion import FixedPoint
 
 _ARRAYS = Algebra(lambda a, b: a / np.where(b == 0, 1, b), lambda a, b: a // np.where(b == 0, 1, b), np.where)
+_GRID = "`grid"
 
 
 class Formulas:
@@ -40,7 +41,14 @@ class Formulas:
     def prepared(self, node: N, in_scope: Sequence[str] = ()) -> N:
         """With its definitions written out, and no variable that hides another."""
         expanded = expand(rewrite(node, self._lines_named), self._theory, self._recursive)
-        return rename_apart(expanded, set(in_scope))  # type: ignore[no-any-return]
+        return rewrite(rename_apart(expanded, set(in_scope)), self._grid_unbound)  # type: ignore[no-any-return]
+
+    def _grid_unbound(self, node: Node) -> Node:
+        """The grid object is always there. Without its `exists`, a join can test a timer before it binds anything."""
+        match node:
+            case f.Exists((variable,), body) if self.layout.is_grid(variable.classes):
+                return substitute(body, {variable.name: f.Var(_GRID)})  # type: ignore[no-any-return]
+        return node
 
     @classmethod
     def _lines_named(cls, node: Node) -> Node:
@@ -121,8 +129,11 @@ class Formulas:
             case f.Exists(variables, body):
                 joins = joins_for_some(variables, body, self)
                 test = partial(_connected, True, [partial(_exists, bindings) for bindings in joins])
-                closed = not free_variables(condition) and not any(isinstance(n, f.Call) for n in walk(condition))
-                return partial(_of_each_frame, self._closed.setdefault(condition, test)) if closed else test
+                return (
+                    partial(_of_each_frame, self._closed.setdefault(condition, test))
+                    if is_closed(condition, {_GRID})
+                    else test
+                )
             case f.Forall(variables, body):
                 return self.test(f.Not(f.Exists(variables, nnf(body, holds=False))))
             case f.Atom(name, ()):

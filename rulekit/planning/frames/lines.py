@@ -17,13 +17,14 @@ from rulekit.planning.frames.layout import Mask
 
 def line_term(first: f.First, start: Term, step: Term, holds: Test, budget: Budget) -> Term:
     name, free, reach = first.variables[0].name, free_variables(first.body), cache(partial(_reach, first))
+    remembers = any(isinstance(node, f.Attr) and node.name not in ("position", "size") for node in walk(first))
 
     def end(rows: Rows) -> tuple[Parts, Mask]:
         (cell, has_start), (stride, has_step) = start(rows), step(rows)
         cell, stride = tuple(np.array(rows.column(part)) for part in cell), tuple(map(rows.column, stride))
         found, waiting = np.zeros(len(rows), bool), np.flatnonzero(rows.column(has_start & has_step))
         rows = Rows(rows.batch, rows.frame, {n: parts for n, parts in rows.columns.items() if n in free} | {name: cell})
-        for _ in budget.timed(range(reach(_largest(rows)))):
+        for _ in budget.timed(range(reach(_largest(rows, remembers)))):
             if not len(waiting):
                 break
             found[waiting] = met = holds(rows.take(waiting))
@@ -35,8 +36,8 @@ def line_term(first: f.First, start: Term, step: Term, holds: Test, budget: Budg
     return end
 
 
-def _largest(rows: Rows) -> int:
-    numbers, layout = [rows.batch.memory, *chain(*rows.columns.values())], rows.batch.layout
+def _largest(rows: Rows, with_memory: bool) -> int:
+    numbers, layout = [*[rows.batch.memory] * with_memory, *chain(*rows.columns.values())], rows.batch.layout
     return int(max(layout.width, layout.height, *(abs(part).max(initial=0) for part in numbers)))
 
 

@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 
 from rulekit.logic.rules import Definition
-from rulekit.logic.types import Int
+from rulekit.logic.types import size_of
 from rulekit.planning.budget import Budget
 from rulekit.planning.frames.batches import Batch, Rows, Test
 from rulekit.planning.frames.layout import MOST_KINDS, Ints, Layout, Mask, NotArrays
@@ -34,9 +34,7 @@ class FixedPoint:
         self._news: Mask | None = None
 
     def define(self, definition: Definition, body: Test) -> None:
-        sizes = {
-            p.name: 3 if p.classes else p.type.size if isinstance(p.type, Int) else 1 for p in definition.parameters
-        }
+        sizes = {p.name: 3 if p.classes else size_of(p.type) for p in definition.parameters}
         self._bodies[definition.name] = sizes, body
 
     def holds(self, name: str, batch: Batch, frames: Ints, parts: list[Ints]) -> Mask:

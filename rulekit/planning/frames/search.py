@@ -4,7 +4,6 @@ from itertools import count
 
 import numpy as np
 
-from rulekit.logic.formulas import any_of
 from rulekit.planning.budget import Budget
 from rulekit.planning.frames.batches import Batch, TooManyRows, keys
 from rulekit.planning.frames.layout import Ints, Packed
@@ -53,7 +52,7 @@ class _Search:
         self._stepper = stepper = Stepper(space.model, space.first, [space.goal], budget)
         self.actions = stepper.actions
         self._is_goal = stepper.formulas.condition(space.goal)
-        self._may_end = any_of(ending.condition for ending in space.model.endings) != space.goal
+        self._may_end = space.model.final_condition != space.goal
         self.start = stepper.batch(space.first).packed()
         self._met = set(keys(self.start))
         self._size = max(1, min(_MOST_FRAMES, _MOST_CELLS // stepper.layout.beyond))

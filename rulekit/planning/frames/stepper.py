@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.logic.dependencies import actions_of, reads
-from rulekit.logic.formulas import TRUE, Expr, any_of
+from rulekit.logic.formulas import TRUE, Expr
 from rulekit.logic.normalize import without_constants
 from rulekit.logic.rules import Theory
 from rulekit.planning.budget import Budget
@@ -52,7 +52,7 @@ class Stepper:
         self.layout = Layout(theory.schema, completed(start, theory.schema), needed, changeable(theory))
         self.formulas = formulas = Formulas(theory, self.layout, budget or Budget(inf, 0))
         self._requires = {n: formulas.condition(a.requires) for n, a in enumerate(actions) if a.requires != TRUE}
-        self._final = formulas.condition(any_of(ending.condition for ending in theory.endings))
+        self._final = formulas.condition(theory.final_condition)
         self._stages: dict[int, dict[tuple[bool, ...], list[Writer]]] = {}
         """The rules of each stage, by which actions they are about."""
         for rule in sorted(theory.rules, key=lambda rule: rule.stage):

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rulekit.logic import formulas as f
-from rulekit.logic.formulas import Exists, Expr, Not, Variable, all_of, conjuncts
+from rulekit.logic.formulas import Expr, Not, Variable, all_of, conjuncts, exists
 from rulekit.logic.normalize import executable, unnested, with_parameters
 from rulekit.logic.numbers import Exact
 from rulekit.logic.rules import Effect, ForEach, Reward, SetFact, When
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import expand, rename_apart
 from rulekit.planning.budget import Budget
-from rulekit.planning.endings import any_ending
 from rulekit.planning.ground.circuit import FALSE, TRUE, Circuit, Signal
 from rulekit.planning.ground.formulas import Formulas, constants, names_of
 from rulekit.planning.ground.joins import MOST_ROWS, NotGround, Pattern, Relation, picker
@@ -124,7 +123,7 @@ def ground(space: Space, budget: Budget) -> Task:
                 if operator := taken.get(row[: len(whole.names)]):
                     operator.changes.append(change)
         operators += taken.values()
-    goal, final = formulas.circuit.all_of(parts.values()), signal(any_ending(space.model))
+    goal, final = formulas.circuit.all_of(parts.values()), signal(space.model.final_condition)
     formulas.wire_calls()
     changing = sorted(feature.name for feature in space.changing)
     start = {formulas.facts(name)[row] for name in changing for row in space.first.table(name)}
@@ -144,7 +143,7 @@ def _schemas(action: ActionType, space: Space, formulas: Formulas, budget: Budge
             groups[variables, condition].append(expand(plain, space.model) if isinstance(plain, Reward) else plain)
             if (defined := executable(plain)) != f.TRUE:
                 undefined = all_of([condition, Not(defined)])
-                needs.append(Not(Exists(variables, undefined) if variables else undefined))
+                needs.append(Not(exists(variables, undefined)))
     whole = _Schema(formulas, action.parameters, all_of(needs), groups.pop(((), f.TRUE), []))
     return [whole, *(_Schema(formulas, *key, effects, whole) for key, effects in groups.items())]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from rulekit.errors import RulekitError
 from rulekit.logic.dependencies import Feature
-from rulekit.logic.formulas import Const, Expr, any_of, conjuncts
+from rulekit.logic.formulas import Const, Expr, conjuncts
 from rulekit.logic.miniscoping import widened
 from rulekit.logic.nodes import walk
 from rulekit.logic.numbers import Exact
@@ -53,7 +53,7 @@ def ground(space: Space, budget: Budget) -> Graph:
 
     graph.goal_parts = {part: vertex(part) for part in conjuncts(space.goal)}
     graph.goal = graph.choice([tuple(graph.goal_parts.values())])
-    graph.ending = vertex(any_of(ending.condition for ending in model.endings))
+    graph.ending = vertex(model.final_condition)
     return graph
 
 

@@ -56,14 +56,14 @@ class LookAhead:
         self._ordinary = self._ending = 0.0
         self._turn = 0
 
-    def action(self, state: State, left: int) -> Action:
-        """The best with `left` steps to go."""
+    def action(self, state: State, left: int, stickiness: float = 0.0) -> Action:
+        """The best with `left` steps to go, in a world that may repeat the last action in place of the chosen one."""
         if len(self._graph.keys) > _MOST_NODES:
             self._graph = Graph(self._dynamics)
         self._credit = min(self._credit + self._effort.work, _SAVED_STEPS * self._effort.work)
         self._turn += 1
         layers, leaves = self._beam(np.array(self._graph.numbers([self._dynamics.key(state)])), left)
-        (worth,) = self._backed_up(layers, leaves, guessing=len(layers) < left)
+        (worth,) = self._backed_up(layers, leaves, len(layers) < left, stickiness)
         best = np.flatnonzero(worth >= worth.max() - 1e-9)
         return self._dynamics.actions[int(best[int(jitter(np.array(self._turn**2)) * len(best))])]
 
@@ -118,10 +118,11 @@ class LookAhead:
         kept = order[np.sort(firsts)[: self._effort.width]]
         return children[kept], earned[kept]
 
-    def _backed_up(self, layers: list[Ints], leaves: Ints, guessing: bool) -> Floats:
+    def _backed_up(self, layers: list[Ints], leaves: Ints, guessing: bool, stickiness: float) -> Floats:
         """The worth of each action at the root. A node that the beam left out is as bad as the worst that lives."""
         graph, value = self._graph, np.zeros(len(self._graph.keys))
         later, values, fitted = leaves, np.zeros(len(leaves)), []
+        regret, actions = np.zeros((len(graph.keys), graph.child.shape[1])), np.arange(graph.child.shape[1])
         if guessing and len(leaves) and len(self._weights):
             values = self._dynamics.features(graph.keys_of(leaves)) @ self._weights
             values = values - values.mean()
@@ -130,10 +131,12 @@ class LookAhead:
             living = values[~graph.doomed[later]]
             value[children] = np.where(graph.doomed[children], self._ending, living.min() if len(living) else 0)
             value[later] = values
-            worth = self._payoffs(layer) + self._discount * survival * value[children]
+            onward = value[children] - stickiness * regret[children, actions] if stickiness else value[children]
+            worth = self._payoffs(layer) + self._discount * survival * onward
             best = worth.max(axis=1)
             best[best == -np.inf] = self._ending
-            slipped = np.where(worth > -np.inf, worth, best[:, None]).mean(axis=1)
+            taken = np.where(worth > -np.inf, worth, best[:, None])
+            regret[layer], slipped = best[:, None] - taken, taken.mean(axis=1)
             graph.doomed[layer] = (graph.doomed[children] | (survival == 0)).all(axis=1)
             later, values = layer, (1 - _SLIP) * best + _SLIP * slipped
             fitted.append((later, values))

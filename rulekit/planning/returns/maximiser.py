@@ -44,13 +44,18 @@ class Maximiser:
     def exact(self) -> bool:
         return isinstance(self._way, ValueIteration)
 
-    def action(self, state: State, left: int) -> Action:
-        """The best with `left` steps to go, in a state that has its hidden attributes."""
+    def action(self, state: State, left: int, stickiness: float = 0.0) -> Action:
+        """The best with `left` steps to go, in a state that has its hidden attributes.
+
+        `stickiness` is the chance that the world repeats the last action instead. Only the look-ahead allows for it.
+        """
         while True:
             try:
                 if not self._dynamics.suits(state):
                     self._look_ahead(state, state.is_frame)
-                return self._way.action(state, left)
+                if isinstance(self._way, ValueIteration):
+                    return self._way.action(state, left)
+                return self._way.action(state, left, stickiness)
             except TooLarge:
                 self._look_ahead(state, state.is_frame)
             except NotArrays:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rulekit.planning.chains import TIE, Ints, matrix
 from rulekit.planning.policies import TooLarge
+from rulekit.planning.policy_iteration import TIE, Ints, matrix
 from rulekit.planning.space import count_results
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import State

@@ -203,3 +203,29 @@ def test_names_keep_their_capitals(opened, tmp_path):
 def test_two_values_for_one_fluent_are_an_error(opened):
     with pytest.raises(RulekitError, match="`a b` is given two values for `km`"):
         opened(ROADS, MAP[0], "(= (km a b) 1) (= (km a b) 2)")
+
+
+TANKS = """(define (domain d) (:requirements :typing :fluents) (:types t) (:functions (x ?a - t) (y ?a - t))
+  (:action a :parameters (?a - t) :precondition (> (+ (x ?a) (y ?a)) (x ?a)) :effect (decrease (y ?a) 1)))"""
+
+
+def test_a_trajectory_may_give_decimals_to_any_fluent_of_a_domain(tmp_path):
+    (domain := tmp_path / "domain.pddl").write_text(TANKS)
+    states = (f"(:state (= (x o) 1) (= (y o) {y}))" for y in (3.5, 2.5, 1.5))
+    (trace := tmp_path / "a.traj").write_text(f"(:trajectory {' (:action (a o)) '.join(states)})")
+    assert rulekit.evaluate(domain, trace).inexact == 0
+    assert rulekit.evaluate(rulekit.repair(domain, trace).model, trace).inexact == 0
+
+
+def test_a_fluent_on_both_sides_of_a_test_must_still_have_a_value(tmp_path):
+    (domain := tmp_path / "domain.pddl").write_text(TANKS)
+    (problem := tmp_path / "problem.pddl").write_text(
+        "(define (problem p) (:domain d) (:objects o - t) (:init (= (y o) 1)) (:goal (= (y o) 0)))"
+    )
+    assert not rulekit.validate(domain, problem, ["a o"]).valid
+
+
+def test_a_number_that_could_not_be_read_back_is_refused(tmp_path):
+    model = rulekit.parse("rulekit 2 class b(x: int) action a rule a for o: b then o.x := 3000000000")
+    with pytest.raises(rulekit.RulekitError, match="cannot carry a number over"):
+        rulekit.export(model, "pddl-numeric", tmp_path)

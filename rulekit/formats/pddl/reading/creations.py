@@ -9,9 +9,9 @@ from rulekit import limits
 from rulekit.errors import RulekitError
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.reading.effects import Activation, Change, Noise, Retraction
-from rulekit.logic.formulas import FALSE, TRUE, Atom, Attr, Expr, Index, Var, Variable, all_of, conjuncts
+from rulekit.logic.formulas import FALSE, Atom, Attr, Expr, Index, Var, Variable, all_of, conjuncts
 from rulekit.logic.linear import Linear
-from rulekit.logic.rules import Assign, Create, Effect, ForEach, When
+from rulekit.logic.rules import Assign, Create, Effect, ForEach, when
 from rulekit.logic.schema import Given
 from rulekit.logic.tidying import Tidier
 from rulekit.logic.vectors import whole
@@ -53,7 +53,7 @@ def _creations(
             case Activation() | Retraction() | Noise():
                 raise RulekitError("this cannot be a part of making an object", change.span)
             case effect if FALSE not in conjuncts(guard):
-                guarded = effect if guard == TRUE else When(effect, guard)
+                guarded = when(effect, guard)
                 links.append(ForEach(more, (guarded,)) if more else guarded)
     if prod(map(len, options.values())) > limits.NORMAL_FORM_CLAUSES:
         raise RulekitError(f"this has over {limits.NORMAL_FORM_CLAUSES:,} cases", activation.span)

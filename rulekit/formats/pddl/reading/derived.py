@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import prod
 from typing import Any
 
 from rulekit.errors import RulekitError
@@ -49,9 +50,7 @@ def _joined(predicate: Predicate, clauses: list[Definition], schema: Schema) -> 
     first = clauses[0]
     columns = [[clause.parameters[n] for clause in clauses] for n in range(len(predicate.places))]
     same = all(c.body == first.body and _names(c) == _names(first) for c in clauses)
-    combinations = 1
-    for column in columns:
-        combinations *= len({parameter.type for parameter in column})
+    combinations = prod(len({parameter.type for parameter in column}) for column in columns)
     if same and 1 < len({clause.parameters for clause in clauses}) == combinations:  # One for each class.
         return replace(first, parameters=tuple(_widened(column, schema) for column in columns))
     parameters = tuple(replace(p, type=place) for p, place in zip(first.parameters, predicate.places))

@@ -81,7 +81,7 @@ class Draw(Node):
 def flattened(form: Item, scope: Scope, formulas: Formulas) -> list[Change | Draw]:
     match form:
         case Word():
-            return flattened(formulas.signature.flag(form, "an effect"), scope, formulas)
+            return flattened(formulas.signature.bare_atom(form, "an effect"), scope, formulas)
         case [] | ["not", [reserved.NEVER]] | [reserved.OVERFLOW | reserved.IN_DEBT] | [reserved.REACHED, _]:
             return []
         case ["not", [Word() as name, *_]] if name.startswith(reserved.SPARE) or name in formulas.signature.flags:
@@ -110,7 +110,7 @@ def flattened(form: Item, scope: Scope, formulas: Formulas) -> list[Change | Dra
         case ["assign" | "increase" | "decrease" | "scale-up" | "scale-down" as op, fluent, amount]:
             return [Change(effect, span=form.span) for effect in _numeric(form, op, fluent, amount, scope, formulas)]
         case ["not", negated] if negated:
-            atom = negated if isinstance(negated, Form) else formulas.signature.flag(negated, "a fact")
+            atom = negated if isinstance(negated, Form) else formulas.signature.bare_atom(negated, "a fact")
             return [Change(_literal(atom, False, scope, formulas), span=form.span)]
     return [Change(_literal(form, True, scope, formulas), span=form.span)]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rulekit.errors import RulekitError, Span
 from rulekit.formats.pddl import reserved
-from rulekit.formats.pddl.names import Slot, slots_of
+from rulekit.formats.pddl.names import Slot, slots_of, vector
 from rulekit.formats.pddl.reading.formulas import constant, is_number
 from rulekit.formats.pddl.reading.signature import Predicate, Signature, check_arity, places_of
 from rulekit.formats.pddl.reading.syntax import Form, Item, Word, error, function_name, head
@@ -36,7 +36,7 @@ def ground(item: Item, signature: Signature, identify: Identify) -> Held | Store
     """What one item of a state says. None if it says nothing: a false fact, a table, a derived fact."""
     match item:
         case Word():
-            return ground(signature.flag(item, "a fact"), signature, identify)
+            return ground(signature.bare_atom(item, "a fact"), signature, identify)
         case ["not", [Word(), *_]] | ["=", [reserved.VALUE, *_], _]:
             return None
         case ["=", fluent, _] if function_name(fluent) in signature.tallies:
@@ -144,7 +144,3 @@ def state_of(
 
 def _whole(parts: Mapping[int | None, Value]) -> Value:
     return parts[None] if None in parts else vector(parts[index] for index in sorted(parts, key=lambda n: n or 0))
-
-
-def vector(components: Iterable[Value]) -> tuple[int, ...]:
-    return tuple(component for component in components if isinstance(component, int))

@@ -23,7 +23,6 @@ from rulekit.logic.formulas import (
     Compare,
     Comparison,
     Const,
-    Exists,
     Expr,
     Forall,
     Index,
@@ -36,6 +35,7 @@ from rulekit.logic.formulas import (
     Variable,
     all_of,
     any_of,
+    exists,
 )
 from rulekit.logic.numbers import Exact, exact
 from rulekit.logic.substitution import fresh
@@ -88,7 +88,7 @@ class Formulas:
     def condition(self, form: Item, scope: Scope) -> Expr:
         match form:
             case Word():
-                return self.atom(self.signature.flag(form, "a condition"), scope)
+                return self.atom(self.signature.bare_atom(form, "a condition"), scope)
             case []:
                 return TRUE
             case ["and", *parts]:
@@ -107,7 +107,7 @@ class Formulas:
                 self.needs.setdefault(":existential-preconditions", form)
                 variables, inner = self.variables(written, scope)
                 meaning = self.condition(body, inner)
-                return Exists(variables, meaning, span=form.span) if variables else meaning
+                return exists(variables, meaning, form.span)
             case ["forall", written, body]:
                 self.needs.setdefault(":universal-preconditions", form)
                 variables, inner = self.variables(written, scope)
@@ -154,7 +154,7 @@ class Formulas:
         given = tuple(Var(narrowed[term].name) if term in narrowed else term for term in arguments)
         same = [Compare("=", Var(variable.name), term) for term, variable in narrowed.items()]
         call = Call(predicate.name, given, span=form.span)
-        return Exists((*narrowed.values(),), all_of([*same, call])) if narrowed else call
+        return exists(narrowed.values(), all_of([*same, call]))
 
     def _reserved_atom(self, form: Form, scope: Scope) -> Expr | None:
         word, span = head(form), form.span

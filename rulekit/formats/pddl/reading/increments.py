@@ -10,7 +10,6 @@ from rulekit.formats.pddl.reading.effects import Change, Draw, multiplied
 from rulekit.logic.formulas import (
     FALSE,
     Add,
-    Attr,
     Compare,
     Const,
     Exists,
@@ -51,7 +50,7 @@ def drawn_together(effects: Sequence[Change | Draw]) -> Sequence[Change | Draw]:
     shared = {function for _, own in draws for function in own if counts[function] > 1}
     for draw, _ in draws:
         for step in _increments(draw) if draw.variables else ():
-            if _function(step) in shared or not {Var(v.name) for v in draw.variables} <= {*_owners(step)}:
+            if _function(step) in shared or not {Var(v.name) for v in draw.variables} <= {*step.field.owners}:
                 message = "a draw under `forall` may only increment a function of its own object, and nothing else may"
                 raise RulekitError(message, step.span)
     if not (joint := [effect for effect, own in zip(effects, functions) if own & shared]):
@@ -64,28 +63,23 @@ def _increments(effect: Node) -> list[Assign]:
     return [node for node in walk(effect) if isinstance(node, Assign) and node.op == "+="]
 
 
-def _owners(step: Assign) -> tuple[Expr, ...]:
-    return (step.field.owner,) if isinstance(step.field, Attr) else step.field.arguments
-
-
-def _function(step: Assign) -> tuple[type, str, int]:
-    name = step.field.name if isinstance(step.field, Attr) else step.field.function
-    return type(step.field), name, step.target.index if isinstance(step.target, Index) else 0
+def _function(step: Assign) -> tuple[bool, str, int]:
+    return *step.field.key, step.target.index if isinstance(step.target, Index) else 0
 
 
 def as_assignments(changes: list[Change], tidier: Tidier, given: Expr) -> list[Change]:
     """The changes with `:=` in place of `+=`, in states where `given` holds."""
     result: list[Change] = []
-    cases: dict[tuple[type, str, int], list[_Increment]] = {}
+    cases: dict[tuple[bool, str, int], list[_Increment]] = {}
     for change in changes:
         if not (isinstance(step := change.effect, Assign) and step.op == "+="):
             result.append(change)
             continue
         function = _function(step)
-        each = tuple(v for v in change.variables if Var(v.name) in _owners(step))
-        if spare := tuple(v for v in change.variables if v not in each):
-            total = replace(step, value=Sum(spare, step.value, change.condition))
-            new = _Increment(total, each, Exists(spare, change.condition))
+        each = tuple(v for v in change.variables if Var(v.name) in step.field.owners)
+        if others := tuple(v for v in change.variables if v not in each):
+            total = replace(step, value=Sum(others, step.value, change.condition))
+            new = _Increment(total, each, Exists(others, change.condition))
         else:
             new = _Increment(step, each, change.condition)
         cases[function] = _added(cases.get(function, []), new, tidier, given)
@@ -119,7 +113,7 @@ def _applied(increment: _Increment, other: _Increment, tidier: Tidier) -> tuple[
     """When the increment adds to the value that the other adds to, and how much."""
     there: dict[str, Expr] = {}
     same: list[Expr] = []
-    for own, wanted in zip(_owners(increment.step), _owners(other.step)):
+    for own, wanted in zip(increment.step.field.owners, other.step.field.owners):
         kinds = tidier.within(increment.each).type_of(own), tidier.within(other.each).type_of(wanted)
         ours, theirs = (set(tidier.schema.with_subclasses(k.classes)) for k in kinds if isinstance(k, Objects))
         if ours.isdisjoint(theirs):

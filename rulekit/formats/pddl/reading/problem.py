@@ -11,7 +11,6 @@ from rulekit.formats.pddl.reading.facts import Held, Stored, ground, plain_words
 from rulekit.formats.pddl.reading.formulas import Formulas
 from rulekit.formats.pddl.reading.metrics import metric_of
 from rulekit.formats.pddl.reading.signature import Signature, wrong_type
-from rulekit.formats.pddl.reading.sorts import declare_by_use
 from rulekit.formats.pddl.reading.syntax import (
     Document,
     Form,
@@ -23,8 +22,9 @@ from rulekit.formats.pddl.reading.syntax import (
     read_document,
     typed_list,
 )
+from rulekit.formats.pddl.reading.untyped_objects import declare_by_use
 from rulekit.formats.pddl.reading.values import without_values
-from rulekit.formats.pddl.reading.widening import accommodating, typed_condition
+from rulekit.formats.pddl.reading.widening import typed_condition, widened_for
 from rulekit.logic.formulas import Apply, Const, Expr
 from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Theory
@@ -38,7 +38,7 @@ _SECTIONS = (":domain", ":requirements", ":objects", ":init", ":goal", ":metric"
 def read_problem(path: PathLike, model: Theory) -> Task:
     """The start state, goal and metric of a problem, written for the model's domain or for an export of it.
 
-    The state may have decimals and unset values that only `accommodating(model, state)` declares.
+    The state may have decimals and unset values that only `widened_for(model, state)` declares.
     """
     problem = read_document(path, "problem", _SECTIONS)
     for name in problem.items(":domain"):
@@ -73,7 +73,7 @@ def read_problem(path: PathLike, model: Theory) -> Task:
     fluents = {slot.name for slot in signature.functions.exact.values() if slot.type == NUMBER or not tabled}
     state = state_of(classes, stored, model.schema, lambda id: places.get(id, problem.name).span, fluents)
     state = state.updated(add=[(fact.relation, *fact.row) for fact in facts if isinstance(fact, Held)])
-    model = accommodating(model, state, problem.name.span)
+    model = widened_for(model, state, problem.name.span)
     metric = metric_of(problem, signature, model, state)
     return Task(state, _goal(problem, signature, model), str(problem.name), metric)
 

@@ -17,14 +17,14 @@ from rulekit.logic.formulas import (
     Compare,
     Const,
     Expr,
-    Index,
     Variable,
     all_of,
     conjuncts,
+    without_index,
 )
 from rulekit.logic.normalize import nnf
 from rulekit.logic.printer import show
-from rulekit.logic.rules import Assign, Effect, ForEach, Outcome, Rule, Trigger, When
+from rulekit.logic.rules import Assign, Effect, ForEach, Outcome, Rule, Trigger, when
 from rulekit.logic.schema import ActionType
 from rulekit.logic.substitution import free_variables
 from rulekit.logic.tidying import Tidier
@@ -94,7 +94,7 @@ def _check_halves(written: Sequence[Change], cases: Sequence[Change], tidier: Ti
     optional = {a.name for c in tidier.schema.classes for a in c.attributes if a.optional}
 
     def may_be_none(change: Change) -> bool:
-        field = target.vector if isinstance(target := _target(change), Index) else target
+        field = (target := _target(change)) and without_index(target)
         return isinstance(field, Apply) or (isinstance(field, Attr) and field.name in optional)
 
     written, cases = ([change for change in changes if not may_be_none(change)] for changes in (written, cases))
@@ -167,6 +167,6 @@ def _branch(branch: Branch, shared: Sequence[Expr], tidier: Tidier) -> Outcome:
             if first.variables or condition != TRUE:
                 raise RulekitError("`(rk-noise)` cannot have a condition that the other branches lack", first.span)
             return Outcome((), branch.probability, noise=True)
-        guarded = [e if condition == TRUE else When(e, condition) for e in _effects(group, tidier)]
+        guarded = [when(e, condition) for e in _effects(group, tidier)]
         effects += [ForEach(first.variables, tuple(guarded))] if first.variables else guarded
     return Outcome(tuple(effects), branch.probability)

@@ -66,7 +66,7 @@ class Signature:
     tallies: set[str] = field(default_factory=set)
     """Those of `total-cost` and `reward` that are no function of the model, but the sum of its costs or rewards."""
     any_symbols: bool = False
-    """Whether a symbol may go undeclared, as one that the domain declares and no rule uses does in a problem."""
+    """Whether an undeclared word may be a symbol. A problem may use one that the model never mentions."""
 
     @staticmethod
     def of(model: Theory) -> "Signature":
@@ -127,7 +127,7 @@ class Signature:
             raise error(f"expected {wanted}, not `{word}`", word)
         return value
 
-    def flag(self, word: Word, expected: str) -> Form:
+    def bare_atom(self, word: Word, expected: str) -> Form:
         """PPDDL lets a predicate without arguments go without parentheses."""
         if self.predicates.get(word) is None:
             raise error(f"expected {expected} in parentheses, not `{word}`", word)

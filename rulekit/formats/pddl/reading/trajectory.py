@@ -12,8 +12,8 @@ from rulekit.errors import RulekitError, Span, choices
 from rulekit.formats.files import PathLike
 from rulekit.formats.parsing import Source
 from rulekit.formats.pddl import reserved
-from rulekit.formats.pddl.names import Slot
-from rulekit.formats.pddl.reading.facts import Held, Stored, ground, plain_words, state_of, vector
+from rulekit.formats.pddl.names import Slot, vector
+from rulekit.formats.pddl.reading.facts import Held, Stored, ground, plain_words, state_of
 from rulekit.formats.pddl.reading.formulas import constant
 from rulekit.formats.pddl.reading.signature import Predicate, Signature, check_arity, wrong_type
 from rulekit.formats.pddl.reading.syntax import (
@@ -34,7 +34,7 @@ from rulekit.logic.formulas import Named
 from rulekit.logic.numbers import Exact
 from rulekit.logic.rules import Theory
 from rulekit.logic.schema import Class, Schema
-from rulekit.logic.types import INT, NUMBER, Int, Objects, Value
+from rulekit.logic.types import INT, NUMBER, Int, Objects, Value, size_of
 from rulekit.runtime.state import Row, State, Table
 from rulekit.runtime.transition import Action, Transition
 
@@ -214,7 +214,7 @@ class _Reader:
             anything = self.signature.types.exact["object"]
             assert isinstance(anything, Objects)
             return Action(str(name), tuple(self._identify(word, anything, form) for word in words))
-        check_arity(form, sum(p.type.size if isinstance(p.type, Int) else 1 for p in action.parameters))
+        check_arity(form, sum(size_of(p.type) for p in action.parameters))
         remaining = iter(words)
         arguments: list[Value] = []
         for kind in (parameter.type for parameter in action.parameters):

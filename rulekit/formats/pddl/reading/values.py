@@ -23,6 +23,7 @@ from rulekit.logic.formulas import (
     all_of,
     any_of,
     conjuncts,
+    exists,
 )
 from rulekit.logic.linear import Linear
 from rulekit.logic.nodes import Node, map_children, rewrite, walk
@@ -33,7 +34,7 @@ from rulekit.logic.rules import Assign
 from rulekit.logic.substitution import free_variables, rename_apart, substitute
 from rulekit.logic.types import BOOL, INT, Objects
 
-Guarded = TypeVar("Guarded", Change, Draw)
+G = TypeVar("G", Change, Draw)
 
 _LARGEST_COEFFICIENT = 50
 
@@ -48,7 +49,7 @@ def without_values(condition: Expr) -> Expr:
             return node
         body = node.body if isinstance(node, Exists) else nnf(node.body, False)
         cases = solved(Draw((), node.variables, body, span=node.span), None)
-        found = any_of(Exists(c.variables, c.condition, span=c.span) if c.variables else c.condition for c in cases)
+        found = any_of(exists(c.variables, c.condition, c.span) for c in cases)
         return found if isinstance(node, Exists) else Not(found)
 
     return rewrite(condition, lifted)
@@ -69,7 +70,7 @@ def _reference(variables: Sequence[Variable], condition: Expr) -> tuple[Variable
     return None
 
 
-def solved(guarded: Guarded, preferred: Expr | None) -> Iterator[Guarded]:
+def solved(guarded: G, preferred: Expr | None) -> Iterator[G]:
     """The cases of a change or a draw, each with terms in place of its variables over values.
 
     Where a value equals several terms, one that is built on `preferred` is taken.
@@ -97,7 +98,7 @@ def _adds_up(case: Change | Draw) -> bool:
     return any(isinstance(node, Assign) and node.op == "+=" for node in walk(case))
 
 
-def _step(case: Guarded, unknowns: list[Variable], preferred: Expr | None) -> list[Guarded]:
+def _step(case: G, unknowns: list[Variable], preferred: Expr | None) -> list[G]:
     """Equivalent cases in which the unknowns are nearer to being solved."""
     parts, names = conjuncts(case.condition), {unknown.name for unknown in unknowns}
     own = {variable.name for variable in case.variables}
@@ -147,6 +148,6 @@ def _solution(unknown: Variable, equation: Expr) -> Expr | None:
     return (-difference if times > 0 else difference).without(variable).expr
 
 
-def _with(case: Guarded, unknown: Variable, value: Expr) -> Guarded:
+def _with(case: G, unknown: Variable, value: Expr) -> G:
     case = replace(case, variables=tuple(v for v in case.variables if v != unknown))
     return map_children(case, lambda child: substitute(child, {unknown.name: value}))

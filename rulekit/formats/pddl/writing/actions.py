@@ -1,36 +1,22 @@
 """An action with its rules, as an `:action` section."""
 
-from collections.abc import Callable, Container, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Container
 from dataclasses import replace
 
-from rulekit.errors import RulekitError, Span
+from rulekit.errors import errors_at
 from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Comment, Row, Tree, typed
 from rulekit.formats.pddl.names import Slot, legal_part
 from rulekit.formats.pddl.writing.clause import Clause
 from rulekit.formats.pddl.writing.conditions import lowered
 from rulekit.formats.pddl.writing.context import Context
-from rulekit.formats.pddl.writing.costs import with_one_price
+from rulekit.formats.pddl.writing.costs import with_summed_costs
 from rulekit.formats.pddl.writing.derived import derive, reads_values
 from rulekit.formats.pddl.writing.effects import rule_effects
 from rulekit.formats.pddl.writing.ranges import Sum
 from rulekit.formats.pddl.writing.trees import NEVER, conjunction, existential
 from rulekit.logic.dependencies import writes
-from rulekit.logic.formulas import (
-    TRUE,
-    Atom,
-    Attr,
-    Call,
-    Compare,
-    Exists,
-    Expr,
-    Var,
-    Variable,
-    all_of,
-    any_of,
-    conjuncts,
-)
+from rulekit.logic.formulas import TRUE, Atom, Attr, Call, Compare, Exists, Expr, Var, Variable, all_of, conjuncts
 from rulekit.logic.layout import show_block
 from rulekit.logic.nodes import Node, map_children, walk
 from rulekit.logic.normalize import with_parameters
@@ -42,21 +28,12 @@ from rulekit.logic.types import NUMBER
 _ENDED = "rk-ended"
 
 
-@contextmanager
-def blaming(span: Span | None) -> Iterator[None]:
-    """Put a refusal at the line of the statement that is being written."""
-    try:
-        yield
-    except RulekitError as mistake:
-        raise mistake.at(span) from None
-
-
 def ending_test(context: Context) -> list[Tree]:
     """The part of every precondition that stops a plan in a final state."""
     if not (endings := context.model.endings):
         return []
-    ended = expand(any_of(ending.condition for ending in endings), context.model, context.conditions)
-    with blaming(endings[0].span):
+    ended = expand(context.model.final_condition, context.model, context.conditions)
+    with errors_at(endings[0].span):
         if context.encoding.numeric:  # ENHSP answers wrongly when a numeric `exists` is negated.
             return [("or", lowered(ended, Clause(context, {}), holds=False), (reserved.ENDLESS,))]
         if context.derives:
@@ -95,18 +72,18 @@ def action_section(action: ActionType, context: Context) -> Callable[[list[Tree]
         raise context.refusal("an argument that is a `number`", span=action.span)
 
     precondition = [test for parameter in action.parameters for test in outer.alive(parameter)]
-    with blaming(action.span):
+    with errors_at(action.span):
         requires = expand(action.requires, context.model, context.conditions)
         precondition.append(lowered(_with_classes(requires, action, context), outer))
     if len(rules) == 1 and not rules[0].variables and _is_relational(rules[0], outer):
         # Where its only rule does not fire, the action does nothing. A precondition says so in plain STRIPS.
-        with blaming(rules[0].span):
+        with errors_at(rules[0].span):
             precondition.append(lowered(rules[0].context, outer))
         rules = [replace(rules[0], context=TRUE)]
 
     effects: list[Tree] = []
-    for rule, original in zip(with_one_price(rules), written):
-        with blaming(original.span):
+    for rule, original in zip(with_summed_costs(rules), written):
+        with errors_at(original.span):
             effects += [Comment(show_block(original)), *rule_effects(rule, outer)]
     for word, kind in parameters:
         if kind == reserved.INT:

@@ -40,7 +40,7 @@ _SYMBOLIC = EXACT._replace(choose=lambda test, a, b: [Case((), test, a.expr), Ca
 
 
 def cases(expr: Expr, clause: Clause) -> list[Case]:
-    """The cases for the first such term in an expression over scalars. None, if there is no such term."""
+    """The cases for the first such term in an expression over scalars. Empty if there is no such term."""
     term = next(_choices(expr), None)
     found: list[Case] = []
     if isinstance(term, f.Operation):

@@ -32,9 +32,9 @@ from rulekit.runtime.evaluator import Binding, Evaluator
 from rulekit.runtime.state import Fact, Row, State
 
 _MOST_RULES = 512
-"""That one rule becomes."""
+"""The most rules into which one may be split."""
 _MOST_NODES = 10_000
-"""Of all the new rules. Their text is then of a size that can be read back."""
+"""The most nodes in all new rules together, so that the export can be read back."""
 
 
 class Grounding:

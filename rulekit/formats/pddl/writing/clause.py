@@ -12,13 +12,13 @@ from rulekit.formats.pddl.writing.ranges import Applied, Sum
 from rulekit.formats.pddl.writing.spares import Spare
 from rulekit.formats.pddl.writing.trees import conjunction, existential
 from rulekit.logic import formulas as f
-from rulekit.logic.formulas import Apply, Attr, Const, Expr, Index, Named, Operation, Var, Variable
+from rulekit.logic.formulas import Apply, Attr, Const, Expr, Index, Named, Operation, Var, Variable, without_index
 from rulekit.logic.linear import Linear
 from rulekit.logic.nodes import Node
 from rulekit.logic.numbers import Rational
 from rulekit.logic.simplify import simplify
 from rulekit.logic.substitution import free_variables, fresh
-from rulekit.logic.types import INT, NUMBER, Int, Objects, Type, type_of_value
+from rulekit.logic.types import INT, NUMBER, Int, Objects, Type, size_of, type_of_value
 
 _MOST_SUMMANDS = 100
 _LARGEST_FACTOR = 4
@@ -128,7 +128,7 @@ class Clause:
             case f.Count() | f.Sum():
                 return [Linear({term: 1})]
         kind = self.type_of(term)
-        size = kind.size if isinstance(kind, Int) else 1
+        size = size_of(kind)
         return [Linear.of(term)] if size == 1 else [Linear({Index(term, index): 1}) for index in range(size)]
 
     def _applied(self, op: str, operands: Sequence[Linear]) -> Linear:
@@ -154,15 +154,15 @@ class Clause:
     def is_fluent(self, term: Expr) -> bool:
         return self.slot(term) in self.context.fluents
 
-    def is_flagged(self, term: Expr) -> bool:
+    def has_unset_predicate(self, term: Expr) -> bool:
         """Whether a predicate says where the attribute or function has no value."""
         return (slot := self.slot(term)) in self.context.flagged and slot.optional
 
     def field(self, term: Expr) -> tuple[str, ...]:
         """The predicate or fluent of an attribute or a function, and the objects that it is of."""
-        slot, field = self.slot(term), term.vector if isinstance(term, Index) else term
+        slot, field = self.slot(term), without_index(term)
         assert slot is not None and isinstance(field, Attr | Apply)
-        owners = [field.owner] if isinstance(field, Attr) else field.arguments
+        owners = field.owners
         return self.context.spelling.slots[slot], *map(self.word, owners)
 
     def unset(self, term: Expr) -> tuple[str, ...]:

@@ -4,10 +4,7 @@ from rulekit.formats.pddl import reserved
 from rulekit.formats.pddl.layout import Tree
 from rulekit.formats.pddl.writing.clause import Clause
 from rulekit.formats.pddl.writing.trees import ALWAYS, NEVER, negation
-from rulekit.logic.formulas import (
-    Comparison,
-    Expr,
-)
+from rulekit.logic.formulas import Comparison, Expr
 from rulekit.logic.linear import Linear
 from rulekit.logic.operators import COMPARISONS
 

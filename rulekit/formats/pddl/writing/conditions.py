@@ -12,7 +12,22 @@ from rulekit.formats.pddl.writing.derived import for_definition, labelled, reads
 from rulekit.formats.pddl.writing.trees import ALWAYS, NEVER, conjunction, disjunction, negation, universal
 from rulekit.logic import formulas as f
 from rulekit.logic.counting import without_count
-from rulekit.logic.formulas import NONE, And, Atom, Call, Compare, Const, Exists, Expr, Forall, Not, Or, all_of, any_of
+from rulekit.logic.formulas import (
+    NONE,
+    And,
+    Atom,
+    Call,
+    Compare,
+    Const,
+    Exists,
+    Expr,
+    Forall,
+    Not,
+    Or,
+    all_of,
+    any_of,
+    exists,
+)
 from rulekit.logic.normalize import arguments_valued
 from rulekit.logic.operators import OPPOSITE
 from rulekit.logic.partial import defined, has_value, may_be_none, operands
@@ -117,7 +132,7 @@ def _has_value(clause: Clause, term: Expr) -> Tree:
         word = inner.word(term)
         inner.tests.append(("not", (reserved.DELETED, word)))
         return inner.closed
-    return ("not", clause.unset(term)) if clause.is_flagged(term) else ALWAYS
+    return ("not", clause.unset(term)) if clause.has_unset_predicate(term) else ALWAYS
 
 
 def never_none(term: Expr) -> Expr:
@@ -168,7 +183,7 @@ def _compare_numbers(clause: Clause, comparison: Compare) -> None:
     for a, b in pairs:
         if found := cases(Compare(op, a.expr, b.expr), clause):
             bodies = ((case.variables, all_of([case.condition, case.expr])) for case in found)
-            require(clause, any_of(Exists(variables, body) if variables else body for variables, body in bodies))
+            require(clause, any_of(exists(variables, body) for variables, body in bodies))
         else:
             compare_numbers(clause, op, a, b)
 

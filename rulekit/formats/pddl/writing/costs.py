@@ -18,7 +18,7 @@ from rulekit.logic.nodes import walk
 from rulekit.logic.rules import Outcome, Reward, Rule
 
 
-def with_one_price(rules: list[Rule]) -> list[Rule]:
+def with_summed_costs(rules: list[Rule]) -> list[Rule]:
     """An action's rules, with the costs that it always has added up in the first that has any."""
     sure = [n for n, r in enumerate(rules) if not (r.variables or r.stochastic) and r.context == TRUE]
     gains = {n: found for n in sure if (found := [e for e in rules[n].possible[0].effects if isinstance(e, Reward)])}

@@ -42,8 +42,10 @@ from rulekit.logic.formulas import (
     Var,
     Variable,
     conjuncts,
+    without_index,
 )
 from rulekit.logic.linear import Linear
+from rulekit.logic.numbers import as_decimal
 from rulekit.logic.rules import Delete, Outcome, Rule, SetFact
 
 
@@ -103,11 +105,7 @@ def _draw(rule: Rule, variables: tuple[Variable, ...], outer: Clause) -> list[Tr
 
 def _probability(probability: Fraction) -> str:
     """A decimal where that is exact, since not every reader takes fractions."""
-    places = next((n for n in range(1, 20) if (probability * 10**n).denominator == 1), None)
-    if places is None:
-        return str(probability)
-    digits = int(probability * 10**places)
-    return f"{digits // 10**places}.{digits % 10**places:0{places}}"
+    return f"{probability}.0" if probability.denominator == 1 else as_decimal(probability) or str(probability)
 
 
 def _groups(outcome: Outcome, clause: Clause) -> list[Group]:
@@ -203,7 +201,7 @@ def _stored(store: Store, clause: Clause) -> list[Tree]:
 
 
 def _is_argument(term: Expr) -> bool:
-    return isinstance(term.vector if isinstance(term, Index) else term, Var)
+    return isinstance(without_index(term), Var)
 
 
 def _new_value(value: Linear, slot: Slot, body: Clause) -> Tree:

@@ -66,7 +66,7 @@ def usage(model: Theory, goal: Expr | None, arithmetic: bool) -> Usage:
 
 def _counted(tops: Iterable[Node]) -> Counter[Key]:
     nodes = (node for top in tops for node in walk(top) if isinstance(node, f.Attr | f.Apply))
-    return Counter((True, node.name) if isinstance(node, f.Attr) else (False, node.function) for node in nodes)
+    return Counter(node.key for node in nodes)
 
 
 def _factors(term: Expr) -> Iterator[Expr]:

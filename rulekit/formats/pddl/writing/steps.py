@@ -101,7 +101,7 @@ def _steps(effect: Effect, clause: Clause) -> Steps:
             unset = [When(replace(effect, value=NONE), Not(has_value(value)))] * effect.field.optional
             yield from steps_of([When(present, has_value(value)), *unset], clause)
         case Assign(op, target, value):
-            if op == ":=" and target is effect.field and clause.is_flagged(target):
+            if op == ":=" and target is effect.field and clause.has_unset_predicate(target):
                 yield (), TRUE, Flag(target, value == NONE, unset=True)
             yield from _assignment(effect, clause)
 
@@ -141,7 +141,7 @@ def _halves(store: Store, clause: Clause) -> list[Store]:
     step = isinstance(store.value, Linear) and store.value.terms == {store.target: 1}
     if _is_new(store.target, clause):
         return [replace(store, clears=False)]
-    if step or store.fluent or (clause.context.encoding.probabilistic and not clause.is_flagged(store.target)):
+    if step or store.fluent or (clause.context.encoding.probabilistic and not clause.has_unset_predicate(store.target)):
         return [store]
     keeps = None if isinstance(store.value, Linear) else store.value
     return [replace(store, clears=False), replace(store, value=None, keeps=keeps)]

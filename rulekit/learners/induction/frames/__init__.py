@@ -13,5 +13,6 @@ The search, its pool of literals and its lengths are the engine's. What differs 
 6. `writing` turns the lists into rules.
 
 `motion` finds the kinds that wrap round the grid, return to one cell or follow another. Where frames hide something,
-`timing` proposes the attributes of `memory`, and `upkeep` writes the rules of those that lists ask for.
+`hidden` proposes the attributes of `memory`, from `timers` and `headings`, and `upkeep` writes the rules of those that
+lists ask for.
 """

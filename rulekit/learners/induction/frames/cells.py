@@ -125,7 +125,7 @@ class Cells:
         return len(self.here)
 
     def select(self, rows: Ints | Mask) -> Cells:
-        return replace(self, here=self.here[rows])
+        return Cells(self.grids, self.moves, self.here[rows])
 
     @property
     def actions(self) -> Ints:

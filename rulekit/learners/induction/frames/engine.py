@@ -8,12 +8,12 @@ import numpy as np
 from rulekit.learners.induction.budget import Budget
 from rulekit.learners.induction.frames.cells import Moves
 from rulekit.learners.induction.frames.grids import Layout
+from rulekit.learners.induction.frames.hidden import memory_for
 from rulekit.learners.induction.frames.kinds import KindSets
 from rulekit.learners.induction.frames.matching import steps_of
 from rulekit.learners.induction.frames.payoffs import Payoff, endings, reversals, rewards, risks
 from rulekit.learners.induction.frames.stage import Stage
 from rulekit.learners.induction.frames.stages import staged
-from rulekit.learners.induction.frames.timing import memory_for
 from rulekit.learners.induction.frames.writing import Writer
 from rulekit.logic.formulas import Expr
 from rulekit.runtime.model import Model

@@ -114,7 +114,7 @@ def _unmoved(family: Kinds, stage: Stage, among: Ints) -> Cells:
 def event_of(reading: Reading, stage: Stage) -> Event | None:
     families = [family for family in stage.sets.families if family & reading.kinds]
     if reading.verb == "create":
-        cells = np.flatnonzero(stage.start.layout.inside & ~stage.result.holds(reading.kinds, slice(None)))
+        cells = np.flatnonzero(stage.start.layout.inside & ~stage.result.holds(reading.kinds))
         wanted, taken = stage.goal.holds(reading.kinds, cells), stage.result.holds(families[0], cells)
         return observed(reading, stage.cells(cells), ~wanted, [Result(None, EFFECT, wanted & ~taken)])
     if reading.verb == "move":
@@ -174,7 +174,11 @@ def _destinations(family: Kinds, cells: Cells, way: Expr, stage: Stage) -> Ints:
 
 
 def _went(family: Kinds, cells: Cells, way: Expr, stage: Stage) -> Ints:
-    return _fixed_moves(family, cells, stage)[way] if way in WAYS else _destinations(family, cells, way, stage)
+    """For all the objects of a family that the stage has not moved yet."""
+    if way not in WAYS:
+        return _destinations(family, cells, way, stage)
+    fixed: dict[Expr, Ints] = stage.marked.cached((family, WAYS), lambda: _fixed_moves(family, cells, stage))
+    return fixed[way]
 
 
 def _fixed_moves(family: Kinds, cells: Cells, stage: Stage) -> dict[Expr, Ints]:

@@ -113,12 +113,12 @@ class Grids:
             self._cache[key] = make()
         return self._cache[key]
 
-    def holds(self, kinds: Kinds, cells: Ints | slice) -> Mask:
-        return self.layout.signs.holding(kinds)[self.codes[cells]]
+    def holds(self, kinds: Kinds, cells: Ints | slice = slice(None)) -> Mask:
+        return self.layout.signs.holding(kinds).take(self.codes[cells])
 
     def cells(self, kinds: Kinds) -> Ints:
         """Those that hold one of these kinds, in order."""
-        found: Ints = self.cached(kinds, lambda: np.flatnonzero(self.layout.signs.holding(kinds).take(self.codes)))
+        found: Ints = self.cached(kinds, lambda: np.flatnonzero(self.holds(kinds)))
         return found
 
     def only(self, kinds: Kinds) -> Ints:

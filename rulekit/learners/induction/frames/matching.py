@@ -22,10 +22,8 @@ def destinations(kinds: Kinds, cells: Ints, ways: Ints, before: Grids, after: Gr
     its cell has gone to the nearest new one, unless it is `wrapping`.
     """
     layout = before.layout
-    holding, onward = layout.signs.holding(kinds), layout.wrapped if wrapping else np.add
-
-    def status(places: Ints) -> Ints:
-        return holding[before.codes[places]] + 2 * holding[after.codes[places]]
+    onward = layout.wrapped if wrapping else np.add
+    status = before.cached((kinds, after), lambda: before.holds(kinds) + np.int8(2) * after.holds(kinds)).take
 
     def until(passed: Sequence[int], starts: Ints, steps: Ints) -> Ints:
         places, rows = starts.copy(), np.flatnonzero(steps)

@@ -31,7 +31,7 @@ def displacements(kinds: Kinds, before: Grids, after: Grids) -> tuple[Ints, Ints
 
 
 def home(kinds: Kinds, before: Grids, after: Grids) -> tuple[int, int] | None:
-    """The cell in which nearly all leaps of the one object end, from several places."""
+    """The cell in which nearly all leaps of the one object end."""
     frames, moves = displacements(kinds, before, after)
     far = np.abs(moves).sum(axis=0) > 2
     if far.sum() < _LEAST:

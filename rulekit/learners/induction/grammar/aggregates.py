@@ -27,7 +27,7 @@ def aggregates(scope: Scope, focus: Sequence[Term]) -> Iterator[Term]:
         numbers = [
             t
             for t in inner.newest
-            if t.is_number and not t.derived and "[" not in t.label and t.names <= names_of(*inner.variables)
+            if t.is_number and not t.derived and not t.is_component and t.names <= names_of(*inner.variables)
         ]
         for body, rows in bodies(link, inner):
             yield _count(body, rows, inner)
@@ -81,7 +81,7 @@ def bodies(link: Link, inner: Scope, numbers: bool = True) -> Iterator[tuple[Lin
     """The link, alone and with each of the simplest tests of its variables; and the bindings that pass."""
     own, size = {variable.name for variable in link.variables}, len(inner.table)
     yield link, np.ones(size, bool)
-    plain = [term for term in inner.newest if not term.derived and not term.is_vector and "[" not in term.label]
+    plain = [term for term in inner.newest if not term.derived and not term.is_vector and not term.is_component]
     tests = sorted(
         [*facts(inner, plain), *with_constants(inner, [term for term in plain if numbers or not term.is_number])],
         key=lambda test: test.price,

@@ -19,7 +19,7 @@ def arithmetic(scope: Scope, focus: Sequence[Term]) -> Iterator[Term]:
         if id(one) in own and one.type == INT:
             yield from (_combined("mod", one, Const(modulus), 1 + modulus / 4) for modulus in MODULI)
         for other in numbers[n + 1 :]:
-            coordinates = one.label.endswith("]") or other.label.endswith("]")
+            coordinates = one.is_component or other.is_component
             if own & {id(one), id(other)} and (one.label == other.label or not coordinates):
                 for op in "-" if coordinates else ("+", "-", "*"):
                     yield _combined(op, one, other.expr, 0, other)

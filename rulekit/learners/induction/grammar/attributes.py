@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, product
 
 from rulekit.learners.induction.grammar.scope import Scope, Term, names_of, price_of
-from rulekit.logic.formulas import Add, Apply, Attr, Const, Index, Named
+from rulekit.logic.formulas import Add, Apply, Attr, Const, Named
 from rulekit.logic.schema import Attribute
-from rulekit.logic.types import INT, Int, Objects
+from rulekit.logic.types import Int, Objects
 
 ATTRIBUTE = 0.7
 NAMED = 1.0
@@ -39,13 +39,11 @@ def values(scope: Scope, terms: Sequence[Term]) -> Iterator[Term]:
 
 
 def components(scope: Scope, terms: Sequence[Term]) -> Iterator[Term]:
-    """Of a cell at a constant offset, they would say nothing new."""
+    """Those of each vector but `v + constant`, whose own only repeat those of `v`."""
     for term in terms:
         if isinstance(term.type, Int) and term.is_vector and not at_constant_offset(term):
             for n in range(term.type.size):
-                yield term._replace(
-                    expr=Index(term.expr, n), type=INT, price=term.price + COMPONENT, label=f"{term.label}[{n}]"
-                )
+                yield term.component(n)._replace(price=term.price + COMPONENT)
 
 
 def at_constant_offset(term: Term) -> bool:

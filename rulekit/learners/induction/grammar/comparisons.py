@@ -34,7 +34,7 @@ def with_constants(scope: Scope, focus: Sequence[Term]) -> Iterator[Literal]:
             or len(seen := [*distinct(scope.column(term))]) < 2
         ):
             continue
-        price = COMPARISON + CONSTANT + PLACE * (term.is_vector or term.label.endswith("]"))
+        price = COMPARISON + CONSTANT + PLACE * (term.is_vector or term.is_component)
         if not (term.is_vector and term.derived):
             for value, _ in islice(seen, 3 * constants.CUTS if term.type == SYMBOL else constants.CUTS):
                 if (constant := decoded(value, term.type, scope.data)) != NONE:
@@ -59,7 +59,7 @@ def _thresholds(scope: Scope, term: Term, values: Column, cuts: range, price: fl
         yield scope.literal(expr, price + log(2 if at_edge else len(values)) - 0.1, term, refine=refine)
 
 
-def _is_setting(term: Term, scope: Scope) -> bool:
+def _is_constant_attribute(term: Term, scope: Scope) -> bool:
     def measure() -> bool:
         values = scope.data.attribute(term.label, term.type)
         return len(np.unique(values[np.isfinite(values)])) == 1
@@ -70,7 +70,7 @@ def _is_setting(term: Term, scope: Scope) -> bool:
 
 def with_terms(scope: Scope, focus: Sequence[Term]) -> Iterator[Literal]:
     plain = (term for term in scope.terms if term.is_number and isinstance(term.expr, Attr))
-    settings = {id(term) for term in plain if _is_setting(term, scope)}
+    settings = {id(term) for term in plain if _is_constant_attribute(term, scope)}
     for one, other in scope.pairs(focus):
         if not common_type(one.type, other.type) or (one.classes and not scope.overlap(one.classes, other.classes)):
             continue
@@ -85,7 +85,7 @@ def with_terms(scope: Scope, focus: Sequence[Term]) -> Iterator[Literal]:
         alike = (
             one.label == other.label or bool(one.classes) or any(isinstance(term.expr, Var) for term in (one, other))
         )
-        if not alike and one.label.endswith("]") and other.label.endswith("]"):
+        if not alike and one.is_component and other.is_component:
             continue
         # An attribute that always held one number is likelier to be the bound than that number is.
         setting = one.type == other.type == INT and other.label and any(id(term) in settings for term in (one, other))

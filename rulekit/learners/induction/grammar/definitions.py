@@ -6,7 +6,7 @@ from itertools import islice, product
 from rulekit.learners.induction.grammar.attributes import MOST_TUPLES
 from rulekit.learners.induction.grammar.scope import Literal, Scope, Term, names_of, price_of
 from rulekit.logic.checking import type_of
-from rulekit.logic.dependencies import calls, recursive_definitions
+from rulekit.logic.dependencies import recursive_definitions, used_definitions
 from rulekit.logic.formulas import And, Atom, Attr, Call, Compare, Exists, Expr, Or, Var, Variable
 from rulekit.logic.rules import Definition, Theory
 from rulekit.logic.schema import Schema
@@ -16,7 +16,8 @@ from rulekit.logic.types import BOOL, Objects, Type
 GIVEN = 1.5
 """Whoever wrote a definition thinks that it matters."""
 CLOSURE = 6.0
-CLOSURE_NOTE = " transitive closure"
+CLOSURE_NOTE = "\nclosure"
+"""Marks the definitions that the engine makes. No comment in a file can equal it."""
 
 
 def terms(scope: Scope, focus: Sequence[Term]) -> Iterator[Term]:
@@ -47,15 +48,8 @@ def _usable(theory: Theory) -> list[tuple[Definition, Type]]:
     """Recursion is worked out for all objects at once, which values as parameters do not allow."""
     groups = recursive_definitions(theory)
     unusable = {name for name, group in groups.items() if any(not p.classes for d in group for p in d.parameters)}
-    usable = (d for d in theory.definitions if unusable.isdisjoint(reached_definitions(d, theory)))
+    usable = (d for d in theory.definitions if unusable.isdisjoint(e.name for e in (d, *used_definitions([d], theory))))
     return [(definition, type_of(definition.body, theory, definition.parameters)) for definition in usable]
-
-
-def reached_definitions(start: Definition, theory: Theory) -> list[str]:
-    names = [start.name]
-    for name in names:
-        names += [callee for callee in calls(theory.definition_named[name]) if callee not in names]
-    return names
 
 
 def _fits(term: Term, wanted: Type, schema: Schema) -> bool:

@@ -12,13 +12,16 @@ from numpy.typing import NDArray
 
 from rulekit.learners.induction.dataset import Column, Dataset, Mask
 from rulekit.learners.induction.evaluate import Table, TooLarge, known
-from rulekit.logic.formulas import Expr, Var, Variable
+from rulekit.logic.formulas import Expr, Index, Var, Variable
 from rulekit.logic.types import INT, NUMBER, Int, Objects, Type
 
 Names = frozenset[str]
 
 _PARTNERS = 6
 """The terms of a scope with which a number that is made later is compared."""
+
+_COMPONENT = "`"
+"""Parts the label of a vector from the number of its component. No name holds one."""
 
 
 class Term(NamedTuple):
@@ -47,6 +50,13 @@ class Term(NamedTuple):
     @property
     def is_vector(self) -> bool:
         return isinstance(self.type, Int) and self.type.size > 1
+
+    @property
+    def is_component(self) -> bool:
+        return _COMPONENT in self.label
+
+    def component(self, n: int) -> Term:
+        return self._replace(expr=Index(self.expr, n), type=INT, label=f"{self.label}{_COMPONENT}{n}")
 
 
 def names_of(*terms: Term) -> Names:
@@ -177,7 +187,7 @@ class Scope:
         below = self.data.schema.with_subclasses
         return not set(below(one)).isdisjoint(below(other))
 
-    def inside(self, link: Link, table: Table | None = None) -> Scope:
+    def inside(self, link: Link) -> Scope:
         """The scope of a query: a row for each binding of the link's variables."""
-        table = self.table.join(link.variables, link.condition) if table is None else table
+        table = self.table.join(link.variables, link.condition)
         return replace(self, table=table, variables=tuple(map(Term.of, link.variables)), parent=self)

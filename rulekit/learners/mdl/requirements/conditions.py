@@ -115,8 +115,8 @@ def _bounds(options: Options, term: Term, steps: Mask) -> Iterator[Condition]:
 
 def _roundest(low: float, high: float) -> float:
     """The number with the fewest digits from `low` to `high`."""
-    units = (10.0**power for power in count(ceil(log10(max(abs(low), abs(high)))) + 1, -1))
-    return next(cut for unit in units if (cut := round(floor(round(high / unit, 6)) * unit, 9)) >= low)
+    units = (10.0**power for power in range(ceil(log10(max(abs(low), abs(high)))) + 1, -10, -1))
+    return next((cut for unit in units if (cut := round(floor(round(high / unit, 6)) * unit, 9)) >= low), high)
 
 
 def resources(options: Options, rules: Sequence[Rule]) -> Iterator[Condition]:

@@ -26,7 +26,7 @@ _STEPS, _OBJECTS, _OPTIONS = 1_500, 100_000, 16_000
 class Sample:
     """Distinct steps in a random order, each with the number of steps that it is, and that it stands for."""
 
-    def __init__(self, model: Model, steps: Mapping[Transition, int], urgent: Collection[Transition]) -> None:
+    def __init__(self, model: Model, steps: Mapping[Transition, int], counterexamples: Collection[Transition]) -> None:
         by_action, weights = defaultdict(list), dict[Transition, float]()
         for step in steps:
             by_action[step.action.name].append(step)
@@ -36,7 +36,7 @@ class Sample:
             some = own[:: 1 + max(len(own) // _STEPS, size // _OBJECTS)]
             scale = self.totals[name] / sum(map(steps.__getitem__, some))
             weights |= {step: scale * steps[step] for step in some}
-        chosen = [*dict.fromkeys([*weights, *urgent])]
+        chosen = [*dict.fromkeys([*weights, *counterexamples])]
         self._random = np.random.default_rng(0)
         chosen = [chosen[n] for n in self._random.permutation(len(chosen))]
         self.counts: Column = np.array([steps[step] for step in chosen], float)

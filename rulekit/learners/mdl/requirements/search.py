@@ -51,11 +51,11 @@ def with_learned_requirements(
 
 def _with_requirements(model: Model, transitions: Sequence[Transition], budget: Budget) -> tuple[Model, list[str]]:
     steps = Counter(Transition(step.state, step.action, step.state) for step in transitions)
-    urgent: list[Transition] = []
+    counterexamples: list[Transition] = []
     for _ in range(_ROUNDS):
-        found = _conditions(model, Sample(model, steps, urgent).options(), budget)
+        found = _conditions(model, Sample(model, steps, counterexamples).options(), budget)
         refused = _refused(model, found, steps)
-        urgent += refused
+        counterexamples += refused
         if not refused or budget.spent:
             break
     names = [name for name in found if all(step.action.name != name for step in refused)]
@@ -106,7 +106,7 @@ def _conditions(model: Model, actions: Sequence[Options], budget: Budget) -> dic
 
 
 def _written(conditions: Sequence[Condition], options: Options, model: Model) -> Expr:
-    """A rule lends its variables their names."""
+    """As one formula. It is put into a rule only so that `with_short_names` can name its variables."""
     condition = tidy(options.closed(all_of(condition.expr for condition in conditions)), model)
     trigger = Trigger(options.action.name, tuple(parameter.name for parameter in options.action.parameters))
     return with_short_names(Model(model.schema, rules=(Rule((trigger,), (), condition, ()),))).rules[0].context

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulekit.learners.induction.budget import Budget
+from rulekit.learners.induction.budget import Budget, OutOfTime
 from rulekit.learners.mdl.traces.records.replay import Replay
 from rulekit.learners.mdl.traces.records.smoothing import smoothed
-from rulekit.learners.mdl.traces.records.tracks import Array, OutOfTime, Tracks, runs_of
+from rulekit.learners.mdl.traces.records.tracks import Array, Tracks, runs_of
 from rulekit.learners.mdl.traces.steps import Steps, batches, by_action
 from rulekit.runtime.model import Model
 from rulekit.runtime.transition import Transition

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulekit.learners.induction.budget import Budget
-from rulekit.learners.mdl.traces.records.tracks import Array, Lifted, Tracks, check_time
+from rulekit.learners.mdl.traces.records.tracks import Array, Lifted, Tracks
 
 _SWEEPS = 4
 _FALLIBLE = 0.1
@@ -138,7 +138,7 @@ class Replay:
 
     def _replay(self, effects: set[_Effect], columns: Array) -> tuple[Array, Array, Array]:
         """For some columns: the facts, the moments before any effect, and the margin of the vote on those."""
-        check_time(self._budget)
+        self._budget.check_time()
         seen, live = self._tracks.seen[:, columns], self._tracks.live[:, columns]
         written = np.zeros(self._tracks.seen.shape, dtype=np.int8)
         for atom, holds in sorted(effects, key=lambda effect: effect.holds):

@@ -7,7 +7,7 @@ the action's arguments, and each state may record it wrongly. Expectation maximi
 import numpy as np
 
 from rulekit.learners.induction.budget import Budget
-from rulekit.learners.mdl.traces.records.tracks import Array, Tracks, check_time
+from rulekit.learners.mdl.traces.records.tracks import Array, Tracks
 
 _ROUNDS = 12
 _MOST_ADDED = 0.1
@@ -21,7 +21,7 @@ def smoothed(tracks: Tracks, budget: Budget) -> Array:
     first, added, dropped = np.full(relations, 0.5), np.full(relations, 0.03), 0.03
     rise, fall = np.full((2, len(tracks.kinds)), 0.1)
     for _ in range(_ROUNDS):
-        check_time(budget)
+        budget.check_time()
         rise[0] = fall[0] = 0
         odds = np.where(seen, (1 - dropped) / added[relation], dropped / (1 - added[relation]))
         true, rises, falls = _forward_backward(first[relation], np.where(live, odds, 1), rise[kind], fall[kind])

@@ -32,15 +32,6 @@ class Lifted(NamedTuple):
     places: tuple[int, ...]
 
 
-class OutOfTime(Exception):
-    pass
-
-
-def check_time(budget: Budget) -> None:
-    if budget.spent:
-        raise OutOfTime
-
-
 def runs_of(transitions: Sequence[Transition]) -> list[Run]:
     runs: list[list[Transition]] = []
     for transition in transitions:
@@ -58,7 +49,7 @@ class Tracks:
         self.runs, self._named, self._budget = runs, named, budget
         self._atoms: dict[str, dict[Lifted, None]] = defaultdict(dict)
         for step in (step for run in runs for step in run):
-            check_time(budget)
+            budget.check_time()
             self._atoms[step.action.name] |= dict.fromkeys(self._lifted(step))
         self.facts: list[tuple[int, Fact]] = []
         self.kinds: dict[tuple[Hashable, ...], int] = {(None,): 0}
@@ -115,7 +106,7 @@ class Tracks:
                     yield from (Lifted(step.action.name, relation, p) for p in product(*(places[id] for id in row)))
 
     def _follow(self, number: int, run: Run, longest: int) -> tuple[Array, Array, Array]:
-        check_time(self._budget)
+        self._budget.check_time()
         columns: dict[Fact, int] = {}
         recorded = [[columns.setdefault(fact, len(columns)) for fact in state.facts] for state in _states(run)]
         for time, step in enumerate(run):

@@ -11,7 +11,7 @@ from rulekit.runtime.transition import Transition
 from rulekit.worlds.base import Episode, World
 
 
-class Beliefs:
+class ModelSource:
     """A given model is trusted for ever or, if there is also a learner, until it is first wrong."""
 
     def __init__(self, world: World, model: Model | None, learner: Learner | None) -> None:
@@ -37,7 +37,7 @@ class Beliefs:
         if self._given:
             for action in {action.name: action for action in episode.actions()}.values():
                 self._given.fit(state, action)
-            return self._given.fit(state)
+            return self._given.fit(state).priced_for(state)
         if not self._observations:
             watcher = SchemaWatcher()
             watcher.see(Transition(state, episode.actions()[0], state))

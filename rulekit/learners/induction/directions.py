@@ -14,7 +14,7 @@ from rulekit.learners.induction.grammar.scope import Term
 from rulekit.learners.induction.outcomes import Candidate
 from rulekit.learners.induction.scopes import STEP, among
 from rulekit.learners.induction.steps import OFFSET, constant
-from rulekit.learners.induction.targets import Fit, Target, nothing
+from rulekit.learners.induction.targets import Fit, Target, yes_or_no
 from rulekit.logic.formulas import TRUE, Apply, Attr, Const, Expr, Index, Neg, Options, Var, Variable
 from rulekit.logic.rules import Assign, Choose, When
 from rulekit.logic.substitution import free_variables, substitute
@@ -34,8 +34,7 @@ def has_several_moves(target: Target, slot: Slot) -> bool:
 
 def with_guarded_moves(fit: Fit, slot: Slot, fitting: Fitting) -> Target | None:
     """The target with more candidates: each random move where it is possible, and a choice among those that are."""
-    target = fit.target
-    random = [entry for entry in fit.entries if len(entry.distribution.weights) > 1]
+    target, random = fit.target, fit.random_entries
     numbers = {number for entry in random for number in entry.distribution.weights if number}
     stepping = any(STEP in target.candidates[number].names for number in numbers)
     candidates = [target.candidates[number] for number in sorted(numbers)] if stepping else _common_moves(slot)
@@ -84,13 +83,13 @@ def _guard(slot: Slot, rows: np.ndarray, ways: Sequence[Expr], fitting: Fitting)
     variables = [term for term in scope.variables if term.expr != Var(STEP)]
     inner = replace(scope, table=table, variables=(*variables, Term.of(Variable(WAY, slot.term.type), 0.2)))
     taken: Mask = equal(options, np.concatenate([moved] * len(ways)))
-    candidates = [nothing(~taken), Candidate((), 1.0, frozenset(), taken.astype(float))]
+    candidates = yes_or_no(taken)
     setting = slot.setting._replace(actions=frozenset())
     fit = fitting.fit(
         Target(f"the ways of {slot.feature}", setting, inner, candidates, np.full(len(table), 5.0), known(options)),
         thorough=False,
     )
-    guard = fit.context([n for n, entry in enumerate(fit.entries) if not entry.idle])
+    guard = fit.condition()
     barring = [entry for entry in fit.entries if entry.idle]
     return (
         (guard, sum(5.0 * len(entry.literals) for entry in barring))
@@ -108,7 +107,7 @@ def _choices(slot: Slot, moves: Sequence[tuple[Candidate, Expr]], guard: Expr, p
     assert isinstance(assignment, Assign)
     move, unchanged = Assign("+=", assignment.target, Var(WAY)), same(slot.old, slot.new)
     groups = [[(STEP in m.names) == stepping for m, _ in moves] for stepping in (False, True)]
-    for _, rows in families(slot):
+    for _, rows in action_groups(slot):
         groups.append([STEP not in m.names and bool(m.likelihood[rows].any()) for m, _ in moves])
     for own in dict.fromkeys(tuple(np.flatnonzero(group).tolist()) for group in groups):
         if len(own) < 2:
@@ -125,7 +124,7 @@ def _choices(slot: Slot, moves: Sequence[tuple[Candidate, Expr]], guard: Expr, p
             yield Candidate((Choose((way,), TRUE, (When(move, guard),)),), price, names, among_all)
 
 
-def families(slot: Slot) -> list[tuple[frozenset[str], Mask]]:
+def action_groups(slot: Slot) -> list[tuple[frozenset[str], Mask]]:
     """The actions that have the same common moves, and their rows. None unless each was tried enough to tell."""
     moves, found = [*_common_moves(slot)], defaultdict(set)
     for action in sorted(slot.setting.actions):

@@ -9,8 +9,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 from scipy.sparse.linalg import spsolve
 
+from rulekit.planning.bellman_ford import ENDLESS_GAIN
 from rulekit.planning.budget import Budget, LimitReached
-from rulekit.planning.gains import ENDLESS_GAIN
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]

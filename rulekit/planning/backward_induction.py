@@ -6,7 +6,7 @@ from collections.abc import Sequence, Set
 import numpy as np
 
 from rulekit.planning.budget import Budget
-from rulekit.planning.chains import TIE, Choice, Figures, Floats, Ints, Mask, matrix
+from rulekit.planning.policy_iteration import TIE, Choice, Figures, Floats, Ints, Mask, matrix
 
 _SETTLED = 1e-14
 """Once a further step changes no value by more than this share, the policy stays as it is."""
