@@ -12,14 +12,15 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 RUNS = 7
-LIBRARIES = """
-import lark, typer, z3
-def main(name: str = ""): z3.SimpleSolver().check()
+COMMAND = """
+import lark, typer
+def main(name: str = ""): {}
 typer.run(main)
 """
 JOBS = {
     "importing Typer and Lark": ["-c", "import typer, lark"],
-    "that, with one option parsed and an empty question to Z3": ["-c", LIBRARIES],
+    "that, and parsing one option": ["-c", COMMAND.format("pass"), "--name", "x"],
+    "that, and an empty question to Z3": ["-c", COMMAND.format("import z3; z3.SimpleSolver().check()"), "--name", "x"],
 } | {
     f"rulekit {command}": ["-m", "rulekit", *command.split()]
     for command in ("--help", "learn walls", "check walls.rules", "fmt walls.rules", "plan walls.rules walls")

@@ -10,7 +10,7 @@ import gymnasium
 import numpy as np
 
 from rulekit.agents.levels import Levels
-from rulekit.agents.observations import Encoding, FrameEncoding, Observation, members, refuse_past_limit
+from rulekit.agents.observations import Encoding, FrameEncoding, Observation, refuse_past_limit
 from rulekit.drawing.glyphs import draw
 from rulekit.errors import RulekitError
 from rulekit.logic.dependencies import created_classes
@@ -20,6 +20,7 @@ from rulekit.logic.substitution import fresh
 from rulekit.planning.options import SPARE
 from rulekit.planning.space import goal_test
 from rulekit.runtime.fresh import new_objects, with_ids
+from rulekit.runtime.members import members
 from rulekit.runtime.model import Model
 from rulekit.runtime.state import Id, Object, State
 from rulekit.runtime.transition import Action, Task
@@ -136,7 +137,7 @@ class ModelEnv(gymnasium.Env[Observation, np.int64]):
 def _ground_actions(model: Model, everything: State, goals: Sequence[Expr]) -> list[Action]:
     """Every action on the task's objects and on the values that a planner tries, whether or not it applies at first."""
     schema = model.schema
-    sizes = ([len(members(schema, everything, p.classes)) for p in a.parameters if p.classes] for a in schema.actions)
+    sizes = ([len(members(everything, p.classes, schema)) for p in a.parameters if p.classes] for a in schema.actions)
     refuse_past_limit(sum(map(prod, sizes)), "actions")
     unconditional = replace(schema, actions=tuple(replace(action, requires=TRUE) for action in schema.actions))
     definitions = (*model.definitions, Definition("", (), any_of(goals)))

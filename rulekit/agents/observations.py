@@ -14,12 +14,12 @@ from rulekit.errors import RulekitError
 from rulekit.logic.dependencies import Feature, created_classes, writes
 from rulekit.logic.formulas import Const
 from rulekit.logic.nodes import walk
-from rulekit.logic.schema import Schema
 from rulekit.logic.types import BOOL, NUMBER, SYMBOL, Int, Objects, Type, size_of
 from rulekit.planning.relevance import parts_of
 from rulekit.runtime.changes import Component, FactSlot, Presence, Slot, ValueSlot, difference, feature_of, read
+from rulekit.runtime.members import members
 from rulekit.runtime.model import Model
-from rulekit.runtime.state import Id, Row, State
+from rulekit.runtime.state import Row, State
 from rulekit.runtime.transition import Action
 
 Observation = NDArray[Any]
@@ -130,7 +130,7 @@ def _fields(model: Model, everything: State, starts: Sequence[State]) -> Iterato
 
     def rows(name: str, places: Sequence[Objects]) -> Iterator[tuple[str, Row]]:
         nonlocal count
-        ids = [members(schema, everything, place.classes) for place in places]
+        ids = [[thing.id for thing in members(everything, place.classes, schema)] for place in places]
         refuse_past_limit(count := count + prod(map(len, ids)), "possible facts")
         return ((f"{name}({', '.join(map(str, row))})", row) for row in product(*ids))
 
@@ -141,10 +141,6 @@ def _fields(model: Model, everything: State, starts: Sequence[State]) -> Iterato
         if Feature("function", name := function.name) in changing:
             for text, row in rows(name, function.places):
                 yield _Field(text, ValueSlot(name, row, None), function.type, optional=True)
-
-
-def members(schema: Schema, state: State, classes: Sequence[str]) -> list[Id]:
-    return [thing.id for cls in schema.with_subclasses(classes) for thing in state.group(cls)]
 
 
 def refuse_past_limit(count: int, what: str) -> None:

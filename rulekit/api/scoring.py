@@ -7,7 +7,7 @@ from rulekit.analysis.scores import Scores, score
 from rulekit.api.models import ModelLike, load
 from rulekit.api.sources import SourceLike, open_source, open_world
 from rulekit.errors import RulekitError
-from rulekit.formats.files import PLANNER_KINDS, TABLE_KINDS, PathLike, kind_of
+from rulekit.formats.files import TABLE_KINDS, PathLike, kind_of
 from rulekit.formats.logs.reading import LogOptions
 from rulekit.runtime.transition import Transition
 from rulekit.worlds.base import World
@@ -51,6 +51,6 @@ def record(
     """Write random play in a world as JSON Lines, compressed if the name ends in .gz or .xz."""
     from rulekit.formats.recordings import write_recording
 
-    if kind_of(path) in (*TABLE_KINDS, *PLANNER_KINDS, ".rules"):
+    if kind_of(path) in (*TABLE_KINDS, ".rules", ".pddl"):
         raise RulekitError(f"a recording is JSON Lines, so name it .jsonl, not {kind_of(path)}")
     write_recording(path, transitions(open_world(world, grid), steps=steps, seed=seed))

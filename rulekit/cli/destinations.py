@@ -4,9 +4,9 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from rulekit.errors import RulekitError, Span
-from rulekit.formats.files import PLANNER_KINDS, TABLE_KINDS, kind_of
+from rulekit.formats.files import TABLE_KINDS, kind_of
 
-_OTHER_KINDS = (*TABLE_KINDS, *PLANNER_KINDS, ".json", ".jsonl", ".ndjson")
+_OTHER_KINDS = (*TABLE_KINDS, ".pddl", ".ppddl", ".dat", ".json", ".jsonl", ".ndjson")
 
 
 def check_outputs(rules: Path, plot: Path | None = None, weights: Path | None = None) -> None:

@@ -23,7 +23,6 @@ PathLike = str | os.PathLike[str]
 WORKBOOK_KINDS = (".xlsx", ".xlsm", ".xls", ".ods")
 PARQUET_KINDS = (".parquet", ".pq")
 TABLE_KINDS = (".csv", ".tsv", ".tab", *WORKBOOK_KINDS, *PARQUET_KINDS)
-PLANNER_KINDS = (".pddl", ".ppddl", ".dat")
 _COMPRESSED = (".gz", ".xz")
 _MOST_LINES_ABOVE = 100_000
 _ENCODINGS = (

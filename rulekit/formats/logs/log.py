@@ -109,11 +109,8 @@ class Log:
     def _sort_out_columns(self) -> None:
         roles, steps = self._roles, self._steps
         for role in ("reward", "cost"):
-            if (
-                (name := roles.name(role))
-                and name not in roles.settled
-                and not self._rewards.is_payment(roles.columns[name])
-            ):
+            name = roles.name(role)
+            if name and name not in roles.settled and not self._rewards.is_payment(roles.columns[name]):
                 roles.assign(name, ATTRIBUTE)
         if self.reading.rows == CHANGES and not roles.get("deleted"):
             for name in sorted({"deleted", "removed"} & roles.open.keys())[:1]:

@@ -204,10 +204,12 @@ class Cells:
             case f.Not(body):
                 return ~self.mask(body)
             case f.And(parts):
-                rows = np.arange(len(self))
-                for part in parts:
+                rows = np.flatnonzero(self.mask(parts[0]))
+                for part in parts[1:]:
                     rows = rows[self.select(rows).mask(part)]
-                return np.bincount(rows, minlength=len(self)) > 0
+                holding = np.zeros(len(self), bool)
+                holding[rows] = True
+                return holding
             case f.Or(parts):
                 return ~self.mask(f.And(tuple(map(f.Not, parts))))
             case f.In(term, options) if term == Var(ACTION):
@@ -217,7 +219,7 @@ class Cells:
             case f.Exists((variable,), body) if variable.among:
                 return self.mask(any_of(substitute(body, {variable.name: way}) for way in WAYS))
             case f.Call(_, (cell, *_)) | f.Exists((f.Variable("occupant"),), f.Compare("=", _, cell)):
-                return self._signs(condition)[self.grids.codes[self.place(cell)]]
+                return self._signs(condition).take(self.grids.codes.take(self.place(cell)))
             case f.Exists((variable,), body):
                 return self._somewhere(frozenset(variable.classes), conjuncts(body))
         raise NotImplementedError(condition)
@@ -227,4 +229,5 @@ class Cells:
         if tests and isinstance(tests[0], f.Compare) and isinstance(tests[0].left, f.Index):
             axis, tests = tests[0].left.index, tests[1:]
         others = replace(self, here=self.grids.cells(kinds))
-        return np.isin(layout.line(self.here, axis), layout.line(others.here[others.mask(all_of(tests))], axis))
+        found = layout.line(others.here[others.mask(all_of(tests))], axis)
+        return np.isin(layout.line(self.here, axis), found, kind="table")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -41,6 +41,13 @@ class Event:
     """Where nothing happened."""
     results: Sequence[Result]
     actions: frozenset[str]
+    _known: dict[Expr, np.ndarray] = field(default_factory=dict)
+
+    def mask(self, condition: Expr) -> Mask:
+        """Where it holds. Successive lists share most of their clauses, and there may be millions of cells."""
+        if condition not in self._known:
+            self._known[condition] = np.packbits(self.cells.mask(condition))
+        return np.unpackbits(self._known[condition], count=len(self.cells)).view(bool)
 
     @cached_property
     def explained(self) -> Mask:

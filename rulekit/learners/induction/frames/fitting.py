@@ -83,10 +83,10 @@ def fitted(event: Event, stage: Stage, budget: Budget, thorough: bool = True) ->
     frames = event.cells.grids.layout.frame(event.cells.here)
     while len(fits) < (_ROUNDS // 2 if stage.noisy else _ROUNDS):
         clauses = _clauses(event, explained[:, sample], event.cells.select(sample), stage, budget, thorough)
-        regions = _regions(event.cells, clauses)
+        regions = _regions(event, clauses)
         fits.append(judged(event, clauses, regions))
         believed = _outcomes(event, regions, sample)[regions]
-        wrong = ~explained[believed, np.arange(len(regions))] & (happened | event.idle)
+        wrong = ~_explains(event, believed) & (happened | event.idle)
         hopeless = wrong[sample].sum() > max(3, _HOPELESS * happened[sample].sum())
         if stage.noisy:
             # The sample holds too few idle cells, so it can make a list seem right that is mostly wrong.
@@ -132,7 +132,7 @@ def chances(event: Event, stage: Stage, budget: Budget) -> FrameRule:
     idle = np.flatnonzero(event.idle)
     sample = np.append(_varied(event.cells, event.happened, _POSITIVES), idle[:: 1 + len(idle) // (5 * _NEGATIVES)])
     clauses = _clauses(event, event.explained[:, sample], event.cells.select(sample), stage, budget, thorough=False)
-    regions, tests, cases = _regions(event.cells, clauses), [*(all_of(own.literals) for own in clauses), TRUE], []
+    regions, tests, cases = _regions(event, clauses), [*(all_of(own.literals) for own in clauses), TRUE], []
     for n, test in enumerate(tests):
         happened, spared = (int(rows[regions == n].sum()) for rows in (event.happened, event.idle))
         if happened > _UNLIKELY * spared:
@@ -212,25 +212,29 @@ def _one_outcome(examples: Examples, noisy: bool) -> Callable[[Bits], Distributi
     return distribution
 
 
-def _regions(cells: Cells, clauses: Sequence[Clause]) -> Ints:
+def _regions(event: Event, clauses: Sequence[Clause]) -> Ints:
     """For each cell, the number of the first clause that holds there."""
-    regions, rest = np.full(len(cells), len(clauses)), np.arange(len(cells))
-    for n, clause in enumerate(clauses):
-        taken = cells.select(rest).mask(all_of(clause.literals))
-        regions[rest[taken]], rest = n, rest[~taken]
+    regions = np.full(len(event.cells), len(clauses))
+    for n in reversed(range(len(clauses))):
+        regions[event.mask(all_of(clauses[n].literals))] = n
     return regions
 
 
 def _outcomes(event: Event, regions: Ints, rows: Ints | slice = slice(None)) -> Ints:
     """The best outcome of each region, by these rows."""
     prices = np.array([0.0, *(result.price for result in event.results)])
-    counts = [np.bincount(regions[rows], row[rows], constants.CLAUSES + 1) for row in event.explained]
+    counts = [np.bincount(regions[rows][row[rows]], minlength=constants.CLAUSES + 1) for row in event.explained]
     return (ERROR * np.array(counts) - prices[:, None]).argmax(axis=0)  # type: ignore[no-any-return]
+
+
+def _explains(event: Event, outcomes: Ints) -> Mask:
+    """For each cell, whether its outcome is what happened there."""
+    return np.logical_or.reduce([row & (outcomes == n) for n, row in enumerate(event.explained)])  # type: ignore[no-any-return]
 
 
 def judged(event: Event, clauses: Sequence[Clause], regions: Ints | None = None) -> Fit:
     """The list on all cells, with each entry's best outcome."""
-    regions = _regions(event.cells, clauses) if regions is None else regions
+    regions = _regions(event, clauses) if regions is None else regions
     tests = [all_of(clause.literals) for clause in (*clauses, Clause((), 0))]
     outcomes, cases = _outcomes(event, regions)[: len(tests)], []
     for n in np.flatnonzero(outcomes).tolist():
@@ -238,11 +242,11 @@ def judged(event: Event, clauses: Sequence[Clause], regions: Ints | None = None)
         earlier = [
             negate(tests[k])
             for k in np.flatnonzero(outcomes[:n] != outcomes[n]).tolist()
-            if outcomes[k] or event.cells.select(regions == k).mask(tests[n]).any()
+            if outcomes[k] or (event.mask(tests[n]) & (regions == k)).any()
         ]
         cases.append(Case(all_of([tests[n], *earlier]), event.results[outcomes[n] - 1].value))
     chosen, happened = outcomes[regions], event.happened
-    right = event.explained[chosen, np.arange(len(regions))]
+    right = _explains(event, chosen)
     wrong = ~right & (happened | event.idle)
     length = sum(clause.length for clause in clauses) + sum(event.results[n - 1].price for n in {*outcomes} - {0})
     masks = right & happened, wrong & (chosen == 0), wrong & (chosen > 0), ~right & ~wrong & (chosen > 0)
