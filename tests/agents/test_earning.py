@@ -1,12 +1,15 @@
 """Worlds that have a score and no goal: learning from them, and playing them."""
 
 import json
+from itertools import groupby
+from random import Random
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import rulekit
+from rulekit.agents.random_actions import RandomActions
 from rulekit.errors import RulekitError
 
 gymnasium = pytest.importorskip("gymnasium")
@@ -117,3 +120,19 @@ def test_a_hand_of_cards_ends_by_sticking_or_past_21():
     assert model.predict(hand, "action_0").end_probability == 1
     for _, after, reward, _ in model.predict(hand, "action_1").results(by_reward=True):
         assert (after.find(0)["value_0"] > 21) == model.evaluator.ended(after) == (reward == -1)
+
+
+def test_rewards_on_frames_that_nothing_tells_are_learned_as_their_mean():
+    rng, frame = np.random.default_rng(0), np.eye(3, dtype=int)
+    steps = [{"state": frame, "action": "wait", "next": frame, "reward": int(rng.random() < 0.1)} for _ in range(400)]
+    mean = np.mean([step["reward"] for step in steps])
+    assert rulekit.learn(steps).predict(frame, "wait").reward == pytest.approx(mean, rel=0.01)
+
+
+def test_random_actions_go_over_to_single_steps_where_repeating_them_earns_nothing():
+    random, offered, state, taken = RandomActions(Random(0)), [*map(rulekit.Action, "abcd")], rulekit.State.of(()), []
+    for _ in range(2000):
+        taken.append(action := random.action(offered, epsilon=1))
+        random.see(rulekit.Transition(state, action, state))
+    early, late = (len([*groupby(half)]) for half in (taken[:1000], taken[1000:]))
+    assert early < 100 and late > 600

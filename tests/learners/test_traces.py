@@ -135,7 +135,11 @@ def test_transitions_in_which_nothing_changes_give_no_rule():
 
 @cache
 def slippery(seed):
-    return rulekit.learn(Blocks(), steps=1000, seed=seed)
+    learner = rulekit.Mdl()
+    learner.patient = True
+    for step in islice(Blocks().transitions(seed), 1000):
+        learner.update(step)
+    return learner.model()
 
 
 @pytest.mark.parametrize("seed", [0, 1])

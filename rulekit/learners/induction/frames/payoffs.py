@@ -16,8 +16,8 @@ from rulekit.learners.induction.frames.events import EFFECT, Event, Result, obse
 from rulekit.learners.induction.frames.fitting import Fit, chances, fitted, pruned
 from rulekit.learners.induction.frames.grids import Layout
 from rulekit.learners.induction.frames.memory import Heading, Hidden, Memory, Timer
-from rulekit.learners.induction.frames.stage import FrameRule, Reading, Stage
-from rulekit.logic.formulas import Const, Expr, any_of
+from rulekit.learners.induction.frames.stage import Case, FrameRule, Reading, Stage
+from rulekit.logic.formulas import TRUE, Const, Expr, any_of
 from rulekit.logic.nodes import walk
 from rulekit.logic.numbers import exact
 from rulekit.runtime.state import State
@@ -81,7 +81,10 @@ def risks(transitions: Sequence[Transition], stage: Stage, final: Sequence[Expr]
 
 
 def rewards(transitions: Sequence[Transition], stages: Sequence[Stage], budget: Budget) -> list[Payoff]:
-    """The list of the stage in which it is shortest. It is about the frame, or else about the agent's cell."""
+    """The list of the stage in which it is shortest. It is about the frame, or else about the agent's cell.
+
+    Where no list tells any reward, every step earns their mean.
+    """
     earned = np.array([float(transition.reward or 0) for transition in transitions])
     amounts = {amount: earned == amount for amount in np.unique(earned[earned != 0]).tolist()}
     if len(amounts) > _AMOUNTS:
@@ -96,7 +99,11 @@ def rewards(transitions: Sequence[Transition], stages: Sequence[Stage], budget: 
         if fit := _fit(Reading("reward", kinds), stage, earned == 0, results, budget):
             # A reward resets its timer, so a stage after it would read another value than it was learned with.
             options.append((fit.cost + _PLAIN * (stage.number < asking), (stage, fit.rule)))
-    return [payoff for _, payoff in sorted(options, key=lambda option: option[0])[:1]]
+    best = [payoff for _, payoff in sorted(options, key=lambda option: option[0])[:1]]
+    if not any(rule.cases for _, rule in best) and (mean := float(f"{earned.mean():.3g}")):
+        always = FrameRule(Reading("reward"), frozenset(stages[0].moves.names), [Case(TRUE, Const(exact(mean)))])
+        return [(stages[-1], always)]
+    return best
 
 
 def reversals(stages: Sequence[Stage], payoffs: Sequence[Payoff], budget: Budget) -> list[Payoff]:
