@@ -3,6 +3,7 @@
 from functools import cache
 from random import Random
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -101,3 +102,14 @@ def test_frames_with_a_hidden_clock_and_chance(more):
     assert played(agent, model, first) == (2, 0)
     assert played(agent, model, [".o.....", "....o..", "....o..", "#.U#..#"]) == (1, 0)
     assert played(agent, model, ["..o..", ".....", "#U..#"]) == (1, 0)
+
+
+def test_kinds_that_only_the_world_moves_are_seen_where_they_are():
+    model = rulekit.parse("""rulekit 2 class grid(size: int[2], hidden clock: int = 0)
+        class kind1(position: int[2]) class kind2(position: int[2])
+        action left with step = (-1, 0)
+        action right with step = (1, 0)
+        rule left, right for k: kind1 if exists c: kind2 (c.position = k.position + step) then reward 1""")
+    frames = [completed(as_state(np.array([row])), model.schema) for row in ([2, 1, 0], [0, 1, 2], [2, 1, 0])]
+    agent = Maximiser(model, [rulekit.Action("left"), rulekit.Action("right")], frames[0])
+    assert [agent.action(frame, 1).name for frame in frames] == ["left", "right", "left"]

@@ -12,15 +12,17 @@ from rulekit.logic.nodes import Node, children, walk
 from rulekit.logic.substitution import free_variables
 from rulekit.planning.budget import Budget
 from rulekit.planning.frames.batches import Parts, Rows, Term, Test
+from rulekit.planning.frames.joins import cells_tested
 from rulekit.planning.frames.layout import Mask
 
 
 def line_term(first: f.First, start: Term, step: Term, holds: Test, budget: Budget) -> Term:
     name, free, reach = first.variables[0].name, free_variables(first.body), cache(partial(_reach, first))
     remembers = any(isinstance(node, f.Attr) and node.name not in ("position", "size") for node in walk(first))
+    on_grid = _seeks_an_object(first)
 
     def end(rows: Rows) -> tuple[Parts, Mask]:
-        (cell, has_start), (stride, has_step) = start(rows), step(rows)
+        (cell, has_start), (stride, has_step), layout = start(rows), step(rows), rows.batch.layout
         cell, stride = tuple(np.array(rows.column(part)) for part in cell), tuple(map(rows.column, stride))
         found, waiting = np.zeros(len(rows), bool), np.flatnonzero(rows.column(has_start & has_step))
         rows = Rows(rows.batch, rows.frame, {n: parts for n, parts in rows.columns.items() if n in free} | {name: cell})
@@ -29,11 +31,22 @@ def line_term(first: f.First, start: Term, step: Term, holds: Test, budget: Budg
                 break
             found[waiting] = met = holds(rows.take(waiting))
             waiting = waiting[~met]
+            for part, by, size in zip(cell, stride, (layout.width, layout.height)) if on_grid else ():
+                place, way = part[waiting], by[waiting]
+                waiting = waiting[((place > 0) | (way >= 0)) & ((place < size) | (way <= 0))]
             for part, by in zip(cell, stride):
                 part[waiting] += by[waiting]
         return cell, found
 
     return end
+
+
+def _seeks_an_object(first: f.First) -> bool:
+    """Whether it only asks for one in the cell itself, so that a line that has left the grid finds nothing."""
+    match first.body:
+        case f.Exists((variable,), body) if variable.classes:
+            return cells_tested(variable, body) == [f.Var(first.variables[0].name)]
+    return False
 
 
 def _largest(rows: Rows, with_memory: bool) -> int:

@@ -41,15 +41,23 @@ class Steps(NamedTuple):
 class Stepper:
     """For frames of the size of `start`, and a model that is fitted to it. Any call may raise `NotArrays`."""
 
-    def __init__(self, theory: Theory, start: State, asked: Iterable[Expr] = (), budget: Budget | None = None) -> None:
-        """`asked` are the conditions that will be given to `formulas`."""
+    def __init__(
+        self, theory: Theory, start: State, asked: Iterable[Expr] = (), budget: Budget | None = None, fixed: bool = True
+    ) -> None:
+        """`asked` are the conditions that will be given to `formulas`.
+
+        If `fixed`, the kinds that no rule changes are in every frame where they are in `start`.
+        """
         theory = without_constants(theory)
         self._schema, actions = theory.schema, theory.schema.actions
         if any(action.parameters for action in actions):
             raise NotArrays
         self.actions = [Action(action.name) for action in actions]
         needed = {f for part in (*asked, *theory.rules, *actions, *theory.endings) for f in reads(part, theory)}
-        self.layout = Layout(theory.schema, completed(start, theory.schema), needed, changeable(theory))
+        assert start.grid
+        kinds = {feature for feature in needed if feature.kind == "objects" and feature.name != start.grid.cls}
+        changing = changeable(theory) if fixed else changeable(theory) | kinds
+        self.layout = Layout(theory.schema, completed(start, theory.schema), needed, changing)
         self.formulas = formulas = Formulas(theory, self.layout, budget or Budget(inf, 0))
         self._requires = {n: formulas.condition(a.requires) for n, a in enumerate(actions) if a.requires != TRUE}
         self._final = formulas.condition(theory.final_condition)

@@ -22,8 +22,8 @@ _WORK_OF_A_RULE, _CELLS_AS_MUCH = 80, 15_000
 class OnFrames(Dynamics):
     """A key is a packed frame. It raises `NotArrays` where the model needs more."""
 
-    def __init__(self, model: Model, actions: Sequence[Action], start: State) -> None:
-        self._stepper, self.actions = Stepper(model, start), actions
+    def __init__(self, model: Model, actions: Sequence[Action], start: State, fixed: bool = True) -> None:
+        self._stepper, self.actions = Stepper(model, start, fixed=fixed), actions
         self._numbers = np.array([self._stepper.actions.index(action) for action in actions])
         self._layout, self._rules = self._stepper.layout, len(model.rules) + len(model.endings)
         self._rng = np.random.default_rng(0)

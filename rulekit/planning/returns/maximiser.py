@@ -51,8 +51,8 @@ class Maximiser:
         """
         while True:
             try:
-                if not self._dynamics.suits(state):
-                    self._look_ahead(state, state.is_frame)
+                if not self._dynamics.suits(state):  # A new level, or the world changes what no rule does.
+                    self._look_ahead(state, state.is_frame, fixed=False)
                 if isinstance(self._way, ValueIteration):
                     return self._way.action(state, left)
                 return self._way.action(state, left, stickiness)
@@ -61,9 +61,9 @@ class Maximiser:
             except NotArrays:
                 self._look_ahead(state, on_frames=False)
 
-    def _look_ahead(self, state: State, on_frames: bool) -> None:
+    def _look_ahead(self, state: State, on_frames: bool, fixed: bool = True) -> None:
         self._dynamics = Evaluated(self._model, self._actions)
         if on_frames:
             with suppress(NotArrays):
-                self._dynamics = OnFrames(self._model, self._actions, state)
+                self._dynamics = OnFrames(self._model, self._actions, state, fixed)
         self._way = LookAhead(self._dynamics, self._discount, self._effort)
