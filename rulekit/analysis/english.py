@@ -192,9 +192,9 @@ class _Speaker:
         operator, words = operator_of(expr), []
         for n, operand in enumerate(expr.operands):
             infix = isinstance(operand, f.Add | f.Sub) or (isinstance(operand, f.Operation) and operand.op in "*/")
-            binds = infix and operator_of(operand).tightness + (n == 0) > operator.tightness  # type: ignore[arg-type]
+            binds = infix and operator_of(operand).precedence + (n == 0) > operator.precedence  # type: ignore[arg-type]
             words.append(
-                self.term(operand) if binds and operator.tightness < Precedence.SIGN else self._operand(operand)
+                self.term(operand) if binds and operator.precedence < Precedence.SIGN else self._operand(operand)
             )
         return operator.english.format(*words)
 

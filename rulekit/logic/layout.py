@@ -124,17 +124,17 @@ def _condition(keyword: str, condition: Expr) -> list[str]:
     parts = parts_of(condition)
     if len(keyword + show(condition)) + 2 <= WIDTH - 10 and not _has_comments(parts):
         return [f"  {keyword}{show(condition)}"]
-    word, tightness = _CONNECTIVES.get(type(condition), ("", Precedence.OR))
+    word, precedence = _CONNECTIVES.get(type(condition), ("", Precedence.OR))
     lines = []
     for n, part in enumerate(parts):
-        first, *rest = _folded(word if n else keyword, part, tightness, "  ")
+        first, *rest = _folded(word if n else keyword, part, precedence, "  ")
         lines += _line(part, first, "  ") + ["  " + line for line in rest]
     return lines
 
 
-def _folded(lead: str, part: Expr, tightness: int, indent: str) -> list[str]:
+def _folded(lead: str, part: Expr, precedence: int, indent: str) -> list[str]:
     """A test on one line or, if it is a long compound one, with a line for each of its own tests."""
-    line = lead + operand(part, tightness)
+    line = lead + operand(part, precedence)
     compound = part.body if isinstance(part, Not) else part
     if len(indent + line) <= WIDTH + 10 or not isinstance(compound, Exists | Forall | And | Or):
         return [line]
@@ -147,10 +147,10 @@ def _folded(lead: str, part: Expr, tightness: int, indent: str) -> list[str]:
 
 def _tests(keyword: str, condition: Expr, indent: str) -> list[str]:
     """The parts of a condition, one under another and indented."""
-    word, tightness = _CONNECTIVES.get(type(condition), ("", Precedence.OR))
+    word, precedence = _CONNECTIVES.get(type(condition), ("", Precedence.OR))
     parts = enumerate(parts_of(condition))
     return [
-        f"  {text}" for n, part in parts for text in _folded(word if n else keyword, part, tightness, indent + "  ")
+        f"  {text}" for n, part in parts for text in _folded(word if n else keyword, part, precedence, indent + "  ")
     ]
 
 

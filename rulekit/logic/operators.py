@@ -45,7 +45,7 @@ EXACT = Algebra(lambda a, b: exact(Fraction(a, b)), operator.floordiv, lambda te
 class Operator:
     spelling: str
     arity: int
-    tightness: Precedence
+    precedence: Precedence
     """An operator that binds as `ACCESS` is written like a call."""
     result: Callable[[Sequence[Type]], Type | None]
     """The type of the result, or None if it does not take operands of these types."""
@@ -63,7 +63,7 @@ class Operator:
     def __call__(self, *values: Any) -> Any:
         """The meaning on exact numbers and vectors. A number beside a vector goes with each of its components."""
         size = next((len(value) for value in values if type(value) is tuple), 0)
-        if not size or self.tightness == Precedence.COMPARISON:
+        if not size or self.precedence == Precedence.COMPARISON:
             return self.function(*values)
         return tuple(map(self.function, *[value if type(value) is tuple else (value,) * size for value in values]))
 
@@ -120,7 +120,7 @@ _ROWS = (
 # fmt: on
 
 OPERATORS = {(row.spelling, row.arity): row for row in _ROWS}
-CALLED = {row.spelling: row for row in _ROWS if row.tightness == _T.ACCESS}
+CALLED = {row.spelling: row for row in _ROWS if row.precedence == _T.ACCESS}
 """The operators that are written like calls. A model's own relation, function or definition hides one."""
 
 OPPOSITE: dict[Comparison, Comparison] = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}

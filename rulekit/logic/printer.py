@@ -100,10 +100,10 @@ def effect_texts(effects: Iterable[Effect]) -> list[str]:
     return [text for effect in effects for text in _effect(effect)]
 
 
-def operand(expr: Expr, tightness: int) -> str:
+def operand(expr: Expr, precedence: int) -> str:
     """The expression, in brackets if it binds less tightly than its place needs."""
     text, own = _expression(expr)
-    return text if own >= tightness else f"({text})"
+    return text if own >= precedence else f"({text})"
 
 
 def _expression(expr: Expr) -> tuple[str, int]:
@@ -124,7 +124,7 @@ def _expression(expr: Expr) -> tuple[str, int]:
         case f.Atom(name, arguments) | f.Call(name, arguments) | f.Apply(name, arguments):
             text = f"{show_name(name)}({listed(arguments)})"
         case f.Add() | f.Sub() | f.Neg() | f.Operation() | f.Compare():
-            return _operation(expr), operator_of(expr).tightness
+            return _operation(expr), operator_of(expr).precedence
         case f.In(term, options):
             return f"{_terms([term])} in {{{_terms(options)}}}", Precedence.COMPARISON
         case f.Not(body):
@@ -146,15 +146,15 @@ def _expression(expr: Expr) -> tuple[str, int]:
 
 
 def _operation(expr: f.Arithmetic | f.Compare) -> str:
-    tightness, operands = operator_of(expr).tightness, expr.operands
-    if tightness == Precedence.ACCESS:
+    precedence, operands = operator_of(expr).precedence, expr.operands
+    if precedence == Precedence.ACCESS:
         return f"{expr.op}({listed(operands)})"
     if len(operands) == 1:
-        return expr.op + operand(operands[0], tightness + 1)
-    left = operand(operands[0], max(tightness, Precedence.ADDITION))  # Comparisons do not chain.
+        return expr.op + operand(operands[0], precedence + 1)
+    left = operand(operands[0], max(precedence, Precedence.ADDITION))  # Comparisons do not chain.
     if expr.op.isalpha():
         left = _BINDING_WORD.sub(r"`\1`", left)
-    return f"{left} {expr.op} {operand(operands[1], tightness + 1)}"
+    return f"{left} {expr.op} {operand(operands[1], precedence + 1)}"
 
 
 def _terms(terms: Iterable[Expr]) -> str:

@@ -9,7 +9,7 @@ REUSE = 1.5
 CHANCE = 6.0
 """An entry that is left to chance. Most worlds have none, so a condition that explains one or two cases is believed."""
 OBVIOUS = 10.0
-"""Beside so short a list for rewards or endings, no longer search can pay."""
+"""Beside so short a list for rewards or endings, a long search cannot pay."""
 NOISE = 3.0
 """Saying that anything may happen, besides spelling out each time what did."""
 EVIDENCE = 12.0

@@ -29,26 +29,6 @@ _RAMPS = range(30, 400)
 """The steps after which a wait may get shorter by one, again and again."""
 
 
-def _every(timer: Expr, period: int, rest: int) -> Expr:
-    return Compare("=", Operation("mod", (timer, Const(period))), Const(rest))
-
-
-def _ramp(timer: Candidate, clock: Candidate, event: Mask) -> dict[Expr, float]:
-    """The test of a wait that gets shorter as the episode goes on, if that halves its mistakes."""
-
-    def mistakes(period: int) -> Ints:
-        """For each threshold."""
-        waits = np.minimum(timer[1] + clock[1] // period, LONGEST + 1)
-        early, late = (np.bincount(waits[rows], minlength=LONGEST + 2).cumsum() for rows in (event, ~event))
-        return early + late[-1] - late  # type: ignore[no-any-return]
-
-    period = min(_RAMPS, key=lambda period: mistakes(period).min())
-    if 2 * mistakes(period).min() >= mistakes(len(event) + 1).min():
-        return {}
-    shortened = Add(remembered(timer[0].name), Operation("div", (remembered(clock[0].name), Const(period))))
-    return {Compare(">", shortened, Const(int(mistakes(period).argmin()))): 2 * TIMER}
-
-
 def timers(history: History) -> Iterator[Candidate]:
     """Of the episode, of rewards, and of the moves and arrivals that come at intervals."""
     yield (clock := _timer(history, "clock", "", frozenset(), np.zeros_like(history.rewarded)))
@@ -148,3 +128,23 @@ def cooldowns(history: History) -> Iterator[Candidate]:
             best, name = int(gains.max(axis=1).argmax()), history.named("wait")
             cooldown = Cooldown(name, int(firsts[best]), actions, int(lengths[best]))
             yield cooldown, waits[:, best].copy(), {Compare("=", remembered(name), Const(0)): TIMER}
+
+
+def _every(timer: Expr, period: int, rest: int) -> Expr:
+    return Compare("=", Operation("mod", (timer, Const(period))), Const(rest))
+
+
+def _ramp(timer: Candidate, clock: Candidate, event: Mask) -> dict[Expr, float]:
+    """The test of a wait that gets shorter as the episode goes on, if that halves its mistakes."""
+
+    def mistakes(period: int) -> Ints:
+        """For each threshold."""
+        waits = np.minimum(timer[1] + clock[1] // period, LONGEST + 1)
+        early, late = (np.bincount(waits[rows], minlength=LONGEST + 2).cumsum() for rows in (event, ~event))
+        return early + late[-1] - late  # type: ignore[no-any-return]
+
+    period = min(_RAMPS, key=lambda period: mistakes(period).min())
+    if 2 * mistakes(period).min() >= mistakes(len(event) + 1).min():
+        return {}
+    shortened = Add(remembered(timer[0].name), Operation("div", (remembered(clock[0].name), Const(period))))
+    return {Compare(">", shortened, Const(int(mistakes(period).argmin()))): 2 * TIMER}
