@@ -2,6 +2,7 @@
 
 from random import Random
 
+import numpy as np
 import pytest
 
 import rulekit
@@ -250,3 +251,22 @@ def test_no_name_of_a_kind_is_special():
 
     model = rulekit.learn([*map(renamed, recorded(Ice, (6, 6), 60, seed=0))])
     assert rulekit.evaluate(model, [*map(renamed, recorded(Ice, (8, 8), 5, seed=1))]).wrong == 0
+
+
+def test_a_chance_of_ending_comes_after_a_reward_has_reset_its_timer():
+    """Rewards and endings come at random, and a lamp shines three steps after each reward."""
+    rng, steps, x, since = Random(0), [], 0, 9
+
+    def frame():
+        return np.stack([np.eye(1, 6, x), np.eye(1, 6) * (since == 3)], axis=2).astype(bool)
+
+    for _ in range(1500):
+        before, action = frame(), rng.choice(["left", "right"])
+        x = min(max(x + (1 if action == "right" else -1), 0), 5)
+        since = 0 if rng.random() < 0.1 else since + 1
+        ended = rng.random() < 0.02
+        steps.append({"state": before, "action": action, "next": frame(), "reward": int(not since), "terminal": ended})
+        x, since = (0, 9) if ended else (x, since)
+    model = rulekit.learn(steps)
+    assert "since_reward" in str(model)
+    assert 0.01 < model.predict(steps[0]["state"], "left").end_probability < 0.04

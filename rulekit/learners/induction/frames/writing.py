@@ -66,6 +66,8 @@ class Writer:
         drafts = [(name, own, upkeep.resetting(self._named(draft, name), own.reading)) for name, own, draft in drafts]
         rules = [rule for _, own, draft in drafts for rule in self._by_action(draft, own)]
         rules += upkeep.rules([*self._vocabulary.schema.action_named])
+        last = max((rule.stage for rule in rules), default=1)
+        rules = [replace(rule, stage=last) if rule.stochastic else rule for rule in rules]  # No other stage may draw.
         rules = sorted(map(self._with_grid, rules), key=lambda rule: rule.stage)
         endings = [Ending(self._closed(self._under("", condition))) for condition in final if condition != FALSE]
         definitions, schema = (
