@@ -83,7 +83,8 @@ def risks(transitions: Sequence[Transition], stage: Stage, final: Sequence[Expr]
 def rewards(transitions: Sequence[Transition], stages: Sequence[Stage], budget: Budget) -> list[Payoff]:
     """The list of the stage in which it is shortest. It is about the frame, or else about the agent's cell.
 
-    Where no list tells any reward, every step earns their mean.
+    Where frames hide something and no list tells any reward, every step earns their mean. Elsewhere more data will
+    tell, and an explorer that played for a mean would hardly find it.
     """
     earned = np.array([float(transition.reward or 0) for transition in transitions])
     amounts = {amount: earned == amount for amount in np.unique(earned[earned != 0]).tolist()}
@@ -100,7 +101,7 @@ def rewards(transitions: Sequence[Transition], stages: Sequence[Stage], budget: 
             # A reward resets its timer, so a stage after it would read another value than it was learned with.
             options.append((fit.cost + _PLAIN * (stage.number < asking), (stage, fit.rule)))
     best = [payoff for _, payoff in sorted(options, key=lambda option: option[0])[:1]]
-    if not any(rule.cases for _, rule in best) and (mean := float(f"{earned.mean():.3g}")):
+    if stages[0].noisy and not any(rule.cases for _, rule in best) and (mean := float(f"{earned.mean():.3g}")):
         always = FrameRule(Reading("reward"), frozenset(stages[0].moves.names), [Case(TRUE, Const(exact(mean)))])
         return [(stages[-1], always)]
     return best
