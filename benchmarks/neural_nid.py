@@ -1,4 +1,4 @@
-"""Time `rulekit learn` as a whole process on the Neural NID worlds, and check its rules on the test split.
+"""Time `rulekit learn` as a whole process on the Neural NID worlds, and check its rules on 3,000 test steps.
 
 Beside each time stands that of a process that only imports torch and takes one step of an optimiser.
 """
@@ -13,7 +13,6 @@ from pathlib import Path
 from statistics import median
 
 import rulekit
-from rulekit.experiments.neural_nid.splits import splits_of
 
 TORCH_ALONE = "import torch; torch.optim.Adam([torch.zeros(1, requires_grad=True)]).step()"
 
@@ -37,7 +36,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     for world in options.worlds:
-        split, times, exact = splits_of(world).whole_test, [], 0
+        split, times, exact = [*rulekit.transitions(f"{world}:split=test")], [], 0
         for seed in range(options.seeds):
             with tempfile.TemporaryDirectory() as folder:
                 rules = str(Path(folder, "learned.rules"))
@@ -47,7 +46,7 @@ def main() -> None:
         floor, _ = seconds("-c", TORCH_ALONE)
         print(
             f"{world}: {cpu:.1f} s CPU ({cpu / floor:.1f} times torch's start), {wall:.1f} s wall; "
-            f"{exact} of {options.seeds} seeds exact on the test split",
+            f"{exact} of {options.seeds} seeds exact on the test steps",
             flush=True,
         )
 
